@@ -1,0 +1,60 @@
+"""Feature selection that was learnt offline, for scikit-learn and TPOT.
+
+Names are imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fspl_tpot.automl.config import tpot_config
+    from fspl_tpot.automl.estimator import FSPLTPOTClassifier
+    from fspl_tpot.estimators.selector import FSPLSelector
+    from fspl_tpot.meta.dataset import MetaDataset
+    from fspl_tpot.meta.features import meta_features
+    from fspl_tpot.meta.model import MetaModel
+    from fspl_tpot.meta.recommendation import Recommendation, recommend
+    from fspl_tpot.selection.embedded import EmbeddedClassifier
+    from fspl_tpot.selection.filters import filter_scores
+    from fspl_tpot.selection.selector import FilterEmbeddedSelector
+    from fspl_tpot.selection.spec import PipelineSpec
+
+__version__ = "0.1.0"
+__all__ = [
+    "EmbeddedClassifier",
+    "FSPLSelector",
+    "FSPLTPOTClassifier",
+    "FilterEmbeddedSelector",
+    "MetaDataset",
+    "MetaModel",
+    "PipelineSpec",
+    "Recommendation",
+    "filter_scores",
+    "meta_features",
+    "recommend",
+    "tpot_config",
+]
+_MODULES = {
+    "EmbeddedClassifier": "selection.embedded",
+    "FSPLSelector": "estimators.selector",
+    "FSPLTPOTClassifier": "automl.estimator",
+    "FilterEmbeddedSelector": "selection.selector",
+    "MetaDataset": "meta.dataset",
+    "MetaModel": "meta.model",
+    "PipelineSpec": "selection.spec",
+    "Recommendation": "meta.recommendation",
+    "filter_scores": "selection.filters",
+    "meta_features": "meta.features",
+    "recommend": "meta.recommendation",
+    "tpot_config": "automl.config",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,1 @@
+"""The four-slot gene, its operators and the loop that evolves it."""

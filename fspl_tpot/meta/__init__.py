@@ -1,0 +1,1 @@
+"""Learning across tables: meta-features, meta-dataset, meta-model and recommendation."""

@@ -1,0 +1,189 @@
+"""Building a meta-dataset from a folder: what is missing, in parallel, journalled as it ends."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from fspl_tpot.meta.dataset import MetaDataset, write_part
+from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
+from fspl_tpot.meta.protocol import RECORDED, Protocol, candidate_version, describe_error, measure
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec, pipeline_grid
+from fspl_tpot.tables.encoder import settle_kinds
+from fspl_tpot.tables.files import content_hash, find_column, fold_name, read_table, table_name
+from fspl_tpot.tables.target import encode_labels
+
+Part = dict[str, Any]
+
+
+def default_candidates(keeps: Sequence[float]) -> list[PipelineSpec]:
+    """No selection, and the 24 pipelines at each value of ``keep``."""
+    return [NO_SELECTION, *pipeline_grid(keeps)]
+
+
+class _Work(NamedTuple):
+    """What one table still lacks."""
+
+    path: Path
+    table: dict[str, str]
+    repeats: dict[int, list[PipelineSpec]]
+    features: list[str]
+
+    @property
+    def steps(self) -> int:
+        return len(self.repeats) + bool(self.features)
+
+
+@dataclass(frozen=True)
+class Build:
+    """The arguments of :meth:`MetaDataset.build`."""
+
+    folder: Path
+    target: str
+    out: Path
+    manifest: PathLike | None
+    candidates: Sequence[PipelineSpec]
+    protocol: Protocol
+    repeats: int
+    drop: Sequence[str]
+    time_limit: float | None
+
+    def run(self, n_jobs: int | None, progress: Callable[[int, int], None] | None) -> MetaDataset:
+        """Compute what ``out`` lacks."""
+        if self.repeats < 1 or not self.candidates:
+            raise ValueError("A build needs at least one repeat and one candidate.")
+        tables, meta = self._find_tables(), self._open()
+        plan = list(self._plan(tables, meta))
+        total = sum(work.steps for work in plan)
+        meta.add({"table": work.table} for work in plan if work.table["status"] != "ok")
+        meta.add({"table": work.table} for work in plan if not work.steps)
+        parts: list[Part] = []
+        started = False
+        run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        for part in run(step for work in plan for step in self._steps(work)):
+            parts.append(part)
+            if part["table"]["status"] == "ok":
+                if not started:  # Only now, so that a wrong target leaves nothing behind.
+                    meta.save(self.out)
+                    started = True
+                write_part(self.out, len(parts), part)
+            if progress:
+                progress(len(parts), total)
+        meta.add(sorted(parts, key=lambda part: part["table"]["status"] != "ok"))
+        if not started and not len(meta):
+            name, status = meta.tables.loc[0, ["name", "status"]]
+            raise ValueError(f"No table in {self.folder} could be scored. {name}: {status}")
+        meta.save(self.out)
+        return meta
+
+    def _open(self) -> MetaDataset:
+        if not (self.out / "meta.json").exists():
+            if not self.out.parent.is_dir():
+                raise ValueError(f"Cannot write {self.out}: {self.out.parent} does not exist.")
+            ours = ("scores.csv.xz", "features.csv", ".fspl-")  # Left by a kill in the first save.
+            if self.out.is_file() or any(not p.name.startswith(ours) for p in self.out.glob("*")):
+                raise ValueError(f"{self.out} exists and is not a meta-dataset. Name a new folder.")
+            return MetaDataset(self.protocol)
+        meta = MetaDataset.load(self.out)
+        if meta.protocol != self.protocol:
+            raise ValueError(
+                f"{self.out} was built with {meta.protocol}, and scores from {self.protocol} "
+                "cannot be mixed in. Use the same settings, or another folder."
+            )
+        return meta
+
+    def _find_tables(self) -> dict[str, Path]:
+        if not self.folder.is_dir():
+            raise FileNotFoundError(f"There is no folder {self.folder}.")
+        manifest = self.manifest and Path(self.manifest).resolve()
+        tables: dict[str, Path] = {}
+        for path in sorted(self.folder.iterdir()):
+            name = table_name(path)
+            if name and not name.startswith(".") and path.resolve() != manifest:
+                if name in tables:
+                    raise ValueError(f"{tables[name]} and {path} share the name {name!r}.")
+                tables[name] = path
+        if not tables:
+            raise ValueError(f"There is no CSV or TSV file in {self.folder}.")
+        return tables
+
+    def _origins(self, meta: MetaDataset) -> dict[str, dict[str, str]]:
+        """Family and source by name: from the manifest, or else as an earlier build had them."""
+        origins = meta.tables.set_index("name")[["family", "source"]].to_dict("index")
+        if self.manifest is not None:
+            listed = read_table(self.manifest, as_text=True).fillna("").rename(columns=fold_name)
+            for column in ("name", "family"):
+                find_column(listed.columns, column)
+            for row in listed.to_dict("records"):
+                name = table_name(Path(row["name"].strip())) or row["name"].strip()
+                family = row["family"].strip() or name
+                origins[name] = {"family": family, "source": row.get("source", "")}
+        return origins
+
+    def _plan(self, tables: dict[str, Path], meta: MetaDataset) -> Iterator[_Work]:
+        origins, seen = self._origins(meta), {}
+        recorded = meta.scores[meta.scores["metric"].isin(RECORDED)]
+        counts = recorded.groupby(["hash", "candidate", "repeat", "version"]).size()
+        scored = set(counts.index[counts == len(RECORDED)])
+        described = set(meta.features[["hash", "feature", "version"]].itertuples(False, None))
+        candidates = list(dict.fromkeys(self.candidates))
+        for name, path in tables.items():
+            origin = origins.get(name, {"family": name, "source": ""})
+            table = {"name": name, "hash": f"unread:{name}", **origin, "status": "ok"}
+            try:
+                digest = content_hash(path, *map(fold_name, [self.target, *sorted(self.drop)]))
+                if seen.setdefault(digest, name) != name:
+                    raise ValueError(f"It is a copy of {seen[digest]}.")
+            except (OSError, ValueError) as error:
+                yield _Work(path, {**table, "status": describe_error(error)}, {}, [])
+                continue
+            repeats = {
+                repeat: specs
+                for repeat in range(self.repeats)
+                if (
+                    specs := [
+                        spec
+                        for spec in candidates
+                        if (digest, spec.name, repeat, candidate_version(spec)) not in scored
+                    ]
+                )
+            }
+            features = [f for f, v in FEATURE_VERSIONS.items() if (digest, f, v) not in described]
+            yield _Work(path, {**table, "hash": digest}, repeats, features)
+
+    def _steps(self, work: _Work) -> Iterator[Any]:
+        """The table is read here, so that workers need no access to the folder."""
+        if not work.steps:
+            return
+        try:
+            frame = read_table(work.path)
+            y = frame.pop(find_column(frame.columns, self.target))
+            dropped = frame.columns.map(fold_name).isin([fold_name(name) for name in self.drop])
+            X, codes = settle_kinds(frame.loc[:, ~dropped]), encode_labels(y, len(y)).codes
+            samples = {repeat: self.protocol.sample(X, codes, repeat) for repeat in work.repeats}
+        except (OSError, ValueError) as error:
+            failed = {"table": {**work.table, "status": describe_error(error)}}
+            yield from [delayed(dict)(failed)] * work.steps
+            return
+        if work.features:
+            yield delayed(_step)(work.table, "features", _describe, X, codes, work.features)
+        for repeat, rows in samples.items():
+            arguments = (work.repeats[repeat], self.protocol, repeat, self.time_limit)
+            yield delayed(_step)(work.table, "scores", measure, X.iloc[rows], codes[rows], *arguments)
+
+
+def _describe(X: pd.DataFrame, codes: np.ndarray, names: list[str]) -> list[list[Any]]:
+    values = describe_table(X, codes, names)
+    return [[name, float(f"{values[name]:.6g}"), FEATURE_VERSIONS[name]] for name in names]
+
+
+def _step(table: dict[str, str], kind: str, compute: Callable[..., Any], *arguments: Any) -> Part:
+    try:
+        return {"table": table, kind: [[table["hash"], *row] for row in compute(*arguments)]}
+    except Exception as error:  # One odd table must not end a build of hundreds.
+        return {"table": {**table, "status": describe_error(error)}}

@@ -1,0 +1,1 @@
+"""Time limits, atomic files and quiet, single-threaded fitting."""

@@ -1,0 +1,61 @@
+"""Files that are whole or absent, and that say which format they are in."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path with the same file name, which replaces ``path`` on success."""
+    path = Path(path)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".fspl-") as folder:
+        scratch = Path(folder, path.name)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+
+
+def check_writable(path: PathLike, *inputs: PathLike) -> None:
+    """Refuse an output file that cannot be written or that is one of the ``inputs``."""
+    path = Path(path)
+    if path.is_dir():
+        raise ValueError(f"Cannot write {path}: it is a folder.")
+    if not path.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"Cannot write {path}: no permission in {path.parent}.")
+    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
+        raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
+
+
+def write_document(
+    path: PathLike, kind: str, version: int, content: dict[str, Any], *, indent: int | None = None
+) -> None:
+    """Write ``content`` as JSON, marked with its kind and format version."""
+    document = {"format": f"fspl-tpot {kind}", "version": version, **content}
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(document, indent=indent) + "\n", encoding="utf-8")
+
+
+def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """Read what :func:`write_document` wrote, in a format no newer than ``version``."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged or is not a {kind}: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != f"fspl-tpot {kind}":
+        raise ValueError(f"{path} is not a {kind}.")
+    if document["version"] > version:
+        raise ValueError(
+            f"{path} is in {kind} format {document['version']}, and this release reads up to "
+            f"{version}. Upgrade fspl-tpot."
+        )
+    return document

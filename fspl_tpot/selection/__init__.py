@@ -1,0 +1,1 @@
+"""Filters, embedded methods, and the pipelines made of one of each."""

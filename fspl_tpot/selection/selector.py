@@ -1,0 +1,89 @@
+"""One fixed pipeline as a scikit-learn selector."""
+
+from typing import Any
+
+from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.selection.embedded import EMBEDDED, check_choice, draw_seed
+from fspl_tpot.selection.filters import FILTERS, check_keep
+from fspl_tpot.selection.stages import NONE, Stages
+from fspl_tpot.tables.encoder import TableEncoder, check_names
+from fspl_tpot.tables.frames import Table
+from fspl_tpot.tables.leaks import warn_of_leaks
+from fspl_tpot.tables.target import encode_labels
+
+
+def check_stages(filter: Any, embedded: Any, keep: Any) -> None:
+    """Refuse names and amounts that make no pipeline."""
+    check_choice("filter", filter, [*FILTERS, NONE])
+    check_choice("embedded", embedded, [*EMBEDDED, NONE])
+    check_keep(keep)
+
+
+class FilterEmbeddedSelector(ColumnSelector):
+    """Keep the best columns by a filter, then those of them that an embedded method uses.
+
+    Parameters
+    ----------
+    filter : str, default="su"
+        "chi2", "su", "ig", "pearson", "spearman", "variance", "missing", "fisher" or "none".
+    embedded : {"tree", "lasso", "svc", "none"}, default="svc"
+    keep : float or int, default=0.5
+        The share of the columns that passes the filter, or the most columns to keep. A filter
+        whose scores all tie passes every column.
+    encode : bool, default=False
+        Return floats without gaps, ready for any model, instead of the columns as they came.
+    random_state : int, RandomState or None, default=0
+        Seeds the embedded method.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        The columns kept.
+    filter_support_ : ndarray of bool
+        The columns that passed the filter.
+    scores_ : ndarray or None
+        The filter's score of each column.
+    importances_ : ndarray
+        The embedded method's importance of each column.
+    fallback_ : bool
+        Whether the embedded method kept nothing, so that the best-ranked column was kept.
+    set_aside_ : list of str
+        Identifiers and free text, which are never kept.
+
+    Examples
+    --------
+    >>> X = [[2, 0, 1], [2, 0, 0], [2, 1, 1], [2, 1, 0]]
+    >>> FilterEmbeddedSelector(filter="su", embedded="tree").fit(X, [0, 0, 1, 1]).get_support()
+    array([False,  True, False])
+    """
+
+    def __init__(
+        self,
+        *,
+        filter: str = "su",
+        embedded: str = "svc",
+        keep: float = 0.5,
+        encode: bool = False,
+        random_state: Any = 0,
+    ):
+        self.filter = filter
+        self.embedded = embedded
+        self.keep = keep
+        self.encode = encode
+        self.random_state = random_state
+
+    def fit(self, X: Table, y: Any) -> "FilterEmbeddedSelector":
+        """Choose the columns."""
+        check_stages(self.filter, self.embedded, self.keep)
+        X = check_names(self, X, reset=True)
+        codes = encode_labels(y, X.shape[0]).codes
+        encoder = TableEncoder()
+        stages = Stages(encoder.fit_encode(X), codes, draw_seed(self.random_state))
+        warn_of_leaks(X, codes)
+        selection = stages.select(self.filter, self.embedded, self.keep)
+        self.scores_ = None if self.filter == NONE else stages.scores[self.filter]
+        self.filter_support_ = selection.passed
+        self.importances_ = selection.importances
+        self.fallback_ = selection.fell_back
+        self._keep(selection.kept, encoder)
+        return self

@@ -1,0 +1,176 @@
+"""Reading a table from a file, as people save them."""
+
+import bz2
+import csv
+import difflib
+import gzip
+import hashlib
+import lzma
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.tables.columns import MISSING
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TEXT_SUFFIXES = (".csv", ".tsv")
+_SEPARATORS = ("\t", ";", ",", "|")
+_HEAD_LINES = 50
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """How a file is written. What is None is read off its first lines."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+    skip_rows: int | None = None
+
+
+def table_name(path: Path) -> str | None:
+    """``iris`` for ``iris.csv.gz``, and None for a file that is not named like a table."""
+    if path.suffix.lower() in _OPENERS:
+        path = path.with_suffix("")
+    return path.stem if path.suffix.lower() in _TEXT_SUFFIXES else None
+
+
+def content_hash(path: PathLike, *salt: str) -> str:
+    """A digest of the file's uncompressed bytes and of ``salt``."""
+    digest = hashlib.sha256("\n".join(salt).encode())
+    with _explained(path), _open(path, "rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()[:16]
+
+
+def find_column(columns: Collection[str], wanted: str) -> str:
+    """The column called ``wanted``, give or take letter case and surrounding spaces."""
+    if wanted in columns:
+        return wanted
+    matches = [name for name in columns if fold_name(name) == fold_name(wanted)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise ValueError(f"{wanted!r} could be any of the columns {matches}. Spell it exactly.")
+    folded = {fold_name(name): name for name in columns}
+    nearest = difflib.get_close_matches(fold_name(wanted), folded, n=3, cutoff=0)
+    names = ", ".join(repr(folded[name]) for name in nearest)
+    raise ValueError(f"There is no column {wanted!r}. The nearest names are {names}.")
+
+
+def fold_name(name: str) -> str:
+    """A column's name without letter case and surrounding spaces."""
+    return name.strip().casefold()
+
+
+def read_table(
+    path: PathLike, form: FileFormat | None = None, *, as_text: Collection[str] | bool = ()
+) -> pd.DataFrame:
+    """Read a CSV or TSV file, compressed or not, without its title and its empty rows.
+
+    ``as_text`` names the columns to leave exactly as they are written; True means all.
+    """
+    form = form or FileFormat()
+    with _explained(path):
+        sep, skip_rows, header = _layout(path, form)
+        if not isinstance(as_text, bool):
+            folded = set(map(fold_name, as_text))
+            as_text = [name for name in header if fold_name(name) in folded]
+        text = set(header if as_text is True else as_text or ())
+        decimal = form.decimal or "."
+        with _open(path, "rt", encoding=form.encoding, newline="") as file:
+            for _ in range(skip_rows):
+                file.readline()
+            frame = pd.read_csv(
+                file,
+                sep=sep,
+                decimal=decimal,
+                thousands=form.decimal and ("," if decimal == "." else "."),
+                dtype=str if as_text is True else dict.fromkeys(text, str) or None,
+                na_values=[""] if as_text is True else MISSING,
+                keep_default_na=False,
+                skipinitialspace=sep != " " and as_text is not True,
+                low_memory=False,
+            ).copy()  # Joins the reader's one block a column, which would slow every later step.
+    if not isinstance(frame.index, pd.RangeIndex):
+        raise ValueError(f"{path} has more values a row than names. Check --sep and --skip-rows.")
+    gaps = frame.isna().to_numpy()
+    unnamed = frame.columns.str.startswith("Unnamed: ")
+    frame = frame.iloc[~gaps.all(axis=1), ~(unnamed & gaps.all(axis=0))]
+    if frame.empty:
+        raise ValueError(f"{path} is empty: it has a header and no rows.")
+    return frame.reset_index(drop=True)
+
+
+def _open(path: PathLike, mode: str, **options: Any) -> Any:
+    return _OPENERS.get(Path(path).suffix.lower(), open)(path, mode, **options)
+
+
+@contextmanager
+def _explained(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise FileNotFoundError(f"There is no file {path}.") from error
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not text in the expected encoding. Save it as CSV in UTF-8, or name its "
+            "encoding, such as --encoding cp1252 or --encoding utf-16."
+        ) from error
+    except (pd.errors.ParserError, csv.Error) as error:
+        raise ValueError(
+            f"{path} has uneven rows ({str(error).strip()}). Check --sep and --skip-rows."
+        ) from error
+    except (EOFError, LookupError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def _layout(path: PathLike, form: FileFormat) -> tuple[str, int, list[str]]:
+    """The separator, the number of lines above the header, and the header."""
+    skipped = form.skip_rows or 0
+    with _open(path, "rt", encoding=form.encoding, newline="") as file:
+        lines = list(islice(file, skipped, skipped + _HEAD_LINES))
+    if not "".join(lines).strip():
+        raise ValueError(f"{path} is empty.")
+
+    def split(sep: str) -> list[tuple[int, list[str]]]:
+        reader, rows, start = csv.reader(lines, delimiter=sep, skipinitialspace=sep != " "), [], 0
+        try:
+            for row in reader:
+                if any(cell.strip() for cell in row):
+                    rows.append((start, row))
+                start = reader.line_num
+        except csv.Error:  # The wrong separator can make a wide table's line one huge field.
+            return []
+        return rows
+
+    def agreement(sep: str) -> tuple[int, int]:
+        widths = Counter(len(row) for _, row in split(sep) if len(row) > 1)
+        return max(((count, width) for width, count in widths.items()), default=(0, 1))
+
+    sep = form.sep or max(_SEPARATORS, key=lambda sep: agreement(sep)[0])
+    width, rows = agreement(sep)[1], split(sep)
+    if not rows:
+        raise ValueError(f"{path} has no values when split at {sep!r}. Check --sep.")
+    start, header = rows[0]
+    if form.skip_rows is None:
+        for start, header in rows:  # noqa: B007 (the loop's last values are its result)
+            if 2 * sum(bool(cell.strip()) for cell in header) > width:
+                break
+        else:
+            start, header = rows[0]
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise ValueError(
+            f"The header of {path} repeats {repeated[:5]}. Each column needs a name of its own; "
+            "if the header is on another line, use --skip-rows."
+        )
+    return sep, skipped + start, header

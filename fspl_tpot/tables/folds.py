@@ -1,0 +1,107 @@
+"""Splits that adapt to small classes and respect groups and time."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import (
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
+
+from fspl_tpot.tables.target import Labels
+
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+def make_folds(
+    codes: np.ndarray, cv: Any, *, seed: int, groups: Any = None, times: Any = None
+) -> list[Fold]:
+    """Training and test positions for ``cv``: a number of folds, a splitter, or folds.
+
+    A number gives shuffled, stratified folds, fewer of them if the rows demand it. The only row
+    of a class is always trained on. A group is never on both sides. With ``times``, each test
+    fold is later than its training rows.
+    """
+    if groups is not None:
+        groups = _group_codes(groups, len(codes))
+    if not isinstance(cv, Integral):
+        splitter = check_cv(cv, codes, classifier=True)
+        folds = splitter.split(np.zeros((len(codes), 1)), codes, groups)
+        return [(np.asarray(train), np.asarray(test)) for train, test in folds]
+    if int(cv) < 2:
+        raise ValueError(f"cv must be at least 2, got {cv!r}.")
+    if times is not None:
+        return _forward_folds(codes, int(cv), np.asarray(times), groups)
+    counts = np.bincount(codes)
+    everything = np.arange(len(codes))
+    rows = everything if groups is not None else everything[counts[codes] > 1]
+    n_splits = min(int(cv), counts.max(), len(codes) if groups is None else groups.max() + 1)
+    if n_splits < 2:
+        cause = "each class has one row" if counts.max() < 2 else "all rows are in one group"
+        raise ValueError(f"Cannot cross-validate: {cause}.")
+    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # warn_of_small_classes says it, once.
+        splits = kind(n_splits, shuffle=True, random_state=seed).split(rows, codes[rows], groups)
+        return [(np.delete(everything, rows[test]), rows[test]) for _, test in splits if len(test)]
+
+
+def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
+    codes = pd.factorize(np.asarray(groups))[0]
+    if len(codes) != n_rows:
+        raise ValueError(f"groups has {len(codes)} values for {n_rows} rows.")
+    if missing := int((codes < 0).sum()):
+        raise ValueError(f"The group is missing in {missing} of {n_rows} rows.")
+    return codes
+
+
+def _forward_folds(
+    codes: np.ndarray, n_splits: int, times: np.ndarray, groups: np.ndarray | None
+) -> list[Fold]:
+    moments, moment = np.unique(times, return_inverse=True)
+    folds = []
+    if len(moments) > 1:
+        splitter = TimeSeriesSplit(max(min(n_splits, len(moments) - 1), 2))
+        spans = splitter.split(moments) if len(moments) > 2 else [([0], [1])]
+        for _, span in spans:
+            train = np.flatnonzero(moment < span[0])
+            test = np.flatnonzero((moment >= span[0]) & (moment <= span[-1]))
+            if groups is not None:
+                train = train[~np.isin(groups[train], groups[test])]
+            if len(np.unique(codes[train])) > 1:
+                folds.append((train, test))
+    if not folds:
+        others = "" if groups is None else " in groups that do not return later"
+        raise ValueError(f"Cannot split by time: no earlier rows{others} hold two classes.")
+    return folds
+
+
+def sample_rows(codes: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """About ``size`` positions, ascending, in proportion to the classes and three of each."""
+    if len(codes) <= size:
+        return np.arange(len(codes))
+    counts = np.bincount(codes)
+    floor = np.minimum(counts, min(3, max(size // len(counts), 1)))
+    spare = counts - floor
+    quota = floor + spare * max(size - floor.sum(), 0) // max(spare.sum(), 1)
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    place = np.arange(len(codes)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.sort(by_class[place < np.repeat(quota, counts)])
+
+
+def warn_of_small_classes(labels: Labels, cv: Any) -> None:
+    """Say once which classes are too small to be in every test fold."""
+    if isinstance(cv, Integral):
+        small = labels.classes[np.bincount(labels.codes) < cv].tolist()
+        if small:
+            warnings.warn(
+                f"These classes have fewer rows than the {cv} folds, so scores say little about "
+                f"them: {small[:10]}.",
+                stacklevel=3,
+            )

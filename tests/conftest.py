@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+from sklearn.datasets import make_classification
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def wide():
+    """200 rows and 60 columns, of which the first four carry the signal."""
+    return make_classification(
+        200,
+        60,
+        n_informative=4,
+        n_redundant=0,
+        n_clusters_per_class=1,
+        class_sep=1.5,
+        shuffle=False,
+        random_state=0,
+    )
+
+
+@pytest.fixture
+def mixed():
+    """A frame with every kind of column, an index of its own, and text labels."""
+    rng = np.random.default_rng(0)
+    n = 180
+    plan = rng.choice(["basic", "plus", "pro"], n)
+    age = rng.normal(40, 10, n).round(1)
+    leaves = 3 * (plan == "basic") + (age - 40) / 5 + rng.normal(0, 0.7, n) > 1
+    X = pd.DataFrame(
+        {
+            "customer": [f"c{i:04}" for i in range(n)],
+            "plan": plan,
+            "age": np.where(rng.random(n) < 0.05, np.nan, age),
+            "region": pd.Categorical(rng.choice(["north", "south", "east", None], n)),
+            "active": rng.random(n) < 0.5,
+            "visits": pd.array(rng.choice([1, 2, 3, None], n), dtype="Int64"),
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 999, n), "D"),
+            "noise": rng.normal(size=n).round(3),
+        },
+        index=np.arange(n)[::-1] + 1000,
+    )
+    return X, pd.Series(np.where(leaves, "leaves", "stays"), index=X.index, name="churn")
+
+
+@pytest.fixture(scope="session")
+def write_tables():
+    """Writes small, different tables with the label in ``y`` into a folder."""
+
+    def write(folder, numbers):
+        folder.mkdir(exist_ok=True)
+        for number in numbers:
+            X, y = make_classification(
+                60 + 5 * number, 6 + number, n_informative=3, flip_y=0.1, random_state=number
+            )
+            frame = pd.DataFrame(X.round(3)).add_prefix("f").assign(y=y)
+            frame.to_csv(folder / f"t{number}.csv", index=False)
+        return folder
+
+    return write
