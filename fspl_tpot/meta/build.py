@@ -1,5 +1,6 @@
 """Building a meta-dataset from a folder: what is missing, in parallel, journalled as it ends."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta.protocol import RECORDED, Protocol, candidate_version, describe_error, measure
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec, pipeline_grid
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.files import content_hash, find_column, fold_name, read_table, table_name
@@ -22,8 +24,9 @@ Part = dict[str, Any]
 
 
 def default_candidates(keeps: Sequence[float]) -> list[PipelineSpec]:
-    """No selection, and the 24 pipelines at each value of ``keep``."""
-    return [NO_SELECTION, *pipeline_grid(keeps)]
+    """No selection, each embedded method alone, and the 24 pipelines at each ``keep``."""
+    alone = [PipelineSpec("fisher", embedded, 1.0) for embedded in EMBEDDED]
+    return [NO_SELECTION, *alone, *pipeline_grid(keeps)]
 
 
 class _Work(NamedTuple):
@@ -60,24 +63,29 @@ class Build:
         tables, meta = self._find_tables(), self._open()
         plan = list(self._plan(tables, meta))
         total = sum(work.steps for work in plan)
-        meta.add({"table": work.table} for work in plan if work.table["status"] != "ok")
-        meta.add({"table": work.table} for work in plan if not work.steps)
-        parts: list[Part] = []
+        # Tables with nothing to compute may still have a new name or family.
+        parts: list[Part] = [{"table": work.table} for work in plan if not work.steps]
+        meta.add(part for part in parts if _succeeded(part))
         started = False
         run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        for part in run(step for work in plan for step in self._steps(work)):
+        for done, part in enumerate(run(s for work in plan for s in self._steps(work)), start=1):
             parts.append(part)
-            if part["table"]["status"] == "ok":
+            if _succeeded(part):
                 if not started:  # Only now, so that a wrong target leaves nothing behind.
                     meta.save(self.out)
                     started = True
-                write_part(self.out, len(parts), part)
+                write_part(self.out, done, part)
             if progress:
-                progress(len(parts), total)
-        meta.add(sorted(parts, key=lambda part: part["table"]["status"] != "ok"))
-        if not started and not len(meta):
-            name, status = meta.tables.loc[0, ["name", "status"]]
-            raise ValueError(f"No table in {self.folder} could be scored. {name}: {status}")
+                progress(done, total)
+        failed = {p["table"]["name"]: p["table"] for p in parts if not _succeeded(p)}
+        if not any(map(_succeeded, parts)):
+            name, table = next(iter(failed.items()))
+            raise ValueError(f"No table in {self.folder} could be used. {name}: {table['status']}")
+        meta.add(filter(_succeeded, parts))
+        for name in meta.tables.loc[meta.tables["status"] == "ok", "name"]:
+            if table := failed.pop(name, None):
+                warnings.warn(f"Keeping what {name} has so far; {table['status']}", stacklevel=3)
+        meta.add({"table": table} for table in failed.values())
         meta.save(self.out)
         return meta
 
@@ -174,7 +182,13 @@ class Build:
             yield delayed(_step)(work.table, "features", _describe, X, codes, work.features)
         for repeat, rows in samples.items():
             arguments = (work.repeats[repeat], self.protocol, repeat, self.time_limit)
-            yield delayed(_step)(work.table, "scores", measure, X.iloc[rows], codes[rows], *arguments)
+            yield delayed(_step)(
+                work.table, "scores", measure, X.iloc[rows], codes[rows], *arguments
+            )
+
+
+def _succeeded(part: Part) -> bool:
+    return part["table"]["status"] == "ok"
 
 
 def _describe(X: pd.DataFrame, codes: np.ndarray, names: list[str]) -> list[list[Any]]:

@@ -93,7 +93,8 @@ class MetaDataset:
             A CSV file with the columns ``name``, ``family`` and optionally ``source``. Tables of
             a family share data. By default each table is a family of its own.
         keeps : sequence of float
-            The candidates are the 24 pipelines at each of these, and no selection.
+            The candidates are the 24 pipelines at each of these, each embedded method on all
+            columns, and no selection.
         candidates : sequence of PipelineSpec, optional
             Replaces that grid.
         protocol : {"cv", "paper"}
@@ -151,7 +152,9 @@ class MetaDataset:
         """Store as a folder of plain data."""
         path = Path(path)
         path.mkdir(exist_ok=True)
-        names = dict(zip(self.tables["hash"], self.tables["name"].map(spreadsheet_text), strict=True))
+        names = dict(
+            zip(self.tables["hash"], self.tables["name"].map(spreadsheet_text), strict=True)
+        )
         for name, rows in (("scores.csv.xz", self.scores), ("features.csv", self.features)):
             named = pd.concat([rows["hash"].map(names).rename("table"), rows], axis=1)
             with atomic_path(path / name) as scratch:

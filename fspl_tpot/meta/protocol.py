@@ -58,7 +58,9 @@ class Protocol:
 def candidate_version(spec: PipelineSpec) -> str:
     """The versions of the protocol, the filter and the embedded method behind a score."""
     rows = (FILTERS.get(spec.filter), EMBEDDED.get(spec.embedded))
-    return "/".join(map(str, [f"v{PROTOCOL_VERSION}", *(row.version if row else 0 for row in rows)]))
+    return "/".join(
+        map(str, [f"v{PROTOCOL_VERSION}", *(row.version if row else 0 for row in rows)])
+    )
 
 
 def describe_error(error: Exception) -> str:

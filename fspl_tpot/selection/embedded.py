@@ -13,10 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.tables.frames import Matrix
 from fspl_tpot.tables.scaling import Standardizer, compact
 
@@ -109,14 +110,6 @@ def check_choice(name: str, value: Any, choices: Any) -> None:
     """Refuse a value that is not one of the named choices."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {list(choices)}, got {value!r}.")
-
-
-def draw_seed(random_state: Any) -> int:
-    """One integer from a scikit-learn ``random_state``; an integer is its own seed."""
-    generator = check_random_state(random_state)
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    return int(generator.randint(2**31 - 1))
 
 
 class EmbeddedClassifier(ClassifierMixin, BaseEstimator):

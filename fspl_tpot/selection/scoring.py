@@ -8,6 +8,7 @@ import numpy as np
 
 from fspl_tpot.selection.judges import JUDGES, fit_logistic
 from fspl_tpot.selection.metrics import model_metrics, roc_auc
+from fspl_tpot.selection.scorers import every_class
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, Stages
 from fspl_tpot.tables.encoder import TableEncoder
@@ -68,10 +69,8 @@ class FoldScorer:
         return self._once(("judges", kept.tobytes()), judge)
 
     def _probabilities(self, model: Any, kept: np.ndarray) -> np.ndarray:
-        result = np.zeros((len(self.test_codes), self._n_classes))
         features = self._test[:, kept[self.stages.table.source]]
-        result[:, model.classes_] = model.predict_proba(features)
-        return result
+        return every_class(model.predict_proba(features), model.classes_, self._n_classes)
 
     def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if key not in self._results:

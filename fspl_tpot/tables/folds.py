@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.model_selection import (
     StratifiedGroupKFold,
     StratifiedKFold,
-    TimeSeriesSplit,
     check_cv,
 )
 
@@ -32,7 +31,7 @@ def make_folds(
     if not isinstance(cv, Integral):
         splitter = check_cv(cv, codes, classifier=True)
         folds = splitter.split(np.zeros((len(codes), 1)), codes, groups)
-        return [(np.asarray(train), np.asarray(test)) for train, test in folds]
+        return _trainable(codes, [(np.asarray(train), np.asarray(test)) for train, test in folds])
     if int(cv) < 2:
         raise ValueError(f"cv must be at least 2, got {cv!r}.")
     if times is not None:
@@ -48,7 +47,17 @@ def make_folds(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # warn_of_small_classes says it, once.
         splits = kind(n_splits, shuffle=True, random_state=seed).split(rows, codes[rows], groups)
-        return [(np.delete(everything, rows[test]), rows[test]) for _, test in splits if len(test)]
+        return _trainable(codes, [(np.delete(everything, rows[t]), rows[t]) for _, t in splits])
+
+
+def _trainable(codes: np.ndarray, folds: list[Fold]) -> list[Fold]:
+    folds = [(train, test) for train, test in folds if len(test) and len(set(codes[train])) > 1]
+    if not folds:
+        raise ValueError(
+            "Cannot cross-validate: no fold has two classes to train on. Check the groups and the "
+            "order in time."
+        )
+    return folds
 
 
 def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
@@ -65,20 +74,13 @@ def _forward_folds(
 ) -> list[Fold]:
     moments, moment = np.unique(times, return_inverse=True)
     folds = []
-    if len(moments) > 1:
-        splitter = TimeSeriesSplit(max(min(n_splits, len(moments) - 1), 2))
-        spans = splitter.split(moments) if len(moments) > 2 else [([0], [1])]
-        for _, span in spans:
-            train = np.flatnonzero(moment < span[0])
-            test = np.flatnonzero((moment >= span[0]) & (moment <= span[-1]))
-            if groups is not None:
-                train = train[~np.isin(groups[train], groups[test])]
-            if len(np.unique(codes[train])) > 1:
-                folds.append((train, test))
-    if not folds:
-        others = "" if groups is None else " in groups that do not return later"
-        raise ValueError(f"Cannot split by time: no earlier rows{others} hold two classes.")
-    return folds
+    for span in np.array_split(np.arange(len(moments)), min(n_splits + 1, len(moments)))[1:]:
+        train = np.flatnonzero(moment < span[0])
+        test = np.flatnonzero((moment >= span[0]) & (moment <= span[-1]))
+        if groups is not None:
+            train = train[~np.isin(groups[train], groups[test])]
+        folds.append((train, test))
+    return _trainable(codes, folds)
 
 
 def sample_rows(codes: np.ndarray, size: int, seed: int) -> np.ndarray:

@@ -59,3 +59,13 @@ def encode_labels(
             f"The target has only one class, {classes.tolist()[0]!r}. At least two are needed."
         )
     return Labels(codes, classes)
+
+
+def codes_of(y: Any, classes: np.ndarray) -> Labels:
+    """Number ``y`` by known classes. Labels that are not among them get the codes after theirs."""
+    y = column_or_1d(np.asarray(y), warn=True)
+    known = pd.Index(classes)
+    unseen = pd.unique(y[known.get_indexer(y) < 0])
+    if len(unseen):
+        known = known.append(pd.Index(unseen))
+    return Labels(known.get_indexer(y), np.asarray(known))

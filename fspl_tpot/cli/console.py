@@ -1,0 +1,72 @@
+"""What a verb prints: its result on standard output, and all else on standard error."""
+
+import json
+import math
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any
+
+import typer
+
+
+def verb(command: Callable[..., None]) -> Callable[..., None]:
+    """Show each warning once, and bad input as one line with a non-zero exit."""
+
+    @wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        said = set()
+
+        def show(message: Warning | str, *_: Any, **__: Any) -> None:
+            if (line := _one_line(message)) not in said:
+                said.add(line)
+                print(f"Warning: {line}", file=sys.stderr)
+
+        with warnings.catch_warnings():
+            warnings.showwarning = show
+            try:
+                command(*args, **kwargs)
+            except (ValueError, OSError, ImportError, RuntimeError) as error:
+                print(f"Error: {_one_line(error)}", file=sys.stderr)
+                raise typer.Exit(1) from error
+            except KeyboardInterrupt:
+                print("Interrupted.", file=sys.stderr)
+                raise typer.Exit(130) from None
+
+    return run
+
+
+def _one_line(message: object) -> str:
+    return " ".join(str(message).split())
+
+
+def show_json(result: dict[str, Any]) -> None:
+    """Print strict JSON: a number that is not finite becomes null."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(plain(result), indent=2, default=str))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Print a table, whole, with the user's text as it is."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, highlight=False, emoji=False, width=200).print(table, crop=False)
+
+
+def list_names(names: Sequence[str], most: int = 30) -> str:
+    """Names in a line. ``--json`` has them all."""
+    more = f", and {len(names) - most:,} more (--json lists all)" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

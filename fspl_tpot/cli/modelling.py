@@ -1,0 +1,130 @@
+"""``fspl automl`` and ``fspl predict``."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fspl_tpot.cli import options as o
+from fspl_tpot.cli.console import list_names, show_json
+
+if TYPE_CHECKING:
+    from fspl_tpot.estimators.delivery import Delivery
+
+
+def automl(
+    table: o.Table,
+    target: o.Target,
+    minutes: o.Minutes = 5,
+    out: o.ModelOut = Path("model.joblib"),
+    mode: Annotated[str, Option(metavar="NAME", help="seed, constrain or cold.")] = "seed",
+    scoring: o.Scoring = "accuracy",
+    drop: o.Drop = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    json: o.Json = False,
+) -> None:
+    """Run TPOT from the recommendation, and save the best model. Ctrl-C keeps the best so far.
+
+    Example: fspl automl customers.csv --target churn --minutes 2
+    """
+    deadline = _deadline(minutes)
+    from fspl_tpot import FSPLTPOTClassifier
+    from fspl_tpot.automl.compat import import_tpot
+    from fspl_tpot.estimators.delivery import deliver
+    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.tables.files import FileFormat
+    from fspl_tpot.tables.problem import Problem
+
+    check_writable(out, table, *filter(None, [model]))
+    form = FileFormat(sep, decimal, encoding, skip_rows)
+    problem = Problem.read(table, form, target, drop, group, time)
+    import_tpot()
+    settings = {"scoring": scoring, "model": model, "n_jobs": jobs, "random_state": seed}
+    make_search = partial(FSPLTPOTClassifier, mode=mode, verbose=1, **settings)
+    result = deliver(problem, make_search, deadline, seed)
+    _hand_over(result, result.search.best_pipeline_, len(result.search.history_), out, json)
+
+
+def _deadline(minutes: float) -> float:
+    if not 0 < minutes < float("inf"):
+        raise ValueError(f"--minutes must be a number above zero, got {minutes}.")
+    return monotonic() + 60 * minutes
+
+
+def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: bool) -> None:
+    from fspl_tpot.estimators.delivery import save_model
+    from fspl_tpot.selection.tracing import columns_read
+
+    save_model(result.model, out)
+    names, search = result.model.feature_names_in_, result.search
+    kept = names[columns_read(result.model)].tolist()
+    if json:
+        show_json(
+            {
+                "scoring": search.scoring,
+                "score": result.score,
+                "baseline": result.baseline,
+                "test_rows": result.n_test_rows,
+                "pipeline": pipeline,
+                "pipelines_tried": tried,
+                "interrupted": search.interrupted_,
+                "columns": kept,
+                "model": out,
+            }
+        )
+        return
+    if search.interrupted_:
+        print("Interrupted: this is the best so far.")
+    print(f"Test {search.scoring}: {result.score:.4f} on {result.n_test_rows:,} held-out rows")
+    print(f"Baseline: {result.baseline:.4f} by always answering the most frequent class")
+    print(f"Pipeline (best of {tried:,}): {pipeline}")
+    print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
+    print(f"Model, refitted on all rows, saved to {out}")
+
+
+def predict(
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A saved model. It is a pickle: trust its source.")
+    ],
+    table: o.Table,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    id: Annotated[str | None, Option(metavar="COL", help="Copy this column to the output.")] = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    json: o.Json = False,
+) -> None:
+    """Predict each row of a table with a saved model.
+
+    Example: fspl predict model.joblib new.csv --id customer --out predictions.csv
+    """
+    from fspl_tpot.estimators.delivery import load_model, predict_file
+    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.tables.files import FileFormat
+    from fspl_tpot.tables.output import as_spreadsheet_text, write_table
+
+    if out:
+        check_writable(out, table, model)
+    form = FileFormat(sep, decimal, encoding, skip_rows)
+    result = predict_file(load_model(model), table, form, proba=proba, id_column=id)
+    if out:
+        write_table(result, out)
+    if json:
+        show_json({"rows": len(result), "out": out, "predictions": result.to_dict("records")})
+    elif out:
+        print(f"{len(result):,} predictions saved to {out}")
+    else:
+        as_spreadsheet_text(result).to_csv(sys.stdout, index=False, lineterminator="\n")

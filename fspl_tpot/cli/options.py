@@ -1,0 +1,37 @@
+"""The arguments and flags that several verbs share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV or TSV file, compressed or not.")]
+Meta = Annotated[Path, Argument(metavar="META", help="A meta-dataset from `fspl build`.")]
+Target = Annotated[str, Option(metavar="COL", help="The column of class labels.")]
+Drop = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column to leave out. Can be repeated.")
+]
+Group = Annotated[
+    str | None, Option(metavar="COL", help="No value of this column is on both sides of a split.")
+]
+Time = Annotated[
+    str | None, Option(metavar="COL", help="Splits train on earlier rows and test on later ones.")
+]
+Scoring = Annotated[
+    str,
+    Option(metavar="NAME", help="accuracy, balanced_accuracy, f1, precision, recall or roc_auc."),
+]
+Model = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own meta-model, instead of the shipped one.")
+]
+Minutes = Annotated[float, Option(help="The time for the whole command.")]
+ModelOut = Annotated[Path, Option(metavar="FILE", help="Where to save the model.")]
+Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", show_default=True, help="Random seed.")]
+Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a core.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Sep = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is not found.")]
+Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The file's text encoding.")]
+SkipRows = Annotated[
+    int | None, Option(min=0, metavar="N", help="Lines above the header, if it is not found.")
+]

@@ -1,0 +1,174 @@
+"""The gene: a learning pipeline in four slots."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.ensemble import VotingClassifier
+from sklearn.pipeline import Pipeline
+
+from fspl_tpot.evolution.adapters import MajorityClassifier, MeanRegressor
+from fspl_tpot.evolution.learners import LEARNERS, Learner
+from fspl_tpot.selection.merging import MergedFilterSelector
+from fspl_tpot.tables.scaling import Standardizer
+
+FORMAT_VERSION = 1
+SLOTS = ("filters", "merge", "learners", "vote")
+MAX_MEMBERS = 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """An algorithm's name and its hyperparameters."""
+
+    name: str
+    items: tuple[tuple[str, Any], ...] = ()
+
+    @classmethod
+    def of(cls, name: str, /, **values: Any) -> "Part":
+        return cls(name, tuple(sorted(values.items())))
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return dict(self.items)
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(f'{key}={value}' for key, value in self.items)})"
+
+
+@dataclass(frozen=True)
+class Gene:
+    """Filters, the ensemble that merges their rankings, learners, and the vote among them.
+
+    An ensemble's ``size`` says how many of the slot before it take part, from the first on. The
+    others are carried along, and a mutation or a crossover can bring them into play.
+
+    Examples
+    --------
+    >>> gene = Gene.simple("su", 0.5, "svc", strength=1.0)
+    >>> print(gene)
+    su(keep=0.5) -> svc(strength=1.0)
+    >>> Gene.from_json(gene.to_json()) == gene
+    True
+    """
+
+    filters: tuple[Part, ...]
+    merge: Part
+    learners: tuple[Part, ...]
+    vote: Part
+
+    @classmethod
+    def simple(cls, filter: str, keep: float, learner: str, **values: Any) -> "Gene":
+        """One filter and one learner, with the learner's hyperparameters."""
+        return cls(
+            (Part.of(filter, keep=keep),),
+            Part.of("vote", size=1),
+            (Part.of(learner, **values),),
+            Part.of("soft", size=1),
+        )
+
+    @property
+    def voters(self) -> list[tuple[str, float]]:
+        """The filters that take part, each with its ``keep``."""
+        active = self.filters[: self.merge.values["size"]]
+        return [(part.name, part.values["keep"]) for part in active]
+
+    @property
+    def members(self) -> tuple[Part, ...]:
+        """The learners that take part."""
+        return self.learners[: self.vote.values["size"]]
+
+    @property
+    def weights(self) -> list[float]:
+        """Each member's weight in the vote."""
+        return [self.vote.values.get(f"w{i + 1}", 1.0) for i in range(len(self.members))]
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether several members each cast one whole vote."""
+        return self.vote.name == "hard" and len(self.members) > 1
+
+    def __str__(self) -> str:
+        filters = ", ".join(f"{name}(keep={keep})" for name, keep in self.voters)
+        learners = ", ".join(
+            f"{weight} * {part}" if self.vote.name == "weighted" and self.members[1:] else str(part)
+            for weight, part in zip(self.weights, self.members, strict=True)
+        )
+        if len(self.voters) > 1:
+            filters = f"{self.merge.name}[{filters}]"
+        if len(self.members) > 1:
+            learners = f"{self.vote.name}[{learners}]"
+        return f"{filters} -> {learners}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that :meth:`from_dict` turns back into an equal gene."""
+        return {
+            "version": FORMAT_VERSION,
+            "filters": [[part.name, part.values] for part in self.filters],
+            "merge": [self.merge.name, self.merge.values],
+            "learners": [[part.name, part.values] for part in self.learners],
+            "vote": [self.vote.name, self.vote.values],
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Gene":
+        """The inverse of :meth:`to_dict`."""
+        if data["version"] > FORMAT_VERSION:
+            raise ValueError(f"This gene is in format {data['version']}. Upgrade fspl-tpot.")
+        return cls(
+            tuple(Part.of(name, **values) for name, values in data["filters"]),
+            Part.of(data["merge"][0], **data["merge"][1]),
+            tuple(Part.of(name, **values) for name, values in data["learners"]),
+            Part.of(data["vote"][0], **data["vote"][1]),
+        )
+
+    def to_json(self) -> str:
+        """:meth:`to_dict` as text."""
+        return json.dumps(self.to_dict())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Gene":
+        """The inverse of :meth:`to_json`."""
+        return cls.from_dict(json.loads(text))
+
+    def to_pipeline(
+        self,
+        *,
+        outputs: int = 0,
+        learners: Mapping[str, Learner] = LEARNERS,
+        random_state: int = 0,
+    ) -> Pipeline:
+        """An unfitted scikit-learn pipeline that takes the raw table.
+
+        Parameters
+        ----------
+        outputs : int, default=0
+            Zero for a classifier; for a regressor, the number of targets. Votes become means.
+        learners : dict of str to Learner
+            Needed if the gene names a learner of your own.
+        random_state : int, default=0
+        """
+        if unknown := [part.name for part in self.members if part.name not in learners]:
+            raise ValueError(f"The gene names the learners {unknown}. Pass them in learners=.")
+        names, keeps = zip(*self.voters, strict=True)
+        selector = MergedFilterSelector(
+            filters="+".join(names),
+            keep=keeps,
+            merge=self.merge.name,
+            continuous=outputs > 0,
+            encode=True,
+        )
+        members = [
+            (f"m{i}", learners[part.name].build(part.values, outputs=outputs, seed=random_state))
+            for i, part in enumerate(self.members)
+        ]
+        if len(members) == 1:
+            model = members[0][1]
+        elif outputs:
+            model = MeanRegressor(members, self.weights)
+        elif self.is_hard:
+            model = MajorityClassifier(members)
+        else:
+            model = VotingClassifier(members, voting="soft", weights=self.weights)
+        return Pipeline([("select", selector), ("scale", Standardizer()), ("model", model)])

@@ -1,0 +1,133 @@
+"""The learners that a gene can name. Each has a classifier form and a regressor form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC, SVR, LinearSVR
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import get_tags
+
+from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
+from fspl_tpot.evolution.parameters import Choice, Parameters, Range
+from fspl_tpot.selection.embedded import EmbeddedClassifier
+
+
+@dataclass(frozen=True)
+class Learner:
+    """One choice for a gene's third slot.
+
+    Parameters
+    ----------
+    classifier, regressor : callable
+        An estimator class, or any function from the hyperparameters to an unfitted estimator.
+        It is fitted on standardised features. The regressor is needed only for meta-models.
+    parameters : dict of str to Range or Choice
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> smoothing = Range(1e-9, 1.0, default=1e-9, scale="log")
+    >>> learner = Learner(GaussianNB, parameters={"var_smoothing": smoothing})
+    """
+
+    classifier: Callable[..., BaseEstimator]
+    regressor: Callable[..., BaseEstimator] | None = None
+    parameters: Parameters = field(default_factory=dict)
+
+    def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
+        """A seeded classifier with probabilities or, for ``outputs`` above zero, a regressor."""
+        make = self.regressor if outputs else self.classifier
+        if make is None:
+            raise ValueError(f"The learner {self.classifier} has no regressor form.")
+        estimator = make(**values)
+        seeds = [name for name in estimator.get_params() if name.endswith("random_state")]
+        estimator.set_params(**dict.fromkeys(seeds, seed))
+        if not outputs and not hasattr(estimator, "predict_proba"):
+            return AdaptedClassifier(estimator)
+        if outputs > 1 and not get_tags(estimator).target_tags.multi_output:
+            return MultiOutputRegressor(estimator)
+        return estimator
+
+
+def _tree_regressor(strength: float) -> BaseEstimator:
+    return DecisionTreeRegressor(min_samples_leaf=max(round(2 * strength), 1))
+
+
+def _lasso_regressor(strength: float) -> BaseEstimator:
+    return Lasso(alpha=0.03 * strength, precompute=True, tol=1e-3)
+
+
+def _svc_regressor(strength: float) -> BaseEstimator:
+    return LinearSVR(C=0.1 / strength, loss="squared_epsilon_insensitive", dual=False)
+
+
+def _ridge(C: float) -> BaseEstimator:
+    return Ridge(alpha=1 / C)
+
+
+def _forest(kind: Any, features: Any, leaf: int) -> BaseEstimator:
+    return kind(max_features=features, min_samples_leaf=leaf)
+
+
+def _boosted_regressor(learning_rate: float, depth: int) -> BaseEstimator:
+    return GradientBoostingRegressor(
+        n_estimators=50, learning_rate=learning_rate, max_depth=depth, max_features="sqrt"
+    )
+
+
+_STRENGTH = {"strength": Range(0.1, 10.0, default=1.0, scale="log")}
+_FOREST: Parameters = {
+    "features": Choice(("sqrt", "log2", 0.3)),
+    "leaf": Range(1, 10, default=1, scale="log", type=int),
+}
+
+LEARNERS = {
+    "tree": Learner(partial(EmbeddedClassifier, "tree"), _tree_regressor, _STRENGTH),
+    "lasso": Learner(partial(EmbeddedClassifier, "lasso"), _lasso_regressor, _STRENGTH),
+    "svc": Learner(partial(EmbeddedClassifier, "svc"), _svc_regressor, _STRENGTH),
+    "random_forest": Learner(
+        partial(_forest, RandomForestClassifier), partial(_forest, RandomForestRegressor), _FOREST
+    ),
+    "extra_trees": Learner(
+        partial(_forest, ExtraTreesClassifier), partial(_forest, ExtraTreesRegressor), _FOREST
+    ),
+    "boosting": Learner(
+        BoostingClassifier,
+        _boosted_regressor,
+        {
+            "learning_rate": Range(0.03, 0.5, default=0.2, scale="log"),
+            "depth": Range(2, 6, default=3, type=int),
+        },
+    ),
+    "linear": Learner(
+        partial(LogisticRegression, tol=1e-3, max_iter=200),
+        _ridge,
+        {"C": Range(0.001, 100.0, default=1.0, scale="log")},
+    ),
+    "kernel_svc": Learner(
+        partial(SVC, max_iter=100_000),
+        partial(SVR, max_iter=100_000),
+        {"C": Range(0.1, 100.0, default=3.0, scale="log")},
+    ),
+    "neighbors": Learner(
+        KNeighborsClassifier,
+        KNeighborsRegressor,
+        {
+            "n_neighbors": Range(1, 25, default=5, scale="log", type=int),
+            "weights": Choice(("distance", "uniform")),
+        },
+    ),
+}

@@ -1,0 +1,103 @@
+"""A meta-model's training table: a meta-dataset with its repeats averaged and its gaps closed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.meta.dataset import MetaDataset
+from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.selection.embedded import check_choice
+from fspl_tpot.selection.metrics import MODEL_METRICS, NEXT_MODEL
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import NONE
+
+METRICS = (*MODEL_METRICS, NEXT_MODEL)
+#: The points of a next model's ROC AUC that dropping every column would be worth. Without a
+#: price on columns, "keep all" would be the safe answer nearly everywhere.
+COLUMN_PRICE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """Frames with a row a table, all in one order."""
+
+    tables: pd.DataFrame  #: hash, family and source
+    features: pd.DataFrame
+    scores: dict[str, pd.DataFrame]  #: by metric, in points; a column a candidate
+    kept: pd.DataFrame  #: the share of the columns that each candidate kept
+
+    @classmethod
+    def of(cls, meta: MetaDataset) -> "Experience":
+        """Leave out what is mostly unscored. Any other failure counts as the table's worst."""
+        if len(meta) < 2:
+            raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
+        features = meta.feature_table()
+        features = features[[name for name in FEATURE_VERSIONS if name in features]]
+        scored = meta.score_table().notna()
+        candidates = scored.columns[scored[scored.any(axis=1)].mean() > 0.5]
+        usable = (scored[candidates].mean(axis=1) > 0.5) & features.notna().all(axis=1)
+        if usable.sum() < 2 or features.empty:
+            raise ValueError("Fewer than two tables are complete. Run the build to its end.")
+
+        def table(metric: str) -> pd.DataFrame:
+            return meta.score_table(metric).loc[usable, candidates]
+
+        def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
+            return scores.where(scores.notna(), scores.min(axis=1), axis=0)
+
+        features = features[usable]
+        return cls(
+            meta.tables.set_index("name").loc[features.index, ["hash", "family", "source"]],
+            features,
+            {metric: (100 * worst_for_failures(table(metric))).round(3) for metric in METRICS},
+            table("columns").div(features["n_columns"], axis=0).fillna(1.0).round(3),
+        )
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+    def take(self, rows: np.ndarray) -> "Experience":
+        """Some of the tables, by position or by mask."""
+        scores = {metric: frame.iloc[rows] for metric, frame in self.scores.items()}
+        parts = (self.tables, self.features, self.kept)
+        tables, features, kept = (frame.iloc[rows] for frame in parts)
+        return Experience(tables, features, scores, kept)
+
+    def regrets(self, metric: str) -> pd.DataFrame:
+        """Points below each table's best candidate.
+
+        For the next model's ROC AUC, columns have a price. For the embedded model's metrics, a
+        candidate without an embedded model is left out.
+        """
+        check_choice("scoring", metric, self.scores)
+        scores = self.scores[metric]
+        if metric == NEXT_MODEL:
+            scores = scores - COLUMN_PRICE * self.kept
+        else:
+            scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded != NONE]]
+        return scores.rsub(scores.max(axis=1), axis=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tables": self.tables.rename_axis("name").reset_index().to_dict("list"),
+            "features": self.features.to_dict("list"),
+            "candidates": self.kept.columns.tolist(),
+            "scores": {metric: frame.to_numpy().tolist() for metric, frame in self.scores.items()},
+            "kept": self.kept.to_numpy().tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Experience":
+        tables = pd.DataFrame(data["tables"]).set_index("name")
+
+        def by_candidate(rows: list[list[float]]) -> pd.DataFrame:
+            return pd.DataFrame(np.array(rows), index=tables.index, columns=data["candidates"])
+
+        return cls(
+            tables,
+            pd.DataFrame(data["features"], index=tables.index),
+            {metric: by_candidate(rows) for metric, rows in data["scores"].items()},
+            by_candidate(data["kept"]),
+        )

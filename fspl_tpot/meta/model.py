@@ -1,0 +1,152 @@
+"""The meta-model: from a table's meta-features to each candidate's regret."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+
+from fspl_tpot.evolution.gene import Gene, Part
+from fspl_tpot.meta.dataset import MetaDataset
+from fspl_tpot.meta.experience import Experience
+from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.storage import PathLike, read_document, write_document
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "data" / "classification-model.json"
+#: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
+STARTING_GENE = Gene(
+    (Part.of("pearson", keep=1.0),),
+    Part.of("vote", size=1),
+    (Part.of("extra_trees", features="sqrt", leaf=2), Part.of("linear", C=0.01)),
+    Part.of("soft", size=2),
+)
+#: Points in one unit of the learner's target, which puts it near the scale that learners expect.
+_POINTS = 5.0
+_KIND = "meta-model"
+
+
+def learner_inputs(features: pd.DataFrame) -> np.ndarray:
+    """Meta-features with their long tails pulled in; small values stay as they are."""
+    values = features.to_numpy(dtype=float)
+    knee = np.where(features.columns.str.startswith("landmark_"), 10.0, 1.0)
+    return np.arcsinh(values / knee)
+
+
+def learner_targets(regrets: pd.DataFrame) -> np.ndarray:
+    """Each candidate's regret around the table's mean, and that mean as a last output.
+
+    Otherwise the level, which all outputs share and no choice depends on, would decide splits.
+    """
+    values = regrets.to_numpy() / _POINTS
+    level = values.mean(axis=1, keepdims=True)
+    return np.hstack([values - level, level])
+
+
+class MetaModel:
+    """Predicts how far below the best each candidate pipeline will score on a table.
+
+    It is a description of a learner plus a training table, and is refitted on first use. So it
+    is stored as plain JSON, and opens under any scikit-learn.
+
+    Parameters
+    ----------
+    gene : Gene, optional
+        The learner. By default, extra trees and a ridge regression.
+    random_state : int, default=0
+    """
+
+    def __init__(self, gene: Gene | None = None, *, random_state: int = 0) -> None:
+        self.gene = STARTING_GENE if gene is None else gene
+        self.random_state = random_state
+        self._experience: Experience | None = None
+        self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
+
+    def __repr__(self) -> str:
+        return f"<MetaModel: {len(self._experience or ())} tables; {self.gene}>"
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "_learners": {}}
+
+    def fit(self, meta: MetaDataset | Experience) -> "MetaModel":
+        """Take a meta-dataset as the training table."""
+        self._experience = meta if isinstance(meta, Experience) else Experience.of(meta)
+        self._learners = {}
+        return self
+
+    @property
+    def experience(self) -> Experience:
+        """The training table."""
+        if self._experience is None:
+            raise NotFittedError("This MetaModel has no training table. Call fit or load first.")
+        return self._experience
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The meta-features that it needs."""
+        return self.experience.features.columns.tolist()
+
+    def without(self, families: str | Iterable[str]) -> "MetaModel":
+        """The same learner without some families of tables, for an honest benchmark."""
+        families = [families] if isinstance(families, str) else list(families)
+        others = ~self.experience.tables["family"].isin(families).to_numpy()
+        if others.sum() < 2:
+            raise ValueError(f"Without {families}, fewer than two tables are left.")
+        return MetaModel(self.gene, random_state=self.random_state).fit(
+            self.experience.take(others)
+        )
+
+    def predict(self, features: pd.DataFrame, *, scoring: str = "accuracy") -> pd.DataFrame:
+        """Regrets in points: a row a row of meta-features, a column a candidate."""
+        regrets, key = self.experience.regrets(scoring), (scoring, self.gene, self.random_state)
+        with inner_fits():
+            if key not in self._learners:
+                targets = learner_targets(regrets)
+                learner = self.gene.to_pipeline(
+                    outputs=targets.shape[1], random_state=self.random_state
+                )
+                self._learners[key] = learner.fit(learner_inputs(self.experience.features), targets)
+            outputs = self._learners[key].predict(learner_inputs(features[self.feature_names]))
+        predicted = _POINTS * (outputs[:, :-1] + outputs[:, -1:])
+        predicted -= np.minimum(predicted.min(axis=1, keepdims=True), 0)  # No regret is negative.
+        return pd.DataFrame(predicted, index=features.index, columns=regrets.columns)
+
+    def distances(self, features: pd.Series) -> pd.Series:
+        """How far a table is from each known one, in standard deviations a meta-feature."""
+        known = learner_inputs(self.experience.features)
+        gaps = known - learner_inputs(features[self.feature_names].to_frame().T)
+        gaps /= np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
+        return pd.Series(np.abs(gaps).mean(axis=1), index=self.experience.tables.index)
+
+    def save(self, path: PathLike) -> None:
+        """Store as one JSON file."""
+        learner = {"gene": self.gene.to_dict(), "random_state": self.random_state}
+        write_document(path, _KIND, FORMAT_VERSION, learner | self.experience.to_dict())
+
+    @classmethod
+    def load(cls, path: PathLike) -> "MetaModel":
+        """Open a stored meta-model."""
+        data = read_document(path, _KIND, FORMAT_VERSION)
+        if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
+            raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
+        model = cls(Gene.from_dict(data["gene"]), random_state=data["random_state"])
+        return model.fit(Experience.from_dict(data))
+
+    @classmethod
+    def shipped(cls) -> "MetaModel":
+        """The meta-model that comes with the package."""
+        return cls.load(SHIPPED)
+
+
+_default = cache(MetaModel.shipped)
+
+
+def resolve_model(model: MetaModel | PathLike | None) -> MetaModel:
+    """What a ``model=`` argument stands for. The shipped one is loaded and fitted once."""
+    if model is None:
+        return _default()
+    return model if isinstance(model, MetaModel) else MetaModel.load(model)

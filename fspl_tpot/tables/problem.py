@@ -1,0 +1,84 @@
+"""A file split into what a model may see, what it predicts, and how its rows may be divided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.tables.columns import Date, Number, learn_column
+from fspl_tpot.tables.encoder import settle_kinds
+from fspl_tpot.tables.files import FileFormat, find_column, read_table
+from fspl_tpot.tables.folds import Fold, make_folds
+from fspl_tpot.tables.target import encode_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A classification problem. The target, the group and the time are not among ``X``."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    groups: pd.Series | None = None
+    times: pd.Series | None = None
+
+    @classmethod
+    def read(
+        cls,
+        path: PathLike,
+        form: FileFormat,
+        target: str,
+        drop: Sequence[str] | None = None,
+        group: str | None = None,
+        time: str | None = None,
+    ) -> "Problem":
+        """Read and check a file."""
+        frame = read_table(path, form, as_text=[target, *filter(None, [group])])
+        y, groups, times = (
+            None if name is None else frame[find_column(frame.columns, name)]
+            for name in (target, group, time)
+        )
+        assert y is not None
+        y = _labels(y)
+        encode_labels(y, len(y))
+        named = [target, *(drop or ()), *filter(None, [group, time])]
+        X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
+        if X.empty:
+            raise ValueError(f"{path} has no column to learn from besides {named}.")
+        X = settle_kinds(X, blank_set_aside=False)
+        return cls(X, y, groups, None if times is None else _moments(times))
+
+    def take(self, rows: np.ndarray) -> "Problem":
+        """The rows at the given positions."""
+        parts = (self.X, self.y, self.groups, self.times)
+        return Problem(*(None if part is None else part.iloc[rows] for part in parts))
+
+    def folds(self, count: int, seed: int) -> list[Fold]:
+        """Folds that respect the groups and the time."""
+        codes = encode_labels(self.y, len(self.y)).codes
+        return make_folds(codes, count, seed=seed, groups=self.groups, times=self.times)
+
+    def cv(self, count: int, seed: int) -> int | list[Fold]:
+        """An estimator's ``cv`` argument that respects the groups and the time."""
+        return count if self.groups is None and self.times is None else self.folds(count, seed)
+
+
+def _labels(text: pd.Series) -> pd.Series:
+    """Numbers where nothing is lost by it; ``007`` and ``1`` beside ``1.0`` stay text."""
+    text = text.str.strip()
+    codes, distinct = pd.factorize(text)
+    numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
+    if (codes < 0).any() or numbers.isna().any() or distinct.str.match(r"0\d|\+").any():
+        return text
+    return pd.Series(np.asarray(numbers)[codes], name=text.name)
+
+
+def _moments(times: pd.Series) -> pd.Series:
+    column = Number() if times.dtype.kind in "iuf" else learn_column(times)
+    if not isinstance(column, Number | Date):
+        raise ValueError(f"The time column {times.name!r} must hold numbers or dates (2024-01-31).")
+    moments = pd.Series(column.encode(times)[:, 0], name=times.name)
+    if missing := int(moments.isna().sum()):
+        raise ValueError(f"The time {times.name!r} is missing in {missing} of {len(times)} rows.")
+    return moments

@@ -1,0 +1,115 @@
+"""The verbs that take a user's table."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+
+from fspl_tpot.cli import app
+
+SEARCHES = ["automl"]
+
+
+@pytest.mark.parametrize("verb", [command.callback.__name__ for command in app.registered_commands])
+def test_help_has_an_example(fspl, verb):
+    text = fspl(f"{verb} --help").stdout
+    assert f"Example: fspl {verb}" in text
+    assert "--json" in text
+
+
+def test_recommend(fspl):
+    pipelines = fspl("recommend t.csv --target churn -k 3 --json")["pipelines"]
+    assert len(pipelines) == 3
+    assert pipelines[0]["filter"] in fspl("recommend t.csv --target churn").stdout
+
+
+def test_select_writes_the_users_values(fspl):
+    result = fspl("select t.csv --target churn --drop noise --time joined --out r.csv --json")
+    assert {"plan", "age"} <= set(result["columns"])
+    assert result["set_aside"] == ["customer"]
+    before, after = (pd.read_csv(name, dtype=str) for name in ("t.csv", "r.csv"))
+    assert set(after) == {*result["columns"], "joined", "Churn "}
+    assert after.equals(before[after.columns])
+
+
+@pytest.mark.parametrize("verb", SEARCHES)
+def test_search_then_predict(fspl, verb, mixed):
+    result = fspl(f"{verb} t.csv --target churn --minutes 0.1 --json")
+    assert result["score"] > 0.8 > result["baseline"]
+    assert result["test_rows"] == 36
+    table = pd.read_csv("t.csv")
+    expected = joblib.load("model.joblib").predict(table.drop(columns="Churn "))
+    new = table[["customer", *result["columns"]]].iloc[:, ::-1].rename(columns=str.upper)
+    new.to_csv("new.csv", sep=";", index=False)
+    fspl("predict model.joblib new.csv --proba --id customer --out p.csv")
+    predictions = pd.read_csv("p.csv")
+    assert predictions.columns.tolist() == ["CUSTOMER", "prediction", "proba_leaves", "proba_stays"]
+    assert predictions["prediction"].tolist() == expected.tolist()
+    assert (expected == mixed[1]).mean() > 0.8
+    new.drop(columns="PLAN").to_csv("new.csv", index=False)
+    assert "['plan']" in fspl("predict model.joblib new.csv", code=1).stderr
+
+
+@pytest.mark.parametrize("verb", SEARCHES)
+def test_a_group_does_not_leak_into_the_score(fspl, verb, wide):
+    people = pd.DataFrame(wide[0][::2, 10:20]).add_prefix("f").assign(y=wide[1][::2])
+    people.rename_axis("person").loc[[*range(100)] * 4].to_csv("visits.csv")
+    result = fspl(f"{verb} visits.csv --target y --group person --minutes 0.1 --json")
+    assert result["score"] < 0.8  # The columns are noise, but a person's four rows are alike.
+    assert "person" not in result["columns"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.parametrize("verb", SEARCHES)
+@pytest.mark.usefixtures("fspl")
+def test_ctrl_c_keeps_the_best_so_far(verb):
+    with subprocess.Popen(
+        [sys.executable, "-m", "fspl_tpot", verb, "t.csv", "--target", "churn", "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "best" in line)
+        process.send_signal(signal.SIGINT)
+        output, _ = process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert json.loads(output)["interrupted"]
+    assert joblib.load("model.joblib").classes_.tolist() == ["leaves", "stays"]
+
+
+@pytest.mark.parametrize("verb", ["select", *SEARCHES])
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        (None, "bad.csv --target y --out kept", "There is no file bad.csv"),
+        ("", "bad.csv --target y --out kept", "is empty"),
+        ("a,y\n", "bad.csv --target y --out kept", "no rows"),
+        ("a,y\n1,x\n2,x\n", "bad.csv --target y --out kept", "only one class"),
+        ("a,y\n1,x\n2,\n3,z\n", "bad.csv --target y --out kept", "in 1 of 3 rows"),
+        ("a,y\n1,.5\n2,.7\n", "bad.csv --target y --out kept", "continuous"),
+        (None, "t.csv --target chrun --out kept", "nearest names are 'Churn '"),
+        (None, "t.csv --target churn --out t.csv", "it is an input"),
+        (None, "t.csv --target churn --out no/where", "does not exist"),
+        (None, "t.csv --target churn --scoring best --out kept", "'best'"),
+    ],
+)
+def test_bad_input_gets_one_line(fspl, verb, text, arguments, message):
+    if text is not None:
+        Path("bad.csv").write_text(text)
+    Path("kept").write_text("old")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = fspl(f"{verb} {arguments}", code=1)
+    (line,) = result.stderr.splitlines()
+    assert message in line
+    assert result.stdout == ""
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_predict_refuses_what_is_no_model(fspl):
+    assert "not a model" in fspl("predict t.csv t.csv", code=1).stderr

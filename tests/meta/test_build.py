@@ -1,0 +1,145 @@
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+
+from fspl_tpot import MetaDataset, MetaModel, PipelineSpec
+from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.protocol import RECORDED
+from fspl_tpot.selection.embedded import EMBEDDED, Embedded
+
+SPECS = [PipelineSpec("su", "svc", 0.5), PipelineSpec("fisher", "tree", 0.5)]
+
+
+@pytest.fixture
+def folder(tmp_path, write_tables):
+    return write_tables(tmp_path / "tables", range(2))
+
+
+def build(folder, **options):
+    """The meta-dataset, and the number of steps that were computed."""
+    steps = [0]
+    options = {"candidates": SPECS, "out": folder.parent / "meta", "target": "y", **options}
+    meta = MetaDataset.build(folder, progress=lambda done, _: steps.append(done), **options)
+    return meta, steps[-1]
+
+
+def results(meta):
+    return meta.scores[meta.scores["metric"] != "seconds"].reset_index(drop=True)
+
+
+def test_scores_equal_plain_cross_validation(folder):
+    meta, _ = build(folder)
+    X = pd.read_csv(folder / "t1.csv")
+    y = X.pop("y")
+    for repeat in range(2):
+        cv = StratifiedKFold(3, shuffle=True, random_state=repeat)
+        expected = cross_val_score(SPECS[0].to_pipeline(random_state=repeat), X, y, cv=cv).mean()
+        recorded = meta.score_table(repeat=repeat).loc["t1", SPECS[0].name]
+        assert recorded == pytest.approx(expected, abs=1e-4)
+    assert len(meta.scores) == 2 * 2 * 2 * len(RECORDED)
+    assert set(meta.feature_table()) == set(FEATURE_VERSIONS)
+
+
+def test_the_papers_protocol(folder):
+    X = pd.read_csv(folder / "t1.csv")
+    X.loc[:9, "f0"] = np.nan
+    X.to_csv(folder / "t1.csv", index=False)
+    meta, _ = build(folder, protocol="paper")
+    train, test = train_test_split(X.dropna(), test_size=0.2, random_state=0)
+    pipeline = SPECS[0].to_pipeline().fit(train.drop(columns="y"), train["y"])
+    expected = pipeline.score(test.drop(columns="y"), test["y"])
+    assert meta.score_table().loc["t1", SPECS[0].name] == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(ValueError, match="cannot be mixed"):
+        build(folder)
+
+
+def test_a_later_build_computes_only_what_is_new(folder, write_tables, monkeypatch):
+    assert build(folder, candidates=SPECS[:1])[1] == 6  # Features and two repeats, twice.
+    assert build(folder, candidates=SPECS[:1])[1] == 0
+    assert build(folder)[1] == 4
+    meta, steps = build(write_tables(folder, [2]))
+    assert steps == 3
+    fresh, _ = build(folder, out=folder.parent / "fresh", n_jobs=2)
+    assert_frame_equal(results(meta), results(fresh), check_dtype=False)
+    monkeypatch.setitem(FEATURE_VERSIONS, "n_rows", "v2")
+    assert build(folder)[1] == 3
+    monkeypatch.setitem(EMBEDDED, "tree", EMBEDDED["tree"]._replace(version=2))
+    meta, steps = build(folder)
+    assert steps == 6
+    assert set(meta.scores["version"]) == {"v1/1/1", "v1/1/2"}
+
+
+def test_a_changed_table_is_scored_again_and_a_renamed_one_is_not(folder):
+    build(folder)
+    (folder / "t0.csv").rename(folder / "=new.csv")
+    pd.read_csv(folder / "t1.csv")[:50].to_csv(folder / "t1.csv", index=False)
+    meta, steps = build(folder)
+    assert steps == 3
+    assert meta.feature_table()["n_rows"].to_dict() == {"=new": 60, "t1": 50}
+    assert "\n'=new," in (folder.parent / "meta" / "features.csv").read_text()
+
+
+def test_failures_are_recorded_and_the_build_goes_on(folder, monkeypatch):
+    monkeypatch.setitem(EMBEDDED, "slow", Embedded(lambda *_: time.sleep(60), "a sleeper"))
+    monkeypatch.setitem(EMBEDDED, "broken", Embedded(lambda *_: 1 / 0, "a fault"))
+    (folder / "bad.csv").write_text("a,b\n1,2\n")
+    (folder / "twin.csv").write_bytes((folder / "t0.csv").read_bytes())
+    specs = [PipelineSpec("su", "slow"), PipelineSpec("su", "broken"), *SPECS]
+    build(folder, candidates=specs, time_limit=1, repeats=1)
+    meta = MetaDataset.load(folder.parent / "meta")
+    status = meta.scores.groupby("candidate")["status"].first()
+    assert status["su+slow@0.5"].startswith("timeout")
+    assert status["su+broken@0.5"].startswith("error: ZeroDivisionError")
+    assert meta.score_table()[SPECS[0].name].notna().tolist() == [True, True]
+    tables = meta.tables.set_index("name")["status"]
+    assert "no column 'y'" in tables["bad"]
+    assert "copy of t0" in tables["twin"]
+    assert MetaModel().fit(meta).experience.kept.columns.tolist() == sorted(s.name for s in SPECS)
+
+
+def test_a_wrong_target_leaves_nothing_behind_and_loses_nothing(folder):
+    with pytest.raises(ValueError, match="no column 'label'"):
+        build(folder, target="label")
+    assert not (folder.parent / "meta").exists()
+    before, _ = build(folder)
+    with pytest.raises(ValueError, match="no column 'label'"):
+        build(folder, target="label")
+    (folder / "t0.csv").write_text("")
+    with pytest.warns(UserWarning, match="t0"):
+        build(folder)
+    after = MetaDataset.load(folder.parent / "meta")
+    assert_frame_equal(after.score_table(), before.score_table(), check_column_type=False)
+
+
+def test_other_folders_are_not_written_into(folder):
+    with pytest.raises(ValueError, match="not a meta-dataset"):
+        build(folder, out=folder)
+
+
+def test_families_come_from_the_manifest(folder):
+    (folder / "families.csv").write_text("Name;Family\nt0.csv;shared\n")
+    meta, _ = build(folder, manifest=folder / "families.csv")
+    assert meta.tables["family"].tolist() == ["shared", "t1"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_resumes_after_a_kill(folder, write_tables):
+    write_tables(folder, range(6))
+    out = folder.parent / "meta"
+    command = ["build", folder, "--target", "y", "--out", out, "--keep", "0.5", "--jobs", "1"]
+    with subprocess.Popen([sys.executable, "-m", "fspl_tpot", *map(str, command)]) as process:
+        while len(list(out.glob("journal/*.json"))) < 3 and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    finished = len(list(out.glob("journal/*.json")))
+    meta, steps = build(folder, candidates=None, keeps=[0.5])
+    assert steps == 18 - finished
+    assert meta.score_table().notna().to_numpy().sum() == 6 * 28

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from fspl_tpot import MetaDataset, MetaModel, recommend
+from fspl_tpot.meta.experience import METRICS, Experience
+from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.protocol import candidate_version
+from fspl_tpot.meta.shortlist import complementary
+from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
+
+
+def test_every_recommended_pipeline_predicts_from_the_raw_frame(mixed):
+    X, y = mixed
+    advice = recommend(X[:120], y[:120], k=4)
+    assert len(set(advice.pipelines)) == len(advice.to_frame()) == 4
+    assert advice.regrets == sorted(advice.regrets)
+    assert advice.pipelines[0].describe() in advice.explain()
+    scores = [
+        s.to_pipeline().fit(X[:120], y[:120]).score(X[120:], y[120:]) for s in advice.pipelines
+    ]
+    assert scores[0] > 0.8
+
+
+def test_the_answer_depends_on_the_table():
+    X = np.random.default_rng(0).normal(size=(500, 12))
+    assert recommend(X, np.abs(X[:, 0]) > 0.7).pipelines[0].embedded == "tree"
+    assert recommend(X, X.sum(axis=1) > 0).pipelines[0].embedded != "tree"
+
+
+@pytest.mark.parametrize("scoring", METRICS)
+def test_each_metric_can_be_asked_about_the_papers_pipelines(scoring, wide):
+    advice = recommend(*wide, k=99, keep=0.5, scoring=scoring)
+    assert set(advice.pipelines) == set(PAPER_PIPELINES)
+
+
+def test_missing_is_offered_only_where_gaps_decide(wide):
+    X, y = wide
+
+    def amounts():
+        return {s.keep for s in recommend(X, y, k=999).pipelines if s.filter == "missing"}
+
+    X[0, 0] = np.nan
+    assert amounts() == set()
+    X[0, :20] = np.nan
+    assert amounts() == {0.75}
+
+
+def test_a_dominant_class_is_pointed_out(wide):
+    with pytest.warns(UserWarning, match="dominates"):
+        recommend(wide[0], np.arange(200) < 10)
+
+
+@pytest.mark.parametrize("options", [{"k": 0}, {"keep": 0.3}, {"scoring": "r2"}])
+def test_bad_options(options, wide):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        recommend(*wide, **options)
+
+
+def test_the_shortlist_skips_a_near_copy_for_a_complement():
+    ways = pd.DataFrame({"best": [0, 0, 6], "copy": [0.1, 0.1, 6], "other": [4, 4, 0]})
+    assert complementary(ways.mean(), ways, np.ones(3) / 3, 2) == ["best", "other"]
+
+
+def test_a_model_without_a_family_is_stored_and_used(tmp_path, wide):
+    shipped = MetaModel.shipped()
+    families = shipped.experience.tables["family"]
+    model = shipped.without(families.iloc[:40])
+    assert set(model.experience.tables["family"]) == set(families) - set(families.iloc[:40])
+    model.save(tmp_path / "model.json")
+    stored, direct = (
+        recommend(*wide, model=m).to_frame() for m in (tmp_path / "model.json", model)
+    )
+    assert_frame_equal(stored, direct)
+
+
+def test_the_shipped_data_is_current_and_the_model_was_made_from_it():
+    meta, experience = MetaDataset.shipped(), MetaModel.shipped().experience
+    for name, version in set(zip(meta.scores["candidate"], meta.scores["version"], strict=True)):
+        assert version == candidate_version(PipelineSpec.from_name(name))
+    assert (
+        dict(zip(meta.features["feature"], meta.features["version"], strict=True))
+        == FEATURE_VERSIONS
+    )
+    assert Experience.of(meta).to_dict() == experience.to_dict()
+
+
+def test_importing_is_light():
+    code = (
+        "import sys, fspl_tpot.cli; assert 'numpy' not in sys.modules;"
+        "from fspl_tpot import *; assert not {'tpot', 'matplotlib'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
