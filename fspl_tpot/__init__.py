@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fspl_tpot.automl.config import tpot_config
     from fspl_tpot.automl.estimator import FSPLTPOTClassifier
+    from fspl_tpot.estimators.search import FSPLSearch
     from fspl_tpot.estimators.selector import FSPLSelector
+    from fspl_tpot.evolution.gene import Gene
+    from fspl_tpot.evolution.learners import LEARNERS, Learner
+    from fspl_tpot.evolution.parameters import Choice, Range
     from fspl_tpot.meta.dataset import MetaDataset
     from fspl_tpot.meta.features import meta_features
     from fspl_tpot.meta.model import MetaModel
@@ -21,13 +25,19 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "LEARNERS",
+    "Choice",
     "EmbeddedClassifier",
+    "FSPLSearch",
     "FSPLSelector",
     "FSPLTPOTClassifier",
     "FilterEmbeddedSelector",
+    "Gene",
+    "Learner",
     "MetaDataset",
     "MetaModel",
     "PipelineSpec",
+    "Range",
     "Recommendation",
     "filter_scores",
     "meta_features",
@@ -35,13 +45,19 @@ __all__ = [
     "tpot_config",
 ]
 _MODULES = {
+    "Choice": "evolution.parameters",
     "EmbeddedClassifier": "selection.embedded",
+    "FSPLSearch": "estimators.search",
     "FSPLSelector": "estimators.selector",
     "FSPLTPOTClassifier": "automl.estimator",
     "FilterEmbeddedSelector": "selection.selector",
+    "Gene": "evolution.gene",
+    "LEARNERS": "evolution.learners",
+    "Learner": "evolution.learners",
     "MetaDataset": "meta.dataset",
     "MetaModel": "meta.model",
     "PipelineSpec": "selection.spec",
+    "Range": "evolution.parameters",
     "Recommendation": "meta.recommendation",
     "filter_scores": "selection.filters",
     "meta_features": "meta.features",

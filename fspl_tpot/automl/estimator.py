@@ -10,14 +10,15 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
-from fspl_tpot.automl.budget import Budget
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.config import default_config, narrowed_config
+from fspl_tpot.automl.history import History
 from fspl_tpot.automl.seeds import make_seeds, selector_step
-from fspl_tpot.estimators.base import SearchClassifier, check_minutes
+from fspl_tpot.estimators.base import SearchClassifier
 from fspl_tpot.evolution.adapters import AdaptedClassifier, probabilities
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.runtime.budget import Budget, check_minutes
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.embedded import check_choice
@@ -120,11 +121,13 @@ class FSPLTPOTClassifier(SearchClassifier):
         check_choice("mode", self.mode, ("seed", "constrain", "cold"))
         check_scalar(self.population_size, "population_size", Integral, min_val=2)
         seconds = check_minutes("max_time_mins", self.max_time_mins)
-        if seconds is None and self.generations is None:
+        if self.max_time_mins is None and self.generations is None:
             raise ValueError("Set max_time_mins or generations, or the search would never end.")
-        each = check_minutes("max_eval_time_mins", self.max_eval_time_mins) or np.inf
+        each = check_minutes("max_eval_time_mins", self.max_eval_time_mins)
+        budget = Budget(seconds, each)
+        generations = _ENDLESS if self.generations is None else self.generations
         with progress_bar("TPOT", show=self.verbose > 0) as report:
-            budget = Budget(seconds, max(each, 1), report)
+            history = History(budget, self.population_size * (generations + 1), report)
             X = check_names(self, X, reset=True)
             labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
             warn_of_small_classes(labels, self.cv)
@@ -133,8 +136,8 @@ class FSPLTPOTClassifier(SearchClassifier):
             encoder = TableEncoder().set_output(transform="default")
             matrix = encoder.fit_transform(X)
             matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
-            winner, self.best_pipeline_ = self._search(X, matrix, labels, groups, budget)
-        if budget.best is None:
+            winner, self.best_pipeline_ = self._search(X, matrix, labels, groups, history)
+        if history.best is None:
             warnings.warn(
                 "No pipeline was scored; using the recommendation as it is.", stacklevel=2
             )
@@ -142,21 +145,20 @@ class FSPLTPOTClassifier(SearchClassifier):
             warnings.simplefilter("ignore")  # As TPOT does: the user chose none of these settings.
             model = AdaptedClassifier(winner).fit(matrix, labels.classes[labels.codes])
         self.fitted_pipeline_ = self._adopt(Pipeline([("encode", encoder), ("model", model)]))
-        self.best_score_ = budget.best.score if budget.best else np.nan
-        self.history_ = budget.history()
+        self.best_score_ = history.best.score if history.best else np.nan
+        self.history_ = history.to_frame()
         self.interrupted_ = budget.interrupted
         return self
 
     def _search(
-        self, X: Table, matrix: Matrix, labels: Labels, groups: Any, budget: Budget
+        self, X: Table, matrix: Matrix, labels: Labels, groups: Any, history: History
     ) -> tuple[Pipeline, str]:
         import_tpot()
         from fspl_tpot.automl.tpot0 import Search  # It subclasses TPOT, which is optional.
 
         seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
         folds = make_folds(labels.codes, self.cv, seed=seed, groups=groups)
-        generations = _ENDLESS if self.generations is None else self.generations
-        budget.n_folds, budget.planned = len(folds), self.population_size * (generations + 1)
+        history.budget.n_folds = len(folds)
         self.recommendation_, config, seeds, first_steps = None, default_config(matrix), [], []
         if self.mode != "cold":
             self.recommendation_ = shortlist_for(
@@ -172,7 +174,7 @@ class FSPLTPOTClassifier(SearchClassifier):
             )[: max(self.population_size // 3, 1)]
             first_steps = [selector_step(spec) for spec in specs if self.mode == "constrain"]
         search = Search(
-            generations=generations,
+            generations=history.planned // self.population_size - 1,
             population_size=self.population_size,
             scoring=_TPOTScorer(scorer),
             cv=folds,
@@ -181,4 +183,6 @@ class FSPLTPOTClassifier(SearchClassifier):
             config_dict=config,
             disable_update_check=True,
         )
-        return search.run(matrix, labels.codes, seeds=seeds, first_steps=first_steps, budget=budget)
+        return search.run(
+            matrix, labels.codes, seeds=seeds, first_steps=first_steps, history=history
+        )

@@ -13,10 +13,11 @@ import numpy as np
 from deap import creator, gp
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.automl.budget import Budget
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.config import SELECTOR
+from fspl_tpot.automl.history import History
 from fspl_tpot.automl.seeds import Seed, Step
+from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.randomness import global_generators_restored
 from fspl_tpot.tables.frames import Matrix
 
@@ -27,7 +28,7 @@ _TPOTClassifier: Any = import_tpot().TPOTClassifier
 
 
 class Search(_TPOTClassifier):
-    """TPOT's own evolution, started from ``seeds`` and scored in order under ``budget``.
+    """TPOT's own evolution, started from ``seeds`` and scored in order, within a budget.
 
     With ``first_steps``, every pipeline reads the table through one of them.
     """
@@ -39,10 +40,11 @@ class Search(_TPOTClassifier):
         *,
         seeds: Sequence[Seed],
         first_steps: Sequence[Step],
-        budget: Budget,
+        history: History,
     ) -> tuple[Pipeline, str]:
         """The best pipeline, unfitted, and its text. If none was scored, the first seed."""
-        self._seeds, self._first_steps, self._budget = seeds, first_steps, budget
+        self._seeds, self._first_steps, self._history = seeds, first_steps, history
+        self._budget = budget = history.budget
         self._origins: dict[str, str] = {}
         self._winner: Any = None
         self._error: Exception | None = None
@@ -61,7 +63,7 @@ class Search(_TPOTClassifier):
             if budget.interrupted:
                 raise KeyboardInterrupt
             raise RuntimeError(
-                f"None of {len(budget.trials)} pipelines could be scored in the time allowed."
+                f"None of {len(history.trials)} pipelines could be scored in the time allowed."
             )
         return self._toolbox.compile(expr=self._winner), self._text(self._winner)
 
@@ -91,7 +93,7 @@ class Search(_TPOTClassifier):
         return supervised
 
     def _stop_by_max_time_mins(self) -> None:
-        if self._budget.allowance() < 0.5:  # TPOT's limits are whole seconds.
+        if self._budget.left() < 0.5:  # TPOT's limits are whole seconds.
             raise StopIteration
 
     def _evaluate_individuals(self, population: list[Any], **data: Any) -> list[Any]:
@@ -112,17 +114,18 @@ class Search(_TPOTClassifier):
         known = self.evaluated_individuals_
         new = {str(individual): individual for individual in batch if str(individual) not in known}
         rounds = max(-(-len(new) // self._n_jobs), 1)
-        self.max_eval_time_mins = min(self._budget.allowance() / rounds, 1e6) / 60
+        self.max_eval_time_mins = min(self._budget.left() / rounds, self._budget.each, 1e6) / 60
         start = time.monotonic()
         super()._evaluate_individuals(batch, **data)
         duration = (time.monotonic() - start) / rounds
         for key, individual in new.items():
             score, origin = known[key]["internal_cv_score"], self._origins.get(key, "offspring")
-            if self._budget.record(score, self._text(individual), origin, duration):
+            if self._history.record(score, self._text(individual), origin, duration):
                 self._winner = individual
+        self._history.show()
 
     def _update_top_pipeline(self) -> None:
-        """The budget keeps the best."""
+        """The history keeps the best."""
 
     def _summary_of_best_pipeline(self, features: Matrix, target: np.ndarray) -> None:
         """TPOT would refit its whole Pareto front here, outside any time limit."""

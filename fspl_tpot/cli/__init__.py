@@ -16,7 +16,10 @@ for _command in (
     selecting.recommend,
     selecting.select,
     modelling.automl,
+    modelling.search,
     modelling.predict,
     learning.build,
+    learning.train,
+    learning.evaluate,
 ):
     app.command()(verb(_command))

@@ -1,13 +1,13 @@
-"""``fspl build``."""
+"""``fspl build``, ``fspl train`` and ``fspl evaluate``."""
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
-from fspl_tpot.cli.console import show_json
+from fspl_tpot.cli.console import show_json, show_table
 
 
 def build(
@@ -71,3 +71,159 @@ def build(
             f"{len(meta)} tables, {candidates} candidates; {failed} of {len(runs):,} runs failed."
         )
         print(f"Saved to {out}")
+
+
+def train(
+    meta: o.Meta,
+    out: Annotated[Path, Option(metavar="MODEL", help="The JSON file to store the model in.")],
+    loss: o.Loss = "regret",
+    scoring: o.Scoring = "accuracy",
+    population: o.Population = 16,
+    generations: o.Generations = 8,
+    patience: o.Patience = 4,
+    checkpoint: o.Checkpoint = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = -1,
+    json: o.Json = False,
+) -> None:
+    """Find a meta-model with the genetic algorithm. Ctrl-C keeps the best so far.
+
+    Example: fspl train meta/ --out meta-model.json
+    """
+    from fspl_tpot import MetaDataset, MetaModel
+    from fspl_tpot.evolution.loop import Settings
+    from fspl_tpot.meta.experience import Experience
+    from fspl_tpot.meta.training import find_gene
+    from fspl_tpot.runtime.progress import progress_bar
+    from fspl_tpot.runtime.storage import check_writable
+
+    check_writable(out, checkpoint, *meta.glob("*.csv*"), meta / "meta.json")
+    experience = Experience.of(MetaDataset.load(meta))
+    with progress_bar("Training") as update:
+        run = find_gene(
+            experience,
+            Settings(population, generations, patience),
+            loss=loss,
+            scoring=scoring,
+            seed=seed,
+            n_jobs=jobs,
+            checkpoint=checkpoint,
+            report=update,
+        )
+    assert run.best is not None  # Without a time limit, a run scores a gene or raises.
+    MetaModel(run.best.gene, random_state=seed).fit(experience).save(out)
+    first = next(iter(run.records.values()))
+    start, found = (-record.outcome.mean / len(experience) for record in (first, run.best))
+    if json:
+        losses = {"loss": loss, "inner_loss": found, "starting_inner_loss": start}
+        search = {"gene": str(run.best.gene), "genes_tried": len(run.records)}
+        ending = {"stop_reason": run.stop_reason, "out": out}
+        show_json({"datasets": len(experience), **search, **losses, **ending})
+        return
+    print(f"Gene (best of {len(run.records)}; stopped by {run.stop_reason}): {run.best.gene}")
+    print(f"Mean {loss} loss on {len(experience)} tables: {found:.3f}; at the start: {start:.3f}")
+    print("The same folds chose the gene, so that flatters it. `fspl evaluate` does not.")
+    print(f"Saved to {out}")
+
+
+def evaluate(
+    meta: o.Meta,
+    shipped: Annotated[
+        bool, Option("--shipped", help="Test the shipped model, instead of cross-validating.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Write each table's picks and scores, and the figures."),
+    ] = None,
+    folds: Annotated[int, Option(min=2, metavar="N", help="Outer folds.")] = 5,
+    loss: o.Loss = "regret",
+    scoring: o.Scoring = "accuracy",
+    population: o.Population = 16,
+    generations: o.Generations = 8,
+    patience: o.Patience = 4,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save scores here, and resume from them.")
+    ] = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = -1,
+    json: o.Json = False,
+) -> None:
+    """Repeat the paper's study, nested and grouped by family, beside simpler ways to pick.
+
+    Example: fspl evaluate meta/ --out study/
+    """
+    from fspl_tpot import MetaDataset, MetaModel
+    from fspl_tpot.evolution.loop import Settings
+    from fspl_tpot.meta.evaluation import assess_model, cross_validate
+    from fspl_tpot.meta.experience import Experience
+    from fspl_tpot.report.study import write_study
+    from fspl_tpot.runtime.progress import progress_bar
+    from fspl_tpot.runtime.storage import check_writable
+
+    if out:
+        check_writable(out / "summary.json" if out.exists() else out)
+    experience = Experience.of(MetaDataset.load(meta))
+    if shipped:
+        study = assess_model(MetaModel.shipped(), experience, scoring=scoring, seed=seed)
+    else:
+        with progress_bar("Evaluating") as update:
+            study = cross_validate(
+                experience,
+                Settings(population, generations, patience),
+                folds=folds,
+                loss=loss,
+                scoring=scoring,
+                seed=seed,
+                n_jobs=jobs,
+                checkpoints=checkpoint,
+                report=update,
+            )
+    if out:
+        write_study(study, out)
+    (show_json if json else _show_study)(study.summary())
+    if not json:
+        print(f"\nPicks, scores and figures {f'are in {out}' if out else 'are written by --out'}.")
+
+
+def _show_study(summary: dict[str, Any]) -> None:
+    methods = summary["methods"]
+    print(
+        f"{summary['datasets']} tables of {summary['families']} families. Regret is in points of "
+        f"{summary['scoring']}\nbelow the best of the 24 pipelines at keep=0.5. The best ties on "
+        f"{summary['tie_rate']:.0%} of the tables.\n"
+    )
+    show_table(
+        ["method", "regret", "95% interval", "filter Top-1", "embedded Top-1"],
+        [
+            [
+                name,
+                f"{method['regret']:.2f}",
+                "{:.2f} to {:.2f}".format(*method["regret_interval"]),
+                f"{method['filter_top1']:.2f}",
+                f"{method['embedded_top1']:.2f}",
+            ]
+            for name, method in methods.items()
+        ],
+    )
+    print()
+    show_table(
+        ["Top-k", *map(str, range(1, 10))],
+        [[name, *(f"{hits:.2f}" for hits in m["top_k"])] for name, m in methods.items()],
+    )
+    print("", *(f"{name}: {method['label']}" for name, method in methods.items()), "", sep="\n")
+    for test in filter(None, [summary["runner_up"], summary.get("against_start")]):
+        t, w = ("none" if test[p] is None else f"{test[p]:.2g}" for p in ("t_test_p", "wilcoxon_p"))
+        low, high = test["gain_interval"]
+        print(
+            f"Gain of fspl on {test['method']}: {test['gain']:.2f} ({low:.2f} to {high:.2f}); "
+            f"{test['wins']} wins, {test['ties']} ties, {test['losses']} losses;\n"
+            f"  one-tailed p: paired t-test {t}, Wilcoxon {w}"
+        )
+    wins: dict[str, dict[str, str]] = {}
+    for row in summary["wins"]:
+        wins.setdefault(row["filter"], {})[row["embedded"]] = f"{row['wins']} ({row['sole_wins']})"
+    print()
+    show_table(
+        ["wins (alone)", *next(iter(wins.values()))],
+        [[name, *counts.values()] for name, counts in wins.items()],
+    )

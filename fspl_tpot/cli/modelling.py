@@ -1,4 +1,4 @@
-"""``fspl automl`` and ``fspl predict``."""
+"""``fspl automl``, ``fspl search`` and ``fspl predict``."""
 
 import sys
 from functools import partial
@@ -46,7 +46,7 @@ def automl(
     from fspl_tpot.tables.files import FileFormat
     from fspl_tpot.tables.problem import Problem
 
-    check_writable(out, table, *filter(None, [model]))
+    check_writable(out, table, model)
     form = FileFormat(sep, decimal, encoding, skip_rows)
     problem = Problem.read(table, form, target, drop, group, time)
     import_tpot()
@@ -54,6 +54,59 @@ def automl(
     make_search = partial(FSPLTPOTClassifier, mode=mode, verbose=1, **settings)
     result = deliver(problem, make_search, deadline, seed)
     _hand_over(result, result.search.best_pipeline_, len(result.search.history_), out, json)
+
+
+def search(
+    table: o.Table,
+    target: o.Target,
+    minutes: o.Minutes = 5,
+    out: o.ModelOut = Path("model.joblib"),
+    population: o.Population = 50,
+    generations: o.Generations = 20,
+    patience: o.Patience = 5,
+    checkpoint: o.Checkpoint = None,
+    scoring: o.Scoring = "accuracy",
+    drop: o.Drop = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    json: o.Json = False,
+) -> None:
+    """Evolve a pipeline without TPOT, and save the best model. Ctrl-C keeps the best so far.
+
+    Example: fspl search customers.csv --target churn --minutes 2
+    """
+    deadline = _deadline(minutes)
+    from fspl_tpot import FSPLSearch
+    from fspl_tpot.estimators.delivery import deliver
+    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.tables.files import FileFormat
+    from fspl_tpot.tables.problem import Problem
+
+    check_writable(out, table, model, checkpoint)
+    form = FileFormat(sep, decimal, encoding, skip_rows)
+    problem = Problem.read(table, form, target, drop, group, time)
+    make_search = partial(
+        FSPLSearch,
+        population_size=population,
+        generations=generations,
+        patience=patience,
+        checkpoint=checkpoint,
+        scoring=scoring,
+        model=model,
+        n_jobs=jobs,
+        random_state=seed,
+        verbose=1,
+    )
+    result = deliver(problem, make_search, deadline, seed)
+    found = result.search
+    _hand_over(result, str(found.best_gene_), len(found.cv_results_["gene"]), out, json)
 
 
 def _deadline(minutes: float) -> float:

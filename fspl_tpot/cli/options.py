@@ -29,6 +29,13 @@ ModelOut = Annotated[Path, Option(metavar="FILE", help="Where to save the model.
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", show_default=True, help="Random seed.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a core.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Population = Annotated[int, Option(min=2, metavar="N", help="Genes in a generation.")]
+Generations = Annotated[int, Option(min=0, metavar="N", help="Generations after the first.")]
+Patience = Annotated[int, Option(min=1, metavar="N", help="Stop after this many without gain.")]
+Loss = Annotated[str, Option(metavar="NAME", help="regret, or top1 for the paper's form.")]
+Checkpoint = Annotated[
+    Path | None, Option(metavar="FILE", help="Save scores here, and resume from them.")
+]
 Sep = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is not found.")]
 Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The file's text encoding.")]

@@ -82,7 +82,7 @@ def select(
     from fspl_tpot.tables.problem import Problem
 
     if out:
-        check_writable(out, table, *filter(None, [model]))
+        check_writable(out, table, model)
     form = FileFormat(sep, decimal, encoding, skip_rows)
     problem = Problem.read(table, form, target, drop, group, time)
     selector = FSPLSelector(

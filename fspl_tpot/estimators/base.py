@@ -49,10 +49,3 @@ class SearchClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         return accept_any_table(super().__sklearn_tags__())
-
-
-def check_minutes(name: str, minutes: float | None) -> float | None:
-    """A time limit in seconds, or None for none."""
-    if minutes is not None and not minutes > 0:
-        raise ValueError(f"{name} must be above zero or None, got {minutes!r}.")
-    return None if minutes is None else 60 * minutes

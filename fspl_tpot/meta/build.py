@@ -12,7 +12,8 @@ from joblib import Parallel, delayed
 
 from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
-from fspl_tpot.meta.protocol import RECORDED, Protocol, candidate_version, describe_error, measure
+from fspl_tpot.meta.protocol import RECORDED, Protocol, candidate_version, measure
+from fspl_tpot.runtime.limits import describe_error
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec, pipeline_grid

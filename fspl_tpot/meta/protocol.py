@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import train_test_split
 
-from fspl_tpot.runtime.limits import inner_fits, time_limit
+from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
 from fspl_tpot.selection.embedded import EMBEDDED, check_choice
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.metrics import JUDGE_METRICS, MODEL_METRICS
@@ -61,12 +61,6 @@ def candidate_version(spec: PipelineSpec) -> str:
     return "/".join(
         map(str, [f"v{PROTOCOL_VERSION}", *(row.version if row else 0 for row in rows)])
     )
-
-
-def describe_error(error: Exception) -> str:
-    """One line for the status column."""
-    kind = "timeout" if isinstance(error, TimeoutError) else f"error: {type(error).__name__}"
-    return " ".join(f"{kind}: {error}".split())[:300]
 
 
 def measure(

@@ -48,6 +48,12 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         raise error
 
 
+def describe_error(error: Exception) -> str:
+    """Why an evaluation failed, in one line."""
+    kind = "timeout" if isinstance(error, TimeoutError) else f"error: {type(error).__name__}"
+    return " ".join(f"{kind}: {error}".split())[:300]
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()  # Finding the pools takes longer than a small fit.

@@ -23,7 +23,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         scratch.replace(path)
 
 
-def check_writable(path: PathLike, *inputs: PathLike) -> None:
+def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
     """Refuse an output file that cannot be written or that is one of the ``inputs``."""
     path = Path(path)
     if path.is_dir():
@@ -32,8 +32,10 @@ def check_writable(path: PathLike, *inputs: PathLike) -> None:
         raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(path.parent, os.W_OK):
         raise ValueError(f"Cannot write {path}: no permission in {path.parent}.")
-    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
-        raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
+    for given in map(Path, filter(None, inputs)):
+        both_exist = path.exists() and given.exists()
+        if path.samefile(given) if both_exist else path.resolve() == given.resolve():
+            raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
 
 
 def write_document(

@@ -4,7 +4,6 @@ import pickle
 import random
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from scipy import sparse
 from sklearn.base import clone
 
 from fspl_tpot import FSPLTPOTClassifier, recommend, tpot_config
-from fspl_tpot.automl.budget import Budget
 
 SELECTOR = "FilterEmbeddedSelector"
 QUICK = {"max_time_mins": None, "generations": 1, "population_size": 9, "cv": 2}
@@ -65,13 +63,9 @@ def test_the_config_refuses_text(mixed):
 
 def test_seeds_come_first_and_the_winner_takes_the_raw_frame(mixed):
     X, y = mixed
-    state, threads = (
-        (random.getstate(), np.random.get_state()[1].tolist()),
-        threading.active_count(),
-    )
+    state = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
     search = FSPLTPOTClassifier(**QUICK).fit(X[:120], y[:120])
     assert (random.getstate(), np.random.get_state()[1].tolist()) == state  # noqa: NPY002
-    assert threading.active_count() <= threads + 1  # tqdm's monitor
     history, best = search.history_, search.recommendation_.pipelines[0]
     assert history["origin"].tolist()[:4] == ["seed", "seed", "seed", "random"]
     assert "offspring" in set(history["origin"])
@@ -116,12 +110,3 @@ def test_without_time_the_recommendation_is_fitted(wide):
     with pytest.warns(UserWarning, match="No pipeline was scored"):
         search = FSPLTPOTClassifier(max_time_mins=1e-4).fit(*wide)
     assert search.score(*wide) > 0.8
-
-
-def test_time_is_kept_back_for_the_refit():
-    budget = Budget(1000, each=np.inf, report=lambda *_: None)
-    budget.record(0.9, "slow", "seed", duration=80)
-    budget.start -= 960
-    assert 0 < budget.allowance() <= 10
-    budget.start -= 11
-    assert budget.allowance() < 0

@@ -12,7 +12,7 @@ import pytest
 
 from fspl_tpot.cli import app
 
-SEARCHES = ["automl"]
+SEARCHES = ["automl", "search"]
 
 
 @pytest.mark.parametrize("verb", [command.callback.__name__ for command in app.registered_commands])

@@ -1,0 +1,217 @@
+"""Scoring genes on shared folds, without doing anything twice.
+
+Encoding, scaling and filter scores are computed once a fold. A learner is fitted once for each set
+of columns, and an ensemble is scored from its members' stored predictions.
+"""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+
+from fspl_tpot.evolution.adapters import combine
+from fspl_tpot.evolution.checkpoint import Checkpoint, Outcome
+from fspl_tpot.evolution.gene import Gene, Part
+from fspl_tpot.evolution.learners import Learner
+from fspl_tpot.runtime.budget import Budget
+from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.filters import score_table, usable_columns
+from fspl_tpot.selection.merging import merge_filters
+from fspl_tpot.selection.scorers import every_class
+from fspl_tpot.tables.encoder import TableEncoder
+from fspl_tpot.tables.folds import Fold
+from fspl_tpot.tables.frames import Matrix, Table, take_rows
+from fspl_tpot.tables.scaling import Standardizer
+
+_MAX_STORED_BYTES = 200e6
+
+
+class OutOfTime(Exception):
+    """The search's time limit has come."""
+
+
+class _Split(NamedTuple):
+    train: Matrix
+    test: Matrix
+    y: np.ndarray
+
+
+class _Predictions(NamedTuple):
+    """One learner's outputs on each fold's test rows."""
+
+    outputs: list[np.ndarray]
+    seconds: float
+    error: str = ""
+
+
+class Evaluator:
+    """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
+
+    ``y`` holds class codes, for which the outputs are probabilities, or a column an output.
+    ``context`` names whatever else the scores depend on, so that a checkpoint can tell.
+    """
+
+    def __init__(
+        self,
+        X: Table,
+        y: np.ndarray,
+        folds: Sequence[Fold],
+        score: Callable[[np.ndarray, np.ndarray], float],
+        *,
+        learners: Mapping[str, Learner],
+        seed: int,
+        budget: Budget,
+        n_jobs: int | None = None,
+        checkpoint: PathLike | None = None,
+        context: str = "",
+    ) -> None:
+        self.folds, self.score, self.learners = folds, score, learners
+        self.seed, self.budget, self.n_jobs = seed, budget, n_jobs
+        self.n_outputs = y.shape[1] if y.ndim == 2 else 0
+        self.n_classes = 0 if self.n_outputs else int(y.max()) + 1
+        budget.n_folds = len(folds)
+        self._splits: list[_Split] = []
+        self._filters: list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]] = []
+        digest = hashlib.sha256(f"{seed} {context}".encode())
+        with inner_fits():
+            for train, test in folds:
+                encoder, scaler = TableEncoder(), Standardizer()
+                table = encoder.fit_encode(take_rows(X, train))
+                scores = score_table(table, y[train], continuous=self.n_outputs > 0)
+                self._filters.append((scores, usable_columns(table), table.source))
+                held_out = encoder.encode(take_rows(X, test))
+                scaled = scaler.fit_transform(table.filled), scaler.transform(held_out.filled)
+                self._splits.append(_Split(*scaled, y[train]))
+                if checkpoint is not None:
+                    digest.update(_content(table.values, held_out.values, y[train], y[test]))
+        self.checkpoint = Checkpoint(checkpoint, digest.hexdigest())
+        self._predictions: dict[tuple[str, Part], _Predictions] = {}
+        self._columns: dict[tuple[Any, ...], str] = {}
+
+    def key(self, gene: Gene) -> str:
+        """Equal for genes that do the same: the same columns, members and vote."""
+        total = sum(gene.weights)
+        shares = (round(weight / total, 6) for weight in gene.weights)
+        members = sorted(zip(map(str, gene.members), shares, strict=True))
+        return f"{self._columns_key(gene)} {'hard' if gene.is_hard else 'soft'} {members}"
+
+    def outcomes(self, genes: Sequence[Gene]) -> Iterator[Outcome]:
+        """Each gene's outcome, in order, as soon as it is known."""
+        known = self.checkpoint.outcomes
+        new = [gene for gene in genes if self.key(gene) not in known]
+        self._forget_all_but({unit for gene in genes for unit in self._units(gene)})
+        tasks = {u: g for g in new for u in self._units(g) if u not in self._predictions}
+        run = Parallel(self.n_jobs, return_as="generator", batch_size=1)
+        results = run(self._task(gene, part) for (_, part), gene in tasks.items())
+        finished = zip(tasks, results, strict=True)
+        for gene in genes:
+            if (key := self.key(gene)) not in known:
+                while any(unit not in self._predictions for unit in self._units(gene)):
+                    unit, predictions = next(finished)
+                    if predictions is None:
+                        list(finished)  # They all end at the deadline, and the workers live on.
+                        raise OutOfTime
+                    self._predictions[unit] = predictions
+                self.checkpoint.add(key, self._outcome(gene))
+            yield known[key]
+        list(finished)
+
+    def _masks(self, gene: Gene) -> list[np.ndarray]:
+        return [
+            merge_filters(scores, usable, gene.voters, gene.merge.name)[source]
+            for scores, usable, source in self._filters
+        ]
+
+    def _columns_key(self, gene: Gene) -> str:
+        selection = (gene.merge.name, *gene.voters)
+        if selection not in self._columns:
+            masks = np.packbits(np.concatenate(self._masks(gene)))
+            self._columns[selection] = hashlib.sha256(masks.tobytes()).hexdigest()[:16]
+        return self._columns[selection]
+
+    def _units(self, gene: Gene) -> list[tuple[str, Part]]:
+        return [(self._columns_key(gene), part) for part in gene.members]
+
+    def _forget_all_but(self, needed: set[tuple[str, Part]]) -> None:
+        size = sum(o.nbytes for stored in self._predictions.values() for o in stored.outputs)
+        if size > _MAX_STORED_BYTES:
+            self._predictions = {u: p for u, p in self._predictions.items() if u in needed}
+
+    def _task(self, gene: Gene, part: Part) -> Any:
+        try:
+            learner = self.learners[part.name]
+            model = learner.build(part.values, outputs=self.n_outputs, seed=self.seed)
+        except Exception as error:
+            return delayed(_Predictions)([], 0.0, f"{part}: {describe_error(error)}")
+        limits = (self.budget.each, time.time() + self.budget.left())
+        return delayed(_fit)(model, part, self._splits, self._masks(gene), self.n_classes, *limits)
+
+    def _outcome(self, gene: Gene) -> Outcome:
+        members = [self._predictions[unit] for unit in self._units(gene)]
+        seconds = sum(member.seconds for member in members)
+        if error := next((member.error for member in members if member.error), ""):
+            return Outcome((), seconds, error)
+        scores = []
+        try:
+            with inner_fits():
+                for i, (_, test) in enumerate(self.folds):
+                    outputs = [member.outputs[i] for member in members]
+                    scores.append(
+                        self.score(combine(outputs, gene.weights, hard=self._hard(gene)), test)
+                    )
+        except Exception as failure:
+            return Outcome((), seconds, f"scoring: {describe_error(failure)}")
+        if not np.isfinite(scores).all():
+            return Outcome((), seconds, f"scoring: the folds gave {scores}")
+        return Outcome(tuple(scores), seconds)
+
+    def _hard(self, gene: Gene) -> bool:
+        return gene.is_hard and not self.n_outputs
+
+
+def _fit(
+    model: BaseEstimator,
+    part: Part,
+    splits: list[_Split],
+    masks: list[np.ndarray],
+    n_classes: int,
+    limit: float,
+    deadline: float,
+) -> _Predictions | None:
+    """A learner's predictions; None if the deadline cut it short, which is not its fault."""
+    start, left = time.monotonic(), deadline - time.time()
+    seconds = min(limit, left)
+    outputs = []
+    try:
+        with inner_fits(), time_limit(seconds if math.isfinite(seconds) else None):
+            for split, mask in zip(splits, masks, strict=True):
+                fitted, test = clone(model).fit(split.train[:, mask], split.y), split.test[:, mask]
+                if n_classes:
+                    outputs.append(
+                        every_class(fitted.predict_proba(test), fitted.classes_, n_classes)
+                    )
+                else:
+                    outputs.append(fitted.predict(test).reshape(test.shape[0], -1))
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise ValueError("its predictions are not finite")
+    except Exception as error:
+        if isinstance(error, TimeoutError) and left < limit:
+            return None
+        return _Predictions([], time.monotonic() - start, f"{part}: {describe_error(error)}")
+    return _Predictions(outputs, time.monotonic() - start)
+
+
+def _content(*matrices: Matrix) -> bytes:
+    digest = hashlib.sha256()
+    for matrix in matrices:
+        for part in (matrix.data, matrix.indices) if sparse.issparse(matrix) else (matrix,):
+            # Single precision, so that another platform's last digit does not void a checkpoint.
+            digest.update(np.nan_to_num(part.astype("<f4")).tobytes())
+    return digest.digest()

@@ -1,0 +1,164 @@
+"""The genetic algorithm. It knows nothing of the task: an evaluator scores the genes."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import base, tools
+from sklearn.utils import check_scalar
+
+from fspl_tpot.evolution import operators
+from fspl_tpot.evolution.checkpoint import Outcome
+from fspl_tpot.evolution.fitness import Evaluator, OutOfTime
+from fspl_tpot.evolution.gene import Gene
+from fspl_tpot.evolution.operators import SELECTIONS, Individual
+from fspl_tpot.evolution.space import GeneSpace
+from fspl_tpot.selection.embedded import check_choice
+
+_HALL_SIZE = 10
+_TRIES_FOR_NOVELTY = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of :class:`FSPLSearch` that shape the evolution."""
+
+    population_size: int = 50
+    generations: int = 20
+    patience: int | None = 5
+    elite_share: float = 0.1
+    selection: str = "tournament"
+    crossover_rate: float = 0.5
+    mutation_rate: float = 0.5
+
+    def __post_init__(self) -> None:
+        check_scalar(self.population_size, "population_size", Integral, min_val=2)
+        check_scalar(self.generations, "generations", Integral, min_val=0)
+        if self.patience is not None:
+            check_scalar(self.patience, "patience", Integral, min_val=1)
+        for name in ("elite_share", "crossover_rate", "mutation_rate"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1)
+        check_choice("selection", self.selection, SELECTIONS)
+
+
+class Record(NamedTuple):
+    """The first gene that did something, when, and how it went."""
+
+    gene: Gene
+    generation: int
+    outcome: Outcome
+
+
+class Evolution:
+    """One run. Its attributes hold whatever it has found, however it ends."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        space: GeneSpace,
+        settings: Settings,
+        report: Callable[..., None] = lambda *_: None,
+    ) -> None:
+        self.evaluator, self.space, self.settings, self.report = evaluator, space, settings, report
+        self.rng = random.Random(evaluator.seed)
+        self.toolbox = base.Toolbox()
+        self.toolbox.register("gene", space.draw, self.rng)
+        self.toolbox.register("elite", operators.select_elite, share=settings.elite_share)
+        self.toolbox.register("select", SELECTIONS[settings.selection], rng=self.rng)
+        self.toolbox.register("mate", operators.swap_slot, rng=self.rng)
+        self.toolbox.register("mutate", operators.mutate, space=space, rng=self.rng)
+        self.statistics = tools.Statistics(lambda individual: individual.score)
+        for name, statistic in (("mean", np.mean), ("std", np.std), ("max", np.max)):
+            self.statistics.register(name, partial(_of_finite, statistic))
+        self.logbook = tools.Logbook()
+        self.logbook.header = ["gen", "nevals", "failed", *self.statistics.fields]
+        self.hall_of_fame = tools.HallOfFame(_HALL_SIZE, similar=lambda a, b: a.gene == b.gene)
+        self.records: dict[str, Record] = {}
+        #: The first gene with the highest score.
+        self.best: Record | None = None
+        #: "generations", "patience", "time" or "interrupted".
+        self.stop_reason = "generations"
+
+    def run(self, seeds: Sequence[Gene] = ()) -> "Evolution":
+        """Evolve from ``seeds`` and random genes. Ctrl-C ends the run, if anything is scored."""
+        size = self.settings.population_size
+        genes = [self.space.fill(seed, self.rng) for seed in seeds[:size]]
+        genes += [self.toolbox.gene() for _ in range(size - len(genes))]
+        try:
+            for generation in range(self.settings.generations + 1):
+                population = self._score(genes, generation)
+                if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
+                    self.stop_reason = "patience"
+                    break
+                genes = self._breed(population)
+        except OutOfTime:
+            self.stop_reason = "time"
+        except KeyboardInterrupt:
+            self.stop_reason = "interrupted"
+            if self.best is None:
+                raise
+        finally:
+            self.evaluator.checkpoint.save()
+        if self.best is None and self.records:
+            cause = next(iter(self.records.values())).outcome.error
+            raise ValueError(f"All {len(self.records)} genes failed. The first cause: {cause}")
+        return self
+
+    def _score(self, genes: list[Gene], generation: int) -> list[Individual]:
+        budget, population, before = self.evaluator.budget, [], len(self.records)
+        planned = self.settings.population_size * (self.settings.generations + 1)
+        if budget.left() <= 0:
+            raise OutOfTime
+        try:
+            for gene, outcome in zip(genes, self.evaluator.outcomes(genes), strict=True):
+                population.append(Individual(gene, outcome.mean))
+                if (key := self.evaluator.key(gene)) not in self.records:
+                    self.records[key] = Record(gene, generation, outcome)
+                    if outcome.scores:
+                        self.hall_of_fame.update(population[-1:])
+                    if outcome.mean > (self.best.outcome.mean if self.best else -math.inf):
+                        self.best, budget.best_duration = self.records[key], outcome.seconds
+                done = (generation * len(genes) + len(population)) / planned
+                best = f", best {self.best.outcome.mean:.4f}" if self.best else ""
+                note = f"generation {generation}, {len(self.records)} genes{best}"
+                self.report(max(done, budget.elapsed / budget.seconds), 1, note)
+        finally:
+            if population:
+                self.logbook.record(
+                    gen=generation,
+                    nevals=len(self.records) - before,
+                    failed=sum(not math.isfinite(one.score) for one in population),
+                    **self.statistics.compile(population),
+                )
+        return population
+
+    def _breed(self, population: list[Individual]) -> list[Gene]:
+        elite = [one.gene for one in self.toolbox.elite(population)]
+        children = [
+            one.gene for one in self.toolbox.select(population, len(population) - len(elite))
+        ]
+        for i in range(1, len(children), 2):
+            if self.rng.random() < self.settings.crossover_rate:
+                children[i - 1], children[i] = self.toolbox.mate(children[i - 1], children[i])
+        taken, rate = set(self.records), self.settings.mutation_rate
+        for i, child in enumerate(children):
+            if self.rng.random() < rate:
+                child = self.toolbox.mutate(child)
+            # A child that does nothing new would waste its place.
+            for _ in range(_TRIES_FOR_NOVELTY if rate else 0):
+                if self.evaluator.key(child) not in taken:
+                    break
+                child = self.toolbox.mutate(child)
+            taken.add(self.evaluator.key(child))
+            children[i] = child
+        return elite + children
+
+
+def _of_finite(statistic: Callable[..., Any], scores: Sequence[float]) -> float:
+    finite = [score for score in scores if math.isfinite(score)]
+    return float(statistic(finite)) if finite else -math.inf

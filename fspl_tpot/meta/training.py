@@ -1,0 +1,92 @@
+"""Finding a meta-model's learner with the genetic algorithm. The "columns" are meta-features."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold
+
+from fspl_tpot.evolution.fitness import Evaluator
+from fspl_tpot.evolution.learners import LEARNERS
+from fspl_tpot.evolution.loop import Evolution, Settings
+from fspl_tpot.evolution.space import GeneSpace
+from fspl_tpot.meta.experience import Experience
+from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
+from fspl_tpot.runtime.budget import Budget
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.embedded import check_choice
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.tables.folds import Fold
+
+#: What a pick costs, given its regret. "top1" is the paper's form: a miss counts one.
+LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "regret": lambda regrets: regrets,
+    "top1": lambda regrets: (regrets > 0).astype(float),
+}
+SETTINGS = Settings(population_size=16, generations=8, patience=4)
+#: With a hundred outputs, these take too long to be refitted within one recommendation.
+_TOO_SLOW = ("boosting", "random_forest")
+
+
+def family_folds(experience: Experience, count: int, seed: int, *, least: int) -> list[Fold]:
+    """Folds over tables in which no family is on both sides."""
+    families = experience.tables["family"]
+    if count < 2:
+        raise ValueError(f"folds must be at least 2, got {count}.")
+    if families.nunique() < least:
+        raise ValueError(f"This needs {least} families of tables; there are {families.nunique()}.")
+    splitter = GroupKFold(min(count, families.nunique()), shuffle=True, random_state=seed)
+    return list(splitter.split(families, groups=families))
+
+
+def find_gene(
+    experience: Experience,
+    settings: Settings = SETTINGS,
+    *,
+    loss: str = "regret",
+    scoring: str = "accuracy",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    checkpoint: PathLike | None = None,
+    report: Callable[..., None] = lambda *_: None,
+) -> Evolution:
+    """Evolve from the starting gene. Fitness is minus the loss summed over held-out tables.
+
+    A table's loss is the mean over several questions: the pick among all candidates, and the pick
+    among those of each ``keep``. One pick a table would be so noisy that the search learnt it.
+    """
+    check_choice("loss", loss, LOSSES)
+    regrets = experience.regrets(scoring)
+    folds = family_folds(experience, 5, seed, least=2)
+    questions = [(among, _within(regrets, among)) for among in _questions(regrets.columns)]
+
+    def score(outputs: np.ndarray, rows: np.ndarray) -> float:
+        picks = [among[rows, outputs[:, columns].argmin(axis=1)] for columns, among in questions]
+        # The evaluator takes the mean over the folds, so this makes the sum over all tables.
+        return -len(folds) * float(LOSSES[loss](np.array(picks)).mean(axis=0).sum())
+
+    space = GeneSpace({name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW})
+    evaluator = Evaluator(
+        learner_inputs(experience.features),
+        learner_targets(regrets),
+        folds,
+        score,
+        learners=space.learners,
+        seed=seed,
+        budget=Budget(),
+        n_jobs=n_jobs,
+        checkpoint=checkpoint,
+        context=f"{loss} {scoring}",
+    )
+    return Evolution(evaluator, space, settings, report).run([STARTING_GENE])
+
+
+def _questions(candidates: pd.Index) -> list[np.ndarray]:
+    keeps = np.array([str(PipelineSpec.from_name(name).keep) for name in candidates])
+    by_keep = [np.flatnonzero(keeps == keep) for keep in np.unique(keeps)]
+    return [np.arange(len(candidates)), *(among for among in by_keep if len(among) > 1)]
+
+
+def _within(regrets: pd.DataFrame, among: np.ndarray) -> np.ndarray:
+    values = regrets.to_numpy()[:, among]
+    return values - values.min(axis=1, keepdims=True)

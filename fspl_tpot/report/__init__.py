@@ -1,0 +1,1 @@
+"""Showing results; no logic of its own."""

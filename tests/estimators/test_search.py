@@ -1,0 +1,179 @@
+import pickle
+import random
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from fspl_tpot import LEARNERS, FSPLSearch, Learner, Range, recommend
+
+QUICK = {name: LEARNERS[name] for name in ("tree", "lasso", "svc", "linear", "neighbors")}
+
+
+def search(**options):
+    return FSPLSearch(
+        **{"population_size": 8, "generations": 3, "cv": 2, "learners": QUICK, **options}
+    )
+
+
+def trace(fitted):
+    results = fitted.cv_results_
+    return [*map(str, results["gene"])], results["mean_test_score"].tolist(), fitted.best_gene_
+
+
+class Broken(GaussianNB):
+    def fit(self, X, y):
+        raise ArithmeticError("out of order")
+
+
+class Slow(GaussianNB):
+    def fit(self, X, y):
+        time.sleep(60)
+
+
+@pytest.mark.filterwarnings("ignore:These classes have fewer rows")
+@parametrize_with_checks([FSPLSearch(population_size=2, generations=1, cv=2)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_raw_frame_with_text_labels(mixed):
+    X, y = mixed
+    fitted = search(learners=None, generations=1).fit(X[:120], y[:120])
+    assert fitted.score(X[120:], y[120:]) == fitted.best_estimator_.score(X[120:], y[120:]) > 0.8
+    assert {"plan", "age"} <= set(fitted.selected_columns_) <= set(X) - {"customer"}
+    cv = StratifiedKFold(2, shuffle=True, random_state=0)
+    again = cross_val_score(fitted.best_estimator_, X[:120], y[:120], cv=cv).mean()
+    assert fitted.best_score_ == pytest.approx(again)
+    results = pd.DataFrame(fitted.cv_results_)
+    assert results.loc[fitted.best_index_, "gene"] == fitted.best_gene_ == fitted.hall_of_fame_[0]
+    assert results.loc[fitted.best_index_, "rank_test_score"] == 1
+    assert sum(fitted.logbook_.select("nevals")) == len(results)
+
+
+def test_the_first_population_holds_the_recommendation(wide):
+    best = recommend(*wide).pipelines[0]
+    expected = f"{best.filter}(keep={best.keep}) -> {best.embedded}(strength=1.0)"
+    assert trace(search(generations=0).fit(*wide))[0][0] == expected
+    cold = search(generations=0, use_recommendation=False).fit(*wide)
+    assert cold.recommendation_ is None
+    assert expected not in trace(cold)[0]
+
+
+@pytest.mark.parametrize("selection", ["tournament", "proportional"])
+def test_the_population_improves_and_keeps_its_best(wide, selection):
+    options = {"selection": selection, "use_recommendation": False, "population_size": 12}
+    log = search(generations=6, scoring="neg_log_loss", **options).fit(*wide).logbook_
+    assert log.select("max") == sorted(log.select("max"))
+    assert log[-1]["mean"] > log[0]["mean"]
+
+
+def test_one_seed_gives_one_result(wide):
+    state = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
+    first = search().fit(*wide)
+    assert (random.getstate(), np.random.get_state()[1].tolist()) == state  # noqa: NPY002
+    random.random()
+    assert trace(search(n_jobs=2).fit(*wide)) == trace(first)
+    assert trace(search(random_state=1).fit(*wide)) != trace(first)
+
+
+def test_a_flat_mean_stops_it(wide):
+    fitted = search(generations=50, patience=2, scoring=lambda *_: 0.5).fit(*wide)
+    assert (fitted.stop_reason_, len(fitted.logbook_)) == ("patience", 3)
+
+
+def test_the_time_limit_stops_it(wide):
+    fitted = search(generations=10**6, patience=None, max_time_mins=0.05).fit(*wide)
+    assert fitted.stop_reason_ == "time"
+    assert fitted.score(*wide) > 0.8
+
+
+def test_a_learner_is_added_with_one_entry_and_gets_probabilities(wide):
+    ridge = Learner(RidgeClassifier, parameters={"alpha": Range(0.1, 10, default=1, scale="log")})
+    fitted = search(learners={"ridge": ridge}).fit(*wide)
+    assert "ridge(alpha=" in str(fitted.best_gene_)
+    assert fitted.predict_proba(wide[0]).sum(axis=1) == pytest.approx(1)
+
+
+def test_failing_and_slow_genes_score_worst_and_are_counted(wide):
+    learners = {"svc": QUICK["svc"], "broken": Learner(Broken), "slow": Learner(Slow)}
+    options = {"generations": 0, "population_size": 14, "max_eval_time_mins": 0.005}
+    fitted = search(learners=learners, **options).fit(*wide)
+    results = pd.DataFrame(fitted.cv_results_)
+    failed = results[results["mean_test_score"].isna()]
+    assert len(failed) == fitted.n_failed_
+    assert failed["error"].str.contains("timeout").any()
+    assert failed["error"].str.contains("out of order").any()
+    assert (failed["rank_test_score"] == results["rank_test_score"].max()).all()
+
+
+def test_if_all_fail_the_error_gives_the_first_cause(wide):
+    with pytest.raises(ValueError, match=r"All \d+ genes failed.*out of order"):
+        search(learners={"broken": Learner(Broken)}).fit(*wide)
+
+
+def test_ctrl_c_keeps_the_best_and_a_checkpoint_resumes_to_the_same_result(wide, tmp_path):
+    calls, stop_at = [], None
+
+    def scoring(model, X, y):
+        calls.append(1)
+        if len(calls) == stop_at:
+            raise KeyboardInterrupt
+        return np.mean(model.predict(X) == y)
+
+    whole = search(scoring=scoring).fit(*wide)
+    total, stop_at = len(calls), 25
+    calls.clear()
+    stopped = search(scoring=scoring, checkpoint=tmp_path / "c.json").fit(*wide)
+    assert stopped.stop_reason_ == "interrupted"
+    assert trace(stopped)[0] == trace(whole)[0][:12]
+    assert stopped.best_estimator_.score(*wide) > 0.8
+    assert trace(clone(stopped).fit(*wide)) == trace(whole)
+    assert len(calls) == total + 1  # Only the fold that was interrupted is scored twice.
+    with pytest.raises(ValueError, match="other rows"):
+        clone(stopped).fit(wide[0][::-1], wide[1])
+
+
+def test_groups_do_not_leak(wide):
+    X, y = np.tile(wide[0][::2, 10:20], (3, 1)), np.tile(wide[1][::2], 3)
+    memoriser = search(learners={"neighbors": LEARNERS["neighbors"]}, generations=0, cv=3)
+    assert memoriser.fit(X, y).best_score_ > 0.85
+    assert memoriser.fit(X, y, groups=np.arange(300) % 100).best_score_ < 0.7
+
+
+def test_a_scorer_sees_the_users_labels(mixed):
+    scoring = make_scorer(f1_score, pos_label="leaves")
+    fitted = search(scoring=scoring, generations=0).fit(*mixed)
+    assert fitted.score(*mixed) == scoring(fitted.best_estimator_, *mixed) > 0.8
+
+
+def test_sparse_input_and_a_class_of_one_row(wide):
+    y = np.where(np.arange(200) == 0, 7, wide[1])
+    with pytest.warns(UserWarning, match="fewer rows"):
+        fitted = search(learners=None, generations=0, scoring="roc_auc").fit(
+            sparse.csr_array(wide[0]), y
+        )
+    assert (fitted.n_failed_, fitted.classes_.tolist()) == (0, [0, 1, 7])
+
+
+def test_unpickles_in_a_process_with_another_deap_creator(wide):
+    fitted = search(generations=0).fit(*wide)
+    code = (
+        "import pickle, sys; from deap import creator; creator.create('Individual', dict);"
+        "model, X, y = pickle.load(sys.stdin.buffer); print(model.score(X, y))"
+    )
+    payload = pickle.dumps((fitted, *wide))
+    output = subprocess.run(
+        [sys.executable, "-c", code], input=payload, capture_output=True, check=True
+    )
+    assert float(output.stdout) == fitted.score(*wide)
