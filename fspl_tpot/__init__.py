@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fspl_tpot.selection.filters import filter_scores
     from fspl_tpot.selection.selector import FilterEmbeddedSelector
     from fspl_tpot.selection.spec import PipelineSpec
+    from fspl_tpot.tables.leaks import LeakWarning
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "FSPLTPOTClassifier",
     "FilterEmbeddedSelector",
     "Gene",
+    "LeakWarning",
     "Learner",
     "MetaDataset",
     "MetaModel",
@@ -53,6 +55,7 @@ _MODULES = {
     "FilterEmbeddedSelector": "selection.selector",
     "Gene": "evolution.gene",
     "LEARNERS": "evolution.learners",
+    "LeakWarning": "tables.leaks",
     "Learner": "evolution.learners",
     "MetaDataset": "meta.dataset",
     "MetaModel": "meta.model",

@@ -12,6 +12,7 @@ from scipy import sparse
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.scorers import Scorer, warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.frames import Table, as_table, column_names
@@ -29,7 +30,12 @@ _LEFT_OUT = {
 
 
 def tpot_config(
-    X: Table, y: Any, *, k: int = 5, scoring: Any = "accuracy", model: MetaModel | None = None
+    X: Table,
+    y: Any,
+    *,
+    k: int = 5,
+    scoring: Any = "accuracy",
+    model: MetaModel | PathLike | None = None,
 ) -> Config:
     """A ``config_dict`` for TPOT 0.12: the recommended selections, and operators that work.
 
@@ -46,7 +52,7 @@ def tpot_config(
         The length of the shortlist whose filters, embedded methods and amounts are offered.
     scoring : str, default="accuracy"
         The metric that TPOT will be given.
-    model : MetaModel, optional
+    model : MetaModel or path, optional
         Your own, instead of the shipped one.
     """
     import_tpot()

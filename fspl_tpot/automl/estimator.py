@@ -18,10 +18,11 @@ from fspl_tpot.estimators.base import SearchClassifier
 from fspl_tpot.evolution.adapters import AdaptedClassifier, probabilities
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
-from fspl_tpot.runtime.budget import Budget, check_minutes
+from fspl_tpot.runtime.budget import Budget
+from fspl_tpot.runtime.checks import check_choice, check_minutes
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.selection.embedded import check_choice
+from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.scorers import Scorer, every_class, warn_of_dominant_class
 from fspl_tpot.tables.encoder import TableEncoder, check_names
 from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
@@ -61,7 +62,7 @@ class FSPLTPOTClassifier(SearchClassifier):
     scoring : str or callable, default="accuracy"
     max_eval_time_mins : float, default=5
         The limit for one pipeline. None gets more than a quarter of ``max_time_mins``.
-    model : MetaModel, optional
+    model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, default=1
     random_state : int, RandomState or None, default=0
@@ -96,7 +97,7 @@ class FSPLTPOTClassifier(SearchClassifier):
         cv: Any = 5,
         scoring: Any = "accuracy",
         max_eval_time_mins: float = 5,
-        model: MetaModel | None = None,
+        model: MetaModel | PathLike | None = None,
         n_jobs: int | None = 1,
         random_state: Any = 0,
         verbose: int = 0,
@@ -162,7 +163,12 @@ class FSPLTPOTClassifier(SearchClassifier):
         self.recommendation_, config, seeds, first_steps = None, default_config(matrix), [], []
         if self.mode != "cold":
             self.recommendation_ = shortlist_for(
-                X, labels.codes, metric=scorer.metric, model=self.model, without=["missing"]
+                X,
+                labels.codes,
+                metric=scorer.metric,
+                model=self.model,
+                without=["missing"],
+                seed=seed,
             )
             specs = self.recommendation_.pipelines
             config = narrowed_config(specs, matrix, Labels(labels.codes, np.unique(labels.codes)))

@@ -32,7 +32,7 @@ def make_seeds(
         bootstrap = name == "RandomForestClassifier"
         return [(name, {**grown, "bootstrap": bootstrap, "max_features": n_columns**-0.5})]
 
-    scale = [] if is_sparse else [("StandardScaler", {})]
+    scale: Seed = [] if is_sparse else [("StandardScaler", {})]
     linear: Seed = [*scale, ("LogisticRegression", {"C": 1.0})]
     first, second = [], []
     for spec in specs:

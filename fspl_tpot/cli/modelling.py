@@ -50,8 +50,15 @@ def automl(
     form = FileFormat(sep, decimal, encoding, skip_rows)
     problem = Problem.read(table, form, target, drop, group, time)
     import_tpot()
-    settings = {"scoring": scoring, "model": model, "n_jobs": jobs, "random_state": seed}
-    make_search = partial(FSPLTPOTClassifier, mode=mode, verbose=1, **settings)
+    make_search = partial(
+        FSPLTPOTClassifier,
+        mode=mode,
+        scoring=scoring,
+        model=model,
+        n_jobs=jobs,
+        random_state=seed,
+        verbose=1,
+    )
     result = deliver(problem, make_search, deadline, seed)
     _hand_over(result, result.search.best_pipeline_, len(result.search.history_), out, json)
 
@@ -116,12 +123,14 @@ def _deadline(minutes: float) -> float:
 
 
 def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: bool) -> None:
-    from fspl_tpot.estimators.delivery import save_model
+    from fspl_tpot.estimators.delivery import encoder_of, save_model
     from fspl_tpot.selection.tracing import columns_read
+    from fspl_tpot.tables.encoder import set_aside
 
     save_model(result.model, out)
     names, search = result.model.feature_names_in_, result.search
     kept = names[columns_read(result.model)].tolist()
+    ignored = set_aside(encoder_of(result.model))
     if json:
         show_json(
             {
@@ -133,7 +142,9 @@ def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: b
                 "pipelines_tried": tried,
                 "interrupted": search.interrupted_,
                 "columns": kept,
-                "model": out,
+                "set_aside": ignored,
+                "refitted": result.refitted,
+                "out": out,
             }
         )
         return
@@ -143,7 +154,10 @@ def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: b
     print(f"Baseline: {result.baseline:.4f} by always answering the most frequent class")
     print(f"Pipeline (best of {tried:,}): {pipeline}")
     print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
-    print(f"Model, refitted on all rows, saved to {out}")
+    if ignored:
+        print(f"Set aside as identifiers or free text: {list_names(ignored)}")
+    rows = "all rows" if result.refitted else "the rows that were not held out"
+    print(f"Model, fitted on {rows}, saved to {out}")
 
 
 def predict(
@@ -165,12 +179,11 @@ def predict(
     Example: fspl predict model.joblib new.csv --id customer --out predictions.csv
     """
     from fspl_tpot.estimators.delivery import load_model, predict_file
-    from fspl_tpot.runtime.storage import check_writable
     from fspl_tpot.tables.files import FileFormat
-    from fspl_tpot.tables.output import as_spreadsheet_text, write_table
+    from fspl_tpot.tables.output import as_spreadsheet_text, check_table_path, write_table
 
     if out:
-        check_writable(out, table, model)
+        check_table_path(out, table, model)
     form = FileFormat(sep, decimal, encoding, skip_rows)
     result = predict_file(load_model(model), table, form, proba=proba, id_column=id)
     if out:

@@ -43,7 +43,7 @@ def recommend(
         show_json({"scoring": scoring, "pipelines": pipelines, "explanation": advice.explain()})
         return
     show_table(
-        ["filter", "keep", "embedded", "expected regret"],
+        ["filter", "keep", "embedded", "expected regret (points)"],
         [(spec.filter, spec.keep, spec.embedded, f"{regret:.1f}") for spec, regret in ranked],
     )
     print(f"\n{advice.explain()}")
@@ -76,13 +76,12 @@ def select(
     Example: fspl select customers.csv --target churn --out reduced.csv
     """
     from fspl_tpot import FSPLSelector
-    from fspl_tpot.runtime.storage import check_writable
     from fspl_tpot.tables.files import FileFormat, read_table
-    from fspl_tpot.tables.output import write_table
+    from fspl_tpot.tables.output import check_table_path, write_table
     from fspl_tpot.tables.problem import Problem
 
     if out:
-        check_writable(out, table, model)
+        check_table_path(out, table, model)
     form = FileFormat(sep, decimal, encoding, skip_rows)
     problem = Problem.read(table, form, target, drop, group, time)
     selector = FSPLSelector(
@@ -94,7 +93,8 @@ def select(
             part.name for part in (problem.y, problem.groups, problem.times) if part is not None
         ]
         as_written = read_table(table, form, as_text=True)
-        write_table(as_written.loc[:, as_written.columns.isin([*kept, *roles])], out)
+        reduced = as_written.loc[problem.X.index, as_written.columns.isin([*kept, *roles])]
+        write_table(reduced, out, problem.form.sep)
     if json:
         show_json(
             {

@@ -3,7 +3,8 @@
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
@@ -16,7 +17,9 @@ from fspl_tpot.estimators.base import SearchClassifier
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 from fspl_tpot.selection.scorers import Scorer
 from fspl_tpot.selection.tracing import columns_read
-from fspl_tpot.tables.files import FileFormat, find_column, fold_name, read_table
+from fspl_tpot.tables.columns import Category
+from fspl_tpot.tables.encoder import TableEncoder
+from fspl_tpot.tables.files import FileFormat, file_format, find_column, fold_name, read_table
 from fspl_tpot.tables.problem import Problem
 from fspl_tpot.tables.target import codes_of
 
@@ -31,6 +34,7 @@ class Delivery:
 
     search: Any
     model: Pipeline
+    refitted: bool  #: false if Ctrl-C cut the refit short, and the search's own fit stands
     score: float
     baseline: float  #: of predicting the training rows' class shares for every row
     n_test_rows: int
@@ -46,12 +50,25 @@ def deliver(
     search = make_search(cv=train.cv(_FOLDS, seed), max_time_mins=seconds / 60)
     search.fit(train.X, train.y)
     codes, classes = codes_of(test.y, search.classes_)
+    if unseen := classes[len(search.classes_) :].tolist():
+        warnings.warn(f"The classes {unseen[:10]} occur only in the held-out rows.", stacklevel=2)
+    if len(set(codes)) < 2:
+        warnings.warn(
+            "The held-out rows are all of one class, so their score says little.", stacklevel=2
+        )
     shares = np.bincount(codes_of(train.y, classes).codes, minlength=len(classes)) / len(train.y)
     baseline = Scorer(search.scoring, classes)(np.tile(shares, (len(codes), 1)), test.X, codes)
-    with warnings.catch_warnings():
+    score, model = search.score(test.X, test.y), search._pipeline
+    with suppress(KeyboardInterrupt), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The search has given them.
-        model = clone(search._pipeline).fit(problem.X, problem.y)
-    return Delivery(search, model, search.score(test.X, test.y), baseline, len(codes))
+        model = clone(model).fit(problem.X, problem.y)
+    model.decimal_ = problem.form.decimal  # For a new file that shows none.
+    return Delivery(search, model, model is not search._pipeline, score, baseline, len(codes))
+
+
+def encoder_of(model: Pipeline) -> TableEncoder:
+    """The encoder that a search's pipeline starts with, alone or inside a selector."""
+    return getattr(model[0], "encoder_", model[0])
 
 
 def save_model(model: Pipeline, path: PathLike) -> None:
@@ -70,9 +87,10 @@ def load_model(path: PathLike) -> Any:
     except Exception as error:  # Unpickling other bytes can raise anything.
         if isinstance(error, ImportError) and error.name in ("tpot", "xgboost"):
             raise ImportError(f"{path} needs {error.name}. Install the extra 'tpot'.") from error
-        raise ValueError(f"{problem}, or it is damaged ({error!r:.100}).") from error
+        raise ValueError(f"{problem}, or it is damaged ({type(error).__name__}).") from error
     model = model._pipeline if isinstance(model, SearchClassifier) else model
-    if not isinstance(model, Pipeline) or not hasattr(model, "feature_names_in_"):
+    is_named = isinstance(model, Pipeline) and hasattr(model, "feature_names_in_")
+    if not is_named or not isinstance(encoder_of(model), TableEncoder):
         raise ValueError(f"{problem}.")
     return model
 
@@ -82,19 +100,23 @@ def predict_file(
 ) -> pd.DataFrame:
     """Predictions for a file, whose columns are found by name. Unused ones may be absent."""
     names, needed = model.feature_names_in_, columns_read(model)
-    encoder = getattr(model[0], "encoder_", model[0])
-    categories = names[encoder.kinds_ == "category"] if hasattr(encoder, "kinds_") else ()
-    frame = read_table(path, form, as_text=categories)
+    encoder, form = encoder_of(model), file_format(path, form)
+    form = replace(form, decimal=form.decimal or getattr(model, "decimal_", None))
+    frame = read_table(path, form, as_text=names[encoder.kinds_ == "category"])
     present = {fold_name(name): name for name in frame.columns}
     found = [name if name in frame else present.get(fold_name(name)) for name in names[needed]]
     if absent := [name for name, match in zip(names[needed], found, strict=True) if match is None]:
         raise ValueError(f"{path} lacks {len(absent)} columns that the model needs: {absent[:10]}.")
     X = frame[found].set_axis(names[needed], axis=1).reindex(columns=names)
-    result = pd.DataFrame({"prediction": model.predict(X)})
+    for position, column in encoder.columns_.items():
+        if isinstance(column, Category) and (new := column.unseen(X.iloc[:, position])):
+            message = f"Column {names[position]!r} has values that training did not: {new[:5]}."
+            warnings.warn(message, stacklevel=2)
+    result = pd.DataFrame({"prediction": model.predict(X)}, index=X.index)
     if proba:
         result[[f"proba_{label}" for label in model.classes_]] = model.predict_proba(X)
     if id_column is not None:
         name = find_column(frame.columns, id_column)
-        ids = read_table(path, form, as_text=True)[name]
+        ids = read_table(path, form, as_text=True).loc[X.index, name]
         result.insert(0, name, ids, allow_duplicates=True)
     return result

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from fspl_tpot.estimators.base import SearchClassifier
+from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.learners import LEARNERS, Learner
@@ -16,7 +17,8 @@ from fspl_tpot.evolution.loop import Evolution, Record, Settings
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
-from fspl_tpot.runtime.budget import Budget, check_minutes
+from fspl_tpot.runtime.budget import Budget
+from fspl_tpot.runtime.checks import check_minutes
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
@@ -119,7 +121,7 @@ class FSPLSearch(SearchClassifier):
         mutation_rate: float = 0.5,
         learners: Mapping[str, Learner] | None = None,
         checkpoint: PathLike | None = None,
-        model: MetaModel | None = None,
+        model: MetaModel | PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
         verbose: int = 0,
@@ -176,7 +178,6 @@ class FSPLSearch(SearchClassifier):
             budget=budget,
             n_jobs=self.n_jobs,
             checkpoint=self.checkpoint,
-            context=getattr(self.scoring, "__name__", str(self.scoring)),
         )
         self.recommendation_, seeds = None, []
         if self.use_recommendation:
@@ -192,6 +193,8 @@ class FSPLSearch(SearchClassifier):
             warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=2)
         self.best_gene_ = run.best.gene if run.best else [*seeds, space.draw(run.rng)][0]
         pipeline = self.best_gene_.to_pipeline(learners=space.learners, random_state=seed)
+        if classes.dtype == object and not isinstance(classes[0], str):  # Such as intervals.
+            pipeline.set_params(model=AdaptedClassifier(pipeline["model"]))
         with inner_fits():
             self.best_estimator_ = self._adopt(pipeline.fit(X, classes[codes]))
         self._describe(run, len(folds))
@@ -203,12 +206,11 @@ class FSPLSearch(SearchClassifier):
         return self.stop_reason_ == "interrupted"
 
     def _learners(self, n_rows: int, n_columns: int) -> Mapping[str, Learner]:
-        if self.learners is not None:
-            return self.learners
-        too_large = n_rows**2 * n_columns > _MAX_KERNEL_WORK
-        return {
-            name: LEARNERS[name] for name in LEARNERS if not (too_large and name == "kernel_svc")
-        }
+        learners = LEARNERS if self.learners is None else self.learners
+        if n_rows**2 * n_columns <= _MAX_KERNEL_WORK:
+            return learners
+        quick = {name: one for name, one in learners.items() if one is not LEARNERS["kernel_svc"]}
+        return quick or learners
 
     def _describe(self, run: Evolution, n_folds: int) -> None:
         records = list(run.records.values())
@@ -223,7 +225,7 @@ class FSPLSearch(SearchClassifier):
 
 
 def starting_genes(specs: Sequence[PipelineSpec], space: GeneSpace, n_columns: int) -> list[Gene]:
-    """The shortlist as genes, with a plain forest and a vote of all-rounders close behind its first."""
+    """The shortlist as genes. A plain forest and votes of all-rounders follow its first."""
 
     def gene(spec: PipelineSpec, names: Sequence[str]) -> Gene | None:
         learners = tuple(space.default_learner(name) for name in names if name in space.learners)

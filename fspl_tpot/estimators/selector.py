@@ -8,6 +8,7 @@ from fspl_tpot.estimators.race import race
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import ColumnSelector
 from fspl_tpot.selection.metrics import NEXT_MODEL
 from fspl_tpot.selection.scorers import warn_of_dominant_class
@@ -70,7 +71,7 @@ class FSPLSelector(ColumnSelector):
         scoring: str = NEXT_MODEL,
         cv: Any = 3,
         encode: bool = False,
-        model: MetaModel | None = None,
+        model: MetaModel | PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ):

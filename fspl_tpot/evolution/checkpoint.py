@@ -56,7 +56,8 @@ class Checkpoint:
 
     def save(self) -> None:
         if self.path is not None and self.outcomes:
-            outcomes = {key: asdict(outcome) for key, outcome in self.outcomes.items()}
+            # A failure may be down to a time limit or the machine, so a resumed search retries it.
+            outcomes = {key: asdict(one) for key, one in self.outcomes.items() if not one.error}
             content = {"fingerprint": self.fingerprint, "outcomes": outcomes}
             write_document(self.path, _KIND, FORMAT_VERSION, content)
         self._saved = time.monotonic()

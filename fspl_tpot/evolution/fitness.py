@@ -55,7 +55,6 @@ class Evaluator:
     """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
 
     ``y`` holds class codes, for which the outputs are probabilities, or a column an output.
-    ``context`` names whatever else the scores depend on, so that a checkpoint can tell.
     """
 
     def __init__(
@@ -70,7 +69,6 @@ class Evaluator:
         budget: Budget,
         n_jobs: int | None = None,
         checkpoint: PathLike | None = None,
-        context: str = "",
     ) -> None:
         self.folds, self.score, self.learners = folds, score, learners
         self.seed, self.budget, self.n_jobs = seed, budget, n_jobs
@@ -79,7 +77,7 @@ class Evaluator:
         budget.n_folds = len(folds)
         self._splits: list[_Split] = []
         self._filters: list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]] = []
-        digest = hashlib.sha256(f"{seed} {context}".encode())
+        digest = hashlib.sha256(str(seed).encode())
         with inner_fits():
             for train, test in folds:
                 encoder, scaler = TableEncoder(), Standardizer()
@@ -91,6 +89,11 @@ class Evaluator:
                 self._splits.append(_Split(*scaled, y[train]))
                 if checkpoint is not None:
                     digest.update(_content(table.values, held_out.values, y[train], y[test]))
+            if checkpoint is not None:
+                # A function has no lasting identity, so what it makes of fixed outputs stands in.
+                rows, width = folds[0][1], self.n_outputs or self.n_classes
+                probe = np.cos(np.arange(len(rows) * width) ** 2).reshape(-1, width) + 1.1
+                digest.update(f"{score(probe / probe.sum(axis=1)[:, None], rows):.6g}".encode())
         self.checkpoint = Checkpoint(checkpoint, digest.hexdigest())
         self._predictions: dict[tuple[str, Part], _Predictions] = {}
         self._columns: dict[tuple[Any, ...], str] = {}

@@ -45,7 +45,7 @@ class Learner:
 
     classifier: Callable[..., BaseEstimator]
     regressor: Callable[..., BaseEstimator] | None = None
-    parameters: Parameters = field(default_factory=dict)
+    parameters: Parameters = field(default_factory=dict, kw_only=True)
 
     def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
         """A seeded classifier with probabilities or, for ``outputs`` above zero, a regressor."""
@@ -95,19 +95,23 @@ _FOREST: Parameters = {
 }
 
 LEARNERS = {
-    "tree": Learner(partial(EmbeddedClassifier, "tree"), _tree_regressor, _STRENGTH),
-    "lasso": Learner(partial(EmbeddedClassifier, "lasso"), _lasso_regressor, _STRENGTH),
-    "svc": Learner(partial(EmbeddedClassifier, "svc"), _svc_regressor, _STRENGTH),
+    "tree": Learner(partial(EmbeddedClassifier, "tree"), _tree_regressor, parameters=_STRENGTH),
+    "lasso": Learner(partial(EmbeddedClassifier, "lasso"), _lasso_regressor, parameters=_STRENGTH),
+    "svc": Learner(partial(EmbeddedClassifier, "svc"), _svc_regressor, parameters=_STRENGTH),
     "random_forest": Learner(
-        partial(_forest, RandomForestClassifier), partial(_forest, RandomForestRegressor), _FOREST
+        partial(_forest, RandomForestClassifier),
+        partial(_forest, RandomForestRegressor),
+        parameters=_FOREST,
     ),
     "extra_trees": Learner(
-        partial(_forest, ExtraTreesClassifier), partial(_forest, ExtraTreesRegressor), _FOREST
+        partial(_forest, ExtraTreesClassifier),
+        partial(_forest, ExtraTreesRegressor),
+        parameters=_FOREST,
     ),
     "boosting": Learner(
         BoostingClassifier,
         _boosted_regressor,
-        {
+        parameters={
             "learning_rate": Range(0.03, 0.5, default=0.2, scale="log"),
             "depth": Range(2, 6, default=3, type=int),
         },
@@ -115,17 +119,17 @@ LEARNERS = {
     "linear": Learner(
         partial(LogisticRegression, tol=1e-3, max_iter=200),
         _ridge,
-        {"C": Range(0.001, 100.0, default=1.0, scale="log")},
+        parameters={"C": Range(0.001, 100.0, default=1.0, scale="log")},
     ),
     "kernel_svc": Learner(
         partial(SVC, max_iter=100_000),
         partial(SVR, max_iter=100_000),
-        {"C": Range(0.1, 100.0, default=3.0, scale="log")},
+        parameters={"C": Range(0.1, 100.0, default=3.0, scale="log")},
     ),
     "neighbors": Learner(
         KNeighborsClassifier,
         KNeighborsRegressor,
-        {
+        parameters={
             "n_neighbors": Range(1, 25, default=5, scale="log", type=int),
             "weights": Choice(("distance", "uniform")),
         },

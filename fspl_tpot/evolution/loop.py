@@ -18,7 +18,7 @@ from fspl_tpot.evolution.fitness import Evaluator, OutOfTime
 from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.evolution.operators import SELECTIONS, Individual
 from fspl_tpot.evolution.space import GeneSpace
-from fspl_tpot.selection.embedded import check_choice
+from fspl_tpot.runtime.checks import check_choice
 
 _HALL_SIZE = 10
 _TRIES_FOR_NOVELTY = 10
@@ -95,7 +95,8 @@ class Evolution:
                 if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
                     self.stop_reason = "patience"
                     break
-                genes = self._breed(population)
+                if generation < self.settings.generations:
+                    genes = self._breed(population)
         except OutOfTime:
             self.stop_reason = "time"
         except KeyboardInterrupt:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 #: A mutation's standard deviation, as a share of the range.
@@ -22,6 +22,7 @@ class Range:
 
     low: float
     high: float
+    _: KW_ONLY
     default: float
     scale: str = "linear"
     type: Any = float

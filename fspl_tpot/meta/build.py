@@ -13,12 +13,19 @@ from joblib import Parallel, delayed
 from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta.protocol import RECORDED, Protocol, candidate_version, measure
-from fspl_tpot.runtime.limits import describe_error
+from fspl_tpot.runtime.limits import describe_error, too_slow
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec, pipeline_grid
 from fspl_tpot.tables.encoder import settle_kinds
-from fspl_tpot.tables.files import content_hash, find_column, fold_name, read_table, table_name
+from fspl_tpot.tables.files import (
+    content_hash,
+    find_column,
+    fold_name,
+    read_header,
+    read_table,
+    table_name,
+)
 from fspl_tpot.tables.target import encode_labels
 
 Part = dict[str, Any]
@@ -61,12 +68,14 @@ class Build:
         """Compute what ``out`` lacks."""
         if self.repeats < 1 or not self.candidates:
             raise ValueError("A build needs at least one repeat and one candidate.")
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise ValueError(f"The time limit must be above zero, got {self.time_limit!r}.")
         tables, meta = self._find_tables(), self._open()
         plan = list(self._plan(tables, meta))
         total = sum(work.steps for work in plan)
         # Tables with nothing to compute may still have a new name or family.
         parts: list[Part] = [{"table": work.table} for work in plan if not work.steps]
-        meta.add(part for part in parts if _succeeded(part))
+        meta._absorb(part for part in parts if _succeeded(part))
         started = False
         run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         for done, part in enumerate(run(s for work in plan for s in self._steps(work)), start=1):
@@ -82,11 +91,11 @@ class Build:
         if not any(map(_succeeded, parts)):
             name, table = next(iter(failed.items()))
             raise ValueError(f"No table in {self.folder} could be used. {name}: {table['status']}")
-        meta.add(filter(_succeeded, parts))
+        meta._absorb(filter(_succeeded, parts))
         for name in meta.tables.loc[meta.tables["status"] == "ok", "name"]:
             if table := failed.pop(name, None):
                 warnings.warn(f"Keeping what {name} has so far; {table['status']}", stacklevel=3)
-        meta.add({"table": table} for table in failed.values())
+        meta._absorb({"table": table} for table in failed.values())
         meta.save(self.out)
         return meta
 
@@ -135,22 +144,36 @@ class Build:
         return origins
 
     def _plan(self, tables: dict[str, Path], meta: MetaDataset) -> Iterator[_Work]:
-        origins, seen = self._origins(meta), {}
-        recorded = meta.scores[meta.scores["metric"].isin(RECORDED)]
+        origins = self._origins(meta)
+        seen: dict[str, str] = {}
+        roles = meta.tables[meta.tables["status"] == "ok"].set_index("name")[["target", "dropped"]]
+        status = meta.scores["status"]
+        same_limit = self.time_limit and describe_error(too_slow(self.time_limit))
+        retry = status.str.startswith("timeout") & (status != same_limit)
+        recorded = meta.scores[meta.scores["metric"].isin(RECORDED) & ~retry]
         counts = recorded.groupby(["hash", "candidate", "repeat", "version"]).size()
         scored = set(counts.index[counts == len(RECORDED)])
         described = set(meta.features[["hash", "feature", "version"]].itertuples(False, None))
         candidates = list(dict.fromkeys(self.candidates))
         for name, path in tables.items():
             origin = origins.get(name, {"family": name, "source": ""})
-            table = {"name": name, "hash": f"unread:{name}", **origin, "status": "ok"}
+            target = fold_name(self.target)
+            table = {"name": name, "hash": f"unread:{name}", **origin, "target": target}
+            table |= {"dropped": "", "status": "ok"}
             try:
-                digest = content_hash(path, *map(fold_name, [self.target, *sorted(self.drop)]))
+                header = set(map(fold_name, read_header(path)))
+                dropped = sorted(header.intersection(map(fold_name, self.drop)))
+                digest, table["dropped"] = content_hash(path, target, *dropped), ",".join(dropped)
                 if seen.setdefault(digest, name) != name:
                     raise ValueError(f"It is a copy of {seen[digest]}.")
             except (OSError, ValueError) as error:
                 yield _Work(path, {**table, "status": describe_error(error)}, {}, [])
                 continue
+            if name in roles.index and (was := roles.loc[name].to_dict()).items() - table.items():
+                raise ValueError(
+                    f"{self.out} has {name} with {was}. Another target or other dropped columns "
+                    "would replace its scores. Use the same, or another folder."
+                )
             repeats = {
                 repeat: specs
                 for repeat in range(self.repeats)

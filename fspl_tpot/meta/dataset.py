@@ -15,7 +15,7 @@ from fspl_tpot.tables.output import spreadsheet_text
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "data" / "classification"
-TABLE_COLUMNS = ["name", "hash", "family", "source", "status"]
+TABLE_COLUMNS = ["name", "hash", "family", "source", "target", "dropped", "status"]
 SCORE_COLUMNS = ["hash", "candidate", "repeat", "metric", "value", "status", "version"]
 FEATURE_COLUMNS = ["hash", "feature", "value", "version"]
 _KIND, _PART_KIND = "meta-dataset", "meta-dataset part"
@@ -31,7 +31,8 @@ class MetaDataset:
     protocol : Protocol
         How the tables were split.
     tables : DataFrame
-        A row a table: ``name``, ``hash``, ``family``, ``source`` and ``status``.
+        A row a table: ``name``, ``hash``, ``family``, ``source``, ``target``, ``dropped``
+        (the names, joined by commas) and ``status``.
     scores : DataFrame
         A row a value: ``hash``, ``candidate``, ``repeat``, ``metric``, ``value``, ``status``
         ("ok", or why there is no value) and ``version``.
@@ -106,7 +107,7 @@ class MetaDataset:
         drop : sequence of str
             Columns to leave out, in the tables that have them.
         time_limit : float or None
-            Seconds for one candidate on one fold.
+            Seconds for one candidate on one fold. A build with another limit retries time-outs.
         n_jobs : int, optional
         random_state : int
         progress : callable, optional
@@ -145,7 +146,7 @@ class MetaDataset:
             _read_rows(path / "features.csv", FEATURE_COLUMNS),
         )
         journal = sorted((path / "journal").glob("*.json"))
-        meta.add(read_document(part, _PART_KIND, FORMAT_VERSION) for part in journal)
+        meta._absorb(read_document(part, _PART_KIND, FORMAT_VERSION) for part in journal)
         return meta
 
     def save(self, path: PathLike) -> None:
@@ -164,7 +165,7 @@ class MetaDataset:
         for part in (path / "journal").glob("*.json"):
             part.unlink()
 
-    def add(self, parts: Iterable[dict[str, Any]]) -> None:
+    def _absorb(self, parts: Iterable[dict[str, Any]]) -> None:
         """Take in results of a build. A table replaces one of the same name or content."""
         parts = list(parts)
         if not parts:

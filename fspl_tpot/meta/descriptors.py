@@ -1,5 +1,7 @@
 """The paper's 20 meta-features, and two of ours about gaps and class balance."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import orth
 
@@ -7,32 +9,29 @@ from fspl_tpot.selection.summary import Target, summarize
 from fspl_tpot.tables.encoder import EncodedTable
 from fspl_tpot.tables.frames import to_dense
 
-#: Each with its meaning in words.
-DESCRIPTORS = {
-    "n_rows": "rows",
-    "n_columns": "columns",
-    "n_classes": "classes",
-    "rows_per_class": "rows per class",
-    "columns_per_class": "columns per class",
-    "rows_per_column": "rows per column",
-    "n_numerical": "numerical columns",
-    "n_categorical": "categorical columns",
-    "canonical_correlation": "first canonical correlation with the target",
-    "kurtosis_mean": "mean excess kurtosis",
-    "entropy_mean": "mean column entropy",
-    "entropy_sd": "spread of column entropy",
-    "skewness_mean": "mean Pearson skewness",
-    "target_correlation_mean": "mean correlation with the target",
-    "target_correlation_sd": "spread of the correlation with the target",
-    "column_correlation_mean": "mean correlation between columns",
-    "variation_mean": "mean coefficient of variation",
-    "variation_sd": "spread of the coefficient of variation",
-    "anomaly_mean": "mean coefficient of anomaly",
-    "anomaly_sd": "spread of the coefficient of anomaly",
-    "gap_columns_share": "share of columns with gaps",
-    "majority_share": "share of the largest class",
-}
-PAPER_FEATURES = tuple(DESCRIPTORS)[:20]
+PAPER_FEATURES = (
+    "n_rows",
+    "n_columns",
+    "n_classes",
+    "rows_per_class",
+    "columns_per_class",
+    "rows_per_column",
+    "n_numerical",
+    "n_categorical",
+    "canonical_correlation",
+    "kurtosis_mean",
+    "entropy_mean",
+    "entropy_sd",
+    "skewness_mean",
+    "target_correlation_mean",
+    "target_correlation_sd",
+    "column_correlation_mean",
+    "variation_mean",
+    "variation_sd",
+    "anomaly_mean",
+    "anomaly_sd",
+)
+DESCRIPTORS = (*PAPER_FEATURES, "gap_columns_share", "majority_share")
 _MAX_PAIRED = 100
 _MAX_RATIO = 1e3
 
@@ -47,7 +46,7 @@ def describe_sample(
     categorical = n_columns * np.mean(table.kinds == "category")
     values = to_dense(table.filled)
     values = values[:, np.ptp(values, axis=0) > 0]
-    described = dict.fromkeys(DESCRIPTORS, 0.0) | {
+    described: dict[str, Any] = dict.fromkeys(DESCRIPTORS, 0.0) | {
         "n_rows": n_rows,
         "n_columns": n_columns,
         "n_classes": len(counts),

@@ -11,7 +11,7 @@ from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.rivals import RIVALS
 from fspl_tpot.meta.study import Study
-from fspl_tpot.meta.training import SETTINGS, family_folds, find_gene
+from fspl_tpot.meta.training import family_folds, find_gene
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.selection.spec import PAPER_PIPELINES
 
@@ -20,7 +20,7 @@ _NAMES = [spec.name for spec in PAPER_PIPELINES]
 
 def cross_validate(
     experience: Experience,
-    settings: Settings = SETTINGS,
+    settings: Settings,
     *,
     folds: int = 5,
     loss: str = "regret",

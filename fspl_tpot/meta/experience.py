@@ -1,5 +1,6 @@
 """A meta-model's training table: a meta-dataset with its repeats averaged and its gaps closed."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from fspl_tpot.meta.dataset import MetaDataset
 from fspl_tpot.meta.features import FEATURE_VERSIONS
-from fspl_tpot.selection.embedded import check_choice
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.selection.metrics import MODEL_METRICS, NEXT_MODEL
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
@@ -30,16 +31,23 @@ class Experience:
 
     @classmethod
     def of(cls, meta: MetaDataset) -> "Experience":
-        """Leave out what is mostly unscored. Any other failure counts as the table's worst."""
+        """Take the candidates that most tables have. A failure counts as the table's worst."""
         if len(meta) < 2:
             raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
-        features = meta.feature_table()
+        stale = meta.features["version"] != meta.features["feature"].map(FEATURE_VERSIONS)
+        features = meta.feature_table().drop(columns=meta.features.loc[stale, "feature"].unique())
         features = features[[name for name in FEATURE_VERSIONS if name in features]]
         scored = meta.score_table().notna()
         candidates = scored.columns[scored[scored.any(axis=1)].mean() > 0.5]
-        usable = (scored[candidates].mean(axis=1) > 0.5) & features.notna().all(axis=1)
+        runs = meta.scores.loc[meta.scores["candidate"].isin(candidates)].groupby("hash")
+        hashes = meta.tables.set_index("name").loc[scored.index, "hash"]
+        finished = hashes.map(runs["candidate"].nunique()) == len(candidates)
+        usable = finished & scored[candidates].any(axis=1) & features.notna().all(axis=1)
         if usable.sum() < 2 or features.empty:
             raise ValueError("Fewer than two tables are complete. Run the build to its end.")
+        if not usable.all():
+            message = f"Leaving out {(~usable).sum()} tables that the build has not finished."
+            warnings.warn(message, stacklevel=2)
 
         def table(metric: str) -> pd.DataFrame:
             return meta.score_table(metric).loc[usable, candidates]

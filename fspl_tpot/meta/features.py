@@ -55,7 +55,7 @@ def describe_table(
     sample, sampled = _sample(X, codes, seed)
     values: dict[str, float] = {}
     with inner_fits():
-        if not DESCRIPTORS.keys().isdisjoint(names):
+        if not set(DESCRIPTORS).isdisjoint(names):
             values |= describe_sample(TableEncoder().fit_encode(sample), sampled, codes, X.shape[1])
         if not set(LANDMARKS).isdisjoint(names):
             values |= landmark_sample(sample, sampled, seed)

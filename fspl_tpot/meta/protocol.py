@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import train_test_split
 
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
-from fspl_tpot.selection.embedded import EMBEDDED, check_choice
+from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.metrics import JUDGE_METRICS, MODEL_METRICS
 from fspl_tpot.selection.scoring import FoldScorer

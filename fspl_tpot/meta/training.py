@@ -13,8 +13,8 @@ from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
 from fspl_tpot.runtime.budget import Budget
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.embedded import check_choice
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.folds import Fold
 
@@ -23,7 +23,6 @@ LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "regret": lambda regrets: regrets,
     "top1": lambda regrets: (regrets > 0).astype(float),
 }
-SETTINGS = Settings(population_size=16, generations=8, patience=4)
 #: With a hundred outputs, these take too long to be refitted within one recommendation.
 _TOO_SLOW = ("boosting", "random_forest")
 
@@ -41,7 +40,7 @@ def family_folds(experience: Experience, count: int, seed: int, *, least: int) -
 
 def find_gene(
     experience: Experience,
-    settings: Settings = SETTINGS,
+    settings: Settings,
     *,
     loss: str = "regret",
     scoring: str = "accuracy",
@@ -76,7 +75,6 @@ def find_gene(
         budget=Budget(),
         n_jobs=n_jobs,
         checkpoint=checkpoint,
-        context=f"{loss} {scoring}",
     )
     return Evolution(evaluator, space, settings, report).run([STARTING_GENE])
 

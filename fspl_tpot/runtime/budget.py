@@ -4,13 +4,6 @@ import math
 import time
 
 
-def check_minutes(name: str, minutes: float | None) -> float:
-    """A time limit in seconds; infinite for None."""
-    if minutes is not None and not minutes > 0:
-        raise ValueError(f"{name} must be above zero or None, got {minutes!r}.")
-    return math.inf if minutes is None else 60 * minutes
-
-
 class Budget:
     """Shares a time limit among evaluations, and keeps back enough to refit the best."""
 

@@ -22,21 +22,23 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     if seconds is None:
         yield
         return
-    error = TimeoutError(f"took longer than {seconds:.3g} s")
     if seconds <= 0:
-        raise error
+        raise too_slow(seconds)
+    start, running = time.monotonic(), False
 
     def expire(*_: object) -> None:
-        raise error
+        if running:
+            raise too_slow(seconds)
 
-    start = time.monotonic()
     if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
         handler = signal.signal(signal.SIGALRM, expire)
         # The alarm repeats, in case a library swallows the first exception.
         outer, interval = signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)
         try:
+            running = True
             yield
         finally:
+            running = False
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, handler)
             if outer:
@@ -45,7 +47,12 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     else:
         yield
     if time.monotonic() - start > seconds:
-        raise error
+        raise too_slow(seconds)
+
+
+def too_slow(seconds: float) -> TimeoutError:
+    """The error that :func:`time_limit` raises."""
+    return TimeoutError(f"took longer than {seconds:.3g} s")
 
 
 def describe_error(error: Exception) -> str:

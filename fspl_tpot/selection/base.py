@@ -10,7 +10,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.tables.encoder import TableEncoder, accept_any_table, check_names, input_names
+from fspl_tpot.tables.encoder import (
+    TableEncoder,
+    accept_any_table,
+    check_names,
+    input_names,
+    set_aside,
+)
 from fspl_tpot.tables.frames import Table, take_columns
 
 
@@ -22,7 +28,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
     def _keep(self, mask: np.ndarray, encoder: TableEncoder) -> None:
         self.support_ = mask
         self.encoder_ = encoder
-        self.set_aside_ = input_names(self, None)[encoder.kinds_ == "set aside"].tolist()
+        self.set_aside_ = set_aside(encoder)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -14,12 +14,13 @@ from sklearn.linear_model import Lasso
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.tables.frames import Matrix
 from fspl_tpot.tables.scaling import Standardizer, compact
+from fspl_tpot.tables.target import encode_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +107,6 @@ def fit_embedded(method: str, X: Matrix, y: np.ndarray, seed: int, strength: flo
         return EMBEDDED[method].fit(X, y, strength, seed)
 
 
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    """Refuse a value that is not one of the named choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {list(choices)}, got {value!r}.")
-
-
 class EmbeddedClassifier(ClassifierMixin, BaseEstimator):
     """An embedded method as a classifier, on features that it standardises itself.
 
@@ -138,11 +133,8 @@ class EmbeddedClassifier(ClassifierMixin, BaseEstimator):
         check_choice("method", self.method, EMBEDDED)
         if not self.strength > 0:
             raise ValueError(f"strength must be above zero, got {self.strength!r}.")
-        X, y = validate_data(self, X, y, accept_sparse="csc")
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("The target has only one class. At least two are needed.")
+        X = validate_data(self, X, accept_sparse="csc")
+        codes, self.classes_ = encode_labels(y, X.shape[0])
         self.scaler_ = Standardizer().set_output(transform="default")
         scaled = compact(self.scaler_.fit_transform(X))
         seed = draw_seed(self.random_state)

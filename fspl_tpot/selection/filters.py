@@ -100,7 +100,7 @@ def filter_scores(X: Table, y: Any) -> pd.DataFrame:
 def check_keep(keep: Any) -> None:
     """Refuse a ``keep`` that is neither a share nor a count."""
     is_number = isinstance(keep, Real) and not isinstance(keep, bool)
-    if not (is_number and (keep >= 1 if isinstance(keep, Integral) else 0 < keep <= 1)):
+    if not (is_number and (int(keep) >= 1 if isinstance(keep, Integral) else 0 < keep <= 1)):
         raise ValueError(f"keep must be a share in (0, 1] or a count of at least 1, got {keep!r}.")
 
 

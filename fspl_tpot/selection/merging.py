@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.selection.base import ColumnSelector
-from fspl_tpot.selection.embedded import check_choice
 from fspl_tpot.selection.filters import (
     FILTERS,
     apply_filter,
@@ -21,7 +21,7 @@ from fspl_tpot.tables.frames import Table
 from fspl_tpot.tables.target import encode_labels
 
 #: Each takes the filters' masks (a row a filter) and the columns' mean ranks, and gives a mask.
-MERGES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     "vote": lambda masks, ranks: 2 * masks.sum(axis=0) > len(masks),
     "mean_rank": lambda masks, ranks: best_columns(ranks, ranks > 0, round(masks.sum(1).mean())),
     "union": lambda masks, ranks: masks.any(axis=0),

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.base import ColumnSelector
-from fspl_tpot.selection.embedded import EMBEDDED, check_choice
+from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS, check_keep
 from fspl_tpot.selection.stages import NONE, Stages
 from fspl_tpot.tables.encoder import TableEncoder, check_names

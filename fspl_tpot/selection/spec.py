@@ -60,7 +60,7 @@ class PipelineSpec:
         """The pipeline in words."""
         amount = f"{self.keep} columns" if isinstance(self.keep, int) else f"{self.keep:.0%}"
         steps = []
-        if self.filter != NONE:
+        if self.filter != NONE and amount != "100%":
             steps.append(f"keep the best {amount} by {FILTERS[self.filter].title}")
         if self.embedded != NONE:
             steps.append(f"keep the columns that {EMBEDDED[self.embedded].title} uses")

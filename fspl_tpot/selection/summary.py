@@ -103,9 +103,8 @@ def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:
     else:  # Without ties, every feature has the same ranks and bins in sorted order.
         single = np.ones(n_rows, dtype=np.intp)
         sorted_ranks, bins = _rank_runs(single - 1, single, single == 0, known[:1], n_rows)
-    ranks = np.empty(values.size)
-    ranks[order] = sorted_ranks
-    ranks = ranks.reshape(values.shape)
+    ranks = np.empty(values.shape)
+    ranks.ravel()[order] = sorted_ranks
 
     n_classes = len(target.counts)
     classes += bins * n_classes

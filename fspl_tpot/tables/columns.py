@@ -1,6 +1,8 @@
 """What a column that is not plainly numeric holds, and how it becomes numbers."""
 
 import re
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -22,7 +24,7 @@ _NUMBER = {
     ",": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?|[+-]?inf"),
 }
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
-_LOCAL_DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d{4}( .*)?")
+_LOCAL_DATE = re.compile(r"(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)( .*)?")
 
 
 def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
@@ -72,11 +74,12 @@ class Number:
 
     kind: ClassVar[str] = "number"
     suffixes: ClassVar[tuple[str, ...]] = ("",)
-    decimal: str = "."
+    decimal: str = ""  #: empty if the training rows did not show it
 
     def encode(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
-        numbers = [_parse_number(value, self.decimal) for value in distinct]
+        mark = self.decimal or _decimal_mark(values.name, distinct) or "."
+        numbers = [_parse_number(value, mark) for value in distinct]
         if None in numbers:
             raise ValueError(
                 f"Column {values.name!r} holds numbers, but {distinct[numbers.index(None)]!r} is "
@@ -127,6 +130,8 @@ class Category:
 
     kind: ClassVar[str] = "category"
     levels: tuple[str, ...]
+    #: The known levels that need no indicator; None if there were too many to list.
+    others: tuple[str, ...] | None = ()
 
     @property
     def suffixes(self) -> tuple[str, ...]:
@@ -134,9 +139,20 @@ class Category:
 
     def encode(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
-        position = {level: index for index, level in enumerate(self.levels)}
-        lookup = np.array([position.get(_level(value), -1) for value in [*distinct, ""]])
+        lookup = np.array(self._places([*distinct, ""]))
         return lookup[codes, None] == np.arange(len(self.levels))
+
+    def unseen(self, values: pd.Series) -> list[Any]:
+        """The values that training is known not to have had."""
+        distinct = _distinct(values)[1]
+        places = zip(distinct, self._places(distinct), strict=True)
+        return [] if self.others is None else [value for value, place in places if place < 0]
+
+    def _places(self, values: list[Any]) -> list[int]:
+        """Positions among the known levels. Letter case counts only where training had both."""
+        exact = {level: i for i, level in enumerate((*self.levels, *(self.others or ())))}
+        folded = {level.casefold(): i for level, i in exact.items()}
+        return [exact.get(level, folded.get(level.casefold(), -1)) for level in map(_level, values)]
 
 
 @dataclass(frozen=True)
@@ -162,7 +178,7 @@ def learn_column(values: pd.Series) -> Column:
     codes, distinct = _distinct(values)
     written = [value for value in distinct if str(value).strip().lower() not in _MISSING_NUMBER]
     if written and not isinstance(values.dtype, pd.CategoricalDtype):
-        if number := _learn_number(values, written):
+        if number := _learn_number(values.name, written):
             is_id = len(written) == len(values) and count_rows(number.encode(values))[0]
             return SetAside() if is_id else number
         if all(_ISO_DATE.fullmatch(str(value).strip()) for value in written):
@@ -172,30 +188,49 @@ def learn_column(values: pd.Series) -> Column:
                 f"Column {values.name!r} holds dates such as {written[0]!r}, where day and month "
                 "can be confused. Write them as 2024-01-31, or leave the column out (--drop)."
             )
+        words = [v for v in written[:200] if all(_parse_number(v, m) is None for m in _NUMBER)]
+        if 0 < len(words) <= 0.15 * len(written[:200]):
+            warnings.warn(
+                f"Column {values.name!r} is mostly numbers, but holds {words[0]!r}, so it is read "
+                "as text. If that is a slip, correct it.",
+                stacklevel=2,
+            )
     return _learn_category(codes, distinct)
 
 
-def _learn_number(values: pd.Series, written: list[Any]) -> Number | None:
-    readings = [
-        decimal
-        for decimal in _NUMBER
-        if all(_parse_number(value, decimal) is not None for value in written)
-    ]
-    commas = [value for value in written if isinstance(value, str) and "," in value]
-    if len(readings) == 2 and commas:
+def _decimal_mark(name: Any, written: list[Any]) -> str | None:
+    """The mark under which every value is a number: "" if either will do, None if neither."""
+    marks = [m for m in _NUMBER if all(_parse_number(value, m) is not None for value in written)]
+    if len(marks) < 2:
+        return marks[0] if marks else None
+    if commas := [value for value in written if isinstance(value, str) and "," in value]:
         raise ValueError(
-            f"Column {values.name!r} holds numbers such as {commas[0]!r}, where the comma can mark "
+            f"Column {name!r} holds numbers such as {commas[0]!r}, where the comma can mark "
             "decimals or thousands. Convert the column, or pass --decimal , or --decimal ."
         )
-    if readings:
-        return Number(readings[0])
+    return ""
+
+
+def shown_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of a file with these cells; None if they show neither, or both."""
+    shown = set()
+    for cell in set(cells):
+        marks = [mark for mark in _NUMBER if _parse_number(cell, mark) is not None]
+        if len(marks) == 1:
+            shown.update(marks)
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _learn_number(name: Any, written: list[Any]) -> Number | None:
+    if (mark := _decimal_mark(name, written)) is not None:
+        return Number(mark)
     if len(written) > _MIN_ROWS_FOR_ID:
-        for decimal in _NUMBER:
+        for mark in _NUMBER:
             # A measurement with a typo in it must not pass for an identifier. Encoding names it.
-            words = sum(_parse_number(value, decimal) is None for value in written[:200])
-            fractions = any(decimal in str(value) for value in written[:200])
+            words = sum(_parse_number(value, mark) is None for value in written[:200])
+            fractions = any(mark in str(value) for value in written[:200])
             if fractions and words <= 0.05 * len(written[:200]):
-                return Number(decimal)
+                return Number(mark)
     return None
 
 
@@ -210,18 +245,21 @@ def _learn_category(codes: np.ndarray, distinct: list[Any]) -> Category | SetAsi
     levels = sorted(sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS])
     if len(levels) == 2:  # One indicator says it all: the gap's, if there is one.
         levels = [""] if "" in levels else levels[1:]
-    return Category(tuple(levels))
+    others = tuple(sorted(set(counts) - set(levels))) if len(counts) <= MAX_LEVELS else None
+    return Category(tuple(levels), others)
 
 
 def count_rows(values: np.ndarray) -> np.ndarray:
-    """Which columns are row numbers: distinct integers that fill a third of their range or more.
+    """Which columns are serial numbers: distinct integers that fill a third of their grid or more.
 
     Measurements that dense would repeat a value. A third, because a split leaves holes.
     """
     found = np.zeros(values.shape[1], dtype=bool)
     if len(values) >= 2 * _MIN_ROWS_FOR_ID:
-        span = np.ptp(values, axis=0)
-        dense = np.flatnonzero((span >= len(values) - 1) & (span < 3 * len(values)))
-        steps = np.diff(np.sort(values[:, dense], axis=0), axis=0)
-        found[dense] = ((steps >= 1) & (steps % 1 == 0)).all(axis=0)
+        head = np.diff(np.sort(values[: 2 * _MIN_ROWS_FOR_ID], axis=0), axis=0)
+        suspects = np.flatnonzero((head >= 1).all(axis=0))
+        steps = np.diff(np.sort(values[:, suspects], axis=0), axis=0)
+        whole = ((steps >= 1) & (steps < 2**53) & (steps % 1 == 0)).all(axis=0)
+        grid = np.gcd.reduce(steps[:, whole].astype(np.int64), axis=0)
+        found[suspects[whole]] = steps[:, whole].sum(axis=0) < 3 * len(values) * grid
     return found

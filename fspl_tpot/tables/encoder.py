@@ -68,6 +68,11 @@ def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
     return table
 
 
+def set_aside(encoder: "TableEncoder") -> list[str]:
+    """The names of the columns that a fitted encoder takes for identifiers or free text."""
+    return input_names(encoder, None)[encoder.kinds_ == "set aside"].tolist()
+
+
 def input_names(estimator: BaseEstimator, given: Any) -> np.ndarray:
     """The names that ``get_feature_names_out(given)`` starts from."""
     check_is_fitted(estimator)
@@ -182,7 +187,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         values[:, plain[self.source_]] = X.iloc[:, plain].to_numpy(np.float64, na_value=np.nan)
         others = np.flatnonzero(~plain)
         for position, start in zip(others, np.searchsorted(self.source_, others), strict=True):
-            block = self.columns_.get(position, Number()).encode(X.iloc[:, position])
+            block = self.columns_.get(int(position), Number()).encode(X.iloc[:, position])
             values[:, start : start + block.shape[1]] = block
         return values
 
@@ -190,11 +195,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return accept_any_table(super().__sklearn_tags__())
 
 
-def settle_kinds(X: Table, *, blank_set_aside: bool = True) -> Table:
+def settle_kinds(X: Table, *, categories_only: bool = False) -> Table:
     """Fix each column's kind before the rows are split, so that every part reads it alike.
 
     A part could take ``1, 2, 3+`` for numbers, or a thin sample of row numbers for measurements.
     Nothing is learnt here but the kinds: levels and means still come from training rows.
+    ``categories_only`` is for a table whose encoder will be kept, and must learn the other kinds.
     """
     X = _frame_unless_numeric(as_table(X))
     if not isinstance(X, pd.DataFrame) or not (columns := _learn_columns(X)):
@@ -204,9 +210,11 @@ def settle_kinds(X: Table, *, blank_set_aside: bool = True) -> Table:
         values = X.iloc[:, position]
         if isinstance(column, Category):
             settled[values.name] = values.astype("category").array
+        elif categories_only:
+            continue
         elif isinstance(column, Number):
             settled[values.name] = column.encode(values)[:, 0]
-        elif isinstance(column, SetAside) and blank_set_aside:
+        elif isinstance(column, SetAside):
             settled[values.name] = np.zeros(len(X))
     parts = [X.drop(columns=list(settled)), pd.DataFrame(settled, index=X.index)]
     return pd.concat(parts, axis=1)[X.columns]

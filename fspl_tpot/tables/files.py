@@ -6,11 +6,12 @@ import difflib
 import gzip
 import hashlib
 import lzma
+import warnings
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,13 @@ from typing import Any
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.tables.columns import MISSING
+from fspl_tpot.tables.columns import MISSING, Number, shown_decimal_mark
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _TEXT_SUFFIXES = (".csv", ".tsv")
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_LINES = 50
+_HEAD_CELLS = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class FileFormat:
     decimal: str | None = None
     encoding: str = "utf-8-sig"
     skip_rows: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.sep in ("\\t", "tab"):
+            object.__setattr__(self, "sep", "\t")
+        if self.sep is not None and len(self.sep) != 1:
+            raise ValueError(f"--sep must be one character, or tab; got {self.sep!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be . or , and got {self.decimal!r}.")
 
 
 def table_name(path: Path) -> str | None:
@@ -50,6 +60,12 @@ def content_hash(path: PathLike, *salt: str) -> str:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()[:16]
+
+
+def read_header(path: PathLike) -> list[str]:
+    """The names of a file's columns."""
+    with _explained(path):
+        return _layout(path, FileFormat())[1]
 
 
 def find_column(columns: Collection[str], wanted: str) -> str:
@@ -72,43 +88,55 @@ def fold_name(name: str) -> str:
     return name.strip().casefold()
 
 
+def file_format(path: PathLike, form: FileFormat) -> FileFormat:
+    """``form``, with what it leaves open read off the file's first lines."""
+    with _explained(path):
+        return _layout(path, form)[0]
+
+
 def read_table(
     path: PathLike, form: FileFormat | None = None, *, as_text: Collection[str] | bool = ()
 ) -> pd.DataFrame:
     """Read a CSV or TSV file, compressed or not, without its title and its empty rows.
 
-    ``as_text`` names the columns to leave exactly as they are written; True means all.
+    ``as_text`` names the columns to leave exactly as they are written; True means all. The index
+    counts the file's rows, so that two readings of one file line up.
     """
-    form = form or FileFormat()
-    with _explained(path):
-        sep, skip_rows, header = _layout(path, form)
-        if not isinstance(as_text, bool):
-            folded = set(map(fold_name, as_text))
-            as_text = [name for name in header if fold_name(name) in folded]
-        text = set(header if as_text is True else as_text or ())
-        decimal = form.decimal or "."
+    with _explained(path), warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        form, header = _layout(path, form or FileFormat())
+        folded = set() if isinstance(as_text, bool) else set(map(fold_name, as_text))
+        text = [name for name in header if fold_name(name) in folded]
         with _open(path, "rt", encoding=form.encoding, newline="") as file:
-            for _ in range(skip_rows):
+            for _ in range(form.skip_rows or 0):
                 file.readline()
             frame = pd.read_csv(
                 file,
-                sep=sep,
-                decimal=decimal,
-                thousands=form.decimal and ("," if decimal == "." else "."),
+                sep=form.sep,
+                decimal=form.decimal or ".",
+                index_col=False,
                 dtype=str if as_text is True else dict.fromkeys(text, str) or None,
                 na_values=[""] if as_text is True else MISSING,
                 keep_default_na=False,
-                skipinitialspace=sep != " " and as_text is not True,
+                skipinitialspace=form.sep != " " and as_text is not True,
                 low_memory=False,
             ).copy()  # Joins the reader's one block a column, which would slow every later step.
-    if not isinstance(frame.index, pd.RangeIndex):
-        raise ValueError(f"{path} has more values a row than names. Check --sep and --skip-rows.")
     gaps = frame.isna().to_numpy()
-    unnamed = frame.columns.str.startswith("Unnamed: ")
-    frame = frame.iloc[~gaps.all(axis=1), ~(unnamed & gaps.all(axis=0))]
+    empty, unnamed = gaps.all(axis=1), frame.columns.str.startswith("Unnamed: ")
+    frame = frame.iloc[~empty, ~(unnamed & gaps.all(axis=0))].copy()
     if frame.empty:
         raise ValueError(f"{path} is empty: it has a header and no rows.")
-    return frame.reset_index(drop=True)
+    if empty.any():  # They turned the columns of integers into floats.
+        floats = frame.select_dtypes(float)
+        whole = ((floats % 1 == 0) & (floats.abs() < 2**53)).all()
+        frame = frame.astype(dict.fromkeys(floats.columns[whole], int))
+    if form.decimal and as_text is not True:
+        for name in frame.select_dtypes(exclude=["number", "bool"]).columns.difference(text):
+            marked = (mark in str(value) for value in frame[name] for mark in ".,")
+            if any(marked):  # Thousands and percentages, which pandas leaves as text.
+                with suppress(ValueError):
+                    frame[name] = Number(form.decimal).encode(frame[name])[:, 0]
+    return frame
 
 
 def _open(path: PathLike, mode: str, **options: Any) -> Any:
@@ -126,7 +154,7 @@ def _explained(path: PathLike) -> Iterator[None]:
             f"{path} is not text in the expected encoding. Save it as CSV in UTF-8, or name its "
             "encoding, such as --encoding cp1252 or --encoding utf-16."
         ) from error
-    except (pd.errors.ParserError, csv.Error) as error:
+    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
         raise ValueError(
             f"{path} has uneven rows ({str(error).strip()}). Check --sep and --skip-rows."
         ) from error
@@ -134,8 +162,8 @@ def _explained(path: PathLike) -> Iterator[None]:
         raise ValueError(f"Cannot read {path}: {error}") from error
 
 
-def _layout(path: PathLike, form: FileFormat) -> tuple[str, int, list[str]]:
-    """The separator, the number of lines above the header, and the header."""
+def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
+    """The completed format, and the header."""
     skipped = form.skip_rows or 0
     with _open(path, "rt", encoding=form.encoding, newline="") as file:
         lines = list(islice(file, skipped, skipped + _HEAD_LINES))
@@ -163,14 +191,14 @@ def _layout(path: PathLike, form: FileFormat) -> tuple[str, int, list[str]]:
         raise ValueError(f"{path} has no values when split at {sep!r}. Check --sep.")
     start, header = rows[0]
     if form.skip_rows is None:
-        for start, header in rows:  # noqa: B007 (the loop's last values are its result)
-            if 2 * sum(bool(cell.strip()) for cell in header) > width:
-                break
-        else:
-            start, header = rows[0]
+        full = (row for row in rows if 2 * sum(bool(cell.strip()) for cell in row[1]) > width)
+        start, header = next(full, rows[0])
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise ValueError(
             f"The header of {path} repeats {repeated[:5]}. Each column needs a name of its own; "
             "if the header is on another line, use --skip-rows."
         )
-    return sep, skipped + start, header
+    decimal = form.decimal or shown_decimal_mark(
+        cell for line, row in rows if line > start for cell in row[:_HEAD_CELLS]
+    )
+    return replace(form, sep=sep, decimal=decimal, skip_rows=skipped + start), header

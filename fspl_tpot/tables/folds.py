@@ -100,7 +100,7 @@ def sample_rows(codes: np.ndarray, size: int, seed: int) -> np.ndarray:
 def warn_of_small_classes(labels: Labels, cv: Any) -> None:
     """Say once which classes are too small to be in every test fold."""
     if isinstance(cv, Integral):
-        small = labels.classes[np.bincount(labels.codes) < cv].tolist()
+        small = labels.classes[np.bincount(labels.codes) < int(cv)].tolist()
         if small:
             warnings.warn(
                 f"These classes have fewer rows than the {cv} folds, so scores say little about "

@@ -1,7 +1,8 @@
 """A file split into what a model may see, what it predicts, and how its rows may be divided."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.tables.columns import Date, Number, learn_column
 from fspl_tpot.tables.encoder import settle_kinds
-from fspl_tpot.tables.files import FileFormat, find_column, read_table
+from fspl_tpot.tables.files import FileFormat, file_format, find_column, read_table
 from fspl_tpot.tables.folds import Fold, make_folds
 from fspl_tpot.tables.target import encode_labels
 
@@ -22,6 +23,7 @@ class Problem:
     y: pd.Series
     groups: pd.Series | None = None
     times: pd.Series | None = None
+    form: FileFormat = field(default_factory=FileFormat)  #: how the file turned out to be written
 
     @classmethod
     def read(
@@ -34,6 +36,7 @@ class Problem:
         time: str | None = None,
     ) -> "Problem":
         """Read and check a file."""
+        form = file_format(path, form)
         frame = read_table(path, form, as_text=[target, *filter(None, [group])])
         y, groups, times = (
             None if name is None else frame[find_column(frame.columns, name)]
@@ -46,13 +49,14 @@ class Problem:
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
             raise ValueError(f"{path} has no column to learn from besides {named}.")
-        X = settle_kinds(X, blank_set_aside=False)
-        return cls(X, y, groups, None if times is None else _moments(times))
+        X = settle_kinds(X, categories_only=True)
+        return cls(X, y, groups, None if times is None else _moments(times), form)
 
     def take(self, rows: np.ndarray) -> "Problem":
         """The rows at the given positions."""
         parts = (self.X, self.y, self.groups, self.times)
-        return Problem(*(None if part is None else part.iloc[rows] for part in parts))
+        X, y, groups, times = (None if part is None else part.iloc[rows] for part in parts)
+        return replace(self, X=X, y=y, groups=groups, times=times)
 
     def folds(self, count: int, seed: int) -> list[Fold]:
         """Folds that respect the groups and the time."""
@@ -65,13 +69,20 @@ class Problem:
 
 
 def _labels(text: pd.Series) -> pd.Series:
-    """Numbers where nothing is lost by it; ``007`` and ``1`` beside ``1.0`` stay text."""
+    """Numbers where nothing is lost by it; ``007`` stays text."""
     text = text.str.strip()
     codes, distinct = pd.factorize(text)
+    if missing := int((codes < 0).sum()):
+        raise ValueError(
+            f"The target is missing in {missing} of {len(text)} rows, first in data row "
+            f"{text.index[codes < 0][0] + 1}. An empty cell, ?, NA, N/A and NULL count as missing."
+        )
+    if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
+        warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
     numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
-    if (codes < 0).any() or numbers.isna().any() or distinct.str.match(r"0\d|\+").any():
+    if numbers.isna().any() or distinct.str.match(r"0\d|\+").any():
         return text
-    return pd.Series(np.asarray(numbers)[codes], name=text.name)
+    return pd.Series(np.asarray(numbers)[codes], index=text.index, name=text.name)
 
 
 def _moments(times: pd.Series) -> pd.Series:

@@ -39,7 +39,7 @@ def encode_labels(
             f"The target is missing (NaN) in {missing} of {len(y)} rows. Drop or label those rows."
         )
     if y.dtype == object:
-        y = pd.Series(y, dtype=object).infer_objects().to_numpy()
+        y = np.asarray(pd.Series(y, dtype=object).infer_objects())
     try:
         classes, codes = np.unique(y, return_inverse=True)
     except TypeError as error:

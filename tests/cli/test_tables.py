@@ -111,5 +111,21 @@ def test_bad_input_gets_one_line(fspl, verb, text, arguments, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_model_reads_new_files_as_it_read_the_first(fspl):
+    pd.read_csv("t.csv").to_csv("comma.csv", sep=";", decimal=",", index=False)
+    fspl("search comma.csv --target churn --population 2 --generations 0")
+    plain, comma = (
+        fspl(f"predict model.joblib {name}.csv --proba --json") for name in ("t", "comma")
+    )
+    assert plain == comma
+    results = []
+    for age in ("1.100", "1100", "1,1"):
+        new = pd.read_csv("t.csv")[:2].assign(age=age, plan=["basic", "gold"], noise=0, visits=1)
+        new.to_csv("new.csv", sep=";", index=False)
+        results.append(fspl("predict model.joblib new.csv --proba"))
+    assert results[0].stdout == results[1].stdout != results[2].stdout
+    assert "'plan' has values that training did not: ['gold']" in results[0].stderr
+
+
 def test_predict_refuses_what_is_no_model(fspl):
     assert "not a model" in fspl("predict t.csv t.csv", code=1).stderr

@@ -132,16 +132,37 @@ def test_ctrl_c_keeps_the_best_and_a_checkpoint_resumes_to_the_same_result(wide,
         return np.mean(model.predict(X) == y)
 
     whole = search(scoring=scoring).fit(*wide)
-    total, stop_at = len(calls), 25
+    total, stop_at = len(calls), 26
     calls.clear()
     stopped = search(scoring=scoring, checkpoint=tmp_path / "c.json").fit(*wide)
     assert stopped.stop_reason_ == "interrupted"
     assert trace(stopped)[0] == trace(whole)[0][:12]
     assert stopped.best_estimator_.score(*wide) > 0.8
     assert trace(clone(stopped).fit(*wide)) == trace(whole)
-    assert len(calls) == total + 1  # Only the fold that was interrupted is scored twice.
+    assert len(calls) == total + 3  # The interrupted fold again, and two probes of the scorer.
     with pytest.raises(ValueError, match="other rows"):
         clone(stopped).fit(wide[0][::-1], wide[1])
+
+
+def test_a_checkpoint_keeps_no_failure_and_tells_scorers_apart(wide, tmp_path):
+    stored = search(generations=0, checkpoint=tmp_path / "c.json")
+    with pytest.raises(ValueError, match="timeout"):
+        clone(stored).set_params(max_eval_time_mins=1e-8).fit(*wide)
+    assert stored.fit(*wide).n_failed_ == 0
+    with pytest.raises(ValueError, match="other rows, folds, scoring"):
+        stored.set_params(scoring=lambda *_: -5.0).fit(*wide)
+
+
+@pytest.mark.parametrize(
+    "labelled", [lambda y: y.astype(object), lambda y: y.astype("boolean"), lambda y: pd.cut(y, 2)]
+)
+def test_labels_come_back_as_they_were(wide, labelled):
+    y = labelled(pd.Series(wide[1]))
+    for model in (search(generations=0), recommend(*wide).pipelines[0].to_pipeline()):
+        predicted = model.fit(wide[0], y).predict(wide[0]).tolist()
+        assert (
+            np.mean([repr(a) == repr(b) for a, b in zip(predicted, y.tolist(), strict=True)]) > 0.8
+        )
 
 
 def test_groups_do_not_leak(wide):

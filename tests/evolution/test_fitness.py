@@ -1,7 +1,6 @@
 import random
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from sklearn.datasets import make_regression
 from sklearn.metrics import r2_score

@@ -109,13 +109,28 @@ def test_a_wrong_target_leaves_nothing_behind_and_loses_nothing(folder):
         build(folder, target="label")
     assert not (folder.parent / "meta").exists()
     before, _ = build(folder)
-    with pytest.raises(ValueError, match="no column 'label'"):
-        build(folder, target="label")
+    for options in ({"target": "label"}, {"drop": ["F0"]}):
+        with pytest.raises(ValueError, match="would replace its scores"):
+            build(folder, **options)
+    assert build(folder, drop=["absent"])[1] == 0
     (folder / "t0.csv").write_text("")
     with pytest.warns(UserWarning, match="t0"):
         build(folder)
     after = MetaDataset.load(folder.parent / "meta")
     assert_frame_equal(after.score_table(), before.score_table(), check_column_type=False)
+
+
+def test_time_outs_are_retried_under_another_limit(folder):
+    assert build(folder, time_limit=1e-6)[0].score_table().isna().all(axis=None)
+    assert build(folder, time_limit=1e-6)[1] == 0
+    assert build(folder)[0].score_table().notna().all(axis=None)
+
+
+def test_what_has_not_been_run_is_not_a_failure(folder, write_tables):
+    build(folder)
+    meta, _ = build(write_tables(folder, [2]), candidates=SPECS[:1])
+    with pytest.warns(UserWarning, match="Leaving out 1 tables"):
+        assert MetaModel().fit(meta).experience.tables.index.tolist() == ["t0", "t1"]
 
 
 def test_other_folders_are_not_written_into(folder):

@@ -58,6 +58,7 @@ def test_numbers_in_any_spelling(written, numbers):
     [
         (["1,200", "3,400"], None, "'c'.*--decimal"),
         (["01/02/2024", "03/04/2024"], None, "'c'.*day and month"),
+        ([1.0, 2.0], ["1,125"], "'c'.*--decimal"),
         ([1.0, np.inf], None, "'c' holds infinity"),
         ([1.0, 2.0], ["1", "tall"], "'c' holds numbers, but 'tall'"),
         ([*map(str, np.arange(50) / 4), "1.2x"], None, "'c' holds numbers, but '1.2x'"),
@@ -67,6 +68,21 @@ def test_numbers_in_any_spelling(written, numbers):
 def test_doubtful_values_are_refused_by_name(train, test, message):
     with pytest.raises(ValueError, match=message):
         encode(train, test)
+
+
+def test_the_decimal_mark_is_remembered():
+    assert encode(["0,6", "1,5"], ["1,125"]) == [[1.125]]
+    assert encode([0.6, 1.5], ["1,25"]) == [[1.25]]
+
+
+def test_letter_case_counts_only_where_training_had_both():
+    assert encode(["Basic", "Gold"], ["gold", "BASIC"]) == [[1], [0]]
+    assert encode(["AA", "Aa", "aa"], ["Aa"]) == [[0, 1, 0]]
+
+
+def test_a_slip_among_whole_numbers_is_named():
+    with pytest.warns(UserWarning, match="mostly numbers, but holds '4O'"):
+        encode([*map(str, range(30, 40)), "4O"] * 3)
 
 
 def test_a_level_is_found_whatever_type_a_reader_gave_it():
@@ -81,7 +97,7 @@ def test_identifiers_are_set_aside_and_many_levels_are_capped():
     n = 500
     X = pd.DataFrame(
         {
-            "row": np.arange(n) + 10_000,
+            "row": 17 * np.arange(n) + 10_000,
             "name": [f"name {i}" for i in range(n)],
             "city": [f"city {i % 100}" for i in range(n)],
             "income": np.random.default_rng(0).integers(10**6, size=n),

@@ -18,6 +18,8 @@ SAVED = {
     "padded title": "Survey,,\n,,\n" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "question mark": CLEAN.replace(",,", ",?,"),
+    "trailing separators in rows": CLEAN.replace("\n", ",\n").replace("kind,", "kind"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "spaces": CLEAN.replace(",", ", "),
 }
 
@@ -32,7 +34,7 @@ def test_a_file_as_people_save_it(tmp_path, way):
     frame = read(tmp_path, SAVED[way])
     assert frame["id"].tolist() == ["007", "008", "009"]
     assert frame["size"].sum() == 4.75
-    assert_frame_equal(frame, read(tmp_path, CLEAN))
+    assert_frame_equal(frame.reset_index(drop=True), read(tmp_path, CLEAN))
 
 
 def test_flags(tmp_path):
@@ -46,6 +48,7 @@ def test_flags(tmp_path):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
+        ("a,b\n1,2,3\n2,2,3\n", "uneven rows"),
         ("a,a\n1,2\n", "repeats"),
         ("a,b\n1,2\n1,2\n1,2,3\n", "uneven rows"),
         ("a,b\né,2\n".encode("cp1252"), "--encoding"),
@@ -54,6 +57,16 @@ def test_flags(tmp_path):
 def test_bad_files_name_the_cause(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+def test_a_file_has_one_decimal_mark(tmp_path):
+    frame = read(tmp_path, "a;b;c\n1.200;1,5;03.02.2024\n950;2,25%;04.02.2024\n")
+    assert frame.to_numpy().tolist() == [[1200, 1.5, "03.02.2024"], [950, 2.25, "04.02.2024"]]
+    assert read(tmp_path, "a\tb\n1.5\t1\n", sep="\\t", decimal=",")["a"].tolist() == ["1.5"]
+
+
+def test_empty_rows_leave_integers_as_they_are(tmp_path):
+    assert read(tmp_path, "a,b\n1,2.5\n,\n3,4\n").dtypes.tolist() == [int, float]
 
 
 def test_compression_changes_neither_content_nor_hash(tmp_path):

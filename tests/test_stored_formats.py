@@ -1,0 +1,52 @@
+"""Files written by each format version still open whole. Never regenerate a fixture."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from fspl_tpot import LEARNERS, FSPLSearch, Gene, MetaDataset, MetaModel
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_meta_dataset_1(tmp_path):
+    meta = MetaDataset.load(FIXTURES / "meta-dataset-1")
+    assert (len(meta), len(meta.scores), len(meta.features)) == (3, 80, 219)
+    assert meta.score_table(repeat=1).notna().sum().tolist() == [1, 1]  # From the journal.
+    assert meta.score_table().loc["t1"].tolist() == pytest.approx([0.8736, 0.9744])
+    meta.save(tmp_path / "copy")
+    assert MetaDataset.load(tmp_path / "copy").score_table().equals(meta.score_table())
+
+
+def test_meta_model_1():
+    features = MetaDataset.load(FIXTURES / "meta-dataset-1").feature_table()
+    predicted = MetaModel.load(FIXTURES / "meta-model-1.json").predict(features)
+    assert predicted.loc["t0"].tolist() == pytest.approx([5.051, 0.104], abs=0.01)
+
+
+def test_gene_1():
+    gene = Gene.from_json((FIXTURES / "gene-1.json").read_text())
+    assert str(gene).endswith("spearman(keep=0.71), variance(keep=0.82)] -> linear(C=0.17)")
+
+
+def test_checkpoint_1(tmp_path, monkeypatch):
+    path = shutil.copy(FIXTURES / "checkpoint-1.json", tmp_path)
+    fitted_rows, fit = [], LogisticRegression.fit
+    monkeypatch.setattr(
+        LogisticRegression, "fit", lambda self, X, y: fitted_rows.append(len(y)) or fit(self, X, y)
+    )
+    i = np.arange(40)
+    X = np.column_stack([i * step % 17 for step in (3, 5, 7, 9)]).astype(float)
+    search = FSPLSearch(
+        population_size=4,
+        generations=1,
+        cv=[(i[:20], i[20:]), (i[20:], i[:20])],
+        use_recommendation=False,
+        learners={name: LEARNERS[name] for name in ("tree", "linear")},
+        checkpoint=path,
+    ).fit(X, (X[:, 0] + X[:, 1] > 16).astype(int))
+    assert search.best_gene_ == Gene.from_json((FIXTURES / "gene-1.json").read_text())
+    assert fitted_rows == [40]  # The refit alone.
