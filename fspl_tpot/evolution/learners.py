@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -13,10 +14,12 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.svm import SVC, SVR, LinearSVR
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import get_tags
 
@@ -74,6 +77,12 @@ def _svc_regressor(strength: float) -> BaseEstimator:
     return LinearSVR(C=0.1 / strength, loss="squared_epsilon_insensitive", dual=False)
 
 
+def _kernel_regressor(C: float) -> BaseEstimator:
+    """A least-squares support vector machine, which solves for all outputs at once."""
+    centring = StandardScaler(with_std=False)
+    return TransformedTargetRegressor(KernelRidge(1 / C, kernel="rbf"), transformer=centring)
+
+
 def _ridge(C: float) -> BaseEstimator:
     return Ridge(alpha=1 / C)
 
@@ -123,7 +132,7 @@ LEARNERS = {
     ),
     "kernel_svc": Learner(
         partial(SVC, max_iter=100_000),
-        partial(SVR, max_iter=100_000),
+        _kernel_regressor,
         parameters={"C": Range(0.1, 100.0, default=3.0, scale="log")},
     ),
     "neighbors": Learner(

@@ -18,6 +18,7 @@ VIEWS = {
     "su_half": ("su", 0.5),
     "fisher_half": ("fisher", 0.5),
     "variance_half": ("variance", 0.5),
+    "missing_half": ("missing", 0.5),
     "su_tenth": ("su", 0.1),
 }
 #: Listed here, so that a new embedded method does not change what stored landmarks mean.

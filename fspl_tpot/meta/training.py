@@ -18,13 +18,24 @@ from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.folds import Fold
 
-#: What a pick costs, given its regret. "top1" is the paper's form: a miss counts one.
-LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "regret": lambda regrets: regrets,
-    "top1": lambda regrets: (regrets > 0).astype(float),
-}
+_PLACES = 4
+
+
+def leading_regret(regrets: np.ndarray) -> np.ndarray:
+    """The regret of the first four picks, each counting half as much as the one before."""
+    leading = regrets[:, :_PLACES]
+    return np.average(leading, axis=1, weights=0.5 ** np.arange(leading.shape[1]))
+
+
+def top1_miss(regrets: np.ndarray) -> np.ndarray:
+    """The paper's form: one if the first pick is not a best pipeline."""
+    return (regrets[:, 0] > 0).astype(float)
+
+
+#: Each table's loss, from its candidates' true regrets in the predicted order.
+LOSSES = {"regret": leading_regret, "top1": top1_miss}
 #: With a hundred outputs, these take too long to be refitted within one recommendation.
-_TOO_SLOW = ("boosting", "random_forest")
+_TOO_SLOW = ("boosting", "random_forest", "svc")
 
 
 def family_folds(experience: Experience, count: int, seed: int, *, least: int) -> list[Fold]:
@@ -60,9 +71,14 @@ def find_gene(
     questions = [(among, _within(regrets, among)) for among in _questions(regrets.columns)]
 
     def score(outputs: np.ndarray, rows: np.ndarray) -> float:
-        picks = [among[rows, outputs[:, columns].argmin(axis=1)] for columns, among in questions]
+        losses = [
+            LOSSES[loss](
+                np.take_along_axis(true[rows], outputs[:, among].argsort(kind="stable"), 1)
+            )
+            for among, true in questions
+        ]
         # The evaluator takes the mean over the folds, so this makes the sum over all tables.
-        return -len(folds) * float(LOSSES[loss](np.array(picks)).mean(axis=0).sum())
+        return -len(folds) * float(np.mean(losses, axis=0).sum())
 
     space = GeneSpace({name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW})
     evaluator = Evaluator(
