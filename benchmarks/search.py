@@ -8,52 +8,37 @@ Without CORPUS, the stored results are summed up.
 """
 
 import argparse
-import json
 import time
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from corpus import WIDE, draw_tables, model_without, outer_split, store, stored
 from joblib import Parallel, delayed
 from scipy import stats
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 
-from fspl_tpot import FSPLSearch, FSPLTPOTClassifier, MetaModel
+from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.tables.encoder import TableEncoder
-from fspl_tpot.tables.files import FileFormat
-from fspl_tpot.tables.folds import sample_rows
-from fspl_tpot.tables.problem import Problem
 
-RESULTS = Path(__file__).parent / "results" / "search.jsonl"
-WIDE = 500
 TRAINING_ROWS = 400
 SMALL_SEARCH = {"population_size": 16, "generations": 4, "cv": 3}
 
 
 def choose_tables(corpus: Path) -> pd.DataFrame:
     """Ten wide and ten narrower real tables of different families, drawn with a fixed seed."""
-    tables = pd.read_csv(corpus / "manifest.csv").query(
-        "task == 'classification' and not synthetic and rows >= 150 and classes <= 10"
-        " and 15 <= features <= 5000"
-    )
-    tables = tables.sample(frac=1, random_state=0).drop_duplicates("family")
+    tables = draw_tables(corpus, "rows >= 150 and classes <= 10 and 15 <= features <= 5000")
     return tables.groupby(tables["features"] >= WIDE).head(10)
 
 
 def run_table(corpus: Path, table: dict) -> dict:
     warnings.simplefilter("ignore")
     import_tpot()
-    path = corpus / "classification" / f"{table['name']}.csv.gz"
-    problem = Problem.read(path, FileFormat(), "target")
-    rows = problem.folds(3, seed=0)[0][0]
-    rows = rows[sample_rows(pd.factorize(problem.y)[0][rows], TRAINING_ROWS, seed=0)]
-    train, test = problem.take(rows), problem.take(np.delete(np.arange(len(problem.y)), rows))
-    # The shipped gene was chosen on every table, so the starting gene stands in for it.
-    model = MetaModel().fit(MetaModel.shipped().experience).without(table["family"])
+    train, test = outer_split(corpus, table["name"], TRAINING_ROWS)
+    model = model_without(table["family"])
     arms: dict[str, dict] = {}
 
     def run(name: str, estimator) -> None:
@@ -81,12 +66,8 @@ def run_table(corpus: Path, table: dict) -> dict:
     return {**{key: table[key] for key in ("name", "source", "features")}, "arms": arms}
 
 
-def stored() -> list[dict]:
-    return list(map(json.loads, RESULTS.read_text().splitlines())) if RESULTS.exists() else []
-
-
 def summarize() -> None:
-    results = stored()
+    results = stored("search")
     arms = pd.concat({result["name"]: pd.DataFrame(result["arms"]).T for result in results})
     accuracy, rate = arms["accuracy"].unstack(), (60 * arms["scored"] / arms["seconds"]).unstack()
     print(f"{len(results)} tables\n", arms.groupby(level=1, sort=False).mean().round(2), sep="")
@@ -111,14 +92,13 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     if arguments.corpus:
-        done = {result["name"] for result in stored()}
+        done = {result["name"] for result in stored("search")}
         tables = [
             t for t in choose_tables(arguments.corpus).to_dict("records") if t["name"] not in done
         ]
         run = Parallel(arguments.jobs, return_as="generator_unordered", batch_size=1)
         for result in run(delayed(run_table)(arguments.corpus, table) for table in tables):
-            with RESULTS.open("a") as file:
-                print(json.dumps(result), file=file)
+            store("search", result)
     summarize()
 
 

@@ -7,26 +7,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fspl_tpot.automl.config import tpot_config
+    from fspl_tpot.automl.config import tpot_config, tpot_search_space
     from fspl_tpot.automl.estimator import FSPLTPOTClassifier
     from fspl_tpot.estimators.search import FSPLSearch
     from fspl_tpot.estimators.selector import FSPLSelector
+    from fspl_tpot.evolution.adapters import AdaptedClassifier
     from fspl_tpot.evolution.gene import Gene
     from fspl_tpot.evolution.learners import LEARNERS, Learner
     from fspl_tpot.evolution.parameters import Choice, Range
+    from fspl_tpot.evolution.voting import VotingLearner
     from fspl_tpot.meta.dataset import MetaDataset
     from fspl_tpot.meta.features import meta_features
     from fspl_tpot.meta.model import MetaModel
     from fspl_tpot.meta.recommendation import Recommendation, recommend
     from fspl_tpot.selection.embedded import EmbeddedClassifier
     from fspl_tpot.selection.filters import filter_scores
+    from fspl_tpot.selection.merging import MergedFilterSelector
     from fspl_tpot.selection.selector import FilterEmbeddedSelector
     from fspl_tpot.selection.spec import PipelineSpec
+    from fspl_tpot.tables.encoder import TableEncoder
     from fspl_tpot.tables.leaks import LeakWarning
 
 __version__ = "0.1.0"
 __all__ = [
     "LEARNERS",
+    "AdaptedClassifier",
     "Choice",
     "EmbeddedClassifier",
     "FSPLSearch",
@@ -36,17 +41,22 @@ __all__ = [
     "Gene",
     "LeakWarning",
     "Learner",
+    "MergedFilterSelector",
     "MetaDataset",
     "MetaModel",
     "PipelineSpec",
     "Range",
     "Recommendation",
+    "TableEncoder",
+    "VotingLearner",
     "filter_scores",
     "meta_features",
     "recommend",
     "tpot_config",
+    "tpot_search_space",
 ]
 _MODULES = {
+    "AdaptedClassifier": "evolution.adapters",
     "Choice": "evolution.parameters",
     "EmbeddedClassifier": "selection.embedded",
     "FSPLSearch": "estimators.search",
@@ -57,15 +67,19 @@ _MODULES = {
     "LEARNERS": "evolution.learners",
     "LeakWarning": "tables.leaks",
     "Learner": "evolution.learners",
+    "MergedFilterSelector": "selection.merging",
     "MetaDataset": "meta.dataset",
     "MetaModel": "meta.model",
     "PipelineSpec": "selection.spec",
     "Range": "evolution.parameters",
     "Recommendation": "meta.recommendation",
+    "TableEncoder": "tables.encoder",
+    "VotingLearner": "evolution.voting",
     "filter_scores": "selection.filters",
     "meta_features": "meta.features",
     "recommend": "meta.recommendation",
     "tpot_config": "automl.config",
+    "tpot_search_space": "automl.config",
 }
 
 

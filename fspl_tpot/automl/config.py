@@ -1,32 +1,27 @@
-"""TPOT 0.12's ``config_dict``, narrowed to a recommendation."""
+"""What TPOT's own classes take: a ``config_dict`` for 0.12, and a search space for TPOT 1."""
 
-from collections.abc import Sequence
-from copy import deepcopy
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.impute import SimpleImputer
 
-from fspl_tpot.automl.compat import import_tpot
+from fspl_tpot.automl.compat import require_generation
+from fspl_tpot.automl.grids import Config, holding, working_operators
+from fspl_tpot.automl.plan import distinct
+from fspl_tpot.automl.seeds import gene_seeds
+from fspl_tpot.estimators.search import FSPLSearch
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.merging import MERGES, MergedFilterSelector
 from fspl_tpot.selection.scorers import Scorer, warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import NONE
 from fspl_tpot.tables.frames import Table, as_table, column_names
+from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.target import Labels, encode_labels
-
-Config = dict[str, dict[str, Any]]
-SELECTOR = "FilterEmbeddedSelector"
-_MAX_COLUMNS_TO_SQUARE = 40
-_LEFT_OUT = {
-    # They fail on current scikit-learn, or on negative values, or on too few rows.
-    *("FeatureAgglomeration", "OneHotEncoder", "MultinomialNB", "FastICA", "Nystroem"),
-    # They can keep nothing, or take minutes, and our selector does their job.
-    *("SelectFwe", "SelectFromModel", "SelectPercentile", "VarianceThreshold", "RFE"),
-}
 
 
 def tpot_config(
@@ -35,6 +30,8 @@ def tpot_config(
     *,
     k: int = 5,
     scoring: Any = "accuracy",
+    base: Config | None = None,
+    search: FSPLSearch | None = None,
     model: MetaModel | PathLike | None = None,
 ) -> Config:
     """A ``config_dict`` for TPOT 0.12: the recommended selections, and operators that work.
@@ -52,68 +49,126 @@ def tpot_config(
         The length of the shortlist whose filters, embedded methods and amounts are offered.
     scoring : str, default="accuracy"
         The metric that TPOT will be given.
+    base : dict, optional
+        Your own config, to add the selectors to. It is not changed.
+    search : FSPLSearch, optional
+        A fitted search, whose three best genes are added.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     """
-    import_tpot()
+    require_generation(0)
+    if base is not None and not isinstance(base, dict):
+        raise TypeError(
+            f"base must be a config dict, such as tpot.config.classifier_config_dict_light; "
+            f"got {base!r}."
+        )
+    genes = gene_seeds(search)
+    X, labels, specs = _shortlist(X, y, k, scoring, model)
+    ours: Config = {
+        "fspl_tpot.FilterEmbeddedSelector": {
+            name: list(dict.fromkeys(getattr(spec, name) for spec in specs))
+            for name in ("filter", "embedded", "keep")
+        },
+        "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
+    }
+    config = holding(working_operators(X, labels) if base is None else base, [])
+    for path, grid in ours.items():
+        for name, values in grid.items():
+            known = config.setdefault(path, {}).get(name, [])
+            config[path][name] = [*known, *(value for value in values if value not in known)]
+    return holding(config, genes)
+
+
+def tpot_search_space(
+    X: Table,
+    y: Any,
+    *,
+    k: int = 5,
+    scoring: Any = "accuracy",
+    fixed: bool = True,
+    base: Any = None,
+    search: FSPLSearch | None = None,
+    model: MetaModel | PathLike | None = None,
+    random_state: int | None = 0,
+) -> Any:
+    """A ``search_space`` for TPOT 1: a recommended selection, and then whatever TPOT finds.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix
+        The training rows. TPOT takes numbers only; for the rest see ``FSPLTPOTClassifier``.
+    y : array-like
+    k : int, default=5
+        The length of the shortlist.
+    scoring : str, default="accuracy"
+        The metric that TPOT will be given. Its own default is "roc_auc".
+    fixed : bool, default=True
+        Every pipeline starts with a shortlisted selection. With False, TPOT may also merge the
+        shortlist's filters, or select nothing.
+    base : SearchSpace, optional
+        Your own space for all that follows the selection. By default, up to two transformers
+        and a classifier, from operators that work on this table.
+    search : FSPLSearch, optional
+        A fitted search. The selectors and the votes of its three best genes are added.
+    model : MetaModel or path, optional
+        Your own, instead of the shipped one.
+    random_state : int or None, default=0
+        Seeds the default operators, because TPOT's own ``random_state`` does not reach them.
+    """
+    require_generation(1)
+    from fspl_tpot.automl import spaces  # It imports TPOT, which is optional.
+
+    if base is not None and not hasattr(base, "generate"):
+        raise TypeError(
+            f"base must be a SearchSpace, such as tpot.config.get_search_space('classifiers'); "
+            f"got {base!r}."
+        )
+    genes = gene_seeds(search)
+    X, labels, specs = _shortlist(X, y, k, scoring, model)
+    # TPOT 1 passes gaps on, so the first step fills them, from each fold's training rows.
+    gaps = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
+    selectors = [[spec.to_selector()] for spec in specs] + [steps[:1] for steps in genes]
+    first = [spaces.fixed_node(step.set_params(encode=gaps)) for [step] in distinct(selectors)]
+    if not fixed:
+        grid = {**_merged_grid(specs), "encode": [gaps]}
+        first.append(spaces.grid_node(MergedFilterSelector, grid, None))
+        first.append(spaces.fixed_node(SimpleImputer()) if gaps else spaces.no_step())
+    if base is not None:
+        votes = [spaces.fixed_node(steps[-1]) for steps in genes]
+        return spaces.sequence(
+            spaces.choice(first), spaces.choice([base, *votes]) if votes else base
+        )
+    # TPOT 1 numbers the classes itself, and its default score needs probabilities.
+    config = working_operators(X, Labels(labels.codes, np.unique(labels.codes)))
+    config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
+    return spaces.LinearSpace(first, holding(config, genes), random_state).space
+
+
+def _shortlist(
+    X: Table, y: Any, k: int, scoring: Any, model: MetaModel | PathLike | None
+) -> tuple[Table, Labels, list[PipelineSpec]]:
     X = as_table(X)
-    if not_numbers := _not_numbers(X):
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
+    positions = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
+    if positions:
         raise ValueError(
-            f"TPOT cannot take text, categories or dates, such as the columns {not_numbers[:5]}. "
-            "FSPLTPOTClassifier encodes them for you."
+            "TPOT cannot take text, categories or dates, such as the columns "
+            f"{column_names(X)[positions[:5]].tolist()}. FSPLTPOTClassifier encodes them for you."
         )
     labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
     warn_of_dominant_class(labels, scoring)
+    warn_of_leaks(X, labels.codes)
     metric = Scorer(scoring, labels.classes).metric
-    shortlist = shortlist_for(X, labels.codes, k=k, metric=metric, model=model, without=["missing"])
-    return narrowed_config(shortlist.pipelines, X, labels)
+    found = shortlist_for(X, labels.codes, k=k, metric=metric, model=model, without=["missing"])
+    return X, labels, found.pipelines
 
 
-def default_config(X: Table) -> Config:
-    """A copy of TPOT's own operators for this kind of matrix."""
-    import_tpot()
-    if sparse.issparse(X):
-        return deepcopy(import_module("tpot.config.classifier_sparse").classifier_config_sparse)
-    return deepcopy(import_module("tpot.config.classifier").classifier_config_dict)
-
-
-def narrowed_config(specs: Sequence[PipelineSpec], X: Table, labels: Labels) -> Config:
-    """TPOT's operators without those that would fail on this table, and ours."""
-    left_out = set(_LEFT_OUT)
-    if X.shape[1] > _MAX_COLUMNS_TO_SQUARE:
-        left_out.add("PolynomialFeatures")
-    numbered = labels.classes.tolist() == list(range(len(labels.classes)))
-    if not numbered or np.bincount(labels.codes).min() < 2:
-        left_out.add("XGBClassifier")  # It wants the labels 0, 1, ... in every fold.
-    config = {
-        path: grid
-        for path, grid in default_config(X).items()
-        if path.rpartition(".")[2] not in left_out
+def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:
+    """The shortlist's first two filters together, and its first three."""
+    named = [spec.filter for spec in specs if spec.filter != NONE]
+    filters = list(dict.fromkeys([*named, "su", "fisher", "spearman"]))
+    return {
+        "filters": ["+".join(filters[:2]), "+".join(filters[:3])],
+        "keep": list(dict.fromkeys(spec.keep for spec in specs if spec.keep != 1.0)) or [0.5],
+        "merge": list(MERGES),
     }
-    config["sklearn.linear_model.LogisticRegression"] = {"C": [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]}
-    config["sklearn.svm.LinearSVC"] = {
-        "C": [0.001, 0.01, 0.1, 1.0, 10.0],
-        "penalty": ["l1", "l2"],
-        "dual": [False],
-        "tol": [0.01],
-    }
-    config["sklearn.neighbors.KNeighborsClassifier"]["n_neighbors"] = list(
-        range(1, max(min(X.shape[0] // 3, 40), 2))
-    )
-    if sgd := config.get("sklearn.linear_model.SGDClassifier"):
-        sgd["loss"] = ["log_loss" if loss == "log" else loss for loss in sgd["loss"]]
-    config["fspl_tpot.EmbeddedClassifier"] = {
-        "method": list(dict.fromkeys(spec.embedded for spec in specs)),
-        "strength": [0.1, 0.3, 1.0, 3.0],
-    }
-    config[f"fspl_tpot.{SELECTOR}"] = {
-        name: list(dict.fromkeys(getattr(spec, name) for spec in specs))
-        for name in ("filter", "embedded", "keep")
-    }
-    return config
-
-
-def _not_numbers(X: Table) -> list[str]:
-    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
-    names = column_names(X)
-    return [str(names[i]) for i, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]

@@ -1,7 +1,10 @@
 """TPOT with a warm start, as a scikit-learn classifier."""
 
+import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from numbers import Integral
 from typing import Any
 
@@ -9,50 +12,51 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.automl.compat import import_tpot
-from fspl_tpot.automl.config import default_config, narrowed_config
-from fspl_tpot.automl.history import History
-from fspl_tpot.automl.seeds import make_seeds, selector_step
+from fspl_tpot.automl.compat import import_tpot, installed_generation
+from fspl_tpot.automl.grids import working_operators
+from fspl_tpot.automl.plan import Plan, distinct
+from fspl_tpot.automl.script import write_script
+from fspl_tpot.automl.seeds import gene_seeds, own_seeds, recommended_seeds
+from fspl_tpot.automl.source import describe
+from fspl_tpot.automl.steps import Steps, seeded_pipeline, starts_with_selection
+from fspl_tpot.automl.trials import CrossValidation, OutOfTime, Trials
 from fspl_tpot.estimators.base import SearchClassifier
-from fspl_tpot.evolution.adapters import AdaptedClassifier, probabilities
+from fspl_tpot.estimators.search import FSPLSearch
+from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.checks import check_choice, check_minutes
+from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
-from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.scorers import Scorer, every_class, warn_of_dominant_class
+from fspl_tpot.runtime.randomness import draw_seed, global_generators_restored
+from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
+from fspl_tpot.runtime.workers import Workers
+from fspl_tpot.selection.scorers import Scorer, warn_of_dominant_class
 from fspl_tpot.tables.encoder import TableEncoder, check_names
 from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
 from fspl_tpot.tables.frames import Matrix, Table
 from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.target import Labels, encode_labels
 
-_ENDLESS = 1_000_000
-
-
-@dataclass(frozen=True)
-class _TPOTScorer:
-    scorer: Scorer
-
-    def __call__(self, pipeline: Pipeline, X: Matrix, codes: np.ndarray) -> float:
-        found = probabilities(pipeline, X)
-        return self.scorer(
-            every_class(found, pipeline.classes_, len(self.scorer.classes)), X, codes
-        )
-
 
 class FSPLTPOTClassifier(SearchClassifier):
-    """TPOT 0.12, started from the recommended selections. It takes raw frames and any labels.
+    """TPOT 0.12 or 1.1, started from the recommended selections. It takes raw frames.
 
     Parameters
     ----------
     mode : {"seed", "constrain", "cold"}, default="seed"
-        "seed" puts the shortlist into the first population, as a third of it at most.
+        "seed" puts the shortlist into the first population, as a minority of it.
         "constrain" also makes a recommended selection every pipeline's first step. "cold" is
         TPOT's own search, with the same encoding, folds and budget.
+    seeds : list of scikit-learn pipelines or classifiers, optional
+        Your own, scored before ours. They get the encoded table and the search's seed. Under
+        "constrain", one that starts with no selector of ours gets the first recommended one.
+    search : FSPLSearch, optional
+        A fitted search, whose three best genes become seeds. ``clone`` leaves it fitted, so it
+        must not have seen the rows that you score on.
     max_time_mins : float or None, default=5
         Covers all of ``fit``, the last refit included.
     generations : int or None, default=None
@@ -65,6 +69,7 @@ class FSPLTPOTClassifier(SearchClassifier):
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, default=1
+        It does not change the result, unless a time limit fires.
     random_state : int, RandomState or None, default=0
     verbose : int, default=0
         Above zero, show progress on standard error.
@@ -74,14 +79,14 @@ class FSPLTPOTClassifier(SearchClassifier):
     fitted_pipeline_ : Pipeline
         The winner, refitted on all rows. It takes the raw table.
     best_pipeline_ : str
-        The winner as TPOT writes it.
+        The winner in one line.
     best_score_ : float
         Its score on the folds that chose it, and so an overestimate.
     selected_columns_ : list of str
         The columns that it reads; ``support_`` is their mask.
     history_ : DataFrame
         A row a pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
-        ``pipeline``, ``origin`` ("seed", "random" or "offspring") and ``duration``.
+        ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
     recommendation_ : Recommendation or None
     interrupted_ : bool
         Whether Ctrl-C ended the search.
@@ -91,6 +96,8 @@ class FSPLTPOTClassifier(SearchClassifier):
         self,
         *,
         mode: str = "seed",
+        seeds: Sequence[Any] | None = None,
+        search: FSPLSearch | None = None,
         max_time_mins: float | None = 5,
         generations: int | None = None,
         population_size: int = 50,
@@ -103,6 +110,8 @@ class FSPLTPOTClassifier(SearchClassifier):
         verbose: int = 0,
     ):
         self.mode = mode
+        self.seeds = seeds
+        self.search = search
         self.max_time_mins = max_time_mins
         self.generations = generations
         self.population_size = population_size
@@ -121,74 +130,124 @@ class FSPLTPOTClassifier(SearchClassifier):
         """
         check_choice("mode", self.mode, ("seed", "constrain", "cold"))
         check_scalar(self.population_size, "population_size", Integral, min_val=2)
-        seconds = check_minutes("max_time_mins", self.max_time_mins)
-        if self.max_time_mins is None and self.generations is None:
+        if self.generations is not None:
+            check_scalar(self.generations, "generations", Integral, min_val=0)
+        elif self.max_time_mins is None:
             raise ValueError("Set max_time_mins or generations, or the search would never end.")
-        each = check_minutes("max_eval_time_mins", self.max_eval_time_mins)
-        budget = Budget(seconds, each)
-        generations = _ENDLESS if self.generations is None else self.generations
-        with progress_bar("TPOT", show=self.verbose > 0) as report:
-            history = History(budget, self.population_size * (generations + 1), report)
-            X = check_names(self, X, reset=True)
-            labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
-            warn_of_small_classes(labels, self.cv)
-            warn_of_dominant_class(labels, self.scoring)
-            warn_of_leaks(X, labels.codes)
-            encoder = TableEncoder().set_output(transform="default")
-            matrix = encoder.fit_transform(X)
-            matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
-            winner, self.best_pipeline_ = self._search(X, matrix, labels, groups, history)
-        if history.best is None:
-            warnings.warn(
-                "No pipeline was scored; using the recommendation as it is.", stacklevel=2
-            )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # As TPOT does: the user chose none of these settings.
-            model = AdaptedClassifier(winner).fit(matrix, labels.classes[labels.codes])
+        budget = Budget(
+            check_minutes("max_time_mins", self.max_time_mins),
+            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
+        )
+        given = own_seeds(self.seeds) + gene_seeds(self.search)
+        X = check_names(self, X, reset=True)
+        labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
+        warn_of_small_classes(labels, self.cv)
+        warn_of_dominant_class(labels, self.scoring)
+        warn_of_leaks(X, labels.codes)
+        seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
+        folds = make_folds(labels.codes, self.cv, seed=seed, groups=groups)
+        budget.n_folds = len(folds)
+        encoder = TableEncoder().set_output(transform="default")
+        matrix = encoder.fit_transform(X)
+        matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
+        planned = self.population_size * (1 + (self.generations or 0))
+        with (
+            progress_bar("TPOT", show=self.verbose > 0) as report,
+            Workers(
+                CrossValidation(matrix, labels.codes, folds, scorer, seed), self.n_jobs
+            ) as pool,
+        ):
+            import_tpot()  # Before the workers are forked, so that none imports it again.
+            plan = self._plan(X, matrix, labels.codes, given, scorer.metric, seed)
+            trials = Trials(pool, budget, math.inf if self.generations is None else planned, report)
+            self._evolve(plan, matrix, labels.codes, trials)
+        winner = _winner(plan, trials)
+        with inner_fits():
+            model = AdaptedClassifier(seeded_pipeline(winner, seed))
+            model.fit(matrix, labels.classes[labels.codes])
         self.fitted_pipeline_ = self._adopt(Pipeline([("encode", encoder), ("model", model)]))
-        self.best_score_ = history.best.score if history.best else np.nan
-        self.history_ = history.to_frame()
+        self.best_pipeline_ = describe(winner)
+        self.best_score_ = trials.best.score if trials.best else np.nan
+        self.history_ = trials.to_frame()
         self.interrupted_ = budget.interrupted
         return self
 
-    def _search(
-        self, X: Table, matrix: Matrix, labels: Labels, groups: Any, history: History
-    ) -> tuple[Pipeline, str]:
-        import_tpot()
-        from fspl_tpot.automl.tpot0 import Search  # It subclasses TPOT, which is optional.
+    def export(self, path: PathLike | None = None) -> str:
+        """The winner as a Python script, which is also written to ``path`` if one is given.
 
-        seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
-        folds = make_folds(labels.codes, self.cv, seed=seed, groups=groups)
-        history.budget.n_folds = len(folds)
-        self.recommendation_, config, seeds, first_steps = None, default_config(matrix), [], []
+        The script defines ``pipeline``, unfitted. ``python script.py TABLE TARGET``
+        cross-validates it on a CSV file.
+        """
+        check_is_fitted(self)
+        script = write_script(self.fitted_pipeline_, self.best_score_)
+        if path is not None:
+            check_writable(path)
+            with atomic_path(path) as scratch:
+                scratch.write_text(script, encoding="utf-8")
+        return script
+
+    def __sklearn_clone__(self) -> "FSPLTPOTClassifier":
+        copy = super().__sklearn_clone__()
+        copy.search = self.search  # It is input, and must stay fitted.
+        return copy
+
+    def _plan(
+        self,
+        X: Table,
+        matrix: Matrix,
+        codes: np.ndarray,
+        given: list[Steps],
+        metric: str,
+        seed: int,
+    ) -> Plan:
+        if len(given) > self.population_size:
+            raise ValueError(
+                f"{len(given)} seeds do not fit into a population_size of {self.population_size}."
+            )
+        constrained, selections, seeds = self.mode == "constrain", [], given
+        self.recommendation_ = None
         if self.mode != "cold":
             self.recommendation_ = shortlist_for(
-                X,
-                labels.codes,
-                metric=scorer.metric,
-                model=self.model,
-                without=["missing"],
-                seed=seed,
+                X, codes, metric=metric, model=self.model, without=["missing"], seed=seed
             )
             specs = self.recommendation_.pipelines
-            config = narrowed_config(specs, matrix, Labels(labels.codes, np.unique(labels.codes)))
-            seeds = make_seeds(
-                specs,
-                matrix.shape,
-                is_sparse=sparse.issparse(matrix),
-                unselected=self.mode == "seed",
-            )[: max(self.population_size // 3, 1)]
-            first_steps = [selector_step(spec) for spec in specs if self.mode == "constrain"]
-        search = Search(
-            generations=history.planned // self.population_size - 1,
-            population_size=self.population_size,
-            scoring=_TPOTScorer(scorer),
-            cv=folds,
-            n_jobs=self.n_jobs or 1,
-            random_state=seed,
-            config_dict=config,
-            disable_update_check=True,
+            selections = [spec.to_selector() for spec in specs]
+            if constrained:
+                given = [s if starts_with_selection(s) else [selections[0], *s] for s in given]
+            selections += [steps[0] for steps in given if starts_with_selection(steps)]
+            room = max((self.population_size - 1) // 2 - len(given), 2 - constrained)
+            ours = recommended_seeds(specs, matrix.shape, constrained=constrained)[:room]
+            seeds = distinct(given + ours)[: self.population_size]
+        return Plan(
+            self.population_size,
+            self.generations,
+            seed,
+            working_operators(matrix, Labels(codes, np.unique(codes))),
+            cold=self.mode == "cold",
+            seeds=seeds,
+            selections=[step for [step] in distinct([step] for step in selections)],
+            constrained=constrained,
         )
-        return search.run(
-            matrix, labels.codes, seeds=seeds, first_steps=first_steps, history=history
-        )
+
+    def _evolve(self, plan: Plan, matrix: Matrix, codes: np.ndarray, trials: Trials) -> None:
+        generation = import_module(f"fspl_tpot.automl.tpot{installed_generation()}")
+        with global_generators_restored(), trials.budget.until_interrupted(), suppress(OutOfTime):
+            trials.score(plan.seeds, "seed")
+            generation.evolve(plan, matrix, codes, trials)
+
+
+def _winner(plan: Plan, trials: Trials) -> Steps:
+    failed = [trial for trial in trials.done.values() if trial.error]
+    for trial in failed:
+        if trial.origin == "seed" and not trial.error.startswith("timeout"):
+            warnings.warn(f"The seed {trial.pipeline} failed; {trial.error}", stacklevel=3)
+    if trials.best:
+        return trials.asked[trials.best.pipeline]
+    if trials.budget.interrupted:
+        raise KeyboardInterrupt
+    errors = [trial.error for trial in failed if not trial.error.startswith("timeout")]
+    if plan.seeds and not errors:
+        warnings.warn("No pipeline was scored in the time; using the first seed.", stacklevel=3)
+        return plan.seeds[0]
+    cause = f"The first failed with {errors[0]}" if errors else "Allow more time."
+    raise RuntimeError(f"None of {len(trials.done)} pipelines could be scored. {cause}")

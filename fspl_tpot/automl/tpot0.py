@@ -1,187 +1,182 @@
-"""Running TPOT 0.12 with seeds and a deadline. It has no public way to take either."""
+"""TPOT 0.12's evolution, with seeds and a deadline. It has no public way to take either."""
 
 import contextlib
 import io
+import math
 import random
-import signal
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-from deap import creator, gp
-from sklearn.pipeline import Pipeline
+from deap import creator
+from scipy import sparse
 
 from fspl_tpot.automl.compat import import_tpot
-from fspl_tpot.automl.config import SELECTOR
-from fspl_tpot.automl.history import History
-from fspl_tpot.automl.seeds import Seed, Step
-from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.randomness import global_generators_restored
+from fspl_tpot.automl.grids import Config, position_of
+from fspl_tpot.automl.plan import Plan
+from fspl_tpot.automl.source import Source, describe
+from fspl_tpot.automl.steps import Steps, starts_with_selection, steps_of
+from fspl_tpot.automl.trials import OutOfTime, Trials
 from fspl_tpot.tables.frames import Matrix
 
-_PRETEST_COLUMNS = 50
+#: TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
+_PRETEST_COLUMNS = 20
 #: The share of the time after which no more random pipelines are drawn for the first population.
 _DRAWING_SHARE = 0.15
-_TPOTClassifier: Any = import_tpot().TPOTClassifier
+_ENDLESS = 1_000_000
+_tpot = import_tpot()
 
 
-class Search(_TPOTClassifier):
-    """TPOT's own evolution, started from ``seeds`` and scored in order, within a budget.
+def evolve(plan: Plan, X: Matrix, codes: np.ndarray, trials: Trials) -> None:
+    """Run until the generations or the time are used up."""
+    search = _Search(
+        generations=_ENDLESS if plan.generations is None else plan.generations,
+        population_size=plan.population_size,
+        random_state=plan.seed,
+        disable_update_check=True,
+    )
+    search.prepare(plan, plan.config(_default_config(X) if plan.cold else None), trials)
+    with _quietly():
+        search.fit(X, codes)
+    if search.error:
+        raise search.error
 
-    With ``first_steps``, every pipeline reads the table through one of them.
-    """
 
-    def run(
-        self,
-        X: Matrix,
-        codes: np.ndarray,
-        *,
-        seeds: Sequence[Seed],
-        first_steps: Sequence[Step],
-        history: History,
-    ) -> tuple[Pipeline, str]:
-        """The best pipeline, unfitted, and its text. If none was scored, the first seed."""
-        self._seeds, self._first_steps, self._history = seeds, first_steps, history
-        self._budget = budget = history.budget
-        self._origins: dict[str, str] = {}
-        self._winner: Any = None
-        self._error: Exception | None = None
-        with (
-            global_generators_restored(),
-            _interruptions_noted(budget),
-            contextlib.redirect_stdout(io.StringIO()),  # TPOT prints advice on sparse input.
-        ):
-            try:
-                self.fit(X, codes)
-            except KeyboardInterrupt:
-                budget.interrupted = True
-        if self._error:
-            raise self._error
-        if self._winner is None:
-            if budget.interrupted:
-                raise KeyboardInterrupt
-            raise RuntimeError(
-                f"None of {len(history.trials)} pipelines could be scored in the time allowed."
-            )
-        return self._toolbox.compile(expr=self._winner), self._text(self._winner)
+def _default_config(X: Matrix) -> Config:
+    if sparse.issparse(X):
+        return deepcopy(import_module("tpot.config.classifier_sparse").classifier_config_sparse)
+    return deepcopy(import_module("tpot.config.classifier").classifier_config_dict)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Without TPOT's advice on sparse input, and the thread that its hidden progress bar leaves."""
+    bar = _tpot.base.tqdm
+    interval, bar.monitor_interval = bar.monitor_interval, 0
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        bar.monitor_interval = interval
+
+
+@dataclass(frozen=True)
+class _Code:
+    """A value for TPOT, which pastes ``str(value)`` into the source of a pipeline."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _Search(_tpot.TPOTClassifier):  # type: ignore[name-defined]
+    """TPOT draws, varies and selects the pipelines, and ``Trials`` scores them."""
+
+    def prepare(self, plan: Plan, config: Config, trials: Trials) -> None:
+        self._plan, self._trials, self._source = plan, trials, Source(hide=["random_state"])
+        self._grids = {path.rpartition(".")[2]: grid for path, grid in config.items()}
+        self._origin = "random"
+        self.error: Exception | None = None
+        self.config_dict = {
+            path: {name: self._as_code(values) for name, values in grid.items()}
+            for path, grid in config.items()
+        }
+
+    def _as_code(self, values: Any) -> Any:
+        return (
+            values if isinstance(values, dict) else [_Code(self._source.write(v)) for v in values]
+        )
 
     def _init_pretest(self, features: Matrix, target: np.ndarray) -> None:
-        # TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
         super()._init_pretest(features[:, :_PRETEST_COLUMNS], target)
-        random.seed(self.random_state)
-        self._pop = [self._individual(seed) for seed in self._seeds]
-        self._origins.update((str(seed), "seed") for seed in self._pop)
-        self._winner = self._pop[0] if self._pop else None
-        budget = self._budget
+        self.operators_context.update(self._source.names)
+        plan, budget = self._plan, self._trials.budget
+        if plan.constrained:  # A union would have two first steps.
+            inner = self._pset.primitives[np.ndarray]
+            inner[:] = [primitive for primitive in inner if primitive.name != "CombineDFs"]
+        self._pop = [self._individual(seed) for seed in plan.seeds]
+        starts = [*plan.selections, *[None] * (not plan.constrained)]
         until = budget.elapsed + _DRAWING_SHARE * budget.seconds
-        while len(self._pop) < self.population_size and not budget.interrupted:
+        while len(self._pop) < self.population_size:
+            self._trials.check_time()
             if budget.elapsed > until and len(self._pop) > 1:
                 break
-            self._pop.append(self._constrain(self._toolbox.individual()))
-            self._origins.setdefault(str(self._pop[-1]), "random")
+            self._pop.append(self._start_with(self._toolbox.individual(), random.choice(starts)))
         self._toolbox.decorate("mutate", self._supervised)
         self._toolbox.decorate("mate", self._supervised)
 
     def _supervised(self, vary: Callable[..., Any]) -> Callable[..., Any]:
+        allowed = {describe([selection]) for selection in self._plan.selections}
+
         def supervised(*parents: Any) -> tuple[Any, ...]:
-            self._stop_by_max_time_mins()
+            self._trials.check_time()
             child, *rest = vary(*parents)
-            return self._constrain(child), *rest
+            if self._plan.constrained and describe(self._steps(child)[:1]) not in allowed:
+                child = self._start_with(child, random.choice(self._plan.selections))
+            return child, *rest
 
         return supervised
 
-    def _stop_by_max_time_mins(self) -> None:
-        if self._budget.left() < 0.5:  # TPOT's limits are whole seconds.
-            raise StopIteration
-
-    def _evaluate_individuals(self, population: list[Any], **data: Any) -> list[Any]:
+    def _evaluate_individuals(self, population: list[Any], **_: Any) -> list[Any]:
         waiting = [individual for individual in population if not individual.fitness.valid]
-        size = 1 if self._n_jobs == 1 else 2 * self._n_jobs
         try:
-            for start in range(0, len(waiting), size):
-                self._stop_by_max_time_mins()
-                self._evaluate_batch(waiting[start : start + size], data)
-        except StopIteration:
+            # This marks the pipelines that TPOT itself refuses, such as a square of squares.
+            counts, keys, pipelines, statistics = self._preprocess_individuals(waiting)
+            scores = self._trials.score(list(map(steps_of, pipelines)), self._origin)
+        except OutOfTime:
             raise
         except Exception as error:
-            self._error = error  # TPOT's fit returns from a finally block, which would hide it.
+            self.error = error  # TPOT's fit returns from a finally block, which would hide it.
             raise
+        scores = [score if math.isfinite(score) else -math.inf for score in scores]
+        self._update_evaluated_individuals_(scores, keys, counts, statistics)
+        for individual in waiting:
+            known = self.evaluated_individuals_[str(individual)]
+            individual.fitness.values = known["operator_count"], known["internal_cv_score"]
+        self._origin = "offspring"
         return population
 
-    def _evaluate_batch(self, batch: list[Any], data: dict[str, Any]) -> None:
-        known = self.evaluated_individuals_
-        new = {str(individual): individual for individual in batch if str(individual) not in known}
-        rounds = max(-(-len(new) // self._n_jobs), 1)
-        self.max_eval_time_mins = min(self._budget.left() / rounds, self._budget.each, 1e6) / 60
-        start = time.monotonic()
-        super()._evaluate_individuals(batch, **data)
-        duration = (time.monotonic() - start) / rounds
-        for key, individual in new.items():
-            score, origin = known[key]["internal_cv_score"], self._origins.get(key, "offspring")
-            if self._history.record(score, self._text(individual), origin, duration):
-                self._winner = individual
-        self._history.show()
-
     def _update_top_pipeline(self) -> None:
-        """The history keeps the best."""
+        """The trials keep the best."""
 
     def _summary_of_best_pipeline(self, features: Matrix, target: np.ndarray) -> None:
         """TPOT would refit its whole Pareto front here, outside any time limit."""
 
-    def _text(self, individual: Any) -> str:
-        return self.clean_pipeline_string(individual)
+    def _steps(self, individual: Any) -> Steps:
+        return steps_of(self._toolbox.compile(expr=individual))
 
-    def _nodes(self, step: Step, returns: type) -> tuple[Any, list[Any]]:
+    def _nodes(self, step: Any, returns: type) -> tuple[Any, list[Any]]:
         """A step's primitive and its terminals, which stand on either side of its input."""
-        name, wanted = step
+        name, given = type(step).__name__, step.get_params(deep=False)
         primitive = next(node for node in self._pset.primitives[returns] if node.name == name)
         terminals = []
         for kind in primitive.args[1:]:
-            values, value = list(kind.values), wanted.get(kind.__name__.partition("__")[2])
-            if value not in values:
-                value = values[0] if value is None else min(values, key=lambda v: abs(v - value))
-            terminals.append(self._pset.terminals[kind][values.index(value)])
+            parameter = kind.__name__.partition("__")[2]
+            position = position_of(given.get(parameter), self._grids[name][parameter])
+            terminals.append(self._pset.terminals[kind][position])
         return primitive, terminals
 
-    def _individual(self, seed: Seed) -> Any:
+    def _individual(self, steps: Steps) -> Any:
         nodes = [self._pset.mapping["input_matrix"]]
-        for step in seed:
+        for step in steps:
             # A root of the wrong type would let mutation remove the classifier.
-            returns = self._pset.ret if step is seed[-1] else np.ndarray
+            returns = self._pset.ret if step is steps[-1] else np.ndarray
             primitive, terminals = self._nodes(step, returns)
             nodes = [primitive, *nodes, *terminals]
         return creator.Individual(nodes)
 
-    def _constrain(self, individual: Any) -> Any:
-        if self._first_steps:
-            nodes: list[Any] = []
-            for node in individual:
-                is_table = isinstance(node, gp.Terminal) and node.ret is np.ndarray
-                if is_table and nodes[-1].name != SELECTOR:
-                    primitive, terminals = self._nodes(random.choice(self._first_steps), np.ndarray)
-                    nodes += [primitive, node, *terminals]
-                else:
-                    nodes.append(node)
-            list.__init__(individual, nodes)  # A tree's own item assignment allows only subtrees.
+    def _start_with(self, individual: Any, selection: Any) -> Any:
+        """Put a selection first, in place of any that is there. A union is left as it is."""
+        names = [node.name for node in individual]
+        if selection is None or "CombineDFs" in names:
+            return individual
+        table = sum(node.arity > 0 for node in individual)  # A chain lists its operators first.
+        replaced = starts_with_selection(self._steps(individual))
+        span = individual.searchSubtree(table - replaced)
+        primitive, terminals = self._nodes(selection, np.ndarray)
+        individual[span] = [primitive, individual[table], *terminals]
         return individual
-
-
-@contextlib.contextmanager
-def _interruptions_noted(budget: Budget) -> Iterator[None]:
-    """Remember Ctrl-C, because TPOT's pretest swallows the exception."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        budget.interrupted = True
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

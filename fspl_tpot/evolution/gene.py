@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.evolution.adapters import MajorityClassifier, MeanRegressor
+from fspl_tpot.evolution.adapters import MeanRegressor
 from fspl_tpot.evolution.learners import LEARNERS, Learner
+from fspl_tpot.evolution.voting import VotingLearner, vote_among
 from fspl_tpot.selection.merging import MergedFilterSelector
 from fspl_tpot.tables.scaling import Standardizer
 
@@ -151,24 +151,37 @@ class Gene:
         """
         if unknown := [part.name for part in self.members if part.name not in learners]:
             raise ValueError(f"The gene names the learners {unknown}. Pass them in learners=.")
-        names, keeps = zip(*self.voters, strict=True)
-        selector = MergedFilterSelector(
-            filters="+".join(names),
-            keep=keeps,
-            merge=self.merge.name,
-            continuous=outputs > 0,
-            encode=True,
-        )
         members = [
-            (f"m{i}", learners[part.name].build(part.values, outputs=outputs, seed=random_state))
-            for i, part in enumerate(self.members)
+            learners[part.name].build(part.values, outputs=outputs, seed=random_state)
+            for part in self.members
         ]
-        if len(members) == 1:
-            model = members[0][1]
-        elif outputs:
-            model = MeanRegressor(members, self.weights)
-        elif self.is_hard:
-            model = MajorityClassifier(members)
+        if outputs and len(members) > 1:
+            model = MeanRegressor([(f"m{i}", one) for i, one in enumerate(members)], self.weights)
         else:
-            model = VotingClassifier(members, voting="soft", weights=self.weights)
+            model = vote_among(members, self.weights, hard=self.is_hard)
+        selector = self._selector().set_params(continuous=outputs > 0, encode=True)
         return Pipeline([("select", selector), ("scale", Standardizer()), ("model", model)])
+
+    def to_tpot_pipeline(self, *, random_state: int = 0) -> Pipeline:
+        """The classifier as two operators with plain parameters, for a table of numbers.
+
+        It predicts the same as :meth:`to_pipeline`. Its learners must be built-in ones.
+
+        Examples
+        --------
+        >>> Gene.simple("su", 0.5, "svc", strength=2.0).to_tpot_pipeline()[-1]
+        VotingLearner(learners='svc:strength=2.0')
+        """
+        written = []
+        for part, weight in zip(self.members, self.weights, strict=True):
+            if part.name not in LEARNERS:
+                raise ValueError(f"The learner {part.name!r} is not a built-in one.")
+            settings = part.items + (("weight", weight),) * (weight != 1)
+            written.append(part.name + "".join(f":{key}={value}" for key, value in settings))
+        vote = "hard" if self.is_hard else "soft"
+        model = VotingLearner("+".join(written), vote=vote, random_state=random_state)
+        return Pipeline([("select", self._selector()), ("model", model)])
+
+    def _selector(self) -> MergedFilterSelector:
+        filters = "+".join(f"{name}:{keep}" for name, keep in self.voters)
+        return MergedFilterSelector(filters=filters, merge=self.merge.name)

@@ -1,7 +1,11 @@
 """The time that a search has left."""
 
 import math
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Budget:
@@ -28,3 +32,23 @@ class Budget:
         refit_share = 1.5 / max(self.n_folds - 1, 1)
         left = self.seconds - self.elapsed
         return min(left - refit_share * self.best_duration, left / (1 + refit_share))
+
+    @contextmanager
+    def until_interrupted(self) -> Iterator[None]:
+        """End the block at Ctrl-C, and remember it even if a library swallows the exception."""
+
+        def interrupt(*_: object) -> None:
+            self.interrupted = True
+            raise KeyboardInterrupt
+
+        is_main = threading.current_thread() is threading.main_thread()
+        ours = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if ours:
+            signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = True
+        finally:
+            if ours:
+                signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -104,6 +104,11 @@ def check_keep(keep: Any) -> None:
         raise ValueError(f"keep must be a share in (0, 1] or a count of at least 1, got {keep!r}.")
 
 
+def parse_keep(text: str) -> float:
+    """A count for digits alone, and otherwise a share."""
+    return int(text) if text.isdigit() else float(text)
+
+
 def keep_count(keep: float, n_columns: int) -> int:
     """The number of columns that ``keep`` stands for; a share rounds up."""
     if isinstance(keep, Integral):

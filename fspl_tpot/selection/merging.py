@@ -13,6 +13,7 @@ from fspl_tpot.selection.filters import (
     apply_filter,
     best_columns,
     check_keep,
+    parse_keep,
     score_table,
     usable_columns,
 )
@@ -57,9 +58,10 @@ class MergedFilterSelector(ColumnSelector):
     Parameters
     ----------
     filters : str, default="su+fisher"
-        Names of filters, joined by "+".
-    keep : float, int or tuple of them, default=0.5
-        How much each filter passes: one value for all, or a value a filter.
+        Names of filters, joined by "+". A ``keep`` of its own follows a name after a colon:
+        ``"su:0.2+fisher"``.
+    keep : float or int, default=0.5
+        The share or the number of the columns that a filter passes.
     merge : {"vote", "mean_rank", "union", "intersection"}, default="vote"
         "vote" keeps what more than half pass. "mean_rank" keeps as many columns as the filters
         pass on average.
@@ -79,7 +81,7 @@ class MergedFilterSelector(ColumnSelector):
         self,
         *,
         filters: str = "su+fisher",
-        keep: Any = 0.5,
+        keep: float = 0.5,
         merge: str = "vote",
         continuous: bool = False,
         encode: bool = False,
@@ -92,11 +94,8 @@ class MergedFilterSelector(ColumnSelector):
 
     def fit(self, X: Table, y: Any) -> "MergedFilterSelector":
         """Choose the columns."""
-        names = str(self.filters).split("+")
-        keeps = self.keep if isinstance(self.keep, tuple | list) else [self.keep] * len(names)
-        if len(keeps) != len(names):
-            raise ValueError(f"keep needs a value for each of {names}, got {self.keep!r}.")
-        voters = list(zip(names, keeps, strict=True))
+        parts = (voter.strip().partition(":") for voter in str(self.filters).split("+"))
+        voters = [(name, parse_keep(keep) if keep else self.keep) for name, _, keep in parts]
         for name, keep in voters:
             check_choice("Each of filters", name, FILTERS)
             check_keep(keep)

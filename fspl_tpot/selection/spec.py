@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from fspl_tpot.selection.embedded import EMBEDDED, EmbeddedClassifier
-from fspl_tpot.selection.filters import FILTERS
+from fspl_tpot.selection.filters import FILTERS, parse_keep
 from fspl_tpot.selection.judges import LOGISTIC
 from fspl_tpot.selection.selector import FilterEmbeddedSelector, check_stages
 from fspl_tpot.selection.stages import NONE
@@ -54,7 +54,7 @@ class PipelineSpec:
         """The inverse of :attr:`name`."""
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
-        return cls(filter, embedded, int(keep) if keep.isdigit() else float(keep))
+        return cls(filter, embedded, parse_keep(keep))
 
     def describe(self) -> str:
         """The pipeline in words."""

@@ -1,0 +1,119 @@
+"""Estimators as Python source, for ``history_``, for TPOT 0.12 and for exported scripts."""
+
+import inspect
+import math
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+
+#: Shown even at their defaults, or a reader could not tell which selection or vote is meant.
+_ALWAYS_SHOWN = {
+    "FilterEmbeddedSelector": ("filter", "embedded", "keep"),
+    "MergedFilterSelector": ("filters",),
+    "EmbeddedClassifier": ("method",),
+    "VotingLearner": ("learners",),
+}
+
+
+class Source:
+    """Writes values as code, and collects the names that the code needs.
+
+    Parameters
+    ----------
+    portable : bool, default=True
+        Refuse what another process could not import. Otherwise, write its ``repr``.
+    hide : sequence of str
+        Parameters to leave out.
+    """
+
+    def __init__(self, *, portable: bool = True, hide: Sequence[str] = ()) -> None:
+        self.portable, self.hide = portable, hide
+        self.names: dict[str, Any] = {}
+
+    def write(self, value: Any) -> str:
+        """Code that makes ``value``; for an estimator, an unfitted copy."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"float('{value}')"
+        if value is None or type(value) in (bool, int, float, str):
+            return repr(value)
+        if isinstance(value, np.ndarray):
+            return self._call(np.array, [value.tolist()])
+        if isinstance(value, list):
+            return f"[{', '.join(map(self.write, value))}]"
+        if isinstance(value, tuple):
+            return f"({', '.join(map(self.write, value))}{',' * (len(value) == 1)})"
+        if isinstance(value, dict):
+            return f"{{{', '.join(f'{self.write(k)}: {self.write(v)}' for k, v in value.items())}}}"
+        if type(value) is Pipeline:
+            return self._call(make_pipeline, [step for _, step in value.steps])
+        if type(value) is FeatureUnion and not value.transformer_weights:
+            return self._call(make_union, [member for _, member in value.transformer_list])
+        if hasattr(value, "get_n_splits") and hasattr(value, "shuffle"):
+            return self._call(type(value), [], vars(value))
+        if hasattr(value, "get_params") and not inspect.isclass(value):
+            shown = settings(value)
+            for name in _ALWAYS_SHOWN.get(type(value).__name__, ()):
+                shown[name] = getattr(value, name)
+            kept = {name: shown[name] for name in sorted(shown) if name not in self.hide}
+            return self._call(type(value), [], kept)
+        return self._name(value)
+
+    def imports(self) -> list[str]:
+        """The statements that define :attr:`names`."""
+        return sorted(f"from {home(value)} import {name}" for name, value in self.names.items())
+
+    def _call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:
+        options = [f"{name}={self.write(value)}" for name, value in (named or {}).items()]
+        return f"{self._name(function)}({', '.join([*map(self.write, values), *options])})"
+
+    def _name(self, value: Any) -> str:
+        name = getattr(value, "__name__", repr(value))
+        if self.portable:
+            if home(value) is None:
+                raise ValueError(
+                    f"{name} cannot be written as code. Use strings, numbers, and classes or "
+                    "functions that can be imported from a module."
+                )
+            if self.names.setdefault(name, value) is not value:
+                raise ValueError(f"Two different things are both called {name}.")
+        return name
+
+
+def home(value: Any) -> str | None:
+    """The shortest module path from which a class or function can be imported."""
+    module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None) or ""
+    parts, name = module.split("."), getattr(value, "__name__", "")
+    paths = (".".join(parts[: i + 1]) for i in range(len(parts)) if module != "__main__")
+    return next((p for p in paths if getattr(sys.modules.get(p), name, None) is value), None)
+
+
+@cache
+def defaults(kind: type) -> dict[str, Any]:
+    """An estimator class's parameters that have defaults, those of its parents included."""
+    return {
+        name: parameter.default
+        for parent in reversed(kind.__mro__)
+        for name, parameter in inspect.signature(parent.__init__).parameters.items()  # type: ignore[misc]
+        if parameter.default is not parameter.empty
+    }
+
+
+def settings(estimator: Any) -> dict[str, Any]:
+    """The parameters that are not at their defaults."""
+    usual = defaults(type(estimator))
+    plain = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in estimator.get_params(deep=False).items()
+    }
+    return {n: v for n, v in plain.items() if n not in usual or repr(v) != repr(usual[n])}
+
+
+def describe(steps: Sequence[Any]) -> str:
+    """A pipeline in one line. Every step of a search has the same seed, so it is left out."""
+    return " -> ".join(map(Source(portable=False, hide=["random_state"]).write, steps))

@@ -1,0 +1,102 @@
+"""TPOT 1's evolution, with seeds and a deadline.
+
+Its own evaluation runs on Dask, last to first, and cannot stop a slow pipeline. Here its evolver
+draws, varies and selects the pipelines, and ``Trials`` scores them. So no cluster is started.
+"""
+
+import itertools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fspl_tpot.automl.compat import import_tpot
+from fspl_tpot.automl.plan import Plan
+from fspl_tpot.automl.spaces import LinearSpace, fixed_node, no_step
+from fspl_tpot.automl.steps import steps_of
+from fspl_tpot.automl.trials import Trials
+from fspl_tpot.tables.frames import Matrix
+
+_tpot = import_tpot()
+_FIRST_POPULATIONS = 3  # As in TPOT, where none of a first population could be scored.
+
+
+def evolve(plan: Plan, X: Matrix, codes: np.ndarray, trials: Trials) -> None:
+    """Run until the generations or the time are used up."""
+    rng = np.random.default_rng(plan.seed)
+    first = [*map(fixed_node, plan.selections), *[no_step()] * (not plan.constrained)]
+    ours = LinearSpace(first, plan.config(), plan.seed)
+    space = _default_space(X, codes, plan.seed) if plan.cold else ours.space
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # From TPOT's use of pandas.
+        start = [ours.individual(steps, rng) for steps in plan.seeds] or [space.generate(rng)]
+        evolver = _Evolver(start, plan.population_size, trials, rng)
+        evolver.evaluate_population()
+        # A few at a time: drawing a whole population can take longer than a short limit.
+        drawn, size = len(start), plan.population_size
+        while drawn < size * (1 if evolver.population.population else _FIRST_POPULATIONS):
+            count = min(2 * trials.workers.size, size - drawn % size)
+            evolver.admit([space.generate(rng) for _ in range(count)])
+            drawn += count
+        evolver.generation = 1
+        for _ in itertools.count() if plan.generations is None else range(plan.generations):
+            if not evolver.population.population:
+                break
+            evolver.step()
+
+
+def _default_space(X: Matrix, codes: np.ndarray, seed: int) -> Any:
+    """What ``tpot.TPOTClassifier()`` searches."""
+    return _tpot.config.template_search_spaces.get_template_search_spaces(
+        "linear",
+        classification=True,
+        n_classes=int(codes.max()) + 1,
+        n_samples=X.shape[0],
+        n_features=X.shape[1],
+        random_state=seed,
+    )
+
+
+class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
+    def __init__(self, start: list[Any], size: int, trials: Trials, rng: Any) -> None:
+        def in_time(vary: Callable[..., Any]) -> Callable[..., Any]:
+            def timed(*parents: Any, rng: Any) -> Any:
+                trials.check_time()
+                return vary(*parents, rng=rng)
+
+            return timed
+
+        own = _tpot.evolvers.base_evolver
+        super().__init__(
+            individual_generator=iter(start),
+            objective_functions=[],
+            objective_function_weights=[1],
+            objective_names=["score"],
+            population_size=len(start),
+            mutation_functions=[in_time(own.ind_mutate)],
+            crossover_functions=[in_time(own.ind_crossover)],
+            rng=rng,
+        )
+        self.population_size = self.cur_population_size = size
+        self.population_size_list = None
+        self._trials = trials
+        self._scores: dict[Any, float] = {}
+
+    def admit(self, individuals: list[Any]) -> None:
+        """Add to the first population, and score."""
+        self.population.add_to_population(individuals, self.rng)
+        self.evaluate_population()
+
+    def evaluate_population(self) -> None:
+        population, scores = self.population, self._scores
+        waiting = [one for one in population.population if one.unique_id() not in scores]
+        pipelines = [steps_of(one.export_pipeline()) for one in waiting]
+        found = self._trials.score(pipelines, "offspring" if self.generation else "random")
+        if waiting:
+            population.update_column(waiting, column_names="score", data=found)
+        scores.update(zip((one.unique_id() for one in waiting), found, strict=True))
+        population.population = [
+            one for one in population.population if math.isfinite(scores[one.unique_id()])
+        ]
