@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import make_classification
 
+from fspl_tpot.automl.compat import installed_generation
+
 settings.register_profile(
     "quick",
     max_examples=40,
@@ -69,3 +71,10 @@ def write_tables():
         return folder
 
     return write
+
+
+def pytest_runtest_setup(item):
+    """Skip the tests that are marked for the generation of TPOT that is not installed."""
+    for mark in item.iter_markers("tpot"):
+        if mark.args[0] != installed_generation():
+            pytest.skip("for the other generation of TPOT")
