@@ -20,7 +20,7 @@ settings.load_profile("quick")
 @pytest.fixture
 def wide():
     """200 rows and 60 columns, of which the first four carry the signal."""
-    return make_classification(
+    X, y = make_classification(
         200,
         60,
         n_informative=4,
@@ -30,6 +30,8 @@ def wide():
         shuffle=False,
         random_state=0,
     )
+    rows = np.random.default_rng(0).permutation(200)
+    return X[rows], y[rows]
 
 
 @pytest.fixture

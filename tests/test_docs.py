@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from fspl_tpot.automl.compat import installed_generation
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -13,7 +15,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), names)
+    other = ("# TPOT 1", "# TPOT 0.12")[installed_generation()]
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    exec("\n".join(block for block in blocks if not block.startswith(other)), names)
     assert len(names["X"]) == len(names["y"])
 
 

@@ -112,7 +112,7 @@ def holding(config: Config, pipelines: Sequence[Steps]) -> Config:
     result = {path: dict(grid or {}) for path, grid in config.items()}
     steps = [step for pipeline in pipelines for step in pipeline]
     for step in steps:
-        path, usual = path_of(step, result), defaults(type(step))
+        path, usual = path_of(step, result), defaults(step.__class__)
         for name in sorted(settings(step).keys() - {"random_state"}):
             # The config's own pipelines had the default, and still may.
             known = [usual[name]] if path in config and name in usual else []

@@ -94,19 +94,19 @@ def home(value: Any) -> str | None:
 
 
 @cache
-def defaults(kind: type) -> dict[str, Any]:
+def defaults(kind: Any) -> dict[str, Any]:
     """An estimator class's parameters that have defaults, those of its parents included."""
     return {
         name: parameter.default
         for parent in reversed(kind.__mro__)
-        for name, parameter in inspect.signature(parent.__init__).parameters.items()  # type: ignore[misc]
+        for name, parameter in inspect.signature(parent.__init__).parameters.items()
         if parameter.default is not parameter.empty
     }
 
 
 def settings(estimator: Any) -> dict[str, Any]:
     """The parameters that are not at their defaults."""
-    usual = defaults(type(estimator))
+    usual = defaults(estimator.__class__)
     plain = {
         name: value.item() if isinstance(value, np.generic) else value
         for name, value in estimator.get_params(deep=False).items()

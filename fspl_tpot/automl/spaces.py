@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
+from sklearn.preprocessing import FunctionTransformer
 
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.grids import Config, operator_class
@@ -56,8 +57,8 @@ def fixed_node(step: Any) -> Any:
 
 
 def no_step() -> Any:
-    """An operator that leaves the table as it is."""
-    return _Node(_tpot.builtin_modules.Passthrough, {})
+    """Leaves the table as it is. A pipeline that ends in TPOT's own never counts as fitted."""
+    return _Node(FunctionTransformer, {})
 
 
 def choice(spaces: Sequence[Any]) -> Any:

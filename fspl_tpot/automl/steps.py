@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
 
 from fspl_tpot.selection.base import ColumnSelector
 
@@ -15,6 +16,8 @@ def steps_of(estimator: Any) -> Steps:
     if type(estimator) is Pipeline:
         return [inner for _, step in estimator.steps for inner in steps_of(step)]
     if estimator is None or estimator == "passthrough" or _is(estimator, "Passthrough"):
+        return []
+    if type(estimator) is FunctionTransformer and estimator.func is None:
         return []
     if type(estimator) is FeatureUnion and not estimator.transformer_weights:
         members = [m for _, m in estimator.transformer_list if not _is(m, "SkipTransformer")]

@@ -158,9 +158,11 @@ def test_inside_cross_val_score_nothing_is_left_running(mixed):
     search = quick(generations=0, population_size=4, n_jobs=2)
     assert clone(search).get_params() == search.get_params()
     assert cross_val_score(search, *mixed, cv=2, error_score="raise").min() > 0.7
-    with pytest.raises(RuntimeError, match="The first failed with error: ZeroDivisionError"):
-        with pytest.warns(UserWarning, match="The seed"):
-            search.set_params(scoring=lambda *_: 1 / 0).fit(*mixed)
+    with (
+        pytest.raises(RuntimeError, match="The first failed with error: ZeroDivisionError"),
+        pytest.warns(UserWarning, match="The seed"),
+    ):
+        search.set_params(scoring=lambda *_: 1 / 0).fit(*mixed)
     assert set(threading.enumerate()) <= before[0]
     assert set(multiprocessing.active_children()) <= before[1]
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
 
 from fspl_tpot import recommend, tpot_config, tpot_search_space
 from fspl_tpot.automl.compat import import_tpot
@@ -19,7 +18,7 @@ def client():
     from distributed import Client, LocalCluster
 
     local = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "host": "127.0.0.1"}
+    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "host": "tcp://127.0.0.1"}
     with LocalCluster(**options, **local) as cluster, Client(cluster) as client:
         yield client
 
@@ -36,7 +35,11 @@ def run_tpot(space, X, y, client):
 
 def draws(space, count):
     rng = np.random.default_rng(0)
-    return [steps_of(space.generate(rng).export_pipeline()) for _ in range(count)]
+    return [space.generate(rng).export_pipeline() for _ in range(count)]
+
+
+def text(pipeline):
+    return describe(steps_of(pipeline))
 
 
 def test_every_pipeline_starts_with_a_recommendation(wide, client):
@@ -64,19 +67,19 @@ def test_unfixed_pipelines_vary_and_few_fail(wide):
     X, y = wide[0][:100, :20], np.array(["no", "yes"])[wide[1][:100]]
 
     drawn = draws(tpot_search_space(X, y, k=1, fixed=False), 30)
-    firsts = {type(steps[0]).__name__ for steps in drawn}
+    firsts = {type(pipeline[0]).__name__ for pipeline in drawn}
     assert firsts > {"FilterEmbeddedSelector", "MergedFilterSelector"}
-    for steps in drawn:  # TPOT 1 numbers the classes, and scores by probabilities.
+    for pipeline in drawn:  # TPOT 1 numbers the classes, and scores by probabilities.
         options = {"cv": 2, "scoring": "roc_auc_ovr", "error_score": "raise"}
-        assert cross_val_score(make_pipeline(*steps), X, y == "yes", **options).min() >= 0
+        assert cross_val_score(pipeline, X, y == "yes", **options).min() >= 0
 
 
 def test_the_best_gene_can_be_drawn(wide, fitted_search):
     base = import_tpot().config.get_search_space("GaussianNB")
     space = tpot_search_space(*wide, k=1, base=base, search=fitted_search)
-    gene = describe(steps_of(fitted_search.best_gene_.to_tpot_pipeline()))
-    assert gene in map(describe, draws(space, 150))
-    drawn = "".join(map(describe, draws(tpot_search_space(*wide, search=fitted_search), 400)))
+    gene = text(fitted_search.best_gene_.to_tpot_pipeline())
+    assert gene in map(text, draws(space, 150))
+    drawn = "".join(map(text, draws(tpot_search_space(*wide, search=fitted_search), 400)))
     assert all(part in drawn for part in gene.split(" -> "))
 
 
