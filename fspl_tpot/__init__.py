@@ -20,20 +20,22 @@ if TYPE_CHECKING:
     from fspl_tpot.meta.features import meta_features
     from fspl_tpot.meta.model import MetaModel
     from fspl_tpot.meta.recommendation import Recommendation, recommend
-    from fspl_tpot.selection.embedded import EmbeddedClassifier
     from fspl_tpot.selection.filters import filter_scores
     from fspl_tpot.selection.merging import MergedFilterSelector
+    from fspl_tpot.selection.models import EmbeddedClassifier, EmbeddedRegressor
     from fspl_tpot.selection.selector import FilterEmbeddedSelector
-    from fspl_tpot.selection.spec import PipelineSpec
+    from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
     from fspl_tpot.tables.encoder import TableEncoder
     from fspl_tpot.tables.leaks import LeakWarning
 
 __version__ = "0.1.0"
 __all__ = [
     "LEARNERS",
+    "PAPER_PIPELINES",
     "AdaptedClassifier",
     "Choice",
     "EmbeddedClassifier",
+    "EmbeddedRegressor",
     "FSPLSearch",
     "FSPLSelector",
     "FSPLTPOTClassifier",
@@ -58,7 +60,9 @@ __all__ = [
 _MODULES = {
     "AdaptedClassifier": "evolution.adapters",
     "Choice": "evolution.parameters",
-    "EmbeddedClassifier": "selection.embedded",
+    "EmbeddedClassifier": "selection.models",
+    "EmbeddedRegressor": "selection.models",
+    "PAPER_PIPELINES": "selection.spec",
     "FSPLSearch": "estimators.search",
     "FSPLSelector": "estimators.selector",
     "FSPLTPOTClassifier": "automl.estimator",

@@ -139,7 +139,7 @@ def tpot_search_space(
             spaces.choice(first), spaces.choice([base, *votes]) if votes else base
         )
     # TPOT 1 numbers the classes itself, and its default score needs probabilities.
-    config = working_operators(X, Labels(labels.codes, np.unique(labels.codes)))
+    config = working_operators(X, Labels(labels.values, np.unique(labels.values)))
     config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
     return spaces.LinearSpace(first, holding(config, genes), random_state).space
 
@@ -157,9 +157,9 @@ def _shortlist(
         )
     labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
     warn_of_dominant_class(labels, scoring)
-    warn_of_leaks(X, labels.codes)
+    warn_of_leaks(X, labels.values)
     metric = Scorer(scoring, labels.classes).metric
-    found = shortlist_for(X, labels.codes, k=k, metric=metric, model=model, without=["missing"])
+    found = shortlist_for(X, labels.values, k=k, metric=metric, model=model, without=["missing"])
     return X, labels, found.pipelines
 
 

@@ -143,9 +143,9 @@ class FSPLTPOTClassifier(SearchClassifier):
         labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
         warn_of_small_classes(labels, self.cv)
         warn_of_dominant_class(labels, self.scoring)
-        warn_of_leaks(X, labels.codes)
+        warn_of_leaks(X, labels.values)
         seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
-        folds = make_folds(labels.codes, self.cv, seed=seed, groups=groups)
+        folds = make_folds(labels.values, self.cv, seed=seed, groups=groups)
         budget.n_folds = len(folds)
         encoder = TableEncoder().set_output(transform="default")
         matrix = encoder.fit_transform(X)
@@ -154,17 +154,17 @@ class FSPLTPOTClassifier(SearchClassifier):
         with (
             progress_bar("TPOT", show=self.verbose > 0) as report,
             Workers(
-                CrossValidation(matrix, labels.codes, folds, scorer, seed), self.n_jobs
+                CrossValidation(matrix, labels.values, folds, scorer, seed), self.n_jobs
             ) as pool,
         ):
             import_tpot()  # Before the workers are forked, so that none imports it again.
-            plan = self._plan(X, matrix, labels.codes, given, scorer.metric, seed)
+            plan = self._plan(X, matrix, labels.values, given, scorer.metric, seed)
             trials = Trials(pool, budget, math.inf if self.generations is None else planned, report)
-            self._evolve(plan, matrix, labels.codes, trials)
+            self._evolve(plan, matrix, labels.values, trials)
         winner = _winner(plan, trials)
         with inner_fits():
             model = AdaptedClassifier(seeded_pipeline(winner, seed))
-            model.fit(matrix, labels.classes[labels.codes])
+            model.fit(matrix, labels.classes[labels.values])
         self.fitted_pipeline_ = self._adopt(Pipeline([("encode", encoder), ("model", model)]))
         self.best_pipeline_ = describe(winner)
         self.best_score_ = trials.best.score if trials.best else np.nan

@@ -61,7 +61,7 @@ def working_operators(X: Table, labels: Labels) -> Config:
         votes += ["extra_trees+kernel_svc+linear", "kernel_svc+linear"]
         config["sklearn.svm.SVC"] = {"C": [0.3, 1.0, 3.0, 10.0, 100.0], "max_iter": [100_000]}
     numbered = labels.classes.tolist() == list(range(len(labels.classes)))
-    if numbered and np.bincount(labels.codes).min() > 1:  # It wants 0, 1, ... in every fold.
+    if numbered and np.bincount(labels.values).min() > 1:  # It wants 0, 1, ... in every fold.
         config["xgboost.XGBClassifier"] = {
             "n_estimators": [int(np.clip(300 // len(labels.classes), 10, 100))],
             "max_depth": [2, 3, 4, 6, 8],

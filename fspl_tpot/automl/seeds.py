@@ -14,7 +14,7 @@ from fspl_tpot.automl.steps import Steps, steps_of
 from fspl_tpot.estimators.search import FSPLSearch
 from fspl_tpot.evolution.learners import LEARNERS, Learner
 from fspl_tpot.evolution.voting import VotingLearner
-from fspl_tpot.selection.embedded import EmbeddedClassifier
+from fspl_tpot.selection.models import EmbeddedClassifier
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
 

@@ -30,7 +30,7 @@ _ENDLESS = 1_000_000
 _tpot = import_tpot()
 
 
-def evolve(plan: Plan, X: Matrix, codes: np.ndarray, trials: Trials) -> None:
+def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
     """Run until the generations or the time are used up."""
     search = _Search(
         generations=_ENDLESS if plan.generations is None else plan.generations,
@@ -40,7 +40,7 @@ def evolve(plan: Plan, X: Matrix, codes: np.ndarray, trials: Trials) -> None:
     )
     search.prepare(plan, plan.config(_default_config(X) if plan.cold else None), trials)
     with _quietly():
-        search.fit(X, codes)
+        search.fit(X, y)
     if search.error:
         raise search.error
 

@@ -23,12 +23,12 @@ _tpot = import_tpot()
 _FIRST_POPULATIONS = 3  # As in TPOT, where none of a first population could be scored.
 
 
-def evolve(plan: Plan, X: Matrix, codes: np.ndarray, trials: Trials) -> None:
+def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
     """Run until the generations or the time are used up."""
     rng = np.random.default_rng(plan.seed)
     first = [*map(fixed_node, plan.selections), *[no_step()] * (not plan.constrained)]
     ours = LinearSpace(first, plan.config(), plan.seed)
-    space = _default_space(X, codes, plan.seed) if plan.cold else ours.space
+    space = _default_space(X, y, plan.seed) if plan.cold else ours.space
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # From TPOT's use of pandas.
         start = [ours.individual(steps, rng) for steps in plan.seeds] or [space.generate(rng)]
@@ -47,12 +47,12 @@ def evolve(plan: Plan, X: Matrix, codes: np.ndarray, trials: Trials) -> None:
             evolver.step()
 
 
-def _default_space(X: Matrix, codes: np.ndarray, seed: int) -> Any:
+def _default_space(X: Matrix, y: np.ndarray, seed: int) -> Any:
     """What ``tpot.TPOTClassifier()`` searches."""
     return _tpot.config.template_search_spaces.get_template_search_spaces(
         "linear",
         classification=True,
-        n_classes=int(codes.max()) + 1,
+        n_classes=int(y.max()) + 1,
         n_samples=X.shape[0],
         n_features=X.shape[1],
         random_state=seed,

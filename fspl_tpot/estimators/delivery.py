@@ -56,7 +56,7 @@ def deliver(
         warnings.warn(
             "The held-out rows are all of one class, so their score says little.", stacklevel=2
         )
-    shares = np.bincount(codes_of(train.y, classes).codes, minlength=len(classes)) / len(train.y)
+    shares = np.bincount(codes_of(train.y, classes).values, minlength=len(classes)) / len(train.y)
     baseline = Scorer(search.scoring, classes)(np.tile(shares, (len(codes), 1)), test.X, codes)
     score, model = search.score(test.X, test.y), search._pipeline
     with suppress(KeyboardInterrupt), warnings.catch_warnings():

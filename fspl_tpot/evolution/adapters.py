@@ -3,22 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.ensemble import GradientBoostingClassifier, VotingClassifier
 
+from fspl_tpot.selection.outputs import probabilities
 from fspl_tpot.tables.frames import Matrix
 from fspl_tpot.tables.target import encode_labels
 
 _MAX_BOOSTED_TREES = 300
-
-
-def probabilities(classifier: Any, X: Matrix) -> np.ndarray:
-    """A fitted classifier's probabilities or, if it has none, a softmax of its margins."""
-    if hasattr(classifier, "predict_proba"):
-        return classifier.predict_proba(X)
-    margins = classifier.decision_function(X)
-    return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1)
 
 
 class _ByProbability(ClassifierMixin, BaseEstimator):

@@ -24,7 +24,7 @@ from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.filters import score_table, usable_columns
 from fspl_tpot.selection.merging import merge_filters
-from fspl_tpot.selection.scorers import every_class
+from fspl_tpot.selection.outputs import every_class
 from fspl_tpot.tables.encoder import TableEncoder
 from fspl_tpot.tables.folds import Fold
 from fspl_tpot.tables.frames import Matrix, Table, take_rows

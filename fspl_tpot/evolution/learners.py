@@ -25,7 +25,7 @@ from sklearn.utils import get_tags
 
 from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
-from fspl_tpot.selection.embedded import EmbeddedClassifier
+from fspl_tpot.selection.models import EmbeddedClassifier
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +13,10 @@ from joblib import Parallel, delayed
 
 from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
-from fspl_tpot.meta.protocol import RECORDED, Protocol, candidate_version, measure
+from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
 from fspl_tpot.runtime.limits import describe_error, too_slow
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec, pipeline_grid
+from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.files import (
     content_hash,
@@ -26,15 +26,9 @@ from fspl_tpot.tables.files import (
     read_table,
     table_name,
 )
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import CLASSIFICATION, encode_labels, encode_target
 
 Part = dict[str, Any]
-
-
-def default_candidates(keeps: Sequence[float]) -> list[PipelineSpec]:
-    """No selection, each embedded method alone, and the 24 pipelines at each ``keep``."""
-    alone = [PipelineSpec("fisher", embedded, 1.0) for embedded in EMBEDDED]
-    return [NO_SELECTION, *alone, *pipeline_grid(keeps)]
 
 
 class _Work(NamedTuple):
@@ -150,9 +144,9 @@ class Build:
         status = meta.scores["status"]
         same_limit = self.time_limit and describe_error(too_slow(self.time_limit))
         retry = status.str.startswith("timeout") & (status != same_limit)
-        recorded = meta.scores[meta.scores["metric"].isin(RECORDED) & ~retry]
+        recorded = meta.scores[meta.scores["metric"].isin(self.protocol.recorded) & ~retry]
         counts = recorded.groupby(["hash", "candidate", "repeat", "version"]).size()
-        scored = set(counts.index[counts == len(RECORDED)])
+        scored = set(counts.index[counts == len(self.protocol.recorded)])
         described = set(meta.features[["hash", "feature", "version"]].itertuples(False, None))
         candidates = list(dict.fromkeys(self.candidates))
         for name, path in tables.items():
@@ -196,27 +190,44 @@ class Build:
             frame = read_table(work.path)
             y = frame.pop(find_column(frame.columns, self.target))
             dropped = frame.columns.map(fold_name).isin([fold_name(name) for name in self.drop])
-            X, codes = settle_kinds(frame.loc[:, ~dropped]), encode_labels(y, len(y)).codes
-            samples = {repeat: self.protocol.sample(X, codes, repeat) for repeat in work.repeats}
+            X, y = settle_kinds(frame.loc[:, ~dropped]), self._encode(y)
+            samples = {repeat: self.protocol.sample(X, y, repeat) for repeat in work.repeats}
         except (OSError, ValueError) as error:
             failed = {"table": {**work.table, "status": describe_error(error)}}
             yield from [delayed(dict)(failed)] * work.steps
             return
         if work.features:
-            yield delayed(_step)(work.table, "features", _describe, X, codes, work.features)
+            yield delayed(_step)(work.table, "features", _describe, X, y, work.features)
         for repeat, rows in samples.items():
             arguments = (work.repeats[repeat], self.protocol, repeat, self.time_limit)
-            yield delayed(_step)(
-                work.table, "scores", measure, X.iloc[rows], codes[rows], *arguments
-            )
+            yield delayed(_step)(work.table, "scores", measure, X.iloc[rows], y[rows], *arguments)
+
+    def _encode(self, y: pd.Series) -> np.ndarray:
+        if self.protocol.task == CLASSIFICATION:
+            return encode_labels(y, len(y), for_regression="the task regression").values
+        return encode_target(y, len(y), self.protocol.task).values
+
+
+def infer_task(folder: Path, target: str, out: Path) -> str:
+    """The task that ``out`` already has, or else that of most of the first five tables."""
+    if (out / "meta.json").exists():
+        return MetaDataset.load(out).protocol.task
+    tasks: list[str] = []
+    for path in filter(table_name, sorted(folder.glob("*"))):
+        if len(tasks) < 5:
+            with suppress(OSError, ValueError):
+                frame = read_table(path)
+                y = frame[find_column(frame.columns, target)]
+                tasks.append(encode_target(y, len(y)).task)
+    return max([CLASSIFICATION, *tasks], key=tasks.count)
 
 
 def _succeeded(part: Part) -> bool:
     return part["table"]["status"] == "ok"
 
 
-def _describe(X: pd.DataFrame, codes: np.ndarray, names: list[str]) -> list[list[Any]]:
-    values = describe_table(X, codes, names)
+def _describe(X: pd.DataFrame, y: np.ndarray, names: list[str]) -> list[list[Any]]:
+    values = describe_table(X, y, names)
     return [[name, float(f"{values[name]:.6g}"), FEATURE_VERSIONS[name]] for name in names]
 
 

@@ -8,13 +8,15 @@ from typing import Any
 import pandas as pd
 
 from fspl_tpot.meta.protocol import Protocol
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.storage import PathLike, atomic_path, read_document, write_document
-from fspl_tpot.selection.metrics import JUDGE_METRICS, NEXT_MODEL
-from fspl_tpot.selection.spec import KEEPS, PipelineSpec
+from fspl_tpot.selection.metrics import METRICS
+from fspl_tpot.selection.spec import KEEPS, PipelineSpec, default_candidates
 from fspl_tpot.tables.output import spreadsheet_text
+from fspl_tpot.tables.target import CLASSIFICATION, TASKS
 
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parent / "data" / "classification"
+FORMAT_VERSION = 2
+SHIPPED = Path(__file__).parent / "data"
 TABLE_COLUMNS = ["name", "hash", "family", "source", "target", "dropped", "status"]
 SCORE_COLUMNS = ["hash", "candidate", "repeat", "metric", "value", "status", "version"]
 FEATURE_COLUMNS = ["hash", "feature", "value", "version"]
@@ -66,6 +68,7 @@ class MetaDataset:
         target: str,
         out: PathLike,
         manifest: PathLike | None = None,
+        task: str = "auto",
         keeps: Sequence[float] = KEEPS,
         candidates: Sequence[PipelineSpec] | None = None,
         protocol: str = "cv",
@@ -87,15 +90,17 @@ class MetaDataset:
         ----------
         folder : path
         target : str
-            The column of class labels in each table.
+            The column of class labels or numbers in each table.
         out : path
             The folder to store the meta-dataset in.
         manifest : path, optional
             A CSV file with the columns ``name``, ``family`` and optionally ``source``. Tables of
             a family share data. By default each table is a family of its own.
+        task : {"auto", "classification", "regression"}
+            One for all tables. "auto" takes that of ``out``, or of most of the first five tables.
         keeps : sequence of float
-            The candidates are the 24 pipelines at each of these, each embedded method on all
-            columns, and no selection.
+            The candidates are the 24 pipelines at each of these, each embedded method and each
+            ranker on all columns, and no selection.
         candidates : sequence of PipelineSpec, optional
             Replaces that grid.
         protocol : {"cv", "paper"}
@@ -113,24 +118,26 @@ class MetaDataset:
         progress : callable, optional
             Called with the number of steps done and their total.
         """
-        from fspl_tpot.meta.build import Build, default_candidates  # It imports this module.
+        from fspl_tpot.meta.build import Build, infer_task  # It imports this module.
 
+        task = infer_task(Path(folder), target, Path(out)) if task == "auto" else task
         return Build(
             folder=Path(folder),
             target=target,
             out=Path(out),
             manifest=manifest,
             candidates=default_candidates(keeps) if candidates is None else candidates,
-            protocol=Protocol(protocol, folds, max_rows, random_state),
+            protocol=Protocol(protocol, folds, max_rows, random_state, task),
             repeats=(1 if protocol == "paper" else 2) if repeats is None else repeats,
             drop=drop,
             time_limit=time_limit,
         ).run(n_jobs, progress)
 
     @classmethod
-    def shipped(cls) -> "MetaDataset":
-        """The meta-dataset that the shipped meta-model learnt from."""
-        return cls.load(SHIPPED)
+    def shipped(cls, task: str = CLASSIFICATION) -> "MetaDataset":
+        """The meta-dataset that the task's shipped meta-model learnt from."""
+        check_choice("task", task, TASKS)
+        return cls.load(SHIPPED / task)
 
     @classmethod
     def load(cls, path: PathLike) -> "MetaDataset":
@@ -178,13 +185,15 @@ class MetaDataset:
             rows = rows[rows["hash"].isin(self.tables["hash"])].astype({"value": float})
             setattr(self, name, rows.sort_values(key, ignore_index=True))
 
-    def score_table(self, metric: str = "accuracy", *, repeat: int | None = None) -> pd.DataFrame:
+    def score_table(self, metric: str | None = None, *, repeat: int | None = None) -> pd.DataFrame:
         """A row a table and a column a candidate: one repeat's value, or the mean of all.
 
-        NaN stands where a candidate failed or has not been run.
+        NaN stands where a candidate failed or has not been run. The default is accuracy or R².
         """
-        if metric == NEXT_MODEL:
-            parts = [self.score_table(part, repeat=repeat) for part in JUDGE_METRICS]
+        metrics = METRICS[self.protocol.task]
+        metric = metric or metrics.model[0]
+        if metric == metrics.next_model:
+            parts = [self.score_table(part, repeat=repeat) for part in metrics.judges]
             return sum(parts) / len(parts)
         rows = self.scores[self.scores["metric"] == metric]
         if rows.empty:

@@ -8,6 +8,7 @@ from scipy.linalg import orth
 from fspl_tpot.selection.summary import Target, summarize
 from fspl_tpot.tables.encoder import EncodedTable
 from fspl_tpot.tables.frames import to_dense
+from fspl_tpot.tables.target import is_continuous
 
 PAPER_FEATURES = (
     "n_rows",
@@ -37,11 +38,14 @@ _MAX_RATIO = 1e3
 
 
 def describe_sample(
-    table: EncodedTable, codes: np.ndarray, all_codes: np.ndarray, n_columns: int
+    table: EncodedTable, y: np.ndarray, whole_y: np.ndarray, n_columns: int
 ) -> dict[str, float]:
-    """Sizes are the whole table's; statistics are those of the sample's features that vary."""
-    n_rows, counts = len(all_codes), np.bincount(all_codes)
-    target = Target(codes)
+    """Sizes are the whole table's; statistics are those of the sample's features that vary.
+
+    In regression, the target's distinct values stand for the classes.
+    """
+    n_rows, counts = len(whole_y), np.unique(whole_y, return_counts=True)[1]
+    target = Target(y, continuous=is_continuous(y))
     summary = summarize(table, target)
     categorical = n_columns * np.mean(table.kinds == "category")
     values = to_dense(table.filled)

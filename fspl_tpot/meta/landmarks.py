@@ -12,6 +12,7 @@ from fspl_tpot.selection.scoring import FoldScorer
 from fspl_tpot.selection.stages import NONE
 from fspl_tpot.tables.folds import make_folds
 from fspl_tpot.tables.frames import Table
+from fspl_tpot.tables.target import is_continuous, strata
 
 VIEWS = {
     "all": (NONE, 1.0),
@@ -24,6 +25,8 @@ VIEWS = {
 #: Listed here, so that a new embedded method does not change what stored landmarks mean.
 PROBES = ("tree", "lasso", "svc")
 _METRICS = ("accuracy", "roc_auc")
+#: What stands under those two names in regression.
+_OF_NUMBERS = ("r2", "d2_absolute_error_score")
 _PARTS = ("best", *PROBES, *VIEWS, *(f"{view}_{probe}" for view in VIEWS for probe in PROBES))
 LANDMARKS = (
     *(f"landmark_{metric}_{part}" for metric in _METRICS for part in _PARTS),
@@ -33,12 +36,12 @@ LANDMARKS = (
 _MAX_CELLS = 60_000
 
 
-def landmark_sample(X: Table, codes: np.ndarray, seed: int) -> dict[str, float]:
+def landmark_sample(X: Table, y: np.ndarray, seed: int) -> dict[str, float]:
     """Each of :data:`LANDMARKS`, by three-fold cross-validation; zeros if there are no folds."""
-    if np.bincount(codes).max() < 2:
+    if np.bincount(strata(y)).max() < 2 + 2 * is_continuous(y):
         return dict.fromkeys(LANDMARKS, 0.0)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        folds = [_probe(FoldScorer(X, codes, f, seed)) for f in make_folds(codes, 3, seed=seed)]
+        folds = [_probe(FoldScorer(X, y, f, seed)) for f in make_folds(y, 3, seed=seed)]
     *scores, used = np.mean(folds, axis=0)
     values = []
     for points in 100 * np.array(scores):
@@ -50,12 +53,13 @@ def landmark_sample(X: Table, codes: np.ndarray, seed: int) -> dict[str, float]:
 def _probe(scorer: FoldScorer) -> np.ndarray:
     """Each metric and the share of features used, by view and by probe."""
     stages = scorer.stages
-    most = max(_MAX_CELLS // (len(stages.codes) + len(scorer.test_codes)), 64)
+    most = max(_MAX_CELLS // (len(stages.y) + len(scorer.test_y)), 64)
+    metrics = _OF_NUMBERS if is_continuous(stages.y) else _METRICS
     result = np.zeros((len(_METRICS) + 1, len(VIEWS), len(PROBES)))
     for i, view in enumerate(VIEWS.values()):
         mask = best_columns(stages.scores["fisher"], stages.passed(*view), most)
         for j, probe in enumerate(PROBES):
             scores = scorer.model_scores(probe, mask)
             used = np.mean(stages.model(probe, mask).feature_importances_ > 0)
-            result[:, i, j] = [*(scores[metric] for metric in _METRICS), used]
+            result[:, i, j] = [*(scores[metric] for metric in metrics), used]
     return result

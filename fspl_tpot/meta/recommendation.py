@@ -114,9 +114,9 @@ def recommend(
     X = as_table(X)
     labels = encode_labels(y, X.shape[0])
     warn_of_dominant_class(labels, scoring)
-    warn_of_leaks(X, labels.codes)
+    warn_of_leaks(X, labels.values)
     seed = draw_seed(random_state)
-    return shortlist_for(X, labels.codes, k=k, keep=keep, metric=scoring, model=model, seed=seed)
+    return shortlist_for(X, labels.values, k=k, keep=keep, metric=scoring, model=model, seed=seed)
 
 
 def shortlist_for(

@@ -1,4 +1,4 @@
-"""The three embedded methods. Each is a classifier that leaves columns unused."""
+"""The three embedded methods. Each is a model that leaves columns unused."""
 
 import warnings
 from collections.abc import Callable
@@ -8,19 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from fspl_tpot.runtime.checks import check_choice
-from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.scaling import Standardizer, compact
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import is_continuous
+
+_REWEIGHTINGS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +58,7 @@ def fit_lasso(X: Matrix, y: np.ndarray, strength: float, seed: int) -> LinearMod
     classes = np.unique(y)
     indicators = y[:, None] == (classes[1:] if len(classes) == 2 else classes)
     share, deviation = indicators.mean(axis=0), indicators.std(axis=0)
-    solver = Lasso(
-        alpha=strength / np.sqrt(max(len(y), 4 * strength**2)),
-        precompute=not sparse.issparse(X) and X.shape[1] < min(len(y), 100 * len(share)),
-        max_iter=100,
-        tol=1e-2,
-        selection="random",
-        random_state=seed,
-    ).fit(X, (indicators - share) / deviation)
+    solver = _lasso(X, len(share), strength, seed).fit(X, (indicators - share) / deviation)
     # These slopes make the softmax follow the fitted share near a half.
     slope = 2 if len(classes) == 2 else 4
     return LinearModel.of(classes, solver, slope * deviation, slope * (share - 0.5))
@@ -82,21 +71,74 @@ def fit_svc(X: Matrix, y: np.ndarray, strength: float, seed: int) -> LinearModel
     return LinearModel.of(np.unique(y), solver.fit(X, y), 1.0)
 
 
+def regress_tree(X: Matrix, y: np.ndarray, strength: float, seed: int) -> DecisionTreeRegressor:
+    """A regression tree with at least ``5 * strength`` rows a leaf."""
+    leaf = max(min(round(5 * strength), len(y) // 4), 1)
+    return DecisionTreeRegressor(min_samples_leaf=leaf, random_state=seed).fit(X, y)
+
+
+def regress_lasso(X: Matrix, y: np.ndarray, strength: float, seed: int) -> Lasso:
+    """A lasso with half the classifier's penalty, since less of a measured target is noise."""
+    return _lasso(X, 1, strength / 2, seed).set_params(tol=1e-3).fit(X, y)
+
+
+def regress_svc(X: Matrix, y: np.ndarray, strength: float, seed: int) -> Lasso:
+    """An L1 model whose loss grows linearly with a large error, as a support vector machine's.
+
+    scikit-learn's SVR has no L1 penalty. So this is Huber's loss, by a reweighted lasso.
+    """
+    solver = regress_lasso(X, y, strength / 2, seed).set_params(warm_start=True)
+    for _ in range(_REWEIGHTINGS):
+        errors = np.abs(y - solver.predict(X))
+        solver.fit(X, y, sample_weight=1 / np.maximum(errors, max(2 * np.median(errors), 1e-3)))
+    return solver
+
+
+def _lasso(X: Matrix, outputs: int, strength: float, seed: int) -> Lasso:
+    return Lasso(
+        alpha=strength / np.sqrt(max(X.shape[0], 4 * strength**2)),
+        precompute=not sparse.issparse(X) and X.shape[1] < min(X.shape[0], 100 * outputs),
+        max_iter=100,
+        tol=1e-2,
+        selection="random",
+        random_state=seed,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaled:
+    """A regressor that was fitted on a standardised target, predicting in the user's unit."""
+
+    model: Any
+    mean: float
+    scale: float
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        linear = hasattr(self.model, "coef_")
+        return np.abs(self.model.coef_) if linear else self.model.feature_importances_
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self.mean + self.scale * self.model.predict(X)
+
+
 class Embedded(NamedTuple):
     """A row of :data:`EMBEDDED`. Raise ``version`` when results change, and builds redo them."""
 
     #: Takes standardised features; the result has importances, classes and probabilities.
     fit: Callable[[Matrix, np.ndarray, float, int], Any]
     title: str
+    #: The same for regression, on a standardised target.
+    regress: Callable[[Matrix, np.ndarray, float, int], Any]
     #: A column is kept if its importance is above this multiple of the mean importance.
     floor: float = 0.0
     version: int = 1
 
 
 EMBEDDED = {
-    "tree": Embedded(fit_tree, "a decision tree", floor=0.25),
-    "lasso": Embedded(fit_lasso, "a lasso"),
-    "svc": Embedded(fit_svc, "an L1 linear SVC"),
+    "tree": Embedded(fit_tree, "a decision tree", regress_tree, floor=0.25),
+    "lasso": Embedded(fit_lasso, "a lasso", regress_lasso),
+    "svc": Embedded(fit_svc, "an L1 linear SVM", regress_svc),
 }
 
 
@@ -104,56 +146,8 @@ def fit_embedded(method: str, X: Matrix, y: np.ndarray, seed: int, strength: flo
     """Fit a method on standardised features. Solvers are cut short on purpose, so silently."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return EMBEDDED[method].fit(X, y, strength, seed)
-
-
-class EmbeddedClassifier(ClassifierMixin, BaseEstimator):
-    """An embedded method as a classifier, on features that it standardises itself.
-
-    Parameters
-    ----------
-    method : {"tree", "lasso", "svc"}, default="svc"
-    strength : float, default=1.0
-        Multiplies the L1 penalty, or the rows in a leaf.
-    random_state : int, RandomState or None, default=0
-
-    Examples
-    --------
-    >>> EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"]).predict([[4]]).tolist()
-    ['b']
-    """
-
-    def __init__(self, method: str = "svc", *, strength: float = 1.0, random_state: Any = 0):
-        self.method = method
-        self.strength = strength
-        self.random_state = random_state
-
-    def fit(self, X: Matrix, y: Any) -> "EmbeddedClassifier":
-        """Standardise and fit."""
-        check_choice("method", self.method, EMBEDDED)
-        if not self.strength > 0:
-            raise ValueError(f"strength must be above zero, got {self.strength!r}.")
-        X = validate_data(self, X, accept_sparse="csc")
-        codes, self.classes_ = encode_labels(y, X.shape[0])
-        self.scaler_ = Standardizer().set_output(transform="default")
-        scaled = compact(self.scaler_.fit_transform(X))
-        seed = draw_seed(self.random_state)
-        self.model_ = fit_embedded(self.method, scaled, codes, seed, self.strength)
-        self.feature_importances_ = self.model_.feature_importances_
-        return self
-
-    def predict_proba(self, X: Matrix) -> np.ndarray:
-        """Class probabilities. They rank rows well, but are not calibrated."""
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csc", reset=False)
-        return self.model_.predict_proba(self.scaler_.transform(X))
-
-    def predict(self, X: Matrix) -> np.ndarray:
-        """The most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        if not is_continuous(y):
+            return EMBEDDED[method].fit(X, y, strength, seed)
+        mean, scale = y.mean(), y.std() or 1.0
+        model = EMBEDDED[method].regress(X, (y - mean) / scale, strength, seed)
+        return Rescaled(model, mean, scale)

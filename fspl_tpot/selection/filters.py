@@ -12,7 +12,7 @@ from scipy.special import gammaincc, gammaln
 from fspl_tpot.selection.summary import Summary, Target, summarize
 from fspl_tpot.tables.encoder import EncodedTable, TableEncoder
 from fspl_tpot.tables.frames import Table, as_table, column_names
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import encode_target, is_continuous
 
 _TINY = 1e-12
 
@@ -72,14 +72,15 @@ def score_table(
     return {name: np.mean([scores[name] for scores in each], axis=0) for name in FILTERS}
 
 
-def filter_scores(X: Table, y: Any) -> pd.DataFrame:
+def filter_scores(X: Table, y: Any, *, task: str = "auto") -> pd.DataFrame:
     """Score every column of ``X`` with all eight filters.
 
     Parameters
     ----------
     X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
     y : array-like of shape (n_rows,)
-        Class labels.
+        Class labels, or numbers.
+    task : {"auto", "classification", "regression"}, default="auto"
 
     Returns
     -------
@@ -92,8 +93,8 @@ def filter_scores(X: Table, y: Any) -> pd.DataFrame:
     [0.0, 1.0]
     """
     X = as_table(X)
-    labels = encode_labels(y, X.shape[0])
-    scores = score_table(TableEncoder().fit_encode(X), labels.codes)
+    y = encode_target(y, X.shape[0], task).values
+    scores = score_table(TableEncoder().fit_encode(X), y, continuous=is_continuous(y))
     return pd.DataFrame(scores, index=column_names(X))
 
 

@@ -101,9 +101,12 @@ class MergedFilterSelector(ColumnSelector):
             check_keep(keep)
         check_choice("merge", self.merge, MERGES)
         X = check_names(self, X, reset=True)
-        y = np.asarray(y, dtype=float) if self.continuous else encode_labels(y, X.shape[0]).codes
+        y = np.asarray(y, dtype=float) if self.continuous else self._codes(y, X.shape[0])
         encoder = TableEncoder()
         table = encoder.fit_encode(X)
         scores = score_table(table, y, continuous=self.continuous)
         self._keep(merge_filters(scores, usable_columns(table), voters, self.merge), encoder)
         return self
+
+    def _codes(self, y: Any, n_rows: int) -> np.ndarray:
+        return encode_labels(y, n_rows, for_regression="continuous=True").values

@@ -1,18 +1,31 @@
-"""A user's ``scoring``, for models that were fitted on class codes."""
+"""A user's ``scoring``, for models that were fitted on the encoded target."""
 
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
-from fspl_tpot.selection.metrics import MODEL_METRICS, model_metrics
+from fspl_tpot.selection.metrics import METRICS, model_metrics
 from fspl_tpot.tables.frames import Table
-from fspl_tpot.tables.target import Labels
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, Labels
 
 _DOMINANT_SHARE = 0.9
+#: The recorded metric that stands in for a scorer whose name starts so.
+_CLOSEST = {
+    "average_precision": "roc_auc",
+    "neg_log_loss": "roc_auc",
+    "neg_brier_score": "roc_auc",
+    "matthews_corrcoef": "balanced_accuracy",
+    "neg_mean_absolute": "d2_absolute_error_score",
+    "neg_median_absolute": "d2_absolute_error_score",
+    "neg_mean_": "r2",
+    "neg_root_mean_": "r2",
+    "explained_variance": "r2",
+    **{name: name for metrics in METRICS.values() for name in metrics.model},
+}
 
 
 class _Replay(ClassifierMixin, BaseEstimator):
@@ -29,49 +42,54 @@ class _Replay(ClassifierMixin, BaseEstimator):
         return self.classes_[self.probabilities.argmax(axis=1)]
 
 
+class _ReplayNumbers(RegressorMixin, BaseEstimator):
+    def __init__(self, predictions: np.ndarray):
+        self.predictions = predictions
+
+    def predict(self, X: Table) -> np.ndarray:
+        return self.predictions
+
+
 class Scorer:
-    """Scores class probabilities by a scikit-learn scorer or by its name.
+    """Scores outputs by a scikit-learn scorer or by its name. Without classes, it is regression.
 
     Names work for any labels: with two classes, the later in sorted order is the positive one;
     with more, "f1", "precision", "recall" and "roc_auc" are macro averages.
     """
 
     def __init__(self, scoring: str | Callable[..., float] | None, classes: np.ndarray) -> None:
-        self.scoring = "accuracy" if scoring is None else scoring
+        self.task = CLASSIFICATION if len(classes) else REGRESSION
+        self._recorded = METRICS[self.task].model
+        self.scoring = self._recorded[0] if scoring is None else scoring
         self.classes = classes
         self._scorer = get_scorer(self.scoring)
+        name = self.scoring if isinstance(self.scoring, str) else ""
+        closest = (metric for start, metric in _CLOSEST.items() if name.startswith(start))
+        #: The recorded metric that is closest, for asking the meta-model.
+        self.metric = next(closest, self._recorded[0])
+        if self.task == REGRESSION and self.metric not in self._recorded:
+            raise ValueError(f"The scoring {name!r} is for classes, and the task is regression.")
+        if self.metric not in self._recorded:  # An error between ordered classes.
+            self.metric = self._recorded[0]
 
-    @property
-    def metric(self) -> str:
-        """The recorded metric that is closest, for asking the meta-model."""
-        name = self.scoring if isinstance(self.scoring, str) else "accuracy"
-        if name in ("average_precision", "neg_log_loss", "neg_brier_score"):
-            return "roc_auc"
-        if name == "matthews_corrcoef":
-            return "balanced_accuracy"
-        return next((metric for metric in MODEL_METRICS if name.startswith(metric)), "accuracy")
-
-    def __call__(self, probabilities: np.ndarray, X: Table, codes: np.ndarray) -> float:
-        """The score of a column of probabilities for every class."""
+    def __call__(self, outputs: np.ndarray, X: Table, y: np.ndarray) -> float:
+        """The score of a column of probabilities for every class, or of one of predictions."""
+        if self.task == REGRESSION:
+            return float(self._scorer(_ReplayNumbers(outputs[:, 0]), X, y))
         if not isinstance(self.scoring, str):
-            return float(self._scorer(_Replay(self.classes, probabilities), X, self.classes[codes]))
+            return float(self._scorer(_Replay(self.classes, outputs), X, self.classes[y]))
         of_one_class = len(self.classes) == 2 and self.scoring in ("f1", "precision", "recall")
-        if self.scoring in MODEL_METRICS and not of_one_class:
-            return model_metrics(codes, probabilities)[self.scoring]
-        return float(self._scorer(_Replay(np.arange(len(self.classes)), probabilities), X, codes))
-
-
-def every_class(probabilities: np.ndarray, seen: np.ndarray, n_classes: int) -> np.ndarray:
-    """Add columns of zeros for the codes that a model did not see in training."""
-    result = np.zeros((len(probabilities), n_classes))
-    result[:, seen] = probabilities
-    return result
+        if self.scoring in self._recorded and not of_one_class:
+            return model_metrics(y, outputs)[self.scoring]
+        return float(self._scorer(_Replay(np.arange(len(self.classes)), outputs), X, y))
 
 
 def warn_of_dominant_class(labels: Labels, scoring: Any) -> None:
     """Say so where always answering one class would already be very accurate."""
-    shares = np.bincount(labels.codes) / len(labels.codes)
-    if scoring in (None, "accuracy") and shares.max() >= _DOMINANT_SHARE:
+    if labels.task == REGRESSION or scoring not in (None, "accuracy"):
+        return
+    shares = np.bincount(labels.values) / len(labels.values)
+    if shares.max() >= _DOMINANT_SHARE:
         warnings.warn(
             f"The class {labels.classes.tolist()[shares.argmax()]!r} dominates, with "
             f"{shares.max():.0%} of the rows, so accuracy can hardly tell pipelines apart. "

@@ -6,71 +6,83 @@ from typing import Any
 
 import numpy as np
 
-from fspl_tpot.selection.judges import JUDGES, fit_logistic
-from fspl_tpot.selection.metrics import model_metrics, roc_auc
-from fspl_tpot.selection.scorers import every_class
+from fspl_tpot.selection.judges import JUDGES, fit_linear
+from fspl_tpot.selection.metrics import METRICS, judge_score, model_metrics
+from fspl_tpot.selection.outputs import outputs_of, width_of
+from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, Stages
 from fspl_tpot.tables.encoder import TableEncoder
 from fspl_tpot.tables.folds import Fold
 from fspl_tpot.tables.frames import Table, take_rows
+from fspl_tpot.tables.target import task_of
 
 
 class FoldScorer:
     """Fits on a fold's training rows, encoding and filters included, and scores on the rest."""
 
-    def __init__(self, X: Table, codes: np.ndarray, fold: Fold, seed: int) -> None:
+    def __init__(self, X: Table, y: np.ndarray, fold: Fold, seed: int) -> None:
         train, test = fold
         encoder = TableEncoder()
-        self.stages = Stages(encoder.fit_encode(take_rows(X, train)), codes[train], seed)
-        self.test_codes = codes[test]
-        self._test = self.stages.scaler.transform(encoder.encode(take_rows(X, test)).filled)
-        self._n_classes = codes.max() + 1
+        self.stages = Stages(encoder.fit_encode(take_rows(X, train)), y[train], seed)
+        self.test, self.test_y = encoder.encode(take_rows(X, test)).filled, y[test]
+        self._scaled = self.stages.scaler.transform(self.test)
+        self._width = width_of(y)
         self._results: dict[Hashable, Any] = {}
 
     def select(self, spec: PipelineSpec) -> tuple[np.ndarray, float]:
-        """The columns kept, and the seconds that the embedded stage took when it first ran."""
-        passed = self.stages.passed(spec.filter, spec.keep)
+        """The columns kept, and the seconds beyond the shared pass that they took at first."""
+        stages, spent = self.stages, 0.0
+        if spec.filter in RANKERS:
+            stages.ranking("fisher")
+            spent += self._seconds(stages.ranking, spec.filter)
+        if spec.embedded != NONE:
+            passed = stages.passed(spec.filter, spec.keep)
+            spent += self._seconds(stages.model, spec.embedded, passed, spec.strength)
+        return stages.select(spec.filter, spec.embedded, spec.keep, spec.strength).kept, spent
 
-        def seconds() -> float:
-            start = time.process_time()
-            if spec.embedded != NONE:
-                self.stages.model(spec.embedded, passed)
-            return time.process_time() - start
-
-        spent = self._once(("seconds", spec.embedded, passed.tobytes()), seconds)
-        return self.stages.select(spec.filter, spec.embedded, spec.keep).kept, spent
-
-    def model_probabilities(self, embedded: str, kept: np.ndarray) -> np.ndarray:
+    def model_outputs(self, embedded: str, kept: np.ndarray, strength: float = 1.0) -> np.ndarray:
         """What ``PipelineSpec.to_pipeline()`` predicts for the test rows."""
         if embedded == NONE:
-            model = fit_logistic(self.stages.features(kept), self.stages.codes, self.stages.seed)
-        else:
-            model = self.stages.model(embedded, kept)
-        return self._probabilities(model, kept)
+            return self._judged(fit_linear, kept)
+        return self._outputs(self.stages.model(embedded, kept, strength), kept)
 
-    def model_scores(self, embedded: str, kept: np.ndarray) -> dict[str, float]:
+    def model_scores(
+        self, embedded: str, kept: np.ndarray, strength: float = 1.0
+    ) -> dict[str, float]:
         """The embedded model's metrics on the kept columns."""
         return self._once(
-            (embedded, kept.tobytes()),
-            lambda: model_metrics(self.test_codes, self.model_probabilities(embedded, kept)),
+            (embedded, strength, kept.tobytes()),
+            lambda: model_metrics(self.test_y, self.model_outputs(embedded, kept, strength)),
         )
 
+    def judge_outputs(self, kept: np.ndarray) -> list[np.ndarray]:
+        """What each judge predicts for the test rows from the kept columns."""
+        return [self._judged(fit, kept) for fit in JUDGES]
+
     def judge_scores(self, kept: np.ndarray) -> dict[str, float]:
-        """The ROC AUC of each judge on the kept columns."""
+        """Each judge's ROC AUC or R² on the kept columns."""
+        scores = (judge_score(self.test_y, outputs) for outputs in self.judge_outputs(kept))
+        return dict(zip(METRICS[task_of(self.test_y)].judges, scores, strict=True))
 
-        def judge() -> dict[str, float]:
-            training = (self.stages.features(kept), self.stages.codes, self.stages.seed)
-            return {
-                name: roc_auc(self.test_codes, self._probabilities(fit(*training), kept))
-                for name, fit in JUDGES.items()
-            }
+    def _judged(self, fit: Callable[..., Any], kept: np.ndarray) -> np.ndarray:
+        stages = self.stages
+        return self._once(
+            (fit, kept.tobytes()),
+            lambda: self._outputs(fit(stages.features(kept), stages.y, stages.seed), kept),
+        )
 
-        return self._once(("judges", kept.tobytes()), judge)
+    def _outputs(self, model: Any, kept: np.ndarray) -> np.ndarray:
+        return outputs_of(model, self._scaled[:, kept[self.stages.table.source]], self._width)
 
-    def _probabilities(self, model: Any, kept: np.ndarray) -> np.ndarray:
-        features = self._test[:, kept[self.stages.table.source]]
-        return every_class(model.predict_proba(features), model.classes_, self._n_classes)
+    def _seconds(self, cached: Callable[..., Any], *arguments: Any) -> float:
+        def timed() -> float:
+            start = time.process_time()
+            cached(*arguments)
+            return time.process_time() - start
+
+        key = (a.tobytes() if isinstance(a, np.ndarray) else a for a in arguments)
+        return self._once(("seconds", *key), timed)
 
     def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if key not in self._results:

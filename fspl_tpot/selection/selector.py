@@ -6,19 +6,24 @@ from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.base import ColumnSelector
 from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.selection.filters import FILTERS, check_keep
+from fspl_tpot.selection.filters import FILTERS, Filter, check_keep
+from fspl_tpot.selection.models import check_strength
+from fspl_tpot.selection.rankers import RANKERS, Ranker
 from fspl_tpot.selection.stages import NONE, Stages
 from fspl_tpot.tables.encoder import TableEncoder, check_names
 from fspl_tpot.tables.frames import Table
 from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import encode_target
+
+ALL_FILTERS: dict[str, Filter | Ranker] = {**FILTERS, **RANKERS}
 
 
-def check_stages(filter: Any, embedded: Any, keep: Any) -> None:
+def check_stages(filter: Any, embedded: Any, keep: Any, strength: Any) -> None:
     """Refuse names and amounts that make no pipeline."""
-    check_choice("filter", filter, [*FILTERS, NONE])
+    check_choice("filter", filter, [*ALL_FILTERS, NONE])
     check_choice("embedded", embedded, [*EMBEDDED, NONE])
     check_keep(keep)
+    check_strength(strength)
 
 
 class FilterEmbeddedSelector(ColumnSelector):
@@ -27,11 +32,15 @@ class FilterEmbeddedSelector(ColumnSelector):
     Parameters
     ----------
     filter : str, default="su"
-        "chi2", "su", "ig", "pearson", "spearman", "variance", "missing", "fisher" or "none".
+        "chi2", "su", "ig", "pearson", "spearman", "variance", "missing" or "fisher"; one of the
+        slower "blend", "forest", "mrmr", "relieff" and "rfe"; or "none".
     embedded : {"tree", "lasso", "svc", "none"}, default="svc"
     keep : float or int, default=0.5
         The share of the columns that passes the filter, or the most columns to keep. A filter
         whose scores all tie passes every column.
+    strength : float, default=1.0
+        Multiplies the embedded method's L1 penalty, or the rows in a leaf of its tree.
+    task : {"auto", "classification", "regression"}, default="auto"
     encode : bool, default=False
         Return floats without gaps, ready for any model, instead of the columns as they came.
     random_state : int, RandomState or None, default=0
@@ -41,6 +50,7 @@ class FilterEmbeddedSelector(ColumnSelector):
     ----------
     support_ : ndarray of bool
         The columns kept.
+    task_ : str
     filter_support_ : ndarray of bool
         The columns that passed the filter.
     scores_ : ndarray or None
@@ -65,25 +75,29 @@ class FilterEmbeddedSelector(ColumnSelector):
         filter: str = "su",
         embedded: str = "svc",
         keep: float = 0.5,
+        strength: float = 1.0,
+        task: str = "auto",
         encode: bool = False,
         random_state: Any = 0,
     ):
         self.filter = filter
         self.embedded = embedded
         self.keep = keep
+        self.strength = strength
+        self.task = task
         self.encode = encode
         self.random_state = random_state
 
     def fit(self, X: Table, y: Any) -> "FilterEmbeddedSelector":
         """Choose the columns."""
-        check_stages(self.filter, self.embedded, self.keep)
+        check_stages(self.filter, self.embedded, self.keep, self.strength)
         X = check_names(self, X, reset=True)
-        codes = encode_labels(y, X.shape[0]).codes
-        encoder = TableEncoder()
-        stages = Stages(encoder.fit_encode(X), codes, draw_seed(self.random_state))
-        warn_of_leaks(X, codes)
-        selection = stages.select(self.filter, self.embedded, self.keep)
-        self.scores_ = None if self.filter == NONE else stages.scores[self.filter]
+        labels, encoder = encode_target(y, X.shape[0], self.task), TableEncoder()
+        stages = Stages(encoder.fit_encode(X), labels.values, draw_seed(self.random_state))
+        warn_of_leaks(X, labels.values)
+        self.task_ = labels.task
+        selection = stages.select(self.filter, self.embedded, self.keep, self.strength)
+        self.scores_ = None if self.filter == NONE else stages.ranking(self.filter)
         self.filter_support_ = selection.passed
         self.importances_ = selection.importances
         self.fallback_ = selection.fell_back

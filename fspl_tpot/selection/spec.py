@@ -1,19 +1,22 @@
 """The name of one pipeline: a filter, how much it keeps, and an embedded method."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from fspl_tpot.selection.embedded import EMBEDDED, EmbeddedClassifier
+from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS, parse_keep
-from fspl_tpot.selection.judges import LOGISTIC
-from fspl_tpot.selection.selector import FilterEmbeddedSelector, check_stages
+from fspl_tpot.selection.judges import linear_judge
+from fspl_tpot.selection.models import EmbeddedClassifier, EmbeddedRegressor
+from fspl_tpot.selection.rankers import RANKERS
+from fspl_tpot.selection.selector import ALL_FILTERS, FilterEmbeddedSelector, check_stages
 from fspl_tpot.selection.stages import NONE
 from fspl_tpot.tables.scaling import Standardizer
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, TASKS
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 
@@ -22,20 +25,28 @@ KEEPS = (0.1, 0.25, 0.5, 0.75)
 class PipelineSpec:
     """A filter followed by an embedded method; see :class:`FilterEmbeddedSelector`.
 
+    ``task`` says which kind of estimator it turns into, and is no part of its identity.
+
     Examples
     --------
     >>> PipelineSpec(filter="su", embedded="svc", keep=0.5).name
     'su+svc@0.5'
+    >>> PipelineSpec.from_name("fisher+lasso*2.0@1.0").strength
+    2.0
     """
 
     filter: str = "su"
     embedded: str = "svc"
     keep: float = 0.5
+    strength: float = field(default=1.0, kw_only=True)
+    task: str = field(default=CLASSIFICATION, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
-        check_stages(self.filter, self.embedded, self.keep)
+        check_stages(self.filter, self.embedded, self.keep, self.strength)
+        check_choice("task", self.task, TASKS)
         plain = int(self.keep) if isinstance(self.keep, Integral) else float(self.keep)
         object.__setattr__(self, "keep", plain)
+        object.__setattr__(self, "strength", float(self.strength))
 
     def __eq__(self, other: object) -> bool:
         # By name, because keep=1 (one column) and keep=1.0 (all) are equal as numbers.
@@ -47,46 +58,50 @@ class PipelineSpec:
     @property
     def name(self) -> str:
         """The short form that stored files use."""
-        return f"{self.filter}+{self.embedded}@{self.keep}"
+        strength = f"*{self.strength}" if self.strength != 1 else ""
+        return f"{self.filter}+{self.embedded}{strength}@{self.keep}"
 
     @classmethod
-    def from_name(cls, name: str) -> "PipelineSpec":
+    def from_name(cls, name: str, *, task: str = CLASSIFICATION) -> "PipelineSpec":
         """The inverse of :attr:`name`."""
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
-        return cls(filter, embedded, parse_keep(keep))
+        embedded, _, strength = embedded.partition("*")
+        return cls(filter, embedded, parse_keep(keep), strength=float(strength or 1), task=task)
+
+    def to_dict(self) -> dict[str, Any]:
+        """``filter``, ``embedded``, ``keep`` and ``strength``."""
+        return {name: getattr(self, name) for name in ("filter", "embedded", "keep", "strength")}
 
     def describe(self) -> str:
         """The pipeline in words."""
         amount = f"{self.keep} columns" if isinstance(self.keep, int) else f"{self.keep:.0%}"
         steps = []
         if self.filter != NONE and amount != "100%":
-            steps.append(f"keep the best {amount} by {FILTERS[self.filter].title}")
+            steps.append(f"keep the best {amount} by {ALL_FILTERS[self.filter].title}")
         if self.embedded != NONE:
-            steps.append(f"keep the columns that {EMBEDDED[self.embedded].title} uses")
+            strength = f" at {self.strength:g} times its usual strength" * (self.strength != 1)
+            steps.append(f"keep the columns that {EMBEDDED[self.embedded].title} uses{strength}")
         return ", then ".join(steps) or "keep every column"
 
     def to_selector(self, *, encode: bool = False, random_state: Any = 0) -> FilterEmbeddedSelector:
         """The selection alone, unfitted."""
+        task = REGRESSION if self.task == REGRESSION else "auto"
         return FilterEmbeddedSelector(
-            filter=self.filter,
-            embedded=self.embedded,
-            keep=self.keep,
-            encode=encode,
-            random_state=random_state,
+            **self.to_dict(), task=task, encode=encode, random_state=random_state
         )
 
-    def to_pipeline(self, *, random_state: Any = 0) -> Pipeline:
-        """The selection, then the embedded model, unfitted. It takes the raw table.
-
-        Without an embedded method, the model is a logistic regression.
-        """
+    def to_model(self, *, random_state: Any = 0) -> Any:
+        """The embedded model, unfitted. Without one, a logistic or a ridge regression."""
         if self.embedded == NONE:
-            model = make_pipeline(Standardizer(), LogisticRegression(**LOGISTIC))
-        else:
-            model = EmbeddedClassifier(self.embedded, random_state=random_state)
+            return make_pipeline(Standardizer(), linear_judge(self.task))
+        kind = EmbeddedRegressor if self.task == REGRESSION else EmbeddedClassifier
+        return kind(self.embedded, strength=self.strength, random_state=random_state)
+
+    def to_pipeline(self, *, random_state: Any = 0) -> Pipeline:
+        """The selection, then the embedded model, unfitted. It takes the raw table."""
         selector = self.to_selector(encode=True, random_state=random_state)
-        return Pipeline([("select", selector), ("model", model)])
+        return Pipeline([("select", selector), ("model", self.to_model(random_state=random_state))])
 
 
 NO_SELECTION = PipelineSpec(NONE, NONE, 1.0)
@@ -99,3 +114,17 @@ def pipeline_grid(keeps: Iterable[float] = KEEPS) -> list[PipelineSpec]:
 
 #: The paper's 24 pipelines.
 PAPER_PIPELINES = tuple(pipeline_grid([0.5]))
+#: One ranking cut at many shares, because how much is kept matters more than by which ranking.
+BLENDS = tuple(
+    PipelineSpec("blend", NONE, keep) for keep in (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8)
+)
+_STRENGTHS = (("svc", 0.3), ("svc", 3), ("lasso", 0.4), ("lasso", 2), ("tree", 4))
+
+
+def default_candidates(keeps: Iterable[float] = KEEPS) -> list[PipelineSpec]:
+    """No selection, the embedded methods alone, the rankers alone, and the 24 at each ``keep``."""
+    strengths = [*((embedded, 1) for embedded in EMBEDDED), *_STRENGTHS]
+    alone = [PipelineSpec("fisher", name, 1.0, strength=strength) for name, strength in strengths]
+    others = [name for name in RANKERS if name != "blend"]
+    ranked = [PipelineSpec(name, NONE, keep) for name in others for keep in (0.1, 0.35)]
+    return [NO_SELECTION, *alone, *BLENDS, *ranked, *pipeline_grid(keeps)]

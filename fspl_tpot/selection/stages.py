@@ -5,15 +5,20 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
 from fspl_tpot.selection.filters import apply_filter, best_columns, score_table, usable_columns
+from fspl_tpot.selection.rankers import RANKERS, Ranker
 from fspl_tpot.tables.encoder import EncodedTable
+from fspl_tpot.tables.folds import sample_rows
 from fspl_tpot.tables.frames import Matrix
 from fspl_tpot.tables.scaling import Standardizer, compact
+from fspl_tpot.tables.target import is_continuous
 
 #: As a filter or an embedded method: skip that stage.
 NONE = "none"
+_MAX_RANKED_ROWS = 5000
 
 
 class Selection(NamedTuple):
@@ -28,15 +33,16 @@ class Selection(NamedTuple):
 class Stages:
     """Runs any number of selections on one table. Filters are scored and masks fitted once."""
 
-    def __init__(self, table: EncodedTable, codes: np.ndarray, seed: int) -> None:
-        self.table, self.codes, self.seed = table, codes, seed
+    def __init__(self, table: EncodedTable, y: np.ndarray, seed: int) -> None:
+        self.table, self.y, self.seed = table, y, seed
         self.usable = usable_columns(table)
-        self._models: dict[tuple[str, bytes], Any] = {}
+        self._models: dict[tuple[str, float, bytes], Any] = {}
+        self._rankings: dict[str, np.ndarray] = {}
 
     @cached_property
     def scores(self) -> dict[str, np.ndarray]:
-        """Each filter's score of each column."""
-        return score_table(self.table, self.codes)
+        """Each of the eight filters' score of each column."""
+        return score_table(self.table, self.y, continuous=is_continuous(self.y))
 
     @cached_property
     def scaler(self) -> Standardizer:
@@ -50,33 +56,54 @@ class Stages:
         """The standardised features of the columns under ``mask``."""
         return self.scaled if mask.all() else self.scaled[:, mask[self.table.source]]
 
-    def model(self, embedded: str, mask: np.ndarray) -> Any:
+    def model(self, embedded: str, mask: np.ndarray, strength: float = 1.0) -> Any:
         """The embedded method, fitted on the columns under ``mask``."""
-        key = (embedded, mask.tobytes())
+        key = (embedded, strength, mask.tobytes())
         if key not in self._models:
-            self._models[key] = fit_embedded(embedded, self.features(mask), self.codes, self.seed)
+            X = self.features(mask)
+            self._models[key] = fit_embedded(embedded, X, self.y, self.seed, strength)
         return self._models[key]
+
+    def ranking(self, filter: str) -> np.ndarray:
+        """The score of each column by one of the eight filters or by a ranker."""
+        if filter in RANKERS and filter not in self._rankings:
+            ranker = RANKERS[filter]
+            seen, rows = self.screened(ranker), sample_rows(self.y, _MAX_RANKED_ROWS, self.seed)
+            X = self.features(seen) if len(rows) == len(self.y) else self.features(seen)[rows]
+            self._rankings[filter] = self.pool(ranker, ranker.score(X, self.y[rows], self.seed))
+        return self._rankings[filter] if filter in RANKERS else self.scores[filter]
+
+    def screened(self, ranker: Ranker) -> np.ndarray:
+        """The columns that a ranker gets to see."""
+        return best_columns(self.scores["fisher"], self.usable, ranker.max_columns)
+
+    def pool(self, ranker: Ranker, per_feature: np.ndarray) -> np.ndarray:
+        """A ranker's scores by column. Ties, and columns that it did not see, go by Fisher score."""
+        seen = self.screened(ranker)
+        scores = np.full(len(seen), min(per_feature.min(), 0.0))
+        gather = np.add if ranker.adds_up else np.maximum
+        gather.at(scores, self.table.source[seen[self.table.source]], per_feature)
+        return scores.round(9) + 1e-9 * rankdata(self.scores["fisher"]) / (len(seen) + 1)
 
     def passed(self, filter: str, keep: float) -> np.ndarray:
         """The columns that pass a filter."""
         if filter == NONE:
             return self.usable
-        return apply_filter(self.scores[filter], self.usable, keep)
+        return apply_filter(self.ranking(filter), self.usable, keep)
 
-    def select(self, filter: str, embedded: str, keep: float) -> Selection:
+    def select(self, filter: str, embedded: str, keep: float, strength: float = 1.0) -> Selection:
         """Filter, then keep the columns that the embedded method uses."""
         kept = passed = self.passed(filter, keep)
         importances = np.zeros(len(passed))
         if embedded != NONE:
             per_feature = np.zeros(len(self.table.source))
-            per_feature[passed[self.table.source]] = self.model(
-                embedded, passed
-            ).feature_importances_
+            model = self.model(embedded, passed, strength)
+            per_feature[passed[self.table.source]] = model.feature_importances_
             importances = self.table.column_sums(per_feature)
             kept = importances > EMBEDDED[embedded].floor * importances[passed].mean()
         if fell_back := not kept.any():
-            informative = filter != NONE and np.ptp(self.scores[filter][self.usable]) > 0
-            kept = best_columns(self.scores[filter if informative else "fisher"], passed, 1)
+            informative = filter != NONE and np.ptp(self.ranking(filter)[self.usable]) > 0
+            kept = best_columns(self.ranking(filter if informative else "fisher"), passed, 1)
         if isinstance(keep, Integral):
             kept = best_columns(importances, kept, int(keep))
         return Selection(passed, kept, importances, fell_back)

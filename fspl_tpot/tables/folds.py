@@ -12,13 +12,13 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from fspl_tpot.tables.target import Labels
+from fspl_tpot.tables.target import Labels, is_continuous, strata
 
 Fold = tuple[np.ndarray, np.ndarray]
 
 
 def make_folds(
-    codes: np.ndarray, cv: Any, *, seed: int, groups: Any = None, times: Any = None
+    y: np.ndarray, cv: Any, *, seed: int, groups: Any = None, times: Any = None
 ) -> list[Fold]:
     """Training and test positions for ``cv``: a number of folds, a splitter, or folds.
 
@@ -26,16 +26,16 @@ def make_folds(
     of a class is always trained on. A group is never on both sides. With ``times``, each test
     fold is later than its training rows.
     """
+    codes = strata(y)
     if groups is not None:
         groups = _group_codes(groups, len(codes))
     if not isinstance(cv, Integral):
-        splitter = check_cv(cv, codes, classifier=True)
-        folds = splitter.split(np.zeros((len(codes), 1)), codes, groups)
-        return _trainable(codes, [(np.asarray(train), np.asarray(test)) for train, test in folds])
+        folds = check_cv(cv).split(np.zeros((len(y), 1)), y, groups)
+        return _trainable(y, [(np.asarray(train), np.asarray(test)) for train, test in folds])
     if int(cv) < 2:
         raise ValueError(f"cv must be at least 2, got {cv!r}.")
     if times is not None:
-        return _forward_folds(codes, int(cv), np.asarray(times), groups)
+        return _forward_folds(y, int(cv), np.asarray(times), groups)
     counts = np.bincount(codes)
     everything = np.arange(len(codes))
     rows = everything if groups is not None else everything[counts[codes] > 1]
@@ -47,15 +47,15 @@ def make_folds(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # warn_of_small_classes says it, once.
         splits = kind(n_splits, shuffle=True, random_state=seed).split(rows, codes[rows], groups)
-        return _trainable(codes, [(np.delete(everything, rows[t]), rows[t]) for _, t in splits])
+        return _trainable(y, [(np.delete(everything, rows[t]), rows[t]) for _, t in splits])
 
 
-def _trainable(codes: np.ndarray, folds: list[Fold]) -> list[Fold]:
-    folds = [(train, test) for train, test in folds if len(test) and len(set(codes[train])) > 1]
+def _trainable(y: np.ndarray, folds: list[Fold]) -> list[Fold]:
+    folds = [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
     if not folds:
         raise ValueError(
-            "Cannot cross-validate: no fold has two classes to train on. Check the groups and the "
-            "order in time."
+            "Cannot cross-validate: no fold has two classes or values to train on. Check the groups "
+            "and the order in time."
         )
     return folds
 
@@ -70,7 +70,7 @@ def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
 
 
 def _forward_folds(
-    codes: np.ndarray, n_splits: int, times: np.ndarray, groups: np.ndarray | None
+    y: np.ndarray, n_splits: int, times: np.ndarray, groups: np.ndarray | None
 ) -> list[Fold]:
     moments, moment = np.unique(times, return_inverse=True)
     folds = []
@@ -80,13 +80,14 @@ def _forward_folds(
         if groups is not None:
             train = train[~np.isin(groups[train], groups[test])]
         folds.append((train, test))
-    return _trainable(codes, folds)
+    return _trainable(y, folds)
 
 
-def sample_rows(codes: np.ndarray, size: int, seed: int) -> np.ndarray:
+def sample_rows(y: np.ndarray, size: int, seed: int) -> np.ndarray:
     """About ``size`` positions, ascending, in proportion to the classes and three of each."""
-    if len(codes) <= size:
-        return np.arange(len(codes))
+    if len(y) <= size:
+        return np.arange(len(y))
+    codes = strata(y)
     counts = np.bincount(codes)
     floor = np.minimum(counts, min(3, max(size // len(counts), 1)))
     spare = counts - floor
@@ -99,8 +100,8 @@ def sample_rows(codes: np.ndarray, size: int, seed: int) -> np.ndarray:
 
 def warn_of_small_classes(labels: Labels, cv: Any) -> None:
     """Say once which classes are too small to be in every test fold."""
-    if isinstance(cv, Integral):
-        small = labels.classes[np.bincount(labels.codes) < int(cv)].tolist()
+    if isinstance(cv, Integral) and not is_continuous(labels.values):
+        small = labels.classes[np.bincount(labels.values) < int(cv)].tolist()
         if small:
             warnings.warn(
                 f"These classes have fewer rows than the {cv} folds, so scores say little about "

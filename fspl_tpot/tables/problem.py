@@ -12,18 +12,19 @@ from fspl_tpot.tables.columns import Date, Number, learn_column
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.files import FileFormat, file_format, find_column, read_table
 from fspl_tpot.tables.folds import Fold, make_folds
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A classification problem. The target, the group and the time are not among ``X``."""
+    """A table to learn from. The target, the group and the time are not among ``X``."""
 
     X: pd.DataFrame
     y: pd.Series
     groups: pd.Series | None = None
     times: pd.Series | None = None
     form: FileFormat = field(default_factory=FileFormat)  #: how the file turned out to be written
+    task: str = CLASSIFICATION
 
     @classmethod
     def read(
@@ -34,6 +35,7 @@ class Problem:
         drop: Sequence[str] | None = None,
         group: str | None = None,
         time: str | None = None,
+        task: str = "auto",
     ) -> "Problem":
         """Read and check a file."""
         form = file_format(path, form)
@@ -43,14 +45,14 @@ class Problem:
             for name in (target, group, time)
         )
         assert y is not None
-        y = _labels(y)
-        encode_labels(y, len(y))
+        y = _labels(y, task)
+        task = encode_target(y, len(y), task).task
         named = [target, *(drop or ()), *filter(None, [group, time])]
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
             raise ValueError(f"{path} has no column to learn from besides {named}.")
         X = settle_kinds(X, categories_only=True)
-        return cls(X, y, groups, None if times is None else _moments(times), form)
+        return cls(X, y, groups, None if times is None else _moments(times), form, task)
 
     def take(self, rows: np.ndarray) -> "Problem":
         """The rows at the given positions."""
@@ -60,15 +62,15 @@ class Problem:
 
     def folds(self, count: int, seed: int) -> list[Fold]:
         """Folds that respect the groups and the time."""
-        codes = encode_labels(self.y, len(self.y)).codes
-        return make_folds(codes, count, seed=seed, groups=self.groups, times=self.times)
+        y = encode_target(self.y, len(self.y), self.task).values
+        return make_folds(y, count, seed=seed, groups=self.groups, times=self.times)
 
     def cv(self, count: int, seed: int) -> int | list[Fold]:
         """An estimator's ``cv`` argument that respects the groups and the time."""
         return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
-def _labels(text: pd.Series) -> pd.Series:
+def _labels(text: pd.Series, task: str) -> pd.Series:
     """Numbers where nothing is lost by it; ``007`` stays text."""
     text = text.str.strip()
     codes, distinct = pd.factorize(text)
@@ -80,7 +82,7 @@ def _labels(text: pd.Series) -> pd.Series:
     if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
         warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
     numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
-    if numbers.isna().any() or distinct.str.match(r"0\d|\+").any():
+    if numbers.isna().any() or (task != REGRESSION and distinct.str.match(r"0\d|\+").any()):
         return text
     return pd.Series(np.asarray(numbers)[codes], index=text.index, name=text.name)
 

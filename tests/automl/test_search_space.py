@@ -18,7 +18,12 @@ def client():
     from distributed import Client, LocalCluster
 
     local = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "host": "tcp://127.0.0.1"}
+    options = {
+        "n_workers": 1,
+        "threads_per_worker": 1,
+        "processes": False,
+        "host": "tcp://127.0.0.1",
+    }
     with LocalCluster(**options, **local) as cluster, Client(cluster) as client:
         yield client
 

@@ -48,7 +48,7 @@ def test_small_forest_is_as_good_as_scikit_learns():
 @pytest.mark.parametrize("spec", [NO_SELECTION, *PAPER_PIPELINES], ids=lambda spec: spec.name)
 def test_scores_are_those_of_the_public_pipeline(mixed, spec):
     X, y = mixed
-    codes = encode_labels(y, len(y)).codes
+    codes = encode_labels(y, len(y)).values
     train, test = fold = make_folds(codes, 3, seed=0)[0]
     scorer = FoldScorer(X, codes, fold, seed=0)
     kept, _ = scorer.select(spec)

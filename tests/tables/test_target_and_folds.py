@@ -60,7 +60,7 @@ def test_a_sample_keeps_rare_classes():
 
 def test_copies_of_the_target_are_found(mixed):
     X, y = mixed
-    codes = encode_labels(y, len(y)).codes
+    codes = encode_labels(y, len(y)).values
     nearly = np.where(np.arange(len(y)) == 7, 1 - codes, codes)
     X = X.assign(copy=y, recoded=10 - codes, nearly=nearly)
     assert find_leaks(X, codes) == ["copy", "recoded"]

@@ -1,0 +1,62 @@
+"""How a table's signal is spread over its columns, from one blended ranking and no folds.
+
+These few figures tell how much a next model can spare, at a fraction of the landmarks' cost.
+"""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from fspl_tpot.selection.filters import keep_count
+from fspl_tpot.selection.metrics import judge_score
+from fspl_tpot.selection.rankers import RANKERS, blend_parts, target_vectors
+from fspl_tpot.selection.stages import Stages
+from fspl_tpot.tables.encoder import EncodedTable
+from fspl_tpot.tables.frames import to_dense
+
+#: Listed here, so that new candidates do not change what a stored profile means.
+_PERCENTS = (2, 5, 10, 20, 35, 50, 65, 80)
+#: What each cut would drop: of the trees' importance, of the weights, and of a linear fit.
+_CURVES = ("trees", "weights", "fit")
+PROFILE = (
+    *(f"profile_{curve}_{percent}" for curve in _CURVES for percent in _PERCENTS),
+    "profile_forest_error",
+    "profile_linear_fit",
+    "profile_weights_used",
+    "profile_significant",
+)
+_MAX_FITTED = 200
+
+
+def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, float]:
+    """Each of :data:`PROFILE`, in percent."""
+    stages, ranker = Stages(table, y, seed), RANKERS["blend"]
+    features = stages.features(stages.screened(ranker))
+    forest, *parts = blend_parts(features, y, seed)
+    trees, weights = (stages.pool(ranker, part).round(8) for part in parts)
+    order = np.argsort(-stages.pool(ranker, np.mean(parts, axis=0)), kind="stable")
+    fit = _gains_in_fit(stages, order)
+    cuts = [keep_count(percent / 100, len(order)) for percent in _PERCENTS]
+    values = [
+        *(curve[order[cut:]].sum() for curve in (trees, weights, fit) for cut in cuts),
+        1 - judge_score(y, forest.out_of_bag(features)),
+        fit.sum(),
+        np.mean(weights > 0),
+        np.mean(stages.scores["chi2"] > -np.log(0.01)),
+    ]
+    return dict(zip(PROFILE, 100 * np.array(values), strict=True))
+
+
+def _gains_in_fit(stages: Stages, order: np.ndarray) -> np.ndarray:
+    """What each column adds to the R² of a linear fit on those before it, beyond chance."""
+    source, n_rows = stages.table.source, len(stages.y)
+    fitted = np.argsort(np.argsort(order)[source], kind="stable")
+    fitted = fitted[: max(min(_MAX_FITTED, n_rows // 3), 1)]
+    X = to_dense(stages.scaled[:, fitted])
+    X = (X - X.mean(axis=0)) / np.sqrt(n_rows)
+    targets = target_vectors(stages.y)
+    targets = targets / (np.linalg.norm(targets) or 1)
+    # One Cholesky factor holds all the nested fits.
+    factor = np.linalg.cholesky(X.T @ X + 1e-3 * np.eye(len(fitted)))
+    gains = np.square(solve_triangular(factor, X.T @ targets, lower=True)).sum(axis=1)
+    chance = (1 - gains.sum()) / max(n_rows - len(fitted), 1)
+    return np.bincount(source[fitted], gains - chance, minlength=len(order))
