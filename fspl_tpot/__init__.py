@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fspl_tpot.automl.config import tpot_config, tpot_search_space
-    from fspl_tpot.automl.estimator import FSPLTPOTClassifier
-    from fspl_tpot.estimators.search import FSPLSearch
+    from fspl_tpot.automl.estimator import FSPLTPOTClassifier, FSPLTPOTRegressor
+    from fspl_tpot.estimators.search import FSPLSearch, FSPLSearchRegressor
     from fspl_tpot.estimators.selector import FSPLSelector
     from fspl_tpot.evolution.adapters import AdaptedClassifier
     from fspl_tpot.evolution.gene import Gene
     from fspl_tpot.evolution.learners import LEARNERS, Learner
     from fspl_tpot.evolution.parameters import Choice, Range
-    from fspl_tpot.evolution.voting import VotingLearner
+    from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
     from fspl_tpot.meta.dataset import MetaDataset
     from fspl_tpot.meta.features import meta_features
     from fspl_tpot.meta.model import MetaModel
     from fspl_tpot.meta.recommendation import Recommendation, recommend
+    from fspl_tpot.report.selection import SelectionReport, selection_report
     from fspl_tpot.selection.filters import filter_scores
     from fspl_tpot.selection.merging import MergedFilterSelector
     from fspl_tpot.selection.models import EmbeddedClassifier, EmbeddedRegressor
@@ -30,6 +31,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "SelectionReport",
+    "selection_report",
+    "AveragingLearner",
+    "FSPLSearchRegressor",
+    "FSPLTPOTRegressor",
     "LEARNERS",
     "PAPER_PIPELINES",
     "AdaptedClassifier",
@@ -59,13 +65,15 @@ __all__ = [
 ]
 _MODULES = {
     "AdaptedClassifier": "evolution.adapters",
+    "AveragingLearner": "evolution.voting",
     "Choice": "evolution.parameters",
     "EmbeddedClassifier": "selection.models",
     "EmbeddedRegressor": "selection.models",
-    "PAPER_PIPELINES": "selection.spec",
     "FSPLSearch": "estimators.search",
+    "FSPLSearchRegressor": "estimators.search",
     "FSPLSelector": "estimators.selector",
     "FSPLTPOTClassifier": "automl.estimator",
+    "FSPLTPOTRegressor": "automl.estimator",
     "FilterEmbeddedSelector": "selection.selector",
     "Gene": "evolution.gene",
     "LEARNERS": "evolution.learners",
@@ -74,14 +82,17 @@ _MODULES = {
     "MergedFilterSelector": "selection.merging",
     "MetaDataset": "meta.dataset",
     "MetaModel": "meta.model",
+    "PAPER_PIPELINES": "selection.spec",
     "PipelineSpec": "selection.spec",
     "Range": "evolution.parameters",
     "Recommendation": "meta.recommendation",
+    "SelectionReport": "report.selection",
     "TableEncoder": "tables.encoder",
     "VotingLearner": "evolution.voting",
     "filter_scores": "selection.filters",
     "meta_features": "meta.features",
     "recommend": "meta.recommendation",
+    "selection_report": "report.selection",
     "tpot_config": "automl.config",
     "tpot_search_space": "automl.config",
 }

@@ -11,7 +11,7 @@ from fspl_tpot.automl.compat import require_generation
 from fspl_tpot.automl.grids import Config, holding, working_operators
 from fspl_tpot.automl.plan import distinct
 from fspl_tpot.automl.seeds import gene_seeds
-from fspl_tpot.estimators.search import FSPLSearch
+from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.storage import PathLike
@@ -21,7 +21,7 @@ from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
 from fspl_tpot.tables.frames import Table, as_table, column_names
 from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import Labels, encode_labels
+from fspl_tpot.tables.target import REGRESSION, Labels, encode_target
 
 
 def tpot_config(
@@ -29,16 +29,17 @@ def tpot_config(
     y: Any,
     *,
     k: int = 5,
-    scoring: Any = "accuracy",
+    scoring: Any = None,
+    task: str = "auto",
     base: Config | None = None,
-    search: FSPLSearch | None = None,
+    search: GeneSearch | None = None,
     model: MetaModel | PathLike | None = None,
 ) -> Config:
     """A ``config_dict`` for TPOT 0.12: the recommended selections, and operators that work.
 
     A config only offers an operator. To make the selection every pipeline's first step, also
-    pass ``template="FilterEmbeddedSelector-Classifier"`` to TPOT. The call mends TPOT 0.12 for
-    current scikit-learn, so make it in the process that runs TPOT.
+    pass ``template="FilterEmbeddedSelector-Classifier"`` to TPOT, or ``"...-Regressor"``. The call
+    mends TPOT 0.12 for current scikit-learn, so make it in the process that runs TPOT.
 
     Parameters
     ----------
@@ -47,11 +48,12 @@ def tpot_config(
     y : array-like
     k : int, default=5
         The length of the shortlist whose filters, embedded methods and amounts are offered.
-    scoring : str, default="accuracy"
-        The metric that TPOT will be given.
+    scoring : str, optional
+        The metric that TPOT will be given; by default, accuracy or R².
+    task : {"auto", "classification", "regression"}, default="auto"
     base : dict, optional
         Your own config, to add the selectors to. It is not changed.
-    search : FSPLSearch, optional
+    search : FSPLSearch or FSPLSearchRegressor, optional
         A fitted search, whose three best genes are added.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
@@ -62,12 +64,12 @@ def tpot_config(
             f"base must be a config dict, such as tpot.config.classifier_config_dict_light; "
             f"got {base!r}."
         )
-    genes = gene_seeds(search)
-    X, labels, specs = _shortlist(X, y, k, scoring, model)
+    X, labels, specs = _shortlist(X, y, k, scoring, task, model)
+    genes = gene_seeds(search, labels.task)
     ours: Config = {
         "fspl_tpot.FilterEmbeddedSelector": {
             name: list(dict.fromkeys(getattr(spec, name) for spec in specs))
-            for name in ("filter", "embedded", "keep")
+            for name in ("filter", "embedded", "keep", "strength", "task")
         },
         "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
     }
@@ -84,10 +86,11 @@ def tpot_search_space(
     y: Any,
     *,
     k: int = 5,
-    scoring: Any = "accuracy",
+    scoring: Any = None,
+    task: str = "auto",
     fixed: bool = True,
     base: Any = None,
-    search: FSPLSearch | None = None,
+    search: GeneSearch | None = None,
     model: MetaModel | PathLike | None = None,
     random_state: int | None = 0,
 ) -> Any:
@@ -100,15 +103,17 @@ def tpot_search_space(
     y : array-like
     k : int, default=5
         The length of the shortlist.
-    scoring : str, default="accuracy"
-        The metric that TPOT will be given. Its own default is "roc_auc".
+    scoring : str, optional
+        The metric that TPOT will be given; by default, accuracy or R². TPOT's own default for
+        classes is "roc_auc".
+    task : {"auto", "classification", "regression"}, default="auto"
     fixed : bool, default=True
         Every pipeline starts with a shortlisted selection. With False, TPOT may also merge the
         shortlist's filters, or select nothing.
     base : SearchSpace, optional
         Your own space for all that follows the selection. By default, up to two transformers
-        and a classifier, from operators that work on this table.
-    search : FSPLSearch, optional
+        and a predictor, from operators that work on this table.
+    search : FSPLSearch or FSPLSearchRegressor, optional
         A fitted search. The selectors and the votes of its three best genes are added.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
@@ -123,8 +128,8 @@ def tpot_search_space(
             f"base must be a SearchSpace, such as tpot.config.get_search_space('classifiers'); "
             f"got {base!r}."
         )
-    genes = gene_seeds(search)
-    X, labels, specs = _shortlist(X, y, k, scoring, model)
+    X, labels, specs = _shortlist(X, y, k, scoring, task, model)
+    genes = gene_seeds(search, labels.task)
     # TPOT 1 passes gaps on, so the first step fills them, from each fold's training rows.
     gaps = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
     selectors = [[spec.to_selector()] for spec in specs] + [steps[:1] for steps in genes]
@@ -145,7 +150,7 @@ def tpot_search_space(
 
 
 def _shortlist(
-    X: Table, y: Any, k: int, scoring: Any, model: MetaModel | PathLike | None
+    X: Table, y: Any, k: int, scoring: Any, task: str, model: MetaModel | PathLike | None
 ) -> tuple[Table, Labels, list[PipelineSpec]]:
     X = as_table(X)
     dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
@@ -153,9 +158,10 @@ def _shortlist(
     if positions:
         raise ValueError(
             "TPOT cannot take text, categories or dates, such as the columns "
-            f"{column_names(X)[positions[:5]].tolist()}. FSPLTPOTClassifier encodes them for you."
+            f"{column_names(X)[positions[:5]].tolist()}. FSPLTPOTClassifier and FSPLTPOTRegressor "
+            "encode them for you."
         )
-    labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
+    labels = encode_target(y, X.shape[0], task)
     warn_of_dominant_class(labels, scoring)
     warn_of_leaks(X, labels.values)
     metric = Scorer(scoring, labels.classes).metric
@@ -171,4 +177,5 @@ def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:
         "filters": ["+".join(filters[:2]), "+".join(filters[:3])],
         "keep": list(dict.fromkeys(spec.keep for spec in specs if spec.keep != 1.0)) or [0.5],
         "merge": list(MERGES),
+        "continuous": [specs[0].task == REGRESSION],
     }

@@ -1,4 +1,4 @@
-"""TPOT with a warm start, as a scikit-learn classifier."""
+"""TPOT with a warm start, as a scikit-learn classifier or regressor."""
 
 import math
 import warnings
@@ -22,8 +22,8 @@ from fspl_tpot.automl.seeds import gene_seeds, own_seeds, recommended_seeds
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, starts_with_selection
 from fspl_tpot.automl.trials import CrossValidation, OutOfTime, Trials
-from fspl_tpot.estimators.base import SearchClassifier
-from fspl_tpot.estimators.search import FSPLSearch
+from fspl_tpot.estimators.base import Classifies, Regresses, Search
+from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
@@ -39,10 +39,158 @@ from fspl_tpot.tables.encoder import TableEncoder, check_names
 from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
 from fspl_tpot.tables.frames import Matrix, Table
 from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import Labels, encode_labels
+from fspl_tpot.tables.target import CLASSIFICATION, Labels
 
 
-class FSPLTPOTClassifier(SearchClassifier):
+class _WarmTPOT(Search):
+    """The search for either task."""
+
+    def __init__(
+        self,
+        *,
+        mode: str = "seed",
+        seeds: Sequence[Any] | None = None,
+        search: GeneSearch | None = None,
+        max_time_mins: float | None = 5,
+        generations: int | None = None,
+        population_size: int = 50,
+        cv: Any = 5,
+        scoring: Any = None,
+        max_eval_time_mins: float = 5,
+        model: MetaModel | PathLike | None = None,
+        n_jobs: int | None = 1,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ):
+        self.mode = mode
+        self.seeds = seeds
+        self.search = search
+        self.max_time_mins = max_time_mins
+        self.generations = generations
+        self.population_size = population_size
+        self.cv = cv
+        self.scoring = scoring
+        self.max_eval_time_mins = max_eval_time_mins
+        self.model = model
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Table, y: Any, groups: Any = None) -> Any:
+        """Search, then refit the best pipeline. Ctrl-C ends the search and keeps the best so far.
+
+        No group of ``groups`` is on both sides of a fold.
+        """
+        check_choice("mode", self.mode, ("seed", "constrain", "cold"))
+        check_scalar(self.population_size, "population_size", Integral, min_val=2)
+        if self.generations is not None:
+            check_scalar(self.generations, "generations", Integral, min_val=0)
+        elif self.max_time_mins is None:
+            raise ValueError("Set max_time_mins or generations, or the search would never end.")
+        budget = Budget(
+            check_minutes("max_time_mins", self.max_time_mins),
+            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
+        )
+        given = own_seeds(self.seeds, self._task) + gene_seeds(self.search, self._task)
+        X = check_names(self, X, reset=True)
+        labels = self._encode(y, X.shape[0])
+        warn_of_small_classes(labels, self.cv)
+        warn_of_dominant_class(labels, self.scoring)
+        warn_of_leaks(X, labels.values)
+        seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
+        folds = make_folds(labels.values, self.cv, seed=seed, groups=groups)
+        budget.n_folds = len(folds)
+        encoder = TableEncoder().set_output(transform="default")
+        matrix = encoder.fit_transform(X)
+        matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
+        planned = self.population_size * (1 + (self.generations or 0))
+        with (
+            progress_bar("TPOT", show=self.verbose > 0) as report,
+            Workers(
+                CrossValidation(matrix, labels.values, folds, scorer, seed), self.n_jobs
+            ) as pool,
+        ):
+            import_tpot()  # Before the workers are forked, so that none imports it again.
+            plan = self._plan(X, matrix, labels.values, given, scorer.metric, seed)
+            trials = Trials(pool, budget, math.inf if self.generations is None else planned, report)
+            self._evolve(plan, matrix, labels.values, trials)
+        winner = _winner(plan, trials)
+        with inner_fits():
+            model = seeded_pipeline(winner, seed)
+            model = AdaptedClassifier(model) if self._task == CLASSIFICATION else model
+            model.fit(matrix, labels.original)
+        self.fitted_pipeline_ = self._adopt(Pipeline([("encode", encoder), ("model", model)]))
+        self.best_pipeline_ = describe(winner)
+        self.best_score_ = trials.best.score if trials.best else np.nan
+        self.history_ = trials.to_frame()
+        self.interrupted_ = budget.interrupted
+        return self
+
+    def export(self, path: PathLike | None = None) -> str:
+        """The winner as a Python script, which is also written to ``path`` if one is given.
+
+        The script defines ``pipeline``, unfitted. ``python script.py TABLE TARGET``
+        cross-validates it on a CSV file.
+        """
+        check_is_fitted(self)
+        script = write_script(self.fitted_pipeline_, self.best_score_)
+        if path is not None:
+            check_writable(path)
+            with atomic_path(path) as scratch:
+                scratch.write_text(script, encoding="utf-8")
+        return script
+
+    def __sklearn_clone__(self) -> Any:
+        copy = super().__sklearn_clone__()
+        copy.search = self.search  # It is input, and must stay fitted.
+        return copy
+
+    def _plan(
+        self,
+        X: Table,
+        matrix: Matrix,
+        y: np.ndarray,
+        given: list[Steps],
+        metric: str,
+        seed: int,
+    ) -> Plan:
+        if len(given) > self.population_size:
+            raise ValueError(
+                f"{len(given)} seeds do not fit into a population_size of {self.population_size}."
+            )
+        constrained, selections, seeds = self.mode == "constrain", [], given
+        self.recommendation_ = None
+        if self.mode != "cold":
+            self.recommendation_ = shortlist_for(
+                X, y, metric=metric, model=self.model, without=["missing"], seed=seed
+            )
+            specs = self.recommendation_.pipelines
+            selections = [spec.to_selector() for spec in specs]
+            if constrained:
+                given = [s if starts_with_selection(s) else [selections[0], *s] for s in given]
+            selections += [steps[0] for steps in given if starts_with_selection(steps)]
+            room = max((self.population_size - 1) // 2 - len(given), 2 - constrained)
+            ours = recommended_seeds(specs, matrix.shape, constrained=constrained)[:room]
+            seeds = distinct(given + ours)[: self.population_size]
+        return Plan(
+            self.population_size,
+            self.generations,
+            seed,
+            working_operators(matrix, Labels(y, np.unique(y))),
+            cold=self.mode == "cold",
+            seeds=seeds,
+            selections=[step for [step] in distinct([step] for step in selections)],
+            constrained=constrained,
+        )
+
+    def _evolve(self, plan: Plan, matrix: Matrix, y: np.ndarray, trials: Trials) -> None:
+        generation = import_module(f"fspl_tpot.automl.tpot{installed_generation()}")
+        with global_generators_restored(), trials.budget.until_interrupted(), suppress(OutOfTime):
+            trials.score(plan.seeds, "seed")
+            generation.evolve(plan, matrix, y, trials)
+
+
+class FSPLTPOTClassifier(Classifies, _WarmTPOT):
     """TPOT 0.12 or 1.1, started from the recommended selections. It takes raw frames.
 
     Parameters
@@ -63,7 +211,8 @@ class FSPLTPOTClassifier(SearchClassifier):
         Stop after this many, if that comes first.
     population_size : int, default=50
     cv : int, splitter or list of folds, default=5
-    scoring : str or callable, default="accuracy"
+    scoring : str or callable, optional
+        By default, accuracy.
     max_eval_time_mins : float, default=5
         The limit for one pipeline. None gets more than a quarter of ``max_time_mins``.
     model : MetaModel or path, optional
@@ -92,148 +241,14 @@ class FSPLTPOTClassifier(SearchClassifier):
         Whether Ctrl-C ended the search.
     """
 
-    def __init__(
-        self,
-        *,
-        mode: str = "seed",
-        seeds: Sequence[Any] | None = None,
-        search: FSPLSearch | None = None,
-        max_time_mins: float | None = 5,
-        generations: int | None = None,
-        population_size: int = 50,
-        cv: Any = 5,
-        scoring: Any = "accuracy",
-        max_eval_time_mins: float = 5,
-        model: MetaModel | PathLike | None = None,
-        n_jobs: int | None = 1,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ):
-        self.mode = mode
-        self.seeds = seeds
-        self.search = search
-        self.max_time_mins = max_time_mins
-        self.generations = generations
-        self.population_size = population_size
-        self.cv = cv
-        self.scoring = scoring
-        self.max_eval_time_mins = max_eval_time_mins
-        self.model = model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    _regressor = "FSPLTPOTRegressor"
 
-    def fit(self, X: Table, y: Any, groups: Any = None) -> "FSPLTPOTClassifier":
-        """Search, then refit the best pipeline. Ctrl-C ends the search and keeps the best so far.
 
-        No group of ``groups`` is on both sides of a fold.
-        """
-        check_choice("mode", self.mode, ("seed", "constrain", "cold"))
-        check_scalar(self.population_size, "population_size", Integral, min_val=2)
-        if self.generations is not None:
-            check_scalar(self.generations, "generations", Integral, min_val=0)
-        elif self.max_time_mins is None:
-            raise ValueError("Set max_time_mins or generations, or the search would never end.")
-        budget = Budget(
-            check_minutes("max_time_mins", self.max_time_mins),
-            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
-        )
-        given = own_seeds(self.seeds) + gene_seeds(self.search)
-        X = check_names(self, X, reset=True)
-        labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
-        warn_of_small_classes(labels, self.cv)
-        warn_of_dominant_class(labels, self.scoring)
-        warn_of_leaks(X, labels.values)
-        seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
-        folds = make_folds(labels.values, self.cv, seed=seed, groups=groups)
-        budget.n_folds = len(folds)
-        encoder = TableEncoder().set_output(transform="default")
-        matrix = encoder.fit_transform(X)
-        matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
-        planned = self.population_size * (1 + (self.generations or 0))
-        with (
-            progress_bar("TPOT", show=self.verbose > 0) as report,
-            Workers(
-                CrossValidation(matrix, labels.values, folds, scorer, seed), self.n_jobs
-            ) as pool,
-        ):
-            import_tpot()  # Before the workers are forked, so that none imports it again.
-            plan = self._plan(X, matrix, labels.values, given, scorer.metric, seed)
-            trials = Trials(pool, budget, math.inf if self.generations is None else planned, report)
-            self._evolve(plan, matrix, labels.values, trials)
-        winner = _winner(plan, trials)
-        with inner_fits():
-            model = AdaptedClassifier(seeded_pipeline(winner, seed))
-            model.fit(matrix, labels.classes[labels.values])
-        self.fitted_pipeline_ = self._adopt(Pipeline([("encode", encoder), ("model", model)]))
-        self.best_pipeline_ = describe(winner)
-        self.best_score_ = trials.best.score if trials.best else np.nan
-        self.history_ = trials.to_frame()
-        self.interrupted_ = budget.interrupted
-        return self
+class FSPLTPOTRegressor(Regresses, _WarmTPOT):
+    """:class:`FSPLTPOTClassifier` for a target of numbers, with its parameters and attributes.
 
-    def export(self, path: PathLike | None = None) -> str:
-        """The winner as a Python script, which is also written to ``path`` if one is given.
-
-        The script defines ``pipeline``, unfitted. ``python script.py TABLE TARGET``
-        cross-validates it on a CSV file.
-        """
-        check_is_fitted(self)
-        script = write_script(self.fitted_pipeline_, self.best_score_)
-        if path is not None:
-            check_writable(path)
-            with atomic_path(path) as scratch:
-                scratch.write_text(script, encoding="utf-8")
-        return script
-
-    def __sklearn_clone__(self) -> "FSPLTPOTClassifier":
-        copy = super().__sklearn_clone__()
-        copy.search = self.search  # It is input, and must stay fitted.
-        return copy
-
-    def _plan(
-        self,
-        X: Table,
-        matrix: Matrix,
-        codes: np.ndarray,
-        given: list[Steps],
-        metric: str,
-        seed: int,
-    ) -> Plan:
-        if len(given) > self.population_size:
-            raise ValueError(
-                f"{len(given)} seeds do not fit into a population_size of {self.population_size}."
-            )
-        constrained, selections, seeds = self.mode == "constrain", [], given
-        self.recommendation_ = None
-        if self.mode != "cold":
-            self.recommendation_ = shortlist_for(
-                X, codes, metric=metric, model=self.model, without=["missing"], seed=seed
-            )
-            specs = self.recommendation_.pipelines
-            selections = [spec.to_selector() for spec in specs]
-            if constrained:
-                given = [s if starts_with_selection(s) else [selections[0], *s] for s in given]
-            selections += [steps[0] for steps in given if starts_with_selection(steps)]
-            room = max((self.population_size - 1) // 2 - len(given), 2 - constrained)
-            ours = recommended_seeds(specs, matrix.shape, constrained=constrained)[:room]
-            seeds = distinct(given + ours)[: self.population_size]
-        return Plan(
-            self.population_size,
-            self.generations,
-            seed,
-            working_operators(matrix, Labels(codes, np.unique(codes))),
-            cold=self.mode == "cold",
-            seeds=seeds,
-            selections=[step for [step] in distinct([step] for step in selections)],
-            constrained=constrained,
-        )
-
-    def _evolve(self, plan: Plan, matrix: Matrix, codes: np.ndarray, trials: Trials) -> None:
-        generation = import_module(f"fspl_tpot.automl.tpot{installed_generation()}")
-        with global_generators_restored(), trials.budget.until_interrupted(), suppress(OutOfTime):
-            trials.score(plan.seeds, "seed")
-            generation.evolve(plan, matrix, codes, trials)
+    The default ``scoring`` is R², and ``search`` takes an ``FSPLSearchRegressor``.
+    """
 
 
 def _winner(plan: Plan, trials: Trials) -> Steps:

@@ -4,6 +4,7 @@ A warm search offers the same ones under both generations.
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -12,37 +13,69 @@ from scipy import sparse
 
 from fspl_tpot.automl.source import defaults, describe, home, settings
 from fspl_tpot.automl.steps import Steps
+from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.tables.frames import Table
-from fspl_tpot.tables.target import Labels
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, Labels
 
 Config: TypeAlias = dict[str, dict[str, Any]]
 _MAX_COLUMNS_TO_SQUARE = 40
-#: Above these, fitting time grows faster than the table.
-MAX_KERNEL_ROWS = 5000
+#: Above this, a forest that tries most columns at each split is too slow.
 _MAX_COLUMNS_TO_TRY_ALL = 200
+#: For sparse signal, for trees, of trees alone, for smooth signal, and without trees.
+VOTES = {
+    CLASSIFICATION: (
+        "extra_trees+svc",
+        "boosting+extra_trees+linear",
+        "boosting+random_forest",
+        "extra_trees+kernel_svc+linear",
+        "kernel_svc+linear",
+    ),
+    REGRESSION: (
+        "extra_trees:features=0.3+lasso",
+        "boosting+extra_trees:features=0.3",
+        "boosting+random_forest",
+        "extra_trees:features=0.3+kernel_svc+lasso",
+        "kernel_svc+lasso",
+    ),
+}
+_LEAVES = [1, 2, 3, 5, 8, 13, 20]
+_DEPTHS = [2, 3, 4, 6, 8, 10]
+_EMBEDDED = {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]}
 
 
 def working_operators(X: Table, labels: Labels) -> Config:
-    """TPOT's usual classifiers and transformers, as far as they run on this table, and ours.
+    """TPOT's usual predictors and transformers, as far as they run on this table, and ours.
 
     TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
     """
-    n_rows, n_columns = X.shape
-    shares = [0.05, 0.1, 0.2] + [0.35, 0.5, 0.75, 1.0] * (n_columns <= _MAX_COLUMNS_TO_TRY_ALL)
-    tree = {"criterion": ["gini", "entropy"], "min_samples_leaf": [1, 2, 3, 5, 8, 13, 20]}
-    forest = {**tree, "max_features": ["sqrt", *shares], "bootstrap": [True, False]}
-    votes = ["extra_trees+svc", "boosting+extra_trees+linear", "boosting+random_forest"]
+    predictors = _classifiers if labels.task == CLASSIFICATION else _regressors
+    config = predictors(X, labels) | {
+        "sklearn.preprocessing.MaxAbsScaler": {},
+        "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
+        "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
+    }
+    if not sparse.issparse(X):
+        config |= {
+            "sklearn.preprocessing.StandardScaler": {},
+            "sklearn.preprocessing.MinMaxScaler": {},
+            "sklearn.preprocessing.RobustScaler": {},
+            "sklearn.decomposition.PCA": {},
+        }
+    if X.shape[1] <= _MAX_COLUMNS_TO_SQUARE:
+        config["sklearn.preprocessing.PolynomialFeatures"] = {"include_bias": [False]}
+    return deepcopy(config)
+
+
+def _classifiers(X: Table, labels: Labels) -> Config:
+    criterion = {"criterion": ["gini", "entropy"]}
+    tree = {**criterion, "min_samples_leaf": _LEAVES, "max_depth": _DEPTHS}
     config: Config = {
         "sklearn.naive_bayes.BernoulliNB": {"alpha": [0.001, 0.01, 0.1, 1.0, 10.0]},
-        "sklearn.tree.DecisionTreeClassifier": {**tree, "max_depth": [2, 3, 4, 6, 8, 10]},
-        "sklearn.ensemble.ExtraTreesClassifier": dict(forest),
-        "sklearn.ensemble.RandomForestClassifier": dict(forest),
-        "sklearn.neighbors.KNeighborsClassifier": {
-            "n_neighbors": [n for n in (1, 3, 5, 7, 11, 15, 25, 40) if n <= max(n_rows // 4, 1)],
-            "weights": ["uniform", "distance"],
-            "p": [1, 2],
-        },
+        "sklearn.tree.DecisionTreeClassifier": tree,
+        "sklearn.ensemble.ExtraTreesClassifier": criterion | _forest(X),
+        "sklearn.ensemble.RandomForestClassifier": criterion | _forest(X),
+        "sklearn.neighbors.KNeighborsClassifier": _neighbours(X),
         "sklearn.linear_model.LogisticRegression": {"C": [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]},
         "sklearn.svm.LinearSVC": {
             "C": [0.001, 0.01, 0.1, 1.0, 10.0],
@@ -51,43 +84,67 @@ def working_operators(X: Table, labels: Labels) -> Config:
             "tol": [0.01],
             "max_iter": [200],
         },
-        "fspl_tpot.EmbeddedClassifier": {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]},
-        "fspl_tpot.VotingLearner": {"learners": votes, "vote": ["soft"]},
-        "sklearn.preprocessing.MaxAbsScaler": {},
-        "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
-        "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
+        "fspl_tpot.EmbeddedClassifier": _EMBEDDED,
+        "fspl_tpot.VotingLearner": {"learners": _votes(X, CLASSIFICATION), "vote": ["soft"]},
     }
-    if n_rows <= MAX_KERNEL_ROWS:
-        votes += ["extra_trees+kernel_svc+linear", "kernel_svc+linear"]
+    if X.shape[0] <= MAX_KERNEL_ROWS:
         config["sklearn.svm.SVC"] = {"C": [0.3, 1.0, 3.0, 10.0, 100.0], "max_iter": [100_000]}
     numbered = labels.classes.tolist() == list(range(len(labels.classes)))
     if numbered and np.bincount(labels.values).min() > 1:  # It wants 0, 1, ... in every fold.
-        config["xgboost.XGBClassifier"] = {
-            "n_estimators": [int(np.clip(300 // len(labels.classes), 10, 100))],
-            "max_depth": [2, 3, 4, 6, 8],
-            "learning_rate": [0.05, 0.1, 0.2, 0.5],
-            "subsample": [0.5, 0.75, 1.0],
-            "colsample_bytree": shares[1:],
-            "max_bin": [64],
-            "n_jobs": [1],
-            "verbosity": [0],
-        }
+        rounds = int(np.clip(300 // len(labels.classes), 10, 100))
+        config["xgboost.XGBClassifier"] = _boosting(X, rounds)
     if not sparse.issparse(X):
-        config |= {
-            "sklearn.naive_bayes.GaussianNB": {},
-            "sklearn.neural_network.MLPClassifier": {
-                "alpha": [0.0001, 0.01, 1.0],
-                "learning_rate_init": [0.003, 0.01],
-                "max_iter": [100],
-            },
-            "sklearn.preprocessing.StandardScaler": {},
-            "sklearn.preprocessing.MinMaxScaler": {},
-            "sklearn.preprocessing.RobustScaler": {},
-            "sklearn.decomposition.PCA": {},
+        config["sklearn.naive_bayes.GaussianNB"] = {}
+        config["sklearn.neural_network.MLPClassifier"] = {
+            "alpha": [0.0001, 0.01, 1.0],
+            "learning_rate_init": [0.003, 0.01],
+            "max_iter": [100],
         }
-    if n_columns <= _MAX_COLUMNS_TO_SQUARE:
-        config["sklearn.preprocessing.PolynomialFeatures"] = {"include_bias": [False]}
     return config
+
+
+def _regressors(X: Table, labels: Labels) -> Config:
+    return {
+        "sklearn.tree.DecisionTreeRegressor": {"min_samples_leaf": _LEAVES, "max_depth": _DEPTHS},
+        "sklearn.ensemble.ExtraTreesRegressor": _forest(X),
+        "sklearn.ensemble.RandomForestRegressor": _forest(X),
+        "sklearn.neighbors.KNeighborsRegressor": _neighbours(X),
+        "sklearn.linear_model.Ridge": {"alpha": [0.001, 0.1, 1.0, 10.0, 100.0, 1000.0]},
+        "xgboost.XGBRegressor": _boosting(X, 100),
+        "fspl_tpot.EmbeddedRegressor": _EMBEDDED,
+        "fspl_tpot.AveragingLearner": {"learners": _votes(X, REGRESSION)},
+    }
+
+
+def _shares(X: Table) -> list[float]:
+    return [0.05, 0.1, 0.2] + [0.35, 0.5, 0.75, 1.0] * (X.shape[1] <= _MAX_COLUMNS_TO_TRY_ALL)
+
+
+def _forest(X: Table) -> dict[str, Any]:
+    features = ["sqrt", *_shares(X)]
+    return {"min_samples_leaf": _LEAVES, "max_features": features, "bootstrap": [True, False]}
+
+
+def _neighbours(X: Table) -> dict[str, Any]:
+    counts = [n for n in (1, 3, 5, 7, 11, 15, 25, 40) if n <= max(X.shape[0] // 4, 1)]
+    return {"n_neighbors": counts, "weights": ["uniform", "distance"], "p": [1, 2]}
+
+
+def _boosting(X: Table, rounds: int) -> dict[str, Any]:
+    return {
+        "n_estimators": [rounds],
+        "max_depth": [2, 3, 4, 6, 8],
+        "learning_rate": [0.05, 0.1, 0.2, 0.5],
+        "subsample": [0.5, 0.75, 1.0],
+        "colsample_bytree": _shares(X)[1:],
+        "max_bin": [64],
+        "n_jobs": [1],
+        "verbosity": [0],
+    }
+
+
+def _votes(X: Table, task: str) -> list[str]:
+    return [v for v in VOTES[task] if "kernel_svc" not in v or X.shape[0] <= MAX_KERNEL_ROWS]
 
 
 def operator_class(path: str) -> type:

@@ -3,9 +3,10 @@
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from fspl_tpot.automl.source import Source
+from fspl_tpot.evolution.adapters import AdaptedClassifier
 
 _TEMPLATE = '''\
-"""A pipeline found by TPOT with fspl-tpot. It takes the raw table and any labels.
+"""A pipeline found by TPOT with fspl-tpot. It takes the raw table.
 
 Import `pipeline` and fit it, or cross-validate it on a CSV file:
 
@@ -29,17 +30,23 @@ if __name__ == "__main__":
     if len(sys.argv) == 3:
         X = pd.read_csv(sys.argv[1])
         y = X.pop(sys.argv[2])
-        print("Accuracy:", cross_val_score(pipeline, X, y, error_score="raise").mean())
+        print("{metric}:", cross_val_score(pipeline, X, y, error_score="raise").mean())
     elif len(sys.argv) > 1:
         sys.exit(__doc__)
 '''
 
 
 def write_script(fitted: Pipeline, score: float) -> str:
-    """The source of an encoder and an adapted pipeline, unfitted."""
-    source, (encoder, adapted) = Source(), (step for _, step in fitted.steps)
-    steps = "\n".join(f"    {source.write(step)}," for _, step in adapted.estimator.steps)
-    make = source.write(make_pipeline)
-    pipeline = f"{make}({source.write(encoder)}, {source.write(type(adapted))}(model))"
-    imports = "\n".join(source.imports())
-    return _TEMPLATE.format(imports=imports, score=score, make=make, steps=steps, pipeline=pipeline)
+    """The source of an encoder and a pipeline, unfitted. A classifier is adapted to any labels."""
+    source, (encoder, model) = Source(), (step for _, step in fitted.steps)
+    last, metric, make = "model", "R2", source.write(make_pipeline)
+    if isinstance(model, AdaptedClassifier):
+        model, last, metric = model.estimator, f"{source.write(type(model))}(model)", "Accuracy"
+    return _TEMPLATE.format(
+        steps="\n".join(f"    {source.write(step)}," for _, step in model.steps),
+        pipeline=f"{make}({source.write(encoder)}, {last})",
+        imports="\n".join(source.imports()),
+        score=score,
+        make=make,
+        metric=metric,
+    )

@@ -4,19 +4,19 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.automl.grids import MAX_KERNEL_ROWS
+from fspl_tpot.automl.grids import VOTES
 from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, steps_of
-from fspl_tpot.estimators.search import FSPLSearch
-from fspl_tpot.evolution.learners import LEARNERS, Learner
-from fspl_tpot.evolution.voting import VotingLearner
-from fspl_tpot.selection.models import EmbeddedClassifier
+from fspl_tpot.estimators.search import FSPLSearch, FSPLSearchRegressor, GeneSearch
+from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
+from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
+from fspl_tpot.tables.target import REGRESSION
 
 _GENES = 3
 
@@ -24,57 +24,58 @@ _GENES = 3
 def recommended_seeds(
     specs: Sequence[PipelineSpec], shape: tuple[int, int], *, constrained: bool
 ) -> list[Steps]:
-    """The shortlist with classifiers that suit it, the most promising first.
+    """The shortlist with models that suit it, the most promising first.
 
     The very first is the recommendation itself, which is quick. Votes follow, because few single
-    classifiers match them. An embedded method keeps fewer columns than a forest can use, so
+    models match them. An embedded method keeps fewer columns than a forest can use, so
     unless ``constrained``, two seeds have a filter alone, and one has no selection at all.
     """
-    n_rows, n_columns = shape
-    sparse_vote, tree_vote = "extra_trees+svc", "boosting+extra_trees+linear"
-    smooth_vote = "extra_trees+kernel_svc+linear" if n_rows <= MAX_KERNEL_ROWS else tree_vote
+    (n_rows, n_columns), first = shape, specs[0]
+    vote = AveragingLearner if first.task == REGRESSION else VotingLearner
+    sparse_vote, tree_vote, _, smooth_vote, _ = VOTES[first.task]
+    smooth_vote = smooth_vote if n_rows <= MAX_KERNEL_ROWS else tree_vote
 
     def seed(spec: PipelineSpec, learners: str) -> Steps:
-        return [spec.to_selector(), VotingLearner(learners)]
+        return [spec.to_selector(), vote(learners)]
 
-    first = specs[0]
-    own_model = "svc" if first.embedded == NONE else first.embedded
-    seeds = [[first.to_selector(), EmbeddedClassifier(own_model)]]
+    seeds = [[first.to_selector(), first.to_model()]]
     if not constrained:
-        mild = PipelineSpec("fisher", NONE, 0.25 if n_columns >= 400 else 0.5)
-        seeds += [[VotingLearner(sparse_vote)], seed(mild, sparse_vote), seed(mild, smooth_vote)]
+        mild = PipelineSpec("fisher", NONE, 0.25 if n_columns >= 400 else 0.5, task=first.task)
+        seeds += [[vote(sparse_vote)], seed(mild, sparse_vote), seed(mild, smooth_vote)]
     seeds += [seed(spec, tree_vote if spec.embedded == "tree" else sparse_vote) for spec in specs]
     return seeds + [seed(spec, smooth_vote) for spec in specs]
 
 
-def gene_seeds(search: FSPLSearch | None) -> list[Steps]:
+def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:
     """The best three genes of a fitted search, as far as they are made of built-in learners."""
     if search is None:
         return []
-    if not isinstance(search, FSPLSearch):
-        raise TypeError(f"search must be a fitted FSPLSearch, got {search!r}.")
-    check_is_fitted(search, msg="search must be a fitted FSPLSearch. Call its fit first.")
+    kind = FSPLSearchRegressor if task == REGRESSION else FSPLSearch
+    if not isinstance(search, kind):
+        raise TypeError(f"search must be a fitted {kind.__name__}, got {search!r}.")
+    check_is_fitted(search, msg="search must be a fitted %(name)s. Call its fit first.")
+    outputs = int(task == REGRESSION)
     # By their text, because clone and pickle copy the built-in learners too.
     own = {
         name
         for name, learner in (search.learners or {}).items()
-        if name not in LEARNERS or _text(learner) != _text(LEARNERS[name])
+        if name not in LEARNERS or _text(learner, outputs) != _text(LEARNERS[name], outputs)
     }
     seeds = []
     for gene in search.hall_of_fame_[:_GENES]:
         if own.isdisjoint(part.name for part in gene.members):
-            seeds.append(steps_of(gene.to_tpot_pipeline()))
+            seeds.append(steps_of(gene.to_tpot_pipeline(outputs=outputs)))
         else:
             warnings.warn(f"TPOT goes on without {gene}: a learner is your own.", stacklevel=3)
     return seeds
 
 
-def _text(learner: Learner) -> str:
+def _text(learner: Learner, outputs: int) -> str:
     usual = {name: kind.default for name, kind in learner.parameters.items()}
-    return describe([learner.build(usual, outputs=0, seed=0)])
+    return describe([learner.build(usual, outputs=outputs, seed=0)])
 
 
-def own_seeds(seeds: Any) -> list[Steps]:
+def own_seeds(seeds: Any, task: str) -> list[Steps]:
     """A user's pipelines, checked."""
     if seeds is None:
         return []
@@ -83,13 +84,13 @@ def own_seeds(seeds: Any) -> list[Steps]:
     checked = []
     for position, seed in enumerate(seeds):
         try:
-            checked.append(_expressible(steps_of(seed)))
+            checked.append(_expressible(steps_of(seed), task))
         except ValueError as error:
             raise ValueError(f"seeds[{position}] cannot be given to TPOT. {error}") from None
     return checked
 
 
-def _expressible(steps: Steps) -> Steps:
+def _expressible(steps: Steps, task: str) -> Steps:
     for step in steps:
         if isinstance(step, type) or not hasattr(step, "get_params"):
             raise ValueError(f"{step!r} is not an instance of a scikit-learn estimator.")
@@ -104,8 +105,9 @@ def _expressible(steps: Steps) -> Steps:
                     'Inside TPOT the classes are numbered. Use class_weight="balanced", not a dict.'
                 )
         Source(hide=["random_state"]).write(step)
-    if not steps or not is_classifier(steps[-1]):
-        raise ValueError(f"Its last step must be a classifier, and is {describe(steps[-1:])!r}.")
+    kind, is_one = ("regressor", is_regressor) if task == REGRESSION else ("classifier", is_classifier)
+    if not steps or not is_one(steps[-1]):
+        raise ValueError(f"Its last step must be a {kind}, and is {describe(steps[-1:])!r}.")
     for step in steps[:-1]:
         if not hasattr(step, "transform"):
             raise ValueError(

@@ -15,7 +15,9 @@ _ALWAYS_SHOWN = {
     "FilterEmbeddedSelector": ("filter", "embedded", "keep"),
     "MergedFilterSelector": ("filters",),
     "EmbeddedClassifier": ("method",),
+    "EmbeddedRegressor": ("method",),
     "VotingLearner": ("learners",),
+    "AveragingLearner": ("learners",),
 }
 
 
@@ -115,5 +117,5 @@ def settings(estimator: Any) -> dict[str, Any]:
 
 
 def describe(steps: Sequence[Any]) -> str:
-    """A pipeline in one line. Every step of a search has the same seed, so it is left out."""
-    return " -> ".join(map(Source(portable=False, hide=["random_state"]).write, steps))
+    """A pipeline in one line. The seed and the task are the same throughout a search."""
+    return " -> ".join(map(Source(portable=False, hide=["random_state", "task"]).write, steps))

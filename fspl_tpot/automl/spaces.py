@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.preprocessing import FunctionTransformer
 
 from fspl_tpot.automl.compat import import_tpot
@@ -72,21 +72,22 @@ def sequence(*spaces: Any) -> Any:
 
 
 class LinearSpace:
-    """Three slots: one of the ``first`` nodes, a few transformers, and a classifier."""
+    """Three slots: one of the ``first`` nodes, a few transformers, and a predictor."""
 
     def __init__(self, first: Sequence[Any], config: Config, seed: int | None) -> None:
         kinds = {operator_class(path): grid for path, grid in config.items()}
         self.nodes = {kind: grid_node(kind, grid, seed) for kind, grid in kinds.items()}
-        classifiers = [n for kind, n in self.nodes.items() if issubclass(kind, ClassifierMixin)]
+        predicts = ClassifierMixin | RegressorMixin
+        predictors = [node for kind, node in self.nodes.items() if issubclass(kind, predicts)]
         transformers = [
             node
             for kind, node in self.nodes.items()
-            if not issubclass(kind, ClassifierMixin | ColumnSelector)
+            if not issubclass(kind, predicts | ColumnSelector)
         ]
         # As often as not, no transformer is the best one.
         self.transformer = choice([*transformers, *[no_step()] * max(len(transformers) // 2, 1)])
         middle = _pipelines.DynamicLinearPipeline(self.transformer, _MAX_TRANSFORMERS)
-        self.space = sequence(choice(first), middle, choice(classifiers))
+        self.space = sequence(choice(first), middle, choice(predictors))
 
     def individual(self, steps: Steps, rng: np.random.Generator) -> Any:
         """A seed. It is drawn from this space and overwritten, or it could never breed."""

@@ -7,7 +7,6 @@ import random
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, starts_with_selection, steps_of
 from fspl_tpot.automl.trials import OutOfTime, Trials
 from fspl_tpot.tables.frames import Matrix
+from fspl_tpot.tables.target import is_continuous
 
 #: TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
 _PRETEST_COLUMNS = 20
@@ -32,23 +32,23 @@ _tpot = import_tpot()
 
 def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
     """Run until the generations or the time are used up."""
-    search = _Search(
+    search = (_Regression if is_continuous(y) else _Classification)(
         generations=_ENDLESS if plan.generations is None else plan.generations,
         population_size=plan.population_size,
         random_state=plan.seed,
         disable_update_check=True,
     )
-    search.prepare(plan, plan.config(_default_config(X) if plan.cold else None), trials)
+    search.prepare(plan, plan.config(_default_config(X, y) if plan.cold else None), trials)
     with _quietly():
         search.fit(X, y)
     if search.error:
         raise search.error
 
 
-def _default_config(X: Matrix) -> Config:
-    if sparse.issparse(X):
-        return deepcopy(import_module("tpot.config.classifier_sparse").classifier_config_sparse)
-    return deepcopy(import_module("tpot.config.classifier").classifier_config_dict)
+def _default_config(X: Matrix, y: np.ndarray) -> Config:
+    kind = "regressor" if is_continuous(y) else "classifier"
+    name = f"{kind}_config_{'sparse' if sparse.issparse(X) else 'dict'}"
+    return deepcopy(getattr(_tpot.config, name))
 
 
 @contextlib.contextmanager
@@ -73,7 +73,7 @@ class _Code:
         return self.text
 
 
-class _Search(_tpot.TPOTClassifier):  # type: ignore[name-defined]
+class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
     """TPOT draws, varies and selects the pipelines, and ``Trials`` scores them."""
 
     def prepare(self, plan: Plan, config: Config, trials: Trials) -> None:
@@ -163,7 +163,7 @@ class _Search(_tpot.TPOTClassifier):  # type: ignore[name-defined]
     def _individual(self, steps: Steps) -> Any:
         nodes = [self._pset.mapping["input_matrix"]]
         for step in steps:
-            # A root of the wrong type would let mutation remove the classifier.
+            # A root of the wrong type would let mutation remove the predictor.
             returns = self._pset.ret if step is steps[-1] else np.ndarray
             primitive, terminals = self._nodes(step, returns)
             nodes = [primitive, *nodes, *terminals]
@@ -180,3 +180,11 @@ class _Search(_tpot.TPOTClassifier):  # type: ignore[name-defined]
         primitive, terminals = self._nodes(selection, np.ndarray)
         individual[span] = [primitive, individual[table], *terminals]
         return individual
+
+
+class _Classification(_Search, _tpot.TPOTClassifier):  # type: ignore[name-defined]
+    pass
+
+
+class _Regression(_Search, _tpot.TPOTRegressor):  # type: ignore[name-defined]
+    pass

@@ -18,6 +18,7 @@ from fspl_tpot.automl.spaces import LinearSpace, fixed_node, no_step
 from fspl_tpot.automl.steps import steps_of
 from fspl_tpot.automl.trials import Trials
 from fspl_tpot.tables.frames import Matrix
+from fspl_tpot.tables.target import is_continuous
 
 _tpot = import_tpot()
 _FIRST_POPULATIONS = 3  # As in TPOT, where none of a first population could be scored.
@@ -48,11 +49,11 @@ def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
 
 
 def _default_space(X: Matrix, y: np.ndarray, seed: int) -> Any:
-    """What ``tpot.TPOTClassifier()`` searches."""
+    """What TPOT's own classifier or regressor searches."""
     return _tpot.config.template_search_spaces.get_template_search_spaces(
         "linear",
-        classification=True,
-        n_classes=int(y.max()) + 1,
+        classification=not is_continuous(y),
+        n_classes=None if is_continuous(y) else int(y.max()) + 1,
         n_samples=X.shape[0],
         n_features=X.shape[1],
         random_state=seed,

@@ -11,10 +11,10 @@ from sklearn.base import clone
 
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, set_everywhere, starts_with_selection
-from fspl_tpot.evolution.adapters import probabilities
 from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.workers import Workers
-from fspl_tpot.selection.scorers import Scorer, every_class
+from fspl_tpot.selection.outputs import outputs_of, width_of
+from fspl_tpot.selection.scorers import Scorer
 from fspl_tpot.tables.folds import Fold
 from fspl_tpot.tables.frames import Matrix
 
@@ -30,7 +30,7 @@ class CrossValidation:
     """A pipeline's mean score. A selection that starts many pipelines is fitted once a fold."""
 
     X: Matrix
-    codes: np.ndarray
+    y: np.ndarray
     folds: list[Fold]
     scorer: Scorer
     seed: int
@@ -41,19 +41,18 @@ class CrossValidation:
         selects, scores = starts_with_selection(steps), []
         for number, (train, test) in enumerate(self.folds):
             X = self.X[:, self._mask(pipeline[0], number)] if selects else self.X
-            model = clone(pipeline[int(selects) :]).fit(X[train], self.codes[train])
-            found = probabilities(model, X[test])
+            model = clone(pipeline[int(selects) :]).fit(X[train], self.y[train])
+            found = outputs_of(model, X[test], width_of(self.y))
             if not np.isfinite(found).all():
                 raise ValueError("The predictions are not finite.")
-            found = every_class(found, model.classes_, len(self.scorer.classes))
             rows = self.X[test] if callable(self.scorer.scoring) else None
-            scores.append(self.scorer(found, rows, self.codes[test]))
+            scores.append(self.scorer(found, rows, self.y[test]))
         return float(np.mean(scores))
 
     def _mask(self, selector: Any, number: int) -> np.ndarray:
         key, train = (describe([selector]), number), self.folds[number][0]
         if key not in self._masks:
-            self._masks[key] = selector.fit(self.X[train], self.codes[train]).get_support()
+            self._masks[key] = selector.fit(self.X[train], self.y[train]).get_support()
         return self._masks[key]
 
 

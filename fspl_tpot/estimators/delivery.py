@@ -13,15 +13,16 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.estimators.base import SearchClassifier
+from fspl_tpot.estimators.base import Search
 from fspl_tpot.runtime.storage import PathLike, atomic_path
+from fspl_tpot.selection.outputs import trivial_outputs
 from fspl_tpot.selection.scorers import Scorer
 from fspl_tpot.selection.tracing import columns_read
 from fspl_tpot.tables.columns import Category
 from fspl_tpot.tables.encoder import TableEncoder
-from fspl_tpot.tables.files import FileFormat, file_format, find_column, fold_name, read_table
+from fspl_tpot.tables.files import FileFormat, file_format, find_column, find_columns, read_table
 from fspl_tpot.tables.problem import Problem
-from fspl_tpot.tables.target import codes_of
+from fspl_tpot.tables.target import CLASSIFICATION, codes_of
 
 _FOLDS = 5
 #: The search gets this share of the time left. The rest is for scoring and the last refit.
@@ -35,13 +36,14 @@ class Delivery:
     search: Any
     model: Pipeline
     refitted: bool  #: false if Ctrl-C cut the refit short, and the search's own fit stands
+    scoring: str
     score: float
-    baseline: float  #: of predicting the training rows' class shares for every row
+    baseline: float  #: of predicting the training rows' class shares, or their mean, for every row
     n_test_rows: int
 
 
 def deliver(
-    problem: Problem, make_search: Callable[..., SearchClassifier], deadline: float, seed: int
+    problem: Problem, make_search: Callable[..., Search], deadline: float, seed: int
 ) -> Delivery:
     """Hold out a fifth of the rows (the latest, if there is a time), and search on the rest."""
     train_rows, test_rows = problem.folds(_FOLDS - (problem.times is not None), seed)[-1]
@@ -49,21 +51,24 @@ def deliver(
     seconds = max(_SEARCH_SHARE * (deadline - time.monotonic()), 1.0)
     search = make_search(cv=train.cv(_FOLDS, seed), max_time_mins=seconds / 60)
     search.fit(train.X, train.y)
-    codes, classes = codes_of(test.y, search.classes_)
-    if unseen := classes[len(search.classes_) :].tolist():
+    known = getattr(search, "classes_", np.empty(0))
+    y, classes = codes_of(test.y, known)
+    if unseen := classes[len(known) :].tolist():
         warnings.warn(f"The classes {unseen[:10]} occur only in the held-out rows.", stacklevel=2)
-    if len(set(codes)) < 2:
-        warnings.warn(
-            "The held-out rows are all of one class, so their score says little.", stacklevel=2
-        )
-    shares = np.bincount(codes_of(train.y, classes).values, minlength=len(classes)) / len(train.y)
-    baseline = Scorer(search.scoring, classes)(np.tile(shares, (len(codes), 1)), test.X, codes)
+    if len(set(y)) < 2:
+        kind = "class" if problem.task == CLASSIFICATION else "value"
+        message = f"The held-out rows are all of one {kind}, so their score says little."
+        warnings.warn(message, stacklevel=2)
+    trivial = trivial_outputs(codes_of(train.y, classes).values, len(y), max(len(classes), 1))
+    scorer = Scorer(search.scoring, classes)
+    baseline = scorer(trivial, test.X, y)
     score, model = search.score(test.X, test.y), search._pipeline
     with suppress(KeyboardInterrupt), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The search has given them.
         model = clone(model).fit(problem.X, problem.y)
     model.decimal_ = problem.form.decimal  # For a new file that shows none.
-    return Delivery(search, model, model is not search._pipeline, score, baseline, len(codes))
+    refitted = model is not search._pipeline
+    return Delivery(search, model, refitted, str(scorer.scoring), score, baseline, len(y))
 
 
 def encoder_of(model: Pipeline) -> TableEncoder:
@@ -88,7 +93,7 @@ def load_model(path: PathLike) -> Any:
         if isinstance(error, ImportError) and error.name in ("tpot", "xgboost"):
             raise ImportError(f"{path} needs {error.name}. Install the extra 'tpot'.") from error
         raise ValueError(f"{problem}, or it is damaged ({type(error).__name__}).") from error
-    model = model._pipeline if isinstance(model, SearchClassifier) else model
+    model = model._pipeline if isinstance(model, Search) else model
     is_named = isinstance(model, Pipeline) and hasattr(model, "feature_names_in_")
     if not is_named or not isinstance(encoder_of(model), TableEncoder):
         raise ValueError(f"{problem}.")
@@ -99,14 +104,13 @@ def predict_file(
     model: Pipeline, path: PathLike, form: FileFormat, *, proba: bool, id_column: str | None
 ) -> pd.DataFrame:
     """Predictions for a file, whose columns are found by name. Unused ones may be absent."""
+    if proba and not hasattr(model, "predict_proba"):
+        raise ValueError("This model predicts numbers, so it has no probabilities. Drop --proba.")
     names, needed = model.feature_names_in_, columns_read(model)
     encoder, form = encoder_of(model), file_format(path, form)
     form = replace(form, decimal=form.decimal or getattr(model, "decimal_", None))
     frame = read_table(path, form, as_text=names[encoder.kinds_ == "category"])
-    present = {fold_name(name): name for name in frame.columns}
-    found = [name if name in frame else present.get(fold_name(name)) for name in names[needed]]
-    if absent := [name for name, match in zip(names[needed], found, strict=True) if match is None]:
-        raise ValueError(f"{path} lacks {len(absent)} columns that the model needs: {absent[:10]}.")
+    found = find_columns(frame.columns, names[needed], path)
     X = frame[found].set_axis(names[needed], axis=1).reindex(columns=names)
     for position, column in encoder.columns_.items():
         if isinstance(column, Category) and (new := column.unseen(X.iloc[:, position])):

@@ -1,4 +1,4 @@
-"""The genetic algorithm on a user's table, as a scikit-learn classifier."""
+"""The genetic algorithm on a user's table, as a scikit-learn classifier or regressor."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from fspl_tpot.estimators.base import SearchClassifier
+from fspl_tpot.estimators.base import Classifies, Regresses, Search
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene, Part
-from fspl_tpot.evolution.learners import LEARNERS, Learner
+from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
 from fspl_tpot.evolution.loop import Evolution, Record, Settings
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.model import MetaModel
@@ -29,14 +29,143 @@ from fspl_tpot.tables.encoder import check_names, settle_kinds
 from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
 from fspl_tpot.tables.frames import Table, take_rows
 from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION
 
 #: Rows squared times columns. Past it, one kernel fit could overrun a time limit unstoppably.
 _MAX_KERNEL_WORK = 2e10
-_ALL_ROUNDERS = ("extra_trees", "kernel_svc", "linear")
+_ALL_ROUNDERS = {
+    CLASSIFICATION: ("extra_trees", "kernel_svc", "linear"),
+    REGRESSION: ("boosting", "extra_trees", "kernel_svc"),
+}
 
 
-class FSPLSearch(SearchClassifier):
+class GeneSearch(Search):
+    """The genetic algorithm for either task."""
+
+    def __init__(
+        self,
+        *,
+        population_size: int = 50,
+        generations: int = 20,
+        patience: int | None = 5,
+        max_time_mins: float | None = None,
+        max_eval_time_mins: float | None = 5,
+        scoring: Any = None,
+        cv: Any = 5,
+        use_recommendation: bool = True,
+        selection: str = "tournament",
+        elite_share: float = 0.1,
+        crossover_rate: float = 0.5,
+        mutation_rate: float = 0.5,
+        learners: Mapping[str, Learner] | None = None,
+        checkpoint: PathLike | None = None,
+        model: MetaModel | PathLike | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ):
+        self.population_size = population_size
+        self.generations = generations
+        self.patience = patience
+        self.max_time_mins = max_time_mins
+        self.max_eval_time_mins = max_eval_time_mins
+        self.scoring = scoring
+        self.cv = cv
+        self.use_recommendation = use_recommendation
+        self.selection = selection
+        self.elite_share = elite_share
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.learners = learners
+        self.checkpoint = checkpoint
+        self.model = model
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Table, y: Any, groups: Any = None) -> Any:
+        """Search, then refit the best gene. Ctrl-C ends the search and keeps the best so far.
+
+        No group of ``groups`` is on both sides of a fold.
+        """
+        budget = Budget(
+            check_minutes("max_time_mins", self.max_time_mins),
+            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
+        )
+        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
+        X = check_names(self, X, reset=True)
+        y, classes = labels = self._encode(y, X.shape[0])
+        scorer, seed = Scorer(self.scoring, classes), draw_seed(self.random_state)
+        folds = make_folds(y, self.cv, seed=seed, groups=groups)
+        warn_of_small_classes(labels, self.cv)
+        warn_of_dominant_class(labels, self.scoring)
+        warn_of_leaks(X, y)
+        space, settled = GeneSpace(self._learners(*X.shape)), settle_kinds(X)
+
+        def score(outputs: np.ndarray, rows: np.ndarray) -> float:
+            test = take_rows(X, rows) if callable(self.scoring) else None
+            return scorer(outputs, test, y[rows])
+
+        evaluator = Evaluator(
+            settled,
+            y,
+            folds,
+            score,
+            learners=space.learners,
+            seed=seed,
+            budget=budget,
+            n_jobs=self.n_jobs,
+            checkpoint=self.checkpoint,
+        )
+        self.recommendation_, seeds = None, []
+        if self.use_recommendation:
+            self.recommendation_ = shortlist_for(
+                settled, y, metric=scorer.metric, model=self.model, seed=seed
+            )
+            seeds = starting_genes(self.recommendation_.pipelines, space, X.shape[1])
+        with progress_bar("Searching", show=self.verbose > 0) as report:
+            run = Evolution(evaluator, space, settings, report).run(
+                seeds[: settings.population_size // 2]
+            )
+        if run.best is None:
+            warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=2)
+        self.best_gene_ = run.best.gene if run.best else [*seeds, space.draw(run.rng)][0]
+        pipeline = self.best_gene_.to_pipeline(
+            outputs=int(self._task == REGRESSION), learners=space.learners, random_state=seed
+        )
+        if classes.dtype == object and not isinstance(classes[0], str):  # Such as intervals.
+            pipeline.set_params(model=AdaptedClassifier(pipeline["model"]))
+        with inner_fits():
+            self.best_estimator_ = self._adopt(pipeline.fit(X, labels.original))
+        self._describe(run, len(folds))
+        return self
+
+    @property
+    def interrupted_(self) -> bool:
+        """Whether Ctrl-C ended the search."""
+        return self.stop_reason_ == "interrupted"
+
+    def _learners(self, n_rows: int, n_columns: int) -> Mapping[str, Learner]:
+        learners = LEARNERS if self.learners is None else self.learners
+        fits_in_memory = self._task == CLASSIFICATION or n_rows <= MAX_KERNEL_ROWS
+        if n_rows**2 * n_columns <= _MAX_KERNEL_WORK and fits_in_memory:
+            return learners
+        quick = {name: one for name, one in learners.items() if one is not LEARNERS["kernel_svc"]}
+        return quick or learners
+
+    def _describe(self, run: Evolution, n_folds: int) -> None:
+        records = list(run.records.values())
+        self.best_score_ = run.best.outcome.mean if run.best else np.nan
+        self.best_index_ = records.index(run.best) if run.best else None
+        self.cv_results_ = _cv_results(records, n_folds)
+        self.hall_of_fame_ = [self.best_gene_]
+        self.hall_of_fame_ += [one.gene for one in run.hall_of_fame if one.gene != self.best_gene_]
+        self.logbook_ = run.logbook
+        self.n_failed_ = sum(bool(record.outcome.error) for record in records)
+        self.stop_reason_ = run.stop_reason
+
+
+class FSPLSearch(Classifies, GeneSearch):
     """Evolve a pipeline of filters and classifiers for one table. It needs no TPOT.
 
     Parameters
@@ -50,8 +179,8 @@ class FSPLSearch(SearchClassifier):
         Covers all of ``fit``, the last refit included.
     max_eval_time_mins : float or None, default=5
         The limit for one learner on all folds. A gene with a slower one scores worst.
-    scoring : str or callable, default="accuracy"
-        A callable gets a stand-in that holds the gene's predictions for the test rows.
+    scoring : str or callable, optional
+        By default, accuracy. A callable gets a stand-in that holds the gene's predictions.
     cv : int, splitter or list of folds, default=5
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
@@ -104,131 +233,36 @@ class FSPLSearch(SearchClassifier):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 50,
-        generations: int = 20,
-        patience: int | None = 5,
-        max_time_mins: float | None = None,
-        max_eval_time_mins: float | None = 5,
-        scoring: Any = "accuracy",
-        cv: Any = 5,
-        use_recommendation: bool = True,
-        selection: str = "tournament",
-        elite_share: float = 0.1,
-        crossover_rate: float = 0.5,
-        mutation_rate: float = 0.5,
-        learners: Mapping[str, Learner] | None = None,
-        checkpoint: PathLike | None = None,
-        model: MetaModel | PathLike | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ):
-        self.population_size = population_size
-        self.generations = generations
-        self.patience = patience
-        self.max_time_mins = max_time_mins
-        self.max_eval_time_mins = max_eval_time_mins
-        self.scoring = scoring
-        self.cv = cv
-        self.use_recommendation = use_recommendation
-        self.selection = selection
-        self.elite_share = elite_share
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.learners = learners
-        self.checkpoint = checkpoint
-        self.model = model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    _regressor = "FSPLSearchRegressor"
 
-    def fit(self, X: Table, y: Any, groups: Any = None) -> "FSPLSearch":
-        """Search, then refit the best gene. Ctrl-C ends the search and keeps the best so far.
 
-        No group of ``groups`` is on both sides of a fold.
-        """
-        budget = Budget(
-            check_minutes("max_time_mins", self.max_time_mins),
-            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
-        )
-        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
-        X = check_names(self, X, reset=True)
-        codes, classes = labels = encode_labels(y, X.shape[0], for_regression="TPOTRegressor")
-        scorer, seed = Scorer(self.scoring, classes), draw_seed(self.random_state)
-        folds = make_folds(codes, self.cv, seed=seed, groups=groups)
-        warn_of_small_classes(labels, self.cv)
-        warn_of_dominant_class(labels, self.scoring)
-        warn_of_leaks(X, codes)
-        space, settled = GeneSpace(self._learners(*X.shape)), settle_kinds(X)
+class FSPLSearchRegressor(Regresses, GeneSearch):
+    """:class:`FSPLSearch` for a target of numbers, with its parameters and attributes.
 
-        def score(probabilities: np.ndarray, rows: np.ndarray) -> float:
-            test = take_rows(X, rows) if callable(self.scoring) else None
-            return scorer(probabilities, test, codes[rows])
+    The default ``scoring`` is R², and a gene's vote is a mean.
 
-        evaluator = Evaluator(
-            settled,
-            codes,
-            folds,
-            score,
-            learners=space.learners,
-            seed=seed,
-            budget=budget,
-            n_jobs=self.n_jobs,
-            checkpoint=self.checkpoint,
-        )
-        self.recommendation_, seeds = None, []
-        if self.use_recommendation:
-            self.recommendation_ = shortlist_for(
-                settled, codes, metric=scorer.metric, model=self.model, seed=seed
-            )
-            seeds = starting_genes(self.recommendation_.pipelines, space, X.shape[1])
-        with progress_bar("Searching", show=self.verbose > 0) as report:
-            run = Evolution(evaluator, space, settings, report).run(
-                seeds[: settings.population_size // 2]
-            )
-        if run.best is None:
-            warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=2)
-        self.best_gene_ = run.best.gene if run.best else [*seeds, space.draw(run.rng)][0]
-        pipeline = self.best_gene_.to_pipeline(learners=space.learners, random_state=seed)
-        if classes.dtype == object and not isinstance(classes[0], str):  # Such as intervals.
-            pipeline.set_params(model=AdaptedClassifier(pipeline["model"]))
-        with inner_fits():
-            self.best_estimator_ = self._adopt(pipeline.fit(X, classes[codes]))
-        self._describe(run, len(folds))
-        return self
-
-    @property
-    def interrupted_(self) -> bool:
-        """Whether Ctrl-C ended the search."""
-        return self.stop_reason_ == "interrupted"
-
-    def _learners(self, n_rows: int, n_columns: int) -> Mapping[str, Learner]:
-        learners = LEARNERS if self.learners is None else self.learners
-        if n_rows**2 * n_columns <= _MAX_KERNEL_WORK:
-            return learners
-        quick = {name: one for name, one in learners.items() if one is not LEARNERS["kernel_svc"]}
-        return quick or learners
-
-    def _describe(self, run: Evolution, n_folds: int) -> None:
-        records = list(run.records.values())
-        self.best_score_ = run.best.outcome.mean if run.best else np.nan
-        self.best_index_ = records.index(run.best) if run.best else None
-        self.cv_results_ = _cv_results(records, n_folds)
-        self.hall_of_fame_ = [self.best_gene_]
-        self.hall_of_fame_ += [one.gene for one in run.hall_of_fame if one.gene != self.best_gene_]
-        self.logbook_ = run.logbook
-        self.n_failed_ = sum(bool(record.outcome.error) for record in records)
-        self.stop_reason_ = run.stop_reason
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> search = FSPLSearchRegressor(population_size=4, generations=1, cv=2).fit(X[::2], y[::2])
+    >>> search.score(X[1::2], y[1::2]) > 0.3
+    True
+    """
 
 
 def starting_genes(specs: Sequence[PipelineSpec], space: GeneSpace, n_columns: int) -> list[Gene]:
     """The shortlist as genes. A plain forest and votes of all-rounders follow its first."""
 
+    def learner(spec: PipelineSpec, name: str) -> Part:
+        usual = space.default_learner(name).values
+        own = {"strength": spec.strength} if name == spec.embedded else {}
+        own |= {"features": 0.3} if task == REGRESSION else {}
+        declared = space.choices["learners"][name]
+        return Part.of(name, **usual | {k: v for k, v in own.items() if v in declared.get(k, ())})
+
     def gene(spec: PipelineSpec, names: Sequence[str]) -> Gene | None:
-        learners = tuple(space.default_learner(name) for name in names if name in space.learners)
+        learners = tuple(learner(spec, name) for name in names if name in space.learners)
         share = spec.keep if isinstance(spec.keep, float) else spec.keep / n_columns
         simple = Gene.simple(
             spec.filter if spec.filter != "none" else "fisher", min(share, 1.0), ""
@@ -236,13 +270,13 @@ def starting_genes(specs: Sequence[PipelineSpec], space: GeneSpace, n_columns: i
         vote = Part.of("soft", size=len(learners))
         return replace(simple, learners=learners, vote=vote) if learners else None
 
-    everything = PipelineSpec("fisher", keep=1.0)
+    task, everything = specs[0].task, PipelineSpec("fisher", keep=1.0)
     first, *others = (gene(spec, [spec.embedded]) for spec in specs)
     genes = [
         first,
         gene(everything, ["random_forest"]),
-        gene(specs[0], _ALL_ROUNDERS),
-        gene(everything, _ALL_ROUNDERS),
+        gene(specs[0], _ALL_ROUNDERS[task]),
+        gene(everything, _ALL_ROUNDERS[task]),
         *others,
     ]
     return list(dict.fromkeys(filter(None, genes)))

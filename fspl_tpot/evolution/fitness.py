@@ -29,6 +29,7 @@ from fspl_tpot.tables.encoder import TableEncoder
 from fspl_tpot.tables.folds import Fold
 from fspl_tpot.tables.frames import Matrix, Table, take_rows
 from fspl_tpot.tables.scaling import Standardizer
+from fspl_tpot.tables.target import is_continuous
 
 _MAX_STORED_BYTES = 200e6
 
@@ -54,7 +55,8 @@ class _Predictions(NamedTuple):
 class Evaluator:
     """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
 
-    ``y`` holds class codes, for which the outputs are probabilities, or a column an output.
+    ``y`` holds class codes, for which the outputs are probabilities, or floats: one target, or a
+    column for each of several.
     """
 
     def __init__(
@@ -72,7 +74,7 @@ class Evaluator:
     ) -> None:
         self.folds, self.score, self.learners = folds, score, learners
         self.seed, self.budget, self.n_jobs = seed, budget, n_jobs
-        self.n_outputs = y.shape[1] if y.ndim == 2 else 0
+        self.n_outputs = y[0].size if is_continuous(y) else 0
         self.n_classes = 0 if self.n_outputs else int(y.max()) + 1
         budget.n_folds = len(folds)
         self._splits: list[_Split] = []

@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.evolution.adapters import MeanRegressor
 from fspl_tpot.evolution.learners import LEARNERS, Learner
-from fspl_tpot.evolution.voting import VotingLearner, vote_among
+from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner, mean_among, vote_among
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.selection.merging import MergedFilterSelector
 from fspl_tpot.tables.scaling import Standardizer
 
@@ -155,33 +155,36 @@ class Gene:
             learners[part.name].build(part.values, outputs=outputs, seed=random_state)
             for part in self.members
         ]
-        if outputs and len(members) > 1:
-            model = MeanRegressor([(f"m{i}", one) for i, one in enumerate(members)], self.weights)
+        if outputs:
+            model = mean_among(members, self.weights)
         else:
             model = vote_among(members, self.weights, hard=self.is_hard)
-        selector = self._selector().set_params(continuous=outputs > 0, encode=True)
+        selector = self._selector(outputs).set_params(encode=True)
         return Pipeline([("select", selector), ("scale", Standardizer()), ("model", model)])
 
-    def to_tpot_pipeline(self, *, random_state: int = 0) -> Pipeline:
-        """The classifier as two operators with plain parameters, for a table of numbers.
+    def to_tpot_pipeline(self, *, outputs: int = 0, random_state: int = 0) -> Pipeline:
+        """The gene as two operators with plain parameters, for a table of numbers.
 
-        It predicts the same as :meth:`to_pipeline`. Its learners must be built-in ones.
+        It predicts the same as :meth:`to_pipeline`. Its learners must be built-in ones, and
+        ``outputs`` is 0 for a classifier or 1 for a regressor.
 
         Examples
         --------
         >>> Gene.simple("su", 0.5, "svc", strength=2.0).to_tpot_pipeline()[-1]
         VotingLearner(learners='svc:strength=2.0')
         """
+        check_choice("outputs", outputs, (0, 1))
         written = []
         for part, weight in zip(self.members, self.weights, strict=True):
             if part.name not in LEARNERS:
                 raise ValueError(f"The learner {part.name!r} is not a built-in one.")
             settings = part.items + (("weight", weight),) * (weight != 1)
             written.append(part.name + "".join(f":{key}={value}" for key, value in settings))
-        vote = "hard" if self.is_hard else "soft"
-        model = VotingLearner("+".join(written), vote=vote, random_state=random_state)
-        return Pipeline([("select", self._selector()), ("model", model)])
+        names, vote = "+".join(written), "hard" if self.is_hard else "soft"
+        model = AveragingLearner(names) if outputs else VotingLearner(names, vote=vote)
+        model.set_params(random_state=random_state)
+        return Pipeline([("select", self._selector(outputs)), ("model", model)])
 
-    def _selector(self) -> MergedFilterSelector:
+    def _selector(self, outputs: int) -> MergedFilterSelector:
         filters = "+".join(f"{name}:{keep}" for name, keep in self.voters)
-        return MergedFilterSelector(filters=filters, merge=self.merge.name)
+        return MergedFilterSelector(filters=filters, merge=self.merge.name, continuous=outputs > 0)

@@ -25,7 +25,10 @@ from sklearn.utils import get_tags
 
 from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
-from fspl_tpot.selection.models import EmbeddedClassifier
+from fspl_tpot.selection.models import EmbeddedClassifier, EmbeddedRegressor
+
+#: Above this, a kernel method's time and memory grow much faster than the table.
+MAX_KERNEL_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Learner:
     ----------
     classifier, regressor : callable
         An estimator class, or any function from the hyperparameters to an unfitted estimator.
-        It is fitted on standardised features. The regressor is needed only for meta-models.
+        It is fitted on standardised features. A form that is None cannot be used for its task.
     parameters : dict of str to Range or Choice
 
     Examples
@@ -46,7 +49,7 @@ class Learner:
     >>> learner = Learner(GaussianNB, parameters={"var_smoothing": smoothing})
     """
 
-    classifier: Callable[..., BaseEstimator]
+    classifier: Callable[..., BaseEstimator] | None
     regressor: Callable[..., BaseEstimator] | None = None
     parameters: Parameters = field(default_factory=dict, kw_only=True)
 
@@ -54,7 +57,8 @@ class Learner:
         """A seeded classifier with probabilities or, for ``outputs`` above zero, a regressor."""
         make = self.regressor if outputs else self.classifier
         if make is None:
-            raise ValueError(f"The learner {self.classifier} has no regressor form.")
+            form = "regressor" if outputs else "classifier"
+            raise ValueError(f"The learner {self.classifier or self.regressor} has no {form} form.")
         estimator = make(**values)
         seeds = [name for name in estimator.get_params() if name.endswith("random_state")]
         estimator.set_params(**dict.fromkeys(seeds, seed))
@@ -63,6 +67,24 @@ class Learner:
         if outputs > 1 and not get_tags(estimator).target_tags.multi_output:
             return MultiOutputRegressor(estimator)
         return estimator
+
+
+@dataclass(frozen=True)
+class _EmbeddedLearner(Learner):
+    """For one target it is the embedded method itself, and ``regressor`` is for many at once."""
+
+    method: str = field(default="svc", kw_only=True)
+
+    def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
+        if outputs == 1:
+            return EmbeddedRegressor(self.method, random_state=seed, **values)
+        return super().build(values, outputs=outputs, seed=seed)
+
+
+def _embedded(method: str, for_many: Callable[..., BaseEstimator]) -> Learner:
+    strength = {"strength": Range(0.1, 10.0, default=1.0, scale="log")}
+    classifier = partial(EmbeddedClassifier, method)
+    return _EmbeddedLearner(classifier, for_many, parameters=strength, method=method)
 
 
 def _tree_regressor(strength: float) -> BaseEstimator:
@@ -97,16 +119,15 @@ def _boosted_regressor(learning_rate: float, depth: int) -> BaseEstimator:
     )
 
 
-_STRENGTH = {"strength": Range(0.1, 10.0, default=1.0, scale="log")}
 _FOREST: Parameters = {
     "features": Choice(("sqrt", "log2", 0.3)),
     "leaf": Range(1, 10, default=1, scale="log", type=int),
 }
 
 LEARNERS = {
-    "tree": Learner(partial(EmbeddedClassifier, "tree"), _tree_regressor, parameters=_STRENGTH),
-    "lasso": Learner(partial(EmbeddedClassifier, "lasso"), _lasso_regressor, parameters=_STRENGTH),
-    "svc": Learner(partial(EmbeddedClassifier, "svc"), _svc_regressor, parameters=_STRENGTH),
+    "tree": _embedded("tree", _tree_regressor),
+    "lasso": _embedded("lasso", _lasso_regressor),
+    "svc": _embedded("svc", _svc_regressor),
     "random_forest": Learner(
         partial(_forest, RandomForestClassifier),
         partial(_forest, RandomForestRegressor),

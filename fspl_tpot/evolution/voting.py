@@ -1,23 +1,23 @@
-"""A gene's last two slots as one classifier whose parameters are plain strings."""
+"""A gene's last two slots as one estimator whose parameters are plain strings."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fspl_tpot.evolution.adapters import MajorityClassifier
+from fspl_tpot.evolution.adapters import MajorityClassifier, MeanRegressor
 from fspl_tpot.evolution.learners import LEARNERS
 from fspl_tpot.evolution.parameters import Choice, Range
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.tables.frames import Matrix
 from fspl_tpot.tables.scaling import Standardizer
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import encode_labels, encode_numbers
 
 _WEIGHT = Range(0.001, 1000.0, default=1.0)
 
@@ -32,7 +32,39 @@ def vote_among(members: Sequence[BaseEstimator], weights: Sequence[float], *, ha
     return VotingClassifier(named, voting="soft", weights=list(weights))
 
 
-class VotingLearner(ClassifierMixin, BaseEstimator):
+def mean_among(members: Sequence[BaseEstimator], weights: Sequence[float]) -> Any:
+    """One unfitted regressor from several."""
+    named = [(f"m{i}", member) for i, member in enumerate(members)]
+    return members[0] if len(members) == 1 else MeanRegressor(named, list(weights))
+
+
+class _WrittenEnsemble(BaseEstimator):
+    learners: str
+    random_state: Any
+
+    def _members(self, outputs: int) -> tuple[list[BaseEstimator], list[float]]:
+        seed, members, weights = draw_seed(self.random_state), [], []
+        for name, values in map(_parse_member, str(self.learners).split("+")):
+            weights.append(values.pop("weight"))
+            members.append(LEARNERS[name].build(values, outputs=outputs, seed=seed))
+        return members, weights
+
+    def _fit(self, ensemble: Any, X: Matrix, y: np.ndarray) -> Any:
+        scaler = Standardizer().set_output(transform="default")
+        self.model_ = make_pipeline(scaler, ensemble).fit(X, y)
+        return self
+
+    def _checked(self, X: Matrix) -> Matrix:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csc", reset=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class VotingLearner(ClassifierMixin, _WrittenEnsemble):
     """A vote among built-in learners, on features that it standardises itself.
 
     Parameters
@@ -65,32 +97,45 @@ class VotingLearner(ClassifierMixin, BaseEstimator):
     def fit(self, X: Matrix, y: Any) -> "VotingLearner":
         """Standardise, and fit each member."""
         check_choice("vote", self.vote, ("soft", "hard"))
-        seed, members, weights = draw_seed(self.random_state), [], []
-        for name, values in map(_parse_member, str(self.learners).split("+")):
-            weights.append(values.pop("weight"))
-            members.append(LEARNERS[name].build(values, outputs=0, seed=seed))
+        ensemble = vote_among(*self._members(0), hard=self.vote == "hard")
         X = validate_data(self, X, accept_sparse="csc")
-        codes, self.classes_ = encode_labels(y, X.shape[0])
-        self.model_ = make_pipeline(
-            Standardizer().set_output(transform="default"),
-            vote_among(members, weights, hard=self.vote == "hard"),
-        ).fit(X, codes)
-        return self
+        codes, self.classes_ = encode_labels(y, X.shape[0], for_regression="AveragingLearner")
+        return self._fit(ensemble, X, codes)
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Class probabilities. From some learners they are not calibrated."""
-        check_is_fitted(self)
-        return self.model_.predict_proba(validate_data(self, X, accept_sparse="csc", reset=False))
+        X = self._checked(X)
+        return self.model_.predict_proba(X)
 
     def predict(self, X: Matrix) -> np.ndarray:
         """The most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+
+class AveragingLearner(RegressorMixin, _WrittenEnsemble):
+    """The weighted mean of built-in learners: :class:`VotingLearner` for regression.
+
+    Examples
+    --------
+    >>> AveragingLearner("neighbors:n_neighbors=1").fit([[0], [5]], [1.5, 3.0]).predict([[4]])
+    array([3.])
+    """
+
+    def __init__(self, learners: str = "extra_trees+kernel_svc+lasso", *, random_state: Any = 0):
+        self.learners = learners
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Any) -> "AveragingLearner":
+        """Standardise, and fit each member."""
+        ensemble = mean_among(*self._members(1))
+        X = validate_data(self, X, accept_sparse="csc")
+        return self._fit(ensemble, X, encode_numbers(y, X.shape[0]))
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        """The predicted numbers."""
+        X = self._checked(X)
+        return self.model_.predict(X)
 
 
 def _parse_member(text: str) -> tuple[str, dict[str, Any]]:

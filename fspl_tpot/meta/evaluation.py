@@ -24,13 +24,14 @@ def cross_validate(
     *,
     folds: int = 5,
     loss: str = "regret",
-    scoring: str = "accuracy",
+    scoring: str | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     checkpoints: Path | None = None,
     report: Callable[..., None] = lambda *_: None,
 ) -> Study:
     """Nested cross-validation by family: the genetic algorithm runs inside each outer fold."""
+    scoring = experience.metric(scoring)
     scores, picks, genes = _paper_scores(experience, scoring), [], []
     outer = family_folds(experience, folds, seed, least=4)
     if checkpoints:
@@ -59,11 +60,11 @@ def cross_validate(
 
 
 def assess_model(
-    model: MetaModel, experience: Experience, *, scoring: str = "accuracy", seed: int = 0
+    model: MetaModel, experience: Experience, *, scoring: str | None = None, seed: int = 0
 ) -> Study:
     """Test a fitted model on the tables that are new to it. The rivals learn from its tables."""
-    known = model.experience.tables
-    if missing := [name for name in model.feature_names if name not in experience.features]:
+    known, scoring = model.experience.tables, experience.metric(scoring)
+    if missing := [n for n in model.experience.inputs(scoring) if n not in experience.features]:
         raise ValueError(f"The meta-dataset lacks {missing[:3]}. Run `fspl build` on it again.")
     seen = experience.tables["hash"].isin(known["hash"]).to_numpy()
     if seen.all():
@@ -91,8 +92,8 @@ def _picks(models: dict[str, MetaModel], new: Experience, scoring: str, seed: in
         for name, model in models.items()
     }
     known = models["fspl"].experience
-    scores, features = _paper_scores(known, scoring), new.features[known.features.columns]
+    scores, inputs = _paper_scores(known, scoring), known.inputs(scoring)
     with inner_fits():
         for name, rival in RIVALS.items():
-            picks[name] = scores.columns[rival(known.features, scores, features, seed)]
+            picks[name] = scores.columns[rival(inputs, scores, new.features[inputs.columns], seed)]
     return pd.DataFrame(picks, index=new.tables.index)

@@ -9,13 +9,15 @@ import pandas as pd
 
 from fspl_tpot.meta.dataset import MetaDataset
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.landmarks import LANDMARKS
+from fspl_tpot.meta.profile import PROFILE
 from fspl_tpot.runtime.checks import check_choice
-from fspl_tpot.selection.metrics import MODEL_METRICS, NEXT_MODEL
+from fspl_tpot.selection.metrics import METRICS, NEXT_MODEL
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
+from fspl_tpot.tables.target import TASKS
 
-METRICS = (*MODEL_METRICS, NEXT_MODEL)
-#: The points of a next model's ROC AUC that dropping every column would be worth. Without a
+#: The points of a next model's score that dropping every column would be worth. Without a
 #: price on columns, "keep all" would be the safe answer nearly everywhere.
 COLUMN_PRICE = 1.0
 
@@ -55,16 +57,32 @@ class Experience:
         def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
             return scores.where(scores.notna(), scores.min(axis=1), axis=0)
 
-        features = features[usable]
+        features, metrics = features[usable], METRICS[meta.protocol.task].learnt
         return cls(
             meta.tables.set_index("name").loc[features.index, ["hash", "family", "source"]],
             features,
-            {metric: (100 * worst_for_failures(table(metric))).round(3) for metric in METRICS},
+            {metric: (100 * worst_for_failures(table(metric))).round(3) for metric in metrics},
             table("columns").div(features["n_columns"], axis=0).fillna(1.0).round(3),
         )
 
     def __len__(self) -> int:
         return len(self.tables)
+
+    @property
+    def task(self) -> str:
+        return next(task for task in TASKS if METRICS[task].next_model in self.scores)
+
+    def metric(self, scoring: str | None) -> str:
+        """A checked ``scoring``; None stands for accuracy or R²."""
+        scoring = METRICS[self.task].model[0] if scoring is None else scoring
+        check_choice(f"For {self.task}, scoring", scoring, self.scores)
+        return scoring
+
+    def inputs(self, metric: str) -> pd.DataFrame:
+        """The meta-features that predict a metric: landmarks, or for a next model the profile."""
+        has_profile = not set(PROFILE).isdisjoint(self.features)
+        unused = LANDMARKS if metric in NEXT_MODEL and has_profile else PROFILE
+        return self.features.loc[:, ~self.features.columns.isin(unused)]
 
     def take(self, rows: np.ndarray) -> "Experience":
         """Some of the tables, by position or by mask."""
@@ -76,12 +94,11 @@ class Experience:
     def regrets(self, metric: str) -> pd.DataFrame:
         """Points below each table's best candidate.
 
-        For the next model's ROC AUC, columns have a price. For the embedded model's metrics, a
+        For the next model's score, columns have a price. For the embedded model's metrics, a
         candidate without an embedded model is left out.
         """
-        check_choice("scoring", metric, self.scores)
-        scores = self.scores[metric]
-        if metric == NEXT_MODEL:
+        scores = self.scores[self.metric(metric)]
+        if metric in NEXT_MODEL:
             scores = scores - COLUMN_PRICE * self.kept
         else:
             scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded != NONE]]

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.evolution.gene import Gene, Part
-from fspl_tpot.meta.dataset import MetaDataset
+from fspl_tpot.meta.dataset import SHIPPED, MetaDataset
 from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
+from fspl_tpot.tables.target import CLASSIFICATION, TASKS
 
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parent / "data" / "classification-model.json"
+FORMAT_VERSION = 2
 #: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
 STARTING_GENE = Gene(
     (Part.of("pearson", keep=1.0),),
@@ -33,7 +34,7 @@ _KIND = "meta-model"
 def learner_inputs(features: pd.DataFrame) -> np.ndarray:
     """Meta-features with their long tails pulled in; small values stay as they are."""
     values = features.to_numpy(dtype=float)
-    knee = np.where(features.columns.str.startswith("landmark_"), 10.0, 1.0)
+    knee = np.where(features.columns.str.startswith(("landmark_", "profile_")), 10.0, 1.0)
     return np.arcsinh(values / knee)
 
 
@@ -45,6 +46,13 @@ def learner_targets(regrets: pd.DataFrame) -> np.ndarray:
     values = regrets.to_numpy() / _POINTS
     level = values.mean(axis=1, keepdims=True)
     return np.hstack([values - level, level])
+
+
+def gaps_between(features: pd.DataFrame, known: pd.DataFrame) -> np.ndarray:
+    """The mean absolute difference of each row from each known one, in standard deviations."""
+    new, old = learner_inputs(features[known.columns]), learner_inputs(known)
+    spread = np.where(np.ptp(old, axis=0) > 0, old.std(axis=0), np.inf)
+    return cdist(new / spread, old / spread, "cityblock") / len(spread)
 
 
 class MetaModel:
@@ -90,6 +98,11 @@ class MetaModel:
         """The meta-features that it needs."""
         return self.experience.features.columns.tolist()
 
+    @property
+    def task(self) -> str:
+        """Whether it is for classification or for regression."""
+        return self.experience.task
+
     def without(self, families: str | Iterable[str]) -> "MetaModel":
         """The same learner without some families of tables, for an honest benchmark."""
         families = [families] if isinstance(families, str) else list(families)
@@ -100,8 +113,10 @@ class MetaModel:
             self.experience.take(others)
         )
 
-    def predict(self, features: pd.DataFrame, *, scoring: str = "accuracy") -> pd.DataFrame:
+    def predict(self, features: pd.DataFrame, *, scoring: str | None = None) -> pd.DataFrame:
         """Regrets in points: a row a row of meta-features, a column a candidate."""
+        scoring = self.experience.metric(scoring)
+        known = self.experience.inputs(scoring)
         regrets, key = self.experience.regrets(scoring), (scoring, self.gene, self.random_state)
         with inner_fits():
             if key not in self._learners:
@@ -109,18 +124,16 @@ class MetaModel:
                 learner = self.gene.to_pipeline(
                     outputs=targets.shape[1], random_state=self.random_state
                 )
-                self._learners[key] = learner.fit(learner_inputs(self.experience.features), targets)
-            outputs = self._learners[key].predict(learner_inputs(features[self.feature_names]))
+                self._learners[key] = learner.fit(learner_inputs(known), targets)
+            outputs = self._learners[key].predict(learner_inputs(features[known.columns]))
         predicted = _POINTS * (outputs[:, :-1] + outputs[:, -1:])
         predicted -= np.minimum(predicted.min(axis=1, keepdims=True), 0)  # No regret is negative.
         return pd.DataFrame(predicted, index=features.index, columns=regrets.columns)
 
-    def distances(self, features: pd.Series) -> pd.Series:
+    def distances(self, features: pd.Series, *, scoring: str | None = None) -> pd.Series:
         """How far a table is from each known one, in standard deviations a meta-feature."""
-        known = learner_inputs(self.experience.features)
-        gaps = known - learner_inputs(features[self.feature_names].to_frame().T)
-        gaps /= np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
-        return pd.Series(np.abs(gaps).mean(axis=1), index=self.experience.tables.index)
+        known = self.experience.inputs(self.experience.metric(scoring))
+        return pd.Series(gaps_between(features.to_frame().T, known)[0], index=known.index)
 
     def save(self, path: PathLike) -> None:
         """Store as one JSON file."""
@@ -137,16 +150,20 @@ class MetaModel:
         return model.fit(Experience.from_dict(data))
 
     @classmethod
-    def shipped(cls) -> "MetaModel":
-        """The meta-model that comes with the package."""
-        return cls.load(SHIPPED)
+    def shipped(cls, task: str = CLASSIFICATION) -> "MetaModel":
+        """The meta-model that comes with the package for a task."""
+        check_choice("task", task, TASKS)
+        return cls.load(SHIPPED / f"{task}-model.json")
 
 
 _default = cache(MetaModel.shipped)
 
 
-def resolve_model(model: MetaModel | PathLike | None) -> MetaModel:
+def resolve_model(model: MetaModel | PathLike | None, task: str) -> MetaModel:
     """What a ``model=`` argument stands for. The shipped one is loaded and fitted once."""
     if model is None:
-        return _default()
-    return model if isinstance(model, MetaModel) else MetaModel.load(model)
+        return _default(task)
+    model = model if isinstance(model, MetaModel) else MetaModel.load(model)
+    if model.task != task:
+        raise ValueError(f"The meta-model is for {model.task}, and the task here is {task}.")
+    return model

@@ -16,7 +16,7 @@ def scenarios(
     Each is halfway between the prediction and what happened on one known table. Nearer tables
     weigh more.
     """
-    ranks = model.distances(features).rank(method="first").to_numpy()
+    ranks = model.distances(features, scoring=metric).rank(method="first").to_numpy()
     weights = np.exp(-ranks / _NEIGHBOURS)
     known = model.experience.regrets(metric)[predicted.index]
     return (known + predicted) / 2, weights / weights.sum()

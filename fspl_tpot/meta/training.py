@@ -54,7 +54,7 @@ def find_gene(
     settings: Settings,
     *,
     loss: str = "regret",
-    scoring: str = "accuracy",
+    scoring: str | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     checkpoint: PathLike | None = None,
@@ -66,6 +66,7 @@ def find_gene(
     among those of each ``keep``. One pick a table would be so noisy that the search learnt it.
     """
     check_choice("loss", loss, LOSSES)
+    scoring = experience.metric(scoring)
     regrets = experience.regrets(scoring)
     folds = family_folds(experience, 5, seed, least=2)
     questions = [(among, _within(regrets, among)) for among in _questions(regrets.columns)]
@@ -82,7 +83,7 @@ def find_gene(
 
     space = GeneSpace({name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW})
     evaluator = Evaluator(
-        learner_inputs(experience.features),
+        learner_inputs(experience.inputs(scoring)),
         learner_targets(regrets),
         folds,
         score,

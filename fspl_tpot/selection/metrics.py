@@ -22,6 +22,11 @@ class Metrics(NamedTuple):
     #: The mean of the two judges.
     next_model: str
 
+    @property
+    def learnt(self) -> tuple[str, ...]:
+        """Those that a meta-model answers for."""
+        return (*self.model, self.next_model)
+
 
 METRICS = {
     CLASSIFICATION: Metrics(

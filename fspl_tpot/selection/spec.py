@@ -16,7 +16,7 @@ from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.selector import ALL_FILTERS, FilterEmbeddedSelector, check_stages
 from fspl_tpot.selection.stages import NONE
 from fspl_tpot.tables.scaling import Standardizer
-from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, TASKS
+from fspl_tpot.tables.target import REGRESSION, TASKS
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 
@@ -25,7 +25,8 @@ KEEPS = (0.1, 0.25, 0.5, 0.75)
 class PipelineSpec:
     """A filter followed by an embedded method; see :class:`FilterEmbeddedSelector`.
 
-    ``task`` says which kind of estimator it turns into, and is no part of its identity.
+    ``task`` is no part of its identity. With "auto", its selector infers the task, and its model
+    is a classifier.
 
     Examples
     --------
@@ -39,11 +40,11 @@ class PipelineSpec:
     embedded: str = "svc"
     keep: float = 0.5
     strength: float = field(default=1.0, kw_only=True)
-    task: str = field(default=CLASSIFICATION, kw_only=True, repr=False)
+    task: str = field(default="auto", kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         check_stages(self.filter, self.embedded, self.keep, self.strength)
-        check_choice("task", self.task, TASKS)
+        check_choice("task", self.task, ("auto", *TASKS))
         plain = int(self.keep) if isinstance(self.keep, Integral) else float(self.keep)
         object.__setattr__(self, "keep", plain)
         object.__setattr__(self, "strength", float(self.strength))
@@ -62,7 +63,7 @@ class PipelineSpec:
         return f"{self.filter}+{self.embedded}{strength}@{self.keep}"
 
     @classmethod
-    def from_name(cls, name: str, *, task: str = CLASSIFICATION) -> "PipelineSpec":
+    def from_name(cls, name: str, *, task: str = "auto") -> "PipelineSpec":
         """The inverse of :attr:`name`."""
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
@@ -86,9 +87,8 @@ class PipelineSpec:
 
     def to_selector(self, *, encode: bool = False, random_state: Any = 0) -> FilterEmbeddedSelector:
         """The selection alone, unfitted."""
-        task = REGRESSION if self.task == REGRESSION else "auto"
         return FilterEmbeddedSelector(
-            **self.to_dict(), task=task, encode=encode, random_state=random_state
+            **self.to_dict(), task=self.task, encode=encode, random_state=random_state
         )
 
     def to_model(self, *, random_state: Any = 0) -> Any:

@@ -78,7 +78,7 @@ class Stages:
         return best_columns(self.scores["fisher"], self.usable, ranker.max_columns)
 
     def pool(self, ranker: Ranker, per_feature: np.ndarray) -> np.ndarray:
-        """A ranker's scores by column. Ties, and columns that it did not see, go by Fisher score."""
+        """A ranker's scores by column. Ties, and columns that it did not see, go by Fisher's."""
         seen = self.screened(ranker)
         scores = np.full(len(seen), min(per_feature.min(), 0.0))
         gather = np.add if ranker.adds_up else np.maximum

@@ -83,6 +83,15 @@ def find_column(columns: Collection[str], wanted: str) -> str:
     raise ValueError(f"There is no column {wanted!r}. The nearest names are {names}.")
 
 
+def find_columns(columns: Collection[str], wanted: Collection[str], path: PathLike) -> list[str]:
+    """A file's name for each of ``wanted``, give or take letter case and surrounding spaces."""
+    folded = Counter(map(fold_name, columns))
+    if absent := [name for name in wanted if fold_name(name) not in folded]:
+        raise ValueError(f"{path} lacks {len(absent)} columns that are needed: {absent[:10]}.")
+    only = {fold_name(name): name for name in columns if folded[fold_name(name)] == 1}
+    return [only.get(fold_name(name)) or find_column(columns, name) for name in wanted]
+
+
 def fold_name(name: str) -> str:
     """A column's name without letter case and surrounding spaces."""
     return name.strip().casefold()

@@ -6,11 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import (
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    check_cv,
-)
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from fspl_tpot.tables.target import Labels, is_continuous, strata
 
@@ -54,8 +50,8 @@ def _trainable(y: np.ndarray, folds: list[Fold]) -> list[Fold]:
     folds = [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
     if not folds:
         raise ValueError(
-            "Cannot cross-validate: no fold has two classes or values to train on. Check the groups "
-            "and the order in time."
+            "Cannot cross-validate: no fold has two classes or values to train on. Check the "
+            "groups and the order in time."
         )
     return folds
 
