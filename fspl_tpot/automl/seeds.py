@@ -105,7 +105,9 @@ def _expressible(steps: Steps, task: str) -> Steps:
                     'Inside TPOT the classes are numbered. Use class_weight="balanced", not a dict.'
                 )
         Source(hide=["random_state"]).write(step)
-    kind, is_one = ("regressor", is_regressor) if task == REGRESSION else ("classifier", is_classifier)
+    kind, is_one = (
+        ("regressor", is_regressor) if task == REGRESSION else ("classifier", is_classifier)
+    )
     if not steps or not is_one(steps[-1]):
         raise ValueError(f"Its last step must be a {kind}, and is {describe(steps[-1:])!r}.")
     for step in steps[:-1]:

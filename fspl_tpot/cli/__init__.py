@@ -15,6 +15,7 @@ app = typer.Typer(
 for _command in (
     selecting.recommend,
     selecting.select,
+    selecting.apply,
     modelling.automl,
     modelling.search,
     modelling.predict,

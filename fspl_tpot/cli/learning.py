@@ -28,6 +28,7 @@ def build(
     folds: Annotated[int, Option(metavar="N", help="Folds in a repeat.")] = 3,
     max_rows: Annotated[int, Option(metavar="N", help="Larger tables are sampled.")] = 1000,
     time_limit: Annotated[float, Option(help="Seconds for one candidate on one fold.")] = 60,
+    task: o.Task = "auto",
     drop: o.Drop = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = -1,
@@ -47,6 +48,7 @@ def build(
             target=target,
             out=out,
             manifest=manifest,
+            task=task,
             keeps=[int(k) if k > 1 and k.is_integer() else k for k in keep] if keep else KEEPS,
             protocol=protocol,
             repeats=repeats,
@@ -63,12 +65,14 @@ def build(
         warnings.warn(f"Skipped {name}: {status}", stacklevel=1)
     runs = meta.scores.drop_duplicates(["hash", "candidate", "repeat"])
     candidates, failed = runs["candidate"].nunique(), int((runs["status"] != "ok").sum())
+    task = meta.protocol.task
     if json:
         summary = {"datasets": len(meta), "candidates": candidates, "evaluations": len(runs)}
-        show_json({**summary, "failed": failed, "skipped": skipped, "out": out})
+        show_json({**summary, "failed": failed, "skipped": skipped, "task": task, "out": out})
     else:
         print(
-            f"{len(meta)} tables, {candidates} candidates; {failed} of {len(runs):,} runs failed."
+            f"{len(meta)} tables for {task}, {candidates} candidates; "
+            f"{failed} of {len(runs):,} runs failed."
         )
         print(f"Saved to {out}")
 
@@ -77,7 +81,7 @@ def train(
     meta: o.Meta,
     out: Annotated[Path, Option(metavar="MODEL", help="The JSON file to store the model in.")],
     loss: o.Loss = "regret",
-    scoring: o.Scoring = "accuracy",
+    scoring: o.Scoring = None,
     population: o.Population = 16,
     generations: o.Generations = 8,
     patience: o.Patience = 4,
@@ -137,7 +141,7 @@ def evaluate(
     ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Outer folds.")] = 5,
     loss: o.Loss = "regret",
-    scoring: o.Scoring = "accuracy",
+    scoring: o.Scoring = None,
     population: o.Population = 16,
     generations: o.Generations = 8,
     patience: o.Patience = 4,
@@ -164,7 +168,9 @@ def evaluate(
         check_writable(out / "summary.json" if out.exists() else out)
     experience = Experience.of(MetaDataset.load(meta))
     if shipped:
-        study = assess_model(MetaModel.shipped(), experience, scoring=scoring, seed=seed)
+        study = assess_model(
+            MetaModel.shipped(experience.task), experience, scoring=scoring, seed=seed
+        )
     else:
         with progress_bar("Evaluating") as update:
             study = cross_validate(

@@ -21,7 +21,8 @@ def automl(
     minutes: o.Minutes = 5,
     out: o.ModelOut = Path("model.joblib"),
     mode: Annotated[str, Option(metavar="NAME", help="seed, constrain or cold.")] = "seed",
-    scoring: o.Scoring = "accuracy",
+    scoring: o.Scoring = None,
+    task: o.Task = "auto",
     drop: o.Drop = None,
     group: o.Group = None,
     time: o.Time = None,
@@ -39,7 +40,7 @@ def automl(
     Example: fspl automl customers.csv --target churn --minutes 2
     """
     deadline = _deadline(minutes)
-    from fspl_tpot import FSPLTPOTClassifier
+    from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
     from fspl_tpot.automl.compat import import_tpot
     from fspl_tpot.estimators.delivery import deliver
     from fspl_tpot.runtime.storage import check_writable
@@ -48,10 +49,10 @@ def automl(
 
     check_writable(out, table, model)
     form = FileFormat(sep, decimal, encoding, skip_rows)
-    problem = Problem.read(table, form, target, drop, group, time)
+    problem = Problem.read(table, form, target, drop, group, time, task)
     import_tpot()
     make_search = partial(
-        FSPLTPOTClassifier,
+        FSPLTPOTRegressor if problem.task == "regression" else FSPLTPOTClassifier,
         mode=mode,
         scoring=scoring,
         model=model,
@@ -72,7 +73,8 @@ def search(
     generations: o.Generations = 20,
     patience: o.Patience = 5,
     checkpoint: o.Checkpoint = None,
-    scoring: o.Scoring = "accuracy",
+    scoring: o.Scoring = None,
+    task: o.Task = "auto",
     drop: o.Drop = None,
     group: o.Group = None,
     time: o.Time = None,
@@ -90,7 +92,7 @@ def search(
     Example: fspl search customers.csv --target churn --minutes 2
     """
     deadline = _deadline(minutes)
-    from fspl_tpot import FSPLSearch
+    from fspl_tpot import FSPLSearch, FSPLSearchRegressor
     from fspl_tpot.estimators.delivery import deliver
     from fspl_tpot.runtime.storage import check_writable
     from fspl_tpot.tables.files import FileFormat
@@ -98,9 +100,9 @@ def search(
 
     check_writable(out, table, model, checkpoint)
     form = FileFormat(sep, decimal, encoding, skip_rows)
-    problem = Problem.read(table, form, target, drop, group, time)
+    problem = Problem.read(table, form, target, drop, group, time, task)
     make_search = partial(
-        FSPLSearch,
+        FSPLSearchRegressor if problem.task == "regression" else FSPLSearch,
         population_size=population,
         generations=generations,
         patience=patience,
@@ -134,7 +136,8 @@ def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: b
     if json:
         show_json(
             {
-                "scoring": search.scoring,
+                "task": result.task,
+                "scoring": result.scoring,
                 "score": result.score,
                 "baseline": result.baseline,
                 "test_rows": result.n_test_rows,
@@ -150,8 +153,10 @@ def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: b
         return
     if search.interrupted_:
         print("Interrupted: this is the best so far.")
-    print(f"Test {search.scoring}: {result.score:.4f} on {result.n_test_rows:,} held-out rows")
-    print(f"Baseline: {result.baseline:.4f} by always answering the most frequent class")
+    print(f"Task: {result.task} (--task overrides it)")
+    print(f"Test {result.scoring}: {result.score:.4f} on {result.n_test_rows:,} held-out rows")
+    trivial = "mean" if result.task == "regression" else "most frequent class"
+    print(f"Baseline: {result.baseline:.4f} by always answering the {trivial}")
     print(f"Pipeline (best of {tried:,}): {pipeline}")
     print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
     if ignored:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV or TSV file, compressed or not.")]
 Meta = Annotated[Path, Argument(metavar="META", help="A meta-dataset from `fspl build`.")]
-Target = Annotated[str, Option(metavar="COL", help="The column of class labels.")]
+Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 Drop = Annotated[
     list[str] | None, Option(metavar="COL", help="A column to leave out. Can be repeated.")
 ]
@@ -18,8 +18,15 @@ Time = Annotated[
     str | None, Option(metavar="COL", help="Splits train on earlier rows and test on later ones.")
 ]
 Scoring = Annotated[
-    str,
-    Option(metavar="NAME", help="accuracy, balanced_accuracy, f1, precision, recall or roc_auc."),
+    str | None,
+    Option(
+        metavar="NAME",
+        help="accuracy (the default), balanced_accuracy, f1, precision, recall or roc_auc. For "
+        "regression, r2 (the default) or d2_absolute_error_score.",
+    ),
+]
+Task = Annotated[
+    str, Option(metavar="NAME", help="classification or regression; auto goes by the target.")
 ]
 Model = Annotated[
     Path | None, Option(metavar="FILE", help="Your own meta-model, instead of the shipped one.")

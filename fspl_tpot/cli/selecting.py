@@ -1,10 +1,10 @@
-"""``fspl recommend`` and ``fspl select``."""
+"""``fspl recommend``, ``fspl select`` and ``fspl apply``."""
 
-from dataclasses import asdict
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
 from fspl_tpot.cli.console import list_names, show_json, show_table
@@ -14,7 +14,8 @@ def recommend(
     table: o.Table,
     target: o.Target,
     k: Annotated[int, Option("--k", "-k", min=1, metavar="N", help="Pipelines to list.")] = 5,
-    scoring: o.Scoring = "accuracy",
+    scoring: o.Scoring = None,
+    task: o.Task = "auto",
     drop: o.Drop = None,
     group: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
     time: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
@@ -35,16 +36,25 @@ def recommend(
     from fspl_tpot.tables.problem import Problem
 
     form = FileFormat(sep, decimal, encoding, skip_rows)
-    problem = Problem.read(table, form, target, drop, group, time)
-    advice = recommend(problem.X, problem.y, k=k, scoring=scoring, model=model, random_state=seed)
+    problem = Problem.read(table, form, target, drop, group, time, task)
+    advice = recommend(
+        problem.X,
+        problem.y,
+        k=k,
+        scoring=scoring,
+        task=problem.task,
+        model=model,
+        random_state=seed,
+    )
     ranked = list(zip(advice.pipelines, advice.regrets, strict=True))
     if json:
-        pipelines = [{**asdict(s), "expected_regret": round(regret, 3)} for s, regret in ranked]
-        show_json({"scoring": scoring, "pipelines": pipelines, "explanation": advice.explain()})
+        pipelines = [{**s.to_dict(), "expected_regret": round(regret, 3)} for s, regret in ranked]
+        question = {"task": advice.task, "scoring": advice.scoring}
+        show_json({**question, "pipelines": pipelines, "explanation": advice.explain()})
         return
     show_table(
-        ["filter", "keep", "embedded", "expected regret (points)"],
-        [(spec.filter, spec.keep, spec.embedded, f"{regret:.1f}") for spec, regret in ranked],
+        ["filter", "keep", "embedded", "strength", "expected regret (points)"],
+        [(s.filter, s.keep, s.embedded, s.strength, f"{regret:.1f}") for s, regret in ranked],
     )
     print(f"\n{advice.explain()}")
 
@@ -56,9 +66,26 @@ def select(
         Path | None,
         Option(metavar="FILE", help="Write the kept columns, and the target, group and time."),
     ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Check the selection, and write an HTML page.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Store the selection for `fspl apply`, as JSON.")
+    ] = None,
     scoring: Annotated[
-        str, Option(metavar="NAME", help="next_model_auc, or a metric of `fspl recommend`.")
-    ] = "next_model_auc",
+        str | None,
+        Option(metavar="NAME", help="A scikit-learn scorer.  [default: roc_auc or r2]"),
+    ] = None,
+    max_features: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most columns to keep.")
+    ] = None,
+    always_keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that must stay. Can be repeated.")
+    ] = None,
+    weight: Annotated[str | None, Option(metavar="COL", help="The weight of each row.")] = None,
+    balanced: Annotated[bool, Option("--balanced", help="Weigh all classes the same.")] = False,
+    minutes: Annotated[float | None, Option(help="The race ends after this long.")] = None,
+    task: o.Task = "auto",
     drop: o.Drop = None,
     group: o.Group = None,
     time: o.Time = None,
@@ -71,44 +98,101 @@ def select(
     skip_rows: o.SkipRows = None,
     json: o.Json = False,
 ) -> None:
-    """Race the recommended selections, and keep the winner's columns.
+    """Keep the columns that serve a next model.
 
-    Example: fspl select customers.csv --target churn --out reduced.csv
+    Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
-    from fspl_tpot import FSPLSelector
-    from fspl_tpot.tables.files import FileFormat, read_table
+    from fspl_tpot import FSPLSelector, selection_report
+    from fspl_tpot.runtime.storage import check_outputs
+    from fspl_tpot.tables.files import FileFormat, find_column
     from fspl_tpot.tables.output import check_table_path, write_table
     from fspl_tpot.tables.problem import Problem
+    from fspl_tpot.tables.subset import Subset
 
+    check_outputs([out, report, save], table, model)
     if out:
-        check_table_path(out, table, model)
+        check_table_path(out)
     form = FileFormat(sep, decimal, encoding, skip_rows)
-    problem = Problem.read(table, form, target, drop, group, time)
+    problem = Problem.read(table, form, target, drop, group, time, task, weight)
+    X, y = problem.X, problem.y
     selector = FSPLSelector(
-        scoring=scoring, cv=problem.cv(3, seed), model=model, n_jobs=jobs, random_state=seed
-    ).fit(problem.X, problem.y)
+        scoring=scoring,
+        max_features=max_features,
+        always_keep=[find_column(X.columns, name) for name in always_keep or ()],
+        max_time_mins=minutes,
+        class_weight="balanced" if balanced else None,
+        task=problem.task,
+        model=model,
+        n_jobs=jobs,
+        random_state=seed,
+    )
+    by_row = {"groups": problem.groups, "times": problem.times, "sample_weight": problem.weights}
+    if report:
+        title = f"Columns of {table.name} for predicting {y.name}"
+        page = selection_report(X, y, selector=selector, title=title, **by_row)
+        page.save(report)
+        selector = page.selector
+    else:
+        selector.fit(X, y, **by_row)
     kept = selector.get_feature_names_out().tolist()
+    subset = Subset(kept, problem.roles, selector.best_spec_.name)
+    if save:
+        subset.save(save)
     if out:
-        roles = [
-            part.name for part in (problem.y, problem.groups, problem.times) if part is not None
-        ]
-        as_written = read_table(table, form, as_text=True)
-        reduced = as_written.loc[problem.X.index, as_written.columns.isin([*kept, *roles])]
-        write_table(reduced, out, problem.form.sep)
+        write_table(subset.apply(table, form), out, problem.form.sep)
+    written = {"out": out, "report": report, "save": save}
     if json:
         show_json(
             {
-                "pipeline": asdict(selector.best_spec_),
+                "task": selector.task_,
+                "pipeline": selector.best_spec_.to_dict(),
                 "columns": kept,
-                "dropped": problem.X.columns[~selector.support_].tolist(),
+                "dropped": X.columns[~selector.support_].tolist(),
                 "set_aside": selector.set_aside_,
-                "out": out,
+                "explanation": selector.explain(),
+                **written,
             }
         )
         return
+    print(f"Task: {selector.task_} (--task overrides it)")
     print(f"Method: {selector.best_spec_.describe()}")
-    print(f"Kept {len(kept):,} of {problem.X.shape[1]:,} columns: {list_names(kept)}")
+    print(f"Kept {len(kept):,} of {X.shape[1]:,} columns: {list_names(kept)}")
     if selector.set_aside_:
         print(f"Set aside as identifiers or free text: {list_names(selector.set_aside_)}")
+    for path in filter(None, written.values()):
+        print(f"Saved to {path}")
+
+
+def apply(
+    selection: Annotated[Path, Argument(metavar="SELECTION", help="From `fspl select --save`.")],
+    table: o.Table,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
+    id: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy this column too. Can be repeated.")
+    ] = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    json: o.Json = False,
+) -> None:
+    """Cut another table down to the columns of a stored selection.
+
+    Example: fspl apply selection.json new.csv --out reduced.csv
+    """
+    from fspl_tpot.tables.files import FileFormat, file_format
+    from fspl_tpot.tables.output import as_spreadsheet_text, check_table_path, write_table
+    from fspl_tpot.tables.subset import Subset
+
     if out:
-        print(f"Saved to {out}")
+        check_table_path(out, table, selection)
+    form = file_format(table, FileFormat(sep, decimal, encoding, skip_rows))
+    reduced = Subset.load(selection).apply(table, form, id or ())
+    if out:
+        write_table(reduced, out, form.sep)
+    if json:
+        show_json({"rows": len(reduced), "columns": reduced.columns.tolist(), "out": out})
+    elif out:
+        print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
+    else:
+        as_spreadsheet_text(reduced).to_csv(sys.stdout, index=False, lineterminator="\n")

@@ -36,6 +36,7 @@ class Delivery:
     search: Any
     model: Pipeline
     refitted: bool  #: false if Ctrl-C cut the refit short, and the search's own fit stands
+    task: str
     scoring: str
     score: float
     baseline: float  #: of predicting the training rows' class shares, or their mean, for every row
@@ -68,7 +69,8 @@ def deliver(
         model = clone(model).fit(problem.X, problem.y)
     model.decimal_ = problem.form.decimal  # For a new file that shows none.
     refitted = model is not search._pipeline
-    return Delivery(search, model, refitted, str(scorer.scoring), score, baseline, len(y))
+    scoring = str(scorer.scoring)
+    return Delivery(search, model, refitted, problem.task, scoring, score, baseline, len(y))
 
 
 def encoder_of(model: Pipeline) -> TableEncoder:

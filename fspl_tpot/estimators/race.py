@@ -1,65 +1,129 @@
-"""Racing a shortlist on the user's rows, with the recommendation as the prior."""
+"""Racing a shortlist on the user's rows, with the recommendation as the prior.
+
+Choosing by the folds alone overfits a small table. So each pipeline's gap to the favourite has a
+normal prior, which the folds move as far as their noise allows. A pipeline runs only while the
+folds that are left could plausibly move it into the lead.
+"""
+
+import math
+import time
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from fspl_tpot.estimators.next_model import NextModel
 from fspl_tpot.meta.experience import COLUMN_PRICE
 from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.runtime.limits import inner_fits
-from fspl_tpot.selection.metrics import NEXT_MODEL
+from fspl_tpot.selection.limits import Limits
 from fspl_tpot.selection.scoring import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.folds import Fold, sample_rows
 from fspl_tpot.tables.frames import Table
+from fspl_tpot.tables.target import is_continuous
 
-_MAX_ROWS = 2000
-
-
-def race(
-    X: Table,
-    codes: np.ndarray,
-    recommendation: Recommendation,
-    folds: list[Fold],
-    seed: int,
-    n_jobs: int | None,
-) -> pd.DataFrame:
-    """A row a pipeline. The one with the lowest ``regret`` wins.
-
-    Choosing by the folds alone overfits a small table. So the measured regret moves the expected
-    one only as far as the folds agree with each other: a normal prior meets a normal likelihood.
-    """
-    specs, metric = recommendation.pipelines, recommendation.scoring
-    result = recommendation.to_frame().assign(score=np.nan, share_kept=np.nan, weight=0.0)
-    prior = np.array(recommendation.regrets)
-    if len(specs) < 2 or not folds:
-        return result.assign(regret=prior)
-    runs = Parallel(n_jobs)(delayed(_run)(X, codes, fold, specs, metric, seed) for fold in folds)
-    scores, shares = np.moveaxis(np.array(runs), 2, 0)
-    losses = -100 * scores + (COLUMN_PRICE * shares if metric == NEXT_MODEL else 0)
-    gaps = losses - losses.mean(axis=1, keepdims=True)
-    # A few folds can agree by luck, so no gap is taken as surer than one test row is worth.
-    resolution = 100 / sum(min(len(test), _MAX_ROWS) for _, test in folds)
-    noise = resolution**2 + (gaps.var(axis=0, ddof=1).mean() / len(folds) if folds[1:] else 1.0)
-    weight = recommendation._doubt**2 / (recommendation._doubt**2 + noise)
-    regret = (1 - weight) * prior + weight * (gaps.mean(axis=0) + prior.mean())
-    return result.assign(
-        score=scores.mean(axis=0), share_kept=shares.mean(axis=0), weight=weight, regret=regret
-    )
+MAX_ROWS = 2000
+#: A few folds can agree by luck. So a gap measured on n rows is taken as no surer than this many
+#: points over √n.
+_ROW_NOISE = 10.0
+#: The standard deviations within which a pipeline can still take the lead.
+_REACH = 1.0
+#: Added to the prior's doubt for an estimator or a scoring that the meta-model has not seen.
+_FOREIGN_DOUBT = 2.0
 
 
-def _run(
-    X: Table, codes: np.ndarray, fold: Fold, specs: list[PipelineSpec], metric: str, seed: int
-) -> list[tuple[float, float]]:
-    train, test = (rows[sample_rows(codes[rows], _MAX_ROWS, seed)] for rows in fold)
-    results = []
-    with inner_fits():
-        scorer = FoldScorer(X, codes, (train, test), seed)
-        for spec in specs:
-            kept, _ = scorer.select(spec)
-            if metric == NEXT_MODEL:
-                score = float(np.mean(list(scorer.judge_scores(kept).values())))
-            else:
-                score = scorer.model_scores(spec.embedded, kept)[metric]
-            results.append((score, float(kept.mean())))
-    return results
+@dataclass(frozen=True, eq=False)
+class Race:
+    """All that is the same for each fold and pipeline."""
+
+    X: Table
+    y: np.ndarray
+    next_model: NextModel
+    limits: Limits
+    seed: int
+    deadline: float = math.inf  #: by ``time.time``, which workers share
+
+    def run(self, advice: Recommendation, folds: list[Fold], n_jobs: int | None) -> pd.DataFrame:
+        """A row a pipeline. The one with the lowest ``regret`` wins."""
+        specs = advice.pipelines
+        folds = [self._sampled(fold) for fold in folds]
+        doubts = advice._doubts + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
+        doubts[0] = 0
+        rows = np.array([_effective_rows(self.y[test]) for _, test in folds])
+        beliefs = _Beliefs(np.array(advice.regrets), doubts**2, rows)
+        scores, shares, losses = results = np.full((3, len(folds), len(specs)), np.nan)
+        for batch in (range(len(folds))[:1], range(len(folds))[1:]):
+            running = beliefs.contenders(losses)
+            if not batch or len(running) < 2:
+                break
+            entrants = [specs[i] for i in running]
+            runs = Parallel(n_jobs)(delayed(self._fold)(folds[i], entrants) for i in batch)
+            for i, run in zip(batch, runs, strict=True):
+                results[:, i, running] = run.T
+        regret, weight = beliefs.posterior(losses)
+        return advice.to_frame().assign(
+            folds=np.isfinite(scores).sum(axis=0),
+            score=pd.DataFrame(scores).mean().to_numpy(),
+            share_kept=pd.DataFrame(shares).mean().to_numpy(),
+            weight=weight,
+            regret=regret,
+        )
+
+    def _sampled(self, fold: Fold) -> Fold:
+        train, test = (rows[sample_rows(self.y[rows], MAX_ROWS, self.seed)] for rows in fold)
+        return train, test
+
+    def _fold(self, fold: Fold, specs: list[PipelineSpec]) -> np.ndarray:
+        """Each pipeline's score, its share of the columns, and its loss in points."""
+        results = np.full((len(specs), 3), np.nan)
+        if time.time() > self.deadline:
+            return results
+        with inner_fits():
+            scorer = FoldScorer(self.X, self.y, fold, self.seed)
+            point = self.next_model.point(scorer)
+            for result, spec in zip(results, specs, strict=True):
+                if time.time() <= self.deadline:
+                    kept = self.limits.apply(scorer.stages, spec)[1]
+                    score = self.next_model.score(scorer, kept)
+                    result[:] = score, kept.mean(), COLUMN_PRICE * kept.mean() - score / point
+        return results
+
+
+@dataclass(frozen=True, eq=False)
+class _Beliefs:
+    """The prior. Losses have a row a fold and a column a pipeline, and NaN where none is known."""
+
+    regrets: np.ndarray
+    variances: np.ndarray  #: of each gap to the first pipeline
+    rows: np.ndarray  #: in each test fold
+
+    def posterior(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each pipeline's regret, and the weight that the folds have in it."""
+        regrets, weights = self.regrets.copy(), np.zeros(len(self.regrets))
+        for i, gaps in enumerate((losses - losses[:, :1]).T):
+            if (known := np.isfinite(gaps)).any():
+                scatter = gaps[known].var(ddof=1) / known.sum() if known.sum() > 1 else 0
+                weights[i] = self._weights(self.rows[known].sum(), scatter)[i]
+                regrets[i] += weights[i] * (self.regrets[0] + gaps[known].mean() - regrets[i])
+        return regrets, weights
+
+    def contenders(self, losses: np.ndarray) -> np.ndarray:
+        """Those that can still win, and the first to measure them by; nobody if it is decided."""
+        regrets, weights = self.posterior(losses)
+        movement = self.variances * np.maximum(self._weights(self.rows.sum(), 0) - weights, 0)
+        best = regrets.argmin()
+        alive = regrets - regrets[best] <= _REACH * np.sqrt(movement + movement[best])
+        return np.union1d(np.flatnonzero(alive), [0]) if alive.sum() > 1 else np.empty(0, int)
+
+    def _weights(self, rows: float, scatter: float) -> np.ndarray:
+        return self.variances / (self.variances + max(_ROW_NOISE**2 / max(rows, 1), scatter))
+
+
+def _effective_rows(y: np.ndarray) -> float:
+    """The rows of a balanced sample that would tell as much. Rare classes make them few."""
+    if is_continuous(y):
+        return len(y)
+    counts = np.unique(y, return_counts=True)[1]
+    return len(counts) ** 2 / np.sum(1 / counts)

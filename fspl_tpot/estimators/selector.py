@@ -1,37 +1,64 @@
 """The selector that chooses its own method."""
 
+import math
+import time
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.utils import get_tags
 
-from fspl_tpot.estimators.race import race
-from fspl_tpot.meta.model import MetaModel
-from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.estimators.race import Race
+from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import ColumnSelector
-from fspl_tpot.selection.metrics import NEXT_MODEL
+from fspl_tpot.selection.limits import Limits, merits
+from fspl_tpot.selection.metrics import METRICS
 from fspl_tpot.selection.scorers import warn_of_dominant_class
-from fspl_tpot.selection.stages import Stages
+from fspl_tpot.selection.spec import BLENDS, NO_SELECTION, PipelineSpec
+from fspl_tpot.selection.stages import Selection, Stages
 from fspl_tpot.tables.encoder import TableEncoder, check_names, settle_kinds
-from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
-from fspl_tpot.tables.frames import Table
+from fspl_tpot.tables.folds import Fold, make_folds, warn_of_small_classes
+from fspl_tpot.tables.frames import Table, column_names, take_rows
 from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target, strata, task_of
+from fspl_tpot.tables.weights import repeat_rows, row_counts
+
+_USUAL_CANDIDATES = (*BLENDS, NO_SELECTION)
 
 
 class FSPLSelector(ColumnSelector):
-    """Ask the meta-model for a shortlist, race it on the rows, and keep the winner's columns.
+    """Keep the columns that serve the next model, in the amount that suits this table.
+
+    The meta-model predicts what a next model will score after each candidate selection. Where it
+    is unsure and the rows can tell, its shortlist is raced on them.
 
     Parameters
     ----------
-    k : int, default=5
-        The length of the shortlist. With 1 there is no race.
-    scoring : str, default="next_model_auc"
-        What to select for. The default is the mean ROC AUC of a logistic regression and a random
-        forest on the kept columns; :func:`recommend` lists the others.
+    estimator : estimator, optional
+        The next model. It gets floats without gaps. By default, a linear model and a forest.
+    scoring : str or callable, optional
+        A scikit-learn scorer for the next model. By default, ROC AUC or R².
     cv : int, splitter or list of folds, default=3
         The folds of the race. Each side of a fold is sampled down to 2,000 rows.
+    max_features : int or float, optional
+        The most columns to keep, or their share.
+    always_keep : list of str or int, optional
+        Columns that must stay, by name or position. They count toward ``max_features``.
+    max_time_mins : float, optional
+        The race ends once the fit has taken this long. Its first pick is always computed.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
+    task : {"auto", "classification", "regression"}, default="auto"
+    k : int, default=5
+        The length of the shortlist. With 1 there is no race.
+    candidates : collection of PipelineSpec, optional
+        What to choose among, such as ``PAPER_PIPELINES``. By default, one blended ranking cut at
+        eight shares, and no selection.
     encode : bool, default=False
         Return floats without gaps, ready for any model, instead of the columns as they came.
     model : MetaModel or path, optional
@@ -44,17 +71,22 @@ class FSPLSelector(ColumnSelector):
     ----------
     support_ : ndarray of bool
         The columns kept.
+    task_ : str
     best_spec_ : PipelineSpec
         The winner.
+    columns_ : DataFrame
+        A row a column: whether it is ``kept``, the ``stage`` that decided so, and its ``rank``.
     recommendation_ : Recommendation
     race_ : DataFrame
-        A row a pipeline: its ``expected_regret``, its ``score`` and ``share_kept`` on the folds,
-        the ``weight`` that the folds were given, and the ``regret`` that decided. The scores chose
-        the winner, so they overestimate it.
+        A row a pipeline: its ``expected_regret``, the ``folds`` that it ran, its ``score`` and
+        ``share_kept`` there, the ``weight`` that they were given, and the ``regret`` that decided.
+        The scores chose the winner, so they overestimate it.
     fallback_ : bool
         Whether the embedded method kept nothing, so that the best-ranked column was kept.
     set_aside_ : list of str
-        Identifiers and free text, which are never kept.
+        Identifiers and free text, which are kept only if ``always_keep`` names them.
+    leaks_ : list of str
+        Columns that are copies of the target.
 
     Examples
     --------
@@ -66,41 +98,140 @@ class FSPLSelector(ColumnSelector):
 
     def __init__(
         self,
+        estimator: Any = None,
         *,
-        k: int = 5,
-        scoring: str = NEXT_MODEL,
+        scoring: str | Callable[..., float] | None = None,
         cv: Any = 3,
+        max_features: float | None = None,
+        always_keep: Any = None,
+        max_time_mins: float | None = None,
+        class_weight: Any = None,
+        task: str = "auto",
+        k: int = 5,
+        candidates: Collection[PipelineSpec] | None = None,
         encode: bool = False,
         model: MetaModel | PathLike | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ):
-        self.k = k
+        self.estimator = estimator
         self.scoring = scoring
         self.cv = cv
+        self.max_features = max_features
+        self.always_keep = always_keep
+        self.max_time_mins = max_time_mins
+        self.class_weight = class_weight
+        self.task = task
+        self.k = k
+        self.candidates = candidates
         self.encode = encode
         self.model = model
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Table, y: Any, groups: Any = None) -> "FSPLSelector":
-        """Choose the columns. In the race, no group of ``groups`` is on both sides of a fold."""
+    def fit(
+        self, X: Table, y: Any, groups: Any = None, *, times: Any = None, sample_weight: Any = None
+    ) -> "FSPLSelector":
+        """Choose the columns.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+        groups : array-like of shape (n_rows,), optional
+            No group is on both sides of a fold.
+        times : array-like of shape (n_rows,), optional
+            With a number as ``cv``, folds train on earlier rows and test on later ones.
+        sample_weight : array-like of shape (n_rows,), optional
+            Rows are repeated in proportion, within their side of a fold.
+        """
+        deadline = time.time() + _seconds(self.max_time_mins)
         X = check_names(self, X, reset=True)
-        codes, _ = labels = encode_labels(y, X.shape[0])
-        seed, encoder = draw_seed(self.random_state), TableEncoder()
-        stages = Stages(encoder.fit_encode(X), codes, seed)
+        labels = encode_target(y, X.shape[0], self._task())
+        y, seed = labels.values, draw_seed(self.random_state)
+        next_model = NextModel(self.estimator, self.scoring, labels)
+        limits = Limits.of(column_names(X), self.always_keep, self.max_features)
+        counts = row_counts(labels, sample_weight, self.class_weight, seed)
+        encoder = TableEncoder()
+        table, rows = encoder.fit_encode(X), repeat_rows(np.arange(len(y)), counts)
+        stages = Stages(table if (counts == 1).all() else table.take(rows), y[rows], seed)
+        folds = self._folds(y, counts, seed, groups, times)
         warn_of_small_classes(labels, self.cv)
-        warn_of_dominant_class(labels, self.scoring)
-        warn_of_leaks(X, codes)
+        warn_of_dominant_class(labels, next_model.scoring)
+        self.task_, self.leaks_ = labels.task, warn_of_leaks(X, y)
+
         X = settle_kinds(X)
-        self.recommendation_ = shortlist_for(
-            X, codes, k=self.k, metric=self.scoring, model=self.model, seed=seed
-        )
-        can_split = np.bincount(codes).max() > 1
-        folds = make_folds(codes, self.cv, seed=seed, groups=groups) if can_split else []
-        self.race_ = race(X, codes, self.recommendation_, folds, seed, self.n_jobs)
-        self.best_spec_ = best = self.recommendation_.pipelines[self.race_["regret"].argmin()]
-        selection = stages.select(best.filter, best.embedded, best.keep)
+        self.recommendation_ = advice = self._recommend(X, y, np.flatnonzero(counts), seed)
+        limits.apply(stages, advice.pipelines[0])  # Shared work, done while there is time.
+        race = Race(X, y, next_model, limits, seed, deadline)
+        self.race_ = race.run(advice, folds, self.n_jobs)
+        self.best_spec_ = advice.pipelines[self.race_["regret"].argmin()]
+        selection, kept = limits.apply(stages, self.best_spec_)
         self.fallback_ = selection.fell_back
-        self._keep(selection.kept, encoder)
+        self.columns_ = _account(stages, self.best_spec_, selection, limits, kept)
+        self.columns_.index = column_names(X)
+        self._keep(kept, encoder)
         return self
+
+    def explain(self) -> str:
+        """What was kept and why, in words, a sentence a line."""
+        kept, race = self.get_support(), self.race_
+        if not race["folds"].any():
+            verdict = "No race was run, so the meta-model's first pick stands."
+        elif self.best_spec_ == self.recommendation_.pipelines[0]:
+            verdict = "A race on the rows left the meta-model's first pick in the lead."
+        else:
+            verdict = "A race on the rows overturned the meta-model's first pick."
+        method = f"Kept {kept.sum():,} of {len(kept):,} columns: {self.best_spec_.describe()}."
+        return "\n".join([method, verdict, self.recommendation_.explain()])
+
+    def _task(self) -> str:
+        """An estimator knows its task better than a guess from the target does."""
+        if self.task != "auto" or self.estimator is None:
+            return self.task
+        kinds = {"classifier": CLASSIFICATION, "regressor": REGRESSION}
+        return kinds.get(get_tags(self.estimator).estimator_type, "auto")
+
+    def _recommend(self, X: Table, y: np.ndarray, rows: np.ndarray, seed: int) -> Recommendation:
+        task = task_of(y)
+        model, candidates = resolve_model(self.model, task), self.candidates
+        if candidates is None and all(s.name in model.experience.kept for s in _USUAL_CANDIDATES):
+            candidates = _USUAL_CANDIDATES
+        if len(rows) < len(y):
+            X, y = take_rows(X, rows), y[rows]
+        metric = METRICS[task].next_model
+        return shortlist_for(
+            X, y, k=self.k, metric=metric, model=model, candidates=candidates, seed=seed
+        )
+
+    def _folds(
+        self, y: np.ndarray, counts: np.ndarray, seed: int, groups: Any, times: Any
+    ) -> list[Fold]:
+        if self.k == 1 or np.bincount(strata(y)).max() < 2 or len(y) < 4:
+            return []
+        folds = make_folds(y, self.cv, seed=seed, groups=groups, times=times)
+        folds = [(repeat_rows(train, counts), repeat_rows(test, counts)) for train, test in folds]
+        return [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
+
+
+def _seconds(minutes: float | None) -> float:
+    if minutes is not None and not minutes > 0:
+        raise ValueError(f"max_time_mins must be above zero or None, got {minutes!r}.")
+    return math.inf if minutes is None else 60 * minutes
+
+
+def _account(
+    stages: Stages, spec: PipelineSpec, selection: Selection, limits: Limits, kept: np.ndarray
+) -> pd.DataFrame:
+    causes = {
+        "always_keep": limits.required,
+        "kept": kept,
+        "set aside": stages.table.kinds == "set aside",
+        "constant": ~stages.usable,
+        "filter": ~selection.passed,
+        "embedded": ~selection.kept,
+    }
+    stage = np.select(list(causes.values()), list(causes), "max_features")
+    ties = stages.scores["fisher"]
+    order = np.lexsort((-ties, -merits(stages, spec, selection), ~stages.usable, ~kept))
+    return pd.DataFrame({"kept": kept, "stage": stage, "rank": np.argsort(order) + 1})

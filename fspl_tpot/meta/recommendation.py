@@ -1,7 +1,7 @@
 """Asking the meta-model about one table."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -10,17 +10,20 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from fspl_tpot.meta.features import describe_table
-from fspl_tpot.meta.landmarks import PROBES
+from fspl_tpot.meta.grounds import INTERVAL_FACTOR, Grounds, find_grounds
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.shortlist import complementary, scenarios
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.embedded import EMBEDDED
+from fspl_tpot.selection.metrics import METRICS
+from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.scorers import warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.frames import Table, as_table
 from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import REGRESSION, encode_target, task_of
+
+_ALWAYS_NEEDED = ("n_rows", "n_columns", "n_classes", "gap_columns_share")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,42 +37,49 @@ class Recommendation:
     regrets : list of float
         For each, the points by which it is expected to trail the best of all candidates.
     scoring : str
+    task : {"classification", "regression"}
     meta_features : Series
-    nearest : list of str
-        The known tables that are most like this one.
+        Those that the answer rests on.
     """
 
     pipelines: list[PipelineSpec]
     regrets: list[float]
     scoring: str
+    task: str
     meta_features: pd.Series = field(repr=False)
-    nearest: list[str] = field(repr=False)
-    #: How far the true gaps between the pipelines tend to be from the predicted ones, in points.
-    _doubt: float = field(repr=False)
+    #: How far each pipeline's true gap to the first tends to be from the predicted one, in points.
+    _doubts: np.ndarray = field(repr=False)
+    _grounds: Grounds = field(repr=False)
+
+    @property
+    def nearest(self) -> list[str]:
+        """The known tables that are most like this one."""
+        return list(self._grounds.winners)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Where the first pipeline's regret lies, on about nine of ten tables."""
+        return 0.0, INTERVAL_FACTOR * self.regrets[0]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row a pipeline: ``filter``, ``embedded``, ``keep`` and ``expected_regret``."""
-        frame = pd.DataFrame([asdict(spec) for spec in self.pipelines])
+        """A row a pipeline: its ``filter``, ``embedded``, ``keep`` and ``strength``, and its
+        ``expected_regret``."""
+        frame = pd.DataFrame([spec.to_dict() for spec in self.pipelines])
         frame.index = pd.RangeIndex(1, len(frame) + 1, name="rank")
         return frame.assign(expected_regret=self.regrets)
 
     def explain(self) -> str:
-        """The recommendation and its grounds, in words."""
-        features, best = self.meta_features, self.pipelines[0]
-        rows, columns, classes = (int(features[f"n_{n}"]) for n in ("rows", "columns", "classes"))
-        gaps = {probe: features[f"landmark_accuracy_{probe}"] for probe in PROBES}
-        first, *_, last = sorted(gaps, key=lambda probe: -gaps[probe])
-        halving = features["landmark_accuracy_su_half"] - features["landmark_accuracy_all"]
+        """The recommendation and its grounds in words, a sentence a line."""
+        rows, columns, classes = (int(self.meta_features[name]) for name in _ALWAYS_NEEDED[:3])
+        task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
         return "\n".join(
             [
-                f"For this table ({rows:,} rows, {columns:,} columns, {classes} classes): "
-                f"{best.describe()}.",
-                f"Expect it to be about {self.regrets[0]:.1f} points of {self.scoring} below the "
-                "best pipeline that an exhaustive search would find.",
-                f"In quick trials on a sample, {EMBEDDED[first].title} led {EMBEDDED[last].title} "
-                f"by {gaps[first] - gaps[last]:.1f} points of accuracy, and filtering out half of "
-                f"the columns changed accuracy by {halving:+.1f} points.",
-                f"The most similar known tables are {', '.join(self.nearest)}.",
+                f"For this table ({rows:,} rows, {columns:,} columns, {task}): "
+                f"{self.pipelines[0].describe()}.",
+                f"Its expected regret is {self.regrets[0]:.1f} points of {self.scoring} below the "
+                "best pipeline that an exhaustive search would find (90% interval: 0 to "
+                f"{self.interval[1]:.1f}).",
+                *self._grounds.sentences(),
             ]
         )
 
@@ -80,7 +90,9 @@ def recommend(
     *,
     k: int = 5,
     keep: float | None = None,
-    scoring: str = "accuracy",
+    candidates: Collection[PipelineSpec] | None = None,
+    scoring: str | None = None,
+    task: str = "auto",
     model: MetaModel | PathLike | None = None,
     random_state: Any = 0,
 ) -> Recommendation:
@@ -90,14 +102,18 @@ def recommend(
     ----------
     X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
     y : array-like of shape (n_rows,)
-        Class labels.
+        Class labels, or numbers.
     k : int, default=5
         The most pipelines to return.
     keep : float, optional
         Choose only among the pipelines with this ``keep``; 0.5 gives the paper's 24.
-    scoring : str, default="accuracy"
-        The embedded model's "accuracy", "balanced_accuracy", "f1", "precision", "recall" or
-        "roc_auc"; or "next_model_auc", that of other models trained on the kept columns.
+    candidates : collection of PipelineSpec, optional
+        Choose only among these, such as ``PAPER_PIPELINES``.
+    scoring : str, optional
+        The embedded model's "accuracy" (the default), "balanced_accuracy", "f1", "precision",
+        "recall" or "roc_auc"; or "next_model_auc", that of other models trained on the kept
+        columns. For regression: "r2" (the default), "d2_absolute_error_score" or "next_model_r2".
+    task : {"auto", "classification", "regression"}, default="auto"
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     random_state : int, RandomState or None, default=0
@@ -112,46 +128,75 @@ def recommend(
     True
     """
     X = as_table(X)
-    labels = encode_labels(y, X.shape[0])
+    labels = encode_target(y, X.shape[0], task)
     warn_of_dominant_class(labels, scoring)
     warn_of_leaks(X, labels.values)
-    seed = draw_seed(random_state)
-    return shortlist_for(X, labels.values, k=k, keep=keep, metric=scoring, model=model, seed=seed)
+    options: dict[str, Any] = {
+        "k": k,
+        "keep": keep,
+        "candidates": candidates,
+        "seed": draw_seed(random_state),
+    }
+    return shortlist_for(X, labels.values, metric=scoring, model=model, **options)
 
 
 def shortlist_for(
     X: Table,
-    codes: np.ndarray,
+    y: np.ndarray,
     *,
-    metric: str,
+    metric: str | None,
     model: MetaModel | PathLike | None,
     k: int = 5,
     keep: float | None = None,
+    candidates: Collection[PipelineSpec] | None = None,
     without: Collection[str] = (),
     seed: int = 0,
 ) -> Recommendation:
     """:func:`recommend` for input that has been checked, leaving out the filters ``without``."""
     check_scalar(k, "k", Integral, min_val=1)
-    model = resolve_model(model)
-    specs = [PipelineSpec.from_name(name) for name in model.experience.regrets(metric)]
-    features = describe_table(X, codes, seed=seed)
-    if keep is None:
+    task = task_of(y)
+    model = resolve_model(model, task)
+    experience = model.experience
+    metric = experience.metric(metric)
+    specs = _offered(experience.regrets(metric).columns, keep, candidates)
+    needed = [*experience.inputs(metric), *experience.inputs(METRICS[task].next_model)]
+    features = describe_table(X, y, dict.fromkeys([*_ALWAYS_NEEDED, *needed]), seed=seed)
+    if keep is None and candidates is None:
         # Past the columns that have gaps, `missing` could only cut by position.
         gaps = features["gap_columns_share"]
-        offered = [s for s in specs if s.filter != "missing" or gaps >= 1 - s.keep] or specs
-    elif not (offered := [spec for spec in specs if spec.keep == keep]):
-        known = sorted({spec.keep for spec in specs})
-        raise ValueError(f"keep must be one of {known}, which the meta-model knows; got {keep!r}.")
-    names = [spec.name for spec in offered if spec.filter not in without]
+        specs = [s for s in specs if s.filter != "missing" or gaps >= 1 - s.keep] or specs
+    names = [spec.name for spec in specs if spec.filter not in without]
     predicted = model.predict(features.to_frame().T, scoring=metric).iloc[0][names]
     ways, weights = scenarios(model, features, predicted, metric)
     chosen = complementary(predicted, ways, weights, k)
-    surprises = (ways[chosen] - predicted[chosen]).to_numpy()
+    surprises = ways[chosen].to_numpy() - predicted[chosen].to_numpy()
     return Recommendation(
-        [PipelineSpec.from_name(name) for name in chosen],
+        [PipelineSpec.from_name(name, task=task) for name in chosen],
         predicted[chosen].tolist(),
         metric,
+        task,
         features,
-        model.distances(features).nsmallest(3).index.tolist(),
-        float(np.sqrt(weights @ surprises.var(axis=1))),
+        np.sqrt(weights @ np.square(surprises - surprises[:, :1])),
+        find_grounds(model, features, metric, chosen[0], names),
     )
+
+
+def _offered(
+    known: pd.Index, keep: float | None, candidates: Collection[PipelineSpec] | None
+) -> list[PipelineSpec]:
+    specs = [PipelineSpec.from_name(name) for name in known]
+    if candidates is not None:
+        if (unknown := [spec for spec in candidates if spec not in specs]) or not candidates:
+            raise ValueError(
+                "candidates must be pipelines that the meta-model knows for this scoring, such as "
+                f"PAPER_PIPELINES; got {unknown[:3]}."
+            )
+        specs = [spec for spec in specs if spec in candidates]
+    if keep is None:
+        return specs
+    keeps = [spec.keep for spec in specs if spec.filter not in RANKERS]
+    if keep not in keeps:
+        raise ValueError(
+            f"keep must be one of {sorted(set(keeps))}, which the meta-model knows; got {keep!r}."
+        )
+    return [spec for spec in specs if spec.keep == keep and spec.filter not in RANKERS]

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,15 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
         both_exist = path.exists() and given.exists()
         if path.samefile(given) if both_exist else path.resolve() == given.resolve():
             raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
+
+
+def check_outputs(paths: Sequence[PathLike | None], *inputs: PathLike | None) -> None:
+    """:func:`check_writable` for several outputs, which must also differ from each other."""
+    resolved = [Path(path).resolve() for path in filter(None, paths)]
+    for path in filter(None, paths):
+        check_writable(path, *inputs)
+        if resolved.count(Path(path).resolve()) > 1:
+            raise ValueError(f"Cannot write two outputs to {path}. Give each its own name.")
 
 
 def write_document(

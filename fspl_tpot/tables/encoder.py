@@ -1,6 +1,6 @@
 """A user's table as numbers, with each number traced to the column that it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +55,11 @@ class EncodedTable:
         """For each column, whether it takes more than one value."""
         low, high = column_range(self.filled)
         return self.column_sums(high > low) > 0
+
+    def take(self, rows: np.ndarray) -> "EncodedTable":
+        """The rows at the given positions."""
+        values = self.values[rows]
+        return replace(self, values=to_csc(values) if sparse.issparse(values) else values)
 
     def column_sums(self, per_feature: np.ndarray) -> np.ndarray:
         """Add up a figure over the features of each column."""

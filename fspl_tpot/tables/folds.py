@@ -26,12 +26,14 @@ def make_folds(
     if groups is not None:
         groups = _group_codes(groups, len(codes))
     if not isinstance(cv, Integral):
+        if times is not None:
+            raise ValueError("times needs a number as cv. A splitter orders the rows itself.")
         folds = check_cv(cv).split(np.zeros((len(y), 1)), y, groups)
         return _trainable(y, [(np.asarray(train), np.asarray(test)) for train, test in folds])
     if int(cv) < 2:
         raise ValueError(f"cv must be at least 2, got {cv!r}.")
     if times is not None:
-        return _forward_folds(y, int(cv), np.asarray(times), groups)
+        return _forward_folds(y, int(cv), _checked_times(times, len(y)), groups)
     counts = np.bincount(codes)
     everything = np.arange(len(codes))
     rows = everything if groups is not None else everything[counts[codes] > 1]
@@ -63,6 +65,17 @@ def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
     if missing := int((codes < 0).sum()):
         raise ValueError(f"The group is missing in {missing} of {n_rows} rows.")
     return codes
+
+
+def _checked_times(times: Any, n_rows: int) -> np.ndarray:
+    times = np.asarray(times)
+    if times.shape != (n_rows,):
+        raise ValueError(f"times has the shape {times.shape} for {n_rows} rows.")
+    if missing := int(pd.isna(times).sum()):
+        raise ValueError(f"The time is missing in {missing} of {n_rows} rows.")
+    if isinstance(times[0], str):
+        raise ValueError("times holds text. Convert it to numbers or dates.")
+    return times
 
 
 def _forward_folds(

@@ -17,7 +17,7 @@ from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A table to learn from. The target, the group and the time are not among ``X``."""
+    """A table to learn from. The target, the group, the time and the weight are not among ``X``."""
 
     X: pd.DataFrame
     y: pd.Series
@@ -25,6 +25,7 @@ class Problem:
     times: pd.Series | None = None
     form: FileFormat = field(default_factory=FileFormat)  #: how the file turned out to be written
     task: str = CLASSIFICATION
+    weights: pd.Series | None = None
 
     @classmethod
     def read(
@@ -36,29 +37,37 @@ class Problem:
         group: str | None = None,
         time: str | None = None,
         task: str = "auto",
+        weight: str | None = None,
     ) -> "Problem":
         """Read and check a file."""
         form = file_format(path, form)
         frame = read_table(path, form, as_text=[target, *filter(None, [group])])
-        y, groups, times = (
+        y, groups, times, weights = (
             None if name is None else frame[find_column(frame.columns, name)]
-            for name in (target, group, time)
+            for name in (target, group, time, weight)
         )
         assert y is not None
         y = _labels(y, task)
         task = encode_target(y, len(y), task).task
-        named = [target, *(drop or ()), *filter(None, [group, time])]
+        named = [target, *(drop or ()), *filter(None, [group, time, weight])]
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
             raise ValueError(f"{path} has no column to learn from besides {named}.")
         X = settle_kinds(X, categories_only=True)
-        return cls(X, y, groups, None if times is None else _moments(times), form, task)
+        if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
+            raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
+        return cls(X, y, groups, None if times is None else _moments(times), form, task, weights)
+
+    @property
+    def roles(self) -> list[str]:
+        """The names of the target, the group, the time and the weight."""
+        parts = (self.y, self.groups, self.times, self.weights)
+        return list(dict.fromkeys(part.name for part in parts if part is not None))
 
     def take(self, rows: np.ndarray) -> "Problem":
         """The rows at the given positions."""
-        parts = (self.X, self.y, self.groups, self.times)
-        X, y, groups, times = (None if part is None else part.iloc[rows] for part in parts)
-        return replace(self, X=X, y=y, groups=groups, times=times)
+        parts = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
+        return replace(self, **{n: p.iloc[rows] for n, p in parts.items() if p is not None})
 
     def folds(self, count: int, seed: int) -> list[Fold]:
         """Folds that respect the groups and the time."""

@@ -1,0 +1,97 @@
+"""Checking a selector from outside: it is refitted on outer folds, and scored on their test rows."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.estimators.selector import FSPLSelector
+from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.selection.duplicates import find_duplicates
+from fspl_tpot.selection.scoring import FoldScorer
+from fspl_tpot.tables.encoder import settle_kinds
+from fspl_tpot.tables.folds import make_folds, sample_rows
+from fspl_tpot.tables.frames import Table, take_rows
+from fspl_tpot.tables.target import encode_target
+from fspl_tpot.tables.weights import repeat_rows, row_counts
+
+_FOLDS = 5
+_MAX_SCORED_ROWS = 5000
+_CURVE_POINTS = 10
+_MAX_ORIGINALS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What the outer folds showed. ``scores`` and ``curve`` have a row a fold."""
+
+    next_model: NextModel
+    columns: pd.DataFrame  #: the selector's ``columns_``, with survival and duplicates
+    scores: pd.DataFrame  #: ``selected``, ``all``, ``trivial``, and ``kept``, a count of columns
+    curve: pd.DataFrame  #: a column for each number of best-ranked columns
+
+
+def audit(selector: FSPLSelector, X: Table, y: Any, by_row: dict[str, Any]) -> Audit:
+    """Audit a selector that was fitted on ``X``, ``y`` and the arguments ``by_row``."""
+    labels = encode_target(y, X.shape[0], selector.task_)
+    y, seed = labels.values, draw_seed(selector.random_state)
+    by_row = {name: np.asarray(part) for name, part in by_row.items() if part is not None}
+    counts = row_counts(labels, by_row.get("sample_weight"), selector.class_weight, seed)
+    next_model = NextModel(selector.estimator, selector.scoring, labels)
+    outer = _FOLDS if isinstance(selector.cv, Integral) else selector.cv
+    folds = make_folds(y, outer, seed=seed, groups=by_row.get("groups"), times=by_row.get("times"))
+    sizes = np.unique(np.geomspace(1, X.shape[1], _CURVE_POINTS).round().astype(int))
+    settled, masks, scores, curve = settle_kinds(X), [], [], []
+    with inner_fits():
+        for fold in folds:
+            train, test = (repeat_rows(rows, counts) for rows in fold)
+            if not len(test) or len(set(y[train])) < 2:
+                continue
+            refitted = _refit(selector, settled, labels.original, by_row, fold[0])
+            kept, rank = refitted.support_, refitted.columns_["rank"].to_numpy()
+            train, test = (r[sample_rows(y[r], _MAX_SCORED_ROWS, seed)] for r in (train, test))
+            scorer = FoldScorer(settled, y, (train, test), seed)
+            curve.append([next_model.score(scorer, rank <= size) for size in sizes])
+            trivial = next_model.trivial(scorer)
+            scores.append([next_model.score(scorer, kept), curve[-1][-1], trivial, kept.sum()])
+            masks.append(kept)
+    return Audit(
+        next_model,
+        _with_duplicates(selector, X).assign(survival=np.mean(masks, axis=0)),
+        pd.DataFrame(scores, columns=["selected", "all", "trivial", "kept"]),
+        pd.DataFrame(curve, columns=sizes),
+    )
+
+
+def _refit(
+    selector: FSPLSelector, X: Table, y: np.ndarray, by_row: dict[str, Any], rows: np.ndarray
+) -> FSPLSelector:
+    fresh = clone(selector).set_params(task=selector.task_)
+    if isinstance(selector.cv, list | tuple):
+        place = np.full(len(y), -1)
+        place[rows] = np.arange(len(rows))
+        fresh.cv = [[place[side][place[side] >= 0] for side in fold] for fold in selector.cv]
+    X, y, by_row = take_rows(X, rows), y[rows], {n: part[rows] for n, part in by_row.items()}
+    try:
+        return fresh.fit(X, y, **by_row)
+    except ValueError:  # These rows cannot be split again, so there is no race.
+        return fresh.set_params(k=1).fit(X, y, **by_row)
+
+
+def _with_duplicates(selector: FSPLSelector, X: Table) -> pd.DataFrame:
+    columns, kept = selector.columns_, selector.support_
+    originals = kept & (columns["rank"].to_numpy() <= _MAX_ORIGINALS)
+    found = find_duplicates(selector.encoder_.encode(X), originals, ~kept)
+    duplicates, correlation = np.full(len(kept), None), np.full(len(kept), np.nan)
+    duplicates[found.index] = columns.index[found["original"]]
+    correlation[found.index] = found["correlation"]
+    return columns.assign(
+        kind=selector.encoder_.kinds_,
+        duplicates=pd.Series(duplicates, index=columns.index, dtype=object),
+        correlation=correlation,
+    )
