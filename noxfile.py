@@ -21,7 +21,8 @@ def tpot0(session):
 def tpot1(session):
     """The tests that run TPOT, with TPOT 1.1."""
     session.install("-e", ".[tpot1,test]")
-    chosen = ["tests/automl", "tests/cli", "tests/test_docs.py", "-k", "automl or tpot"]
+    chosen = ["tests/automl", "tests/cli", "tests/test_docs.py", "tests/test_regression.py"]
+    chosen += ["-k", "automl or tpot"]
     session.run("pytest", "-n", "2", *(session.posargs or chosen))
 
 

@@ -16,7 +16,7 @@ from fspl_tpot import filter_scores
 def main() -> None:
     print("| Shape | Values | Share of the time of `mutual_info_classif` | Times one `argsort` |")
     print("|---|---|---|---|")
-    for shape in ((2000, 500), (200, 5000)):
+    for shape in ((2000, 500), (200, 5000), (20_000, 100)):
         distinct, y = make_classification(*shape, random_state=0)
         for values, X in (("distinct", distinct), ("tied", distinct.round(1))):
             ours = min(timeit.repeat(partial(filter_scores, X, y), number=1, repeat=7))

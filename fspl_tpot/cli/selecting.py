@@ -135,7 +135,9 @@ def select(
     else:
         selector.fit(X, y, **by_row)
     kept = selector.get_feature_names_out().tolist()
-    subset = Subset(kept, problem.roles, selector.best_spec_.name)
+    wanted = {*kept, *problem.roles}
+    columns = [name for name in problem.header if name in wanted]
+    subset = Subset(columns, problem.roles, selector.best_spec_.name)
     if save:
         subset.save(save)
     if out:

@@ -1,4 +1,4 @@
-"""Checking a selector from outside: it is refitted on outer folds, and scored on their test rows."""
+"""Checking a selector from outside: refitted on outer folds, and scored on their test rows."""
 
 from dataclasses import dataclass
 from numbers import Integral

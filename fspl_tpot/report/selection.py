@@ -112,8 +112,8 @@ class SelectionReport:
         is_skill = self._next_model.scoring in _SCORINGS
         if is_skill and self.curve[1].mean() >= _NEARLY_PERFECT and not selector.leaks_:
             said.append(
-                f"Possible leak: {self.columns['rank'].idxmin()!r} alone predicts the target almost "
-                "perfectly. Check that it is known at the time of prediction."
+                f"Possible leak: {self.columns['rank'].idxmin()!r} alone predicts the target "
+                "almost perfectly. Check that it is known at the time of prediction."
             )
         if aside := self.columns.index[self.columns["stage"] == "set aside"].tolist():
             more = f", and {len(aside) - _MOST_NAMED:,} more" * (len(aside) > _MOST_NAMED)

@@ -26,6 +26,7 @@ class Problem:
     form: FileFormat = field(default_factory=FileFormat)  #: how the file turned out to be written
     task: str = CLASSIFICATION
     weights: pd.Series | None = None
+    header: Sequence[str] = ()  #: all of the file's columns
 
     @classmethod
     def read(
@@ -56,7 +57,8 @@ class Problem:
         X = settle_kinds(X, categories_only=True)
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
-        return cls(X, y, groups, None if times is None else _moments(times), form, task, weights)
+        times = None if times is None else _moments(times)
+        return cls(X, y, groups, times, form, task, weights, frame.columns.tolist())
 
     @property
     def roles(self) -> list[str]:

@@ -14,10 +14,10 @@ _KIND = "selection"
 
 @dataclass(frozen=True)
 class Subset:
-    """The kept ``columns``, and the ``roles`` (target, group, time) that go along if present."""
+    """The ``columns`` to write. Those that are ``optional``, such as the target, may be absent."""
 
     columns: list[str]
-    roles: list[str]
+    optional: list[str]
     method: str
 
     def save(self, path: PathLike) -> None:
@@ -27,7 +27,7 @@ class Subset:
     def load(cls, path: PathLike) -> "Subset":
         data = read_document(path, _KIND, FORMAT_VERSION)
         try:
-            return cls(data["columns"], data["roles"], data["method"])
+            return cls(data["columns"], data["optional"], data["method"])
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}.") from error
 
@@ -35,7 +35,7 @@ class Subset:
         """A file's cells as they are written, in the columns and the order of the selection."""
         frame = read_table(path, form, as_text=True)
         present = set(map(fold_name, frame.columns))
-        wanted = [*self.columns, *(role for role in self.roles if fold_name(role) in present)]
+        wanted = [n for n in self.columns if n not in self.optional or fold_name(n) in present]
         found = dict(zip(find_columns(frame.columns, wanted, path), wanted, strict=True))
         first = [name for id_ in ids if (name := find_column(frame.columns, id_)) not in found]
         return frame[[*first, *found]].rename(columns=found)

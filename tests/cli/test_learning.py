@@ -69,7 +69,9 @@ def test_the_search_sits_inside_the_outer_fold(fspl, meta, monkeypatch):
 def test_the_shipped_model_is_tested_only_on_new_tables(fspl, meta):
     assert fspl(f"evaluate {meta} --shipped --json")["datasets"] == 8
     assert "our re-implementation" in fspl(f"evaluate {meta} --shipped").stdout
-    assert "learnt from every one" in fspl(f"evaluate {SHIPPED} --shipped", code=1).stderr
+    assert (
+        "learnt from every one" in fspl(f"evaluate {SHIPPED}/regression --shipped", code=1).stderr
+    )
 
 
 @pytest.mark.parametrize("line", ["train nowhere --out m.json", "evaluate t.csv"])

@@ -92,7 +92,7 @@ def test_ctrl_c_keeps_the_best_so_far(verb):
         ("a,y\n", "bad.csv --target y --out kept", "no rows"),
         ("a,y\n1,x\n2,x\n", "bad.csv --target y --out kept", "only one class"),
         ("a,y\n1,x\n2,\n3,z\n", "bad.csv --target y --out kept", "in 1 of 3 rows"),
-        ("a,y\n1,.5\n2,.7\n", "bad.csv --target y --out kept", "continuous"),
+        (None, "t.csv --target churn --task regression --out kept", "a target of numbers"),
         (None, "t.csv --target chrun --out kept", "nearest names are 'Churn '"),
         (None, "t.csv --target churn --out t.csv", "it is an input"),
         (None, "t.csv --target churn --out no/where", "does not exist"),
@@ -129,3 +129,46 @@ def test_a_model_reads_new_files_as_it_read_the_first(fspl):
 
 def test_predict_refuses_what_is_no_model(fspl):
     assert "not a model" in fspl("predict t.csv t.csv", code=1).stderr
+
+
+def test_a_saved_selection_is_applied_to_another_file(fspl):
+    line = "select t.csv --target churn --max-features 3 --always-keep NOISE --balanced"
+    result = fspl(f"{line} --out r.csv --save s.json --report r.html --json")
+    assert result["columns"] == ["plan", "age", "noise"]
+    assert "3 of 8 columns" in Path("r.html").read_text("utf-8")
+    assert fspl("apply s.json t.csv").stdout == Path("r.csv").read_text()
+    new = pd.read_csv("t.csv", dtype=str).drop(columns="Churn ").assign(age="007")
+    new.iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", sep=";", index=False)
+    fspl("apply s.json new.csv --id customer --out n.csv")
+    assert Path("n.csv").read_text().startswith("CUSTOMER;plan;age;noise\nc0000;pro;007;")
+    new.drop(columns="age").to_csv("new.csv", index=False)
+    assert "['age']" in fspl("apply s.json new.csv", code=1).stderr
+    assert "is not a selection" in fspl("apply t.csv new.csv", code=1).stderr
+    assert "two outputs" in fspl(f"{line} --out x.csv --save x.csv", code=1).stderr
+
+
+def test_a_weight_is_no_feature(fspl):
+    pd.read_csv("t.csv").assign(w=[1, 2] * 90).to_csv("w.csv", index=False)
+    result = fspl("select w.csv --target churn --weight w --json")
+    assert "w" not in result["columns"] + result["dropped"]
+    assert "must be a number" in fspl("select w.csv --target churn --weight plan", code=1).stderr
+
+
+@pytest.mark.parametrize("verb", ["recommend", "select"])
+def test_the_task_is_stated_and_can_be_overridden(fspl, verb, wide):
+    frame = pd.DataFrame(wide[0][:, :6]).add_prefix("f")
+    frame.assign(grade=(frame["f0"] + frame["f1"]).round().clip(-2, 2)).to_csv("g.csv", index=False)
+    assert "classification" in fspl(f"{verb} g.csv --target grade").stdout
+    assert fspl(f"{verb} g.csv --target grade --task regression --json")["task"] == "regression"
+
+
+@pytest.mark.parametrize("verb", SEARCHES)
+def test_regression_then_predict(fspl, verb):
+    table = pd.read_csv("t.csv")
+    table.assign(bill=30 * (table["plan"] == "pro") + table["noise"]).to_csv("b.csv", index=False)
+    result = fspl(f"{verb} b.csv --target bill --minutes 0.1 --json")
+    assert (result["task"], result["scoring"]) == ("regression", "r2")
+    assert result["score"] > 0.9 > 0 >= result["baseline"]
+    rows = fspl("predict model.joblib t.csv --json")["predictions"]
+    assert [row["prediction"] > 15 for row in rows] == (table["plan"] == "pro").tolist()
+    assert "no probabilities" in fspl("predict model.joblib t.csv --proba", code=1).stderr

@@ -3,31 +3,72 @@ import dataclasses
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.metrics import make_scorer, mean_squared_error
 
 from fspl_tpot import FSPLSelector, PipelineSpec, recommend
-from fspl_tpot.estimators.race import race
+from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.estimators.race import Race
+from fspl_tpot.selection.limits import Limits
 from fspl_tpot.tables.folds import make_folds
+from fspl_tpot.tables.frames import column_names
+from fspl_tpot.tables.target import encode_target
+
+ONE, HALF, ALL = (PipelineSpec("fisher", "none", keep) for keep in (1, 0.5, 1.0))
 
 
-def winner(X, y, specs, regrets):
-    advice = recommend(X, y, scoring="next_model_auc")
-    advice = dataclasses.replace(advice, pipelines=specs, regrets=regrets, _doubt=1.0)
-    return race(X, y, advice, make_folds(y, 3, seed=0), 0, None)["regret"].argmin()
+def race(X, y, regrets, doubt, scoring=None):
+    advice = dataclasses.replace(
+        recommend(X, y),
+        pipelines=list(regrets),
+        regrets=list(regrets.values()),
+        _doubts=np.full(len(regrets), doubt),
+    )
+    labels, limits = encode_target(y, len(y)), Limits.of(column_names(X), None, None)
+    contest = Race(X, labels.values, NextModel(None, scoring, labels), limits, seed=0)
+    return contest.run(advice, make_folds(labels.values, 3, seed=0), None)
 
 
-def test_clear_evidence_overrules_the_prior():
-    X = np.random.default_rng(0).normal(size=(1500, 8))
-    y = (X.sum(axis=1) > 0).astype(int)
-    assert winner(X, y, [PipelineSpec(keep=1), PipelineSpec(keep=1.0)], [0.0, 2.0]) == 1
+@pytest.fixture
+def all_matter():
+    X = np.random.default_rng(0).normal(size=(900, 8))
+    return X, X.sum(axis=1)
 
 
-def test_noise_does_not():
-    specs = [PipelineSpec("su", "tree", 0.1), PipelineSpec(keep=1.0), PipelineSpec("variance")]
-    winners = []
-    for seed in range(5):
-        X = np.random.default_rng(seed).normal(size=(40, 30))
-        winners.append(winner(X, np.arange(40) % 2, specs, [0.0, 2.0, 2.0]))
-    assert winners == [0] * 5
+def test_clear_evidence_overrules_the_prior(all_matter):
+    X, total = all_matter
+    assert race(X, total > 0, {ONE: 0.0, ALL: 0.5}, doubt=1.0)["regret"].argmin() == 1
+
+
+def test_a_sure_prior_is_not_raced(all_matter):
+    X, total = all_matter
+    result = race(X, total > 0, {ALL: 0.0, HALF: 3.0}, doubt=0.5)
+    assert result["folds"].tolist() == [0, 0]
+    assert result["regret"].tolist() == [0.0, 3.0]
+
+
+def test_rows_that_cannot_tell_are_not_asked(all_matter):
+    X, total = all_matter
+    few, many = (race(X[:n], total[:n] > 0, {ALL: 0.0, HALF: 0.4}, doubt=0.6) for n in (30, 900))
+    assert not few["folds"].any()
+    assert many["folds"].all()
+
+
+def test_a_clear_loser_is_dropped_after_one_fold(all_matter):
+    X, total = all_matter
+    twin = PipelineSpec("su", "none", 1.0)
+    assert race(X, total > 0, {ALL: 0, ONE: 0.1, twin: 0.1}, 1.0)["folds"].tolist() == [3, 1, 3]
+
+
+@pytest.mark.parametrize(
+    "scoring", ["neg_mean_absolute_error", make_scorer(mean_squared_error, greater_is_better=False)]
+)
+def test_the_unit_of_an_error_does_not_matter(all_matter, scoring):
+    X, total = all_matter
+    small, large = (
+        race(X, total * unit, {HALF: 0.0, ALL: 0.5}, 1.0, scoring)["regret"] for unit in (2**-10, 8)
+    )
+    assert small.tolist() == pytest.approx(large.tolist(), rel=1e-3)
+    assert small.argmin() == 1
 
 
 def test_small_classes_give_one_warning():
@@ -38,6 +79,7 @@ def test_small_classes_give_one_warning():
 
 
 def test_the_winner_decides_and_jobs_do_not(mixed):
-    one, two = (FSPLSelector(n_jobs=jobs).fit(*mixed) for jobs in (1, 2))
+    one, two = (FSPLSelector(scoring="f1", n_jobs=jobs).fit(*mixed) for jobs in (1, 2))
+    assert one.race_["folds"].max() == 3
     assert_frame_equal(one.race_, two.race_)
     assert (one.best_spec_.to_selector().fit(*mixed).get_support() == one.get_support()).all()

@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test
 
 from fspl_tpot import MetaDataset, MetaModel, PipelineSpec
 from fspl_tpot.meta.features import FEATURE_VERSIONS
-from fspl_tpot.meta.protocol import RECORDED
+from fspl_tpot.meta.protocol import Protocol
 from fspl_tpot.selection.embedded import EMBEDDED, Embedded
 
 SPECS = [PipelineSpec("su", "svc", 0.5), PipelineSpec("fisher", "tree", 0.5)]
@@ -43,7 +43,7 @@ def test_scores_equal_plain_cross_validation(folder):
         expected = cross_val_score(SPECS[0].to_pipeline(random_state=repeat), X, y, cv=cv).mean()
         recorded = meta.score_table(repeat=repeat).loc["t1", SPECS[0].name]
         assert recorded == pytest.approx(expected, abs=1e-4)
-    assert len(meta.scores) == 2 * 2 * 2 * len(RECORDED)
+    assert len(meta.scores) == 2 * 2 * 2 * len(Protocol().recorded)
     assert set(meta.feature_table()) == set(FEATURE_VERSIONS)
 
 

@@ -7,10 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
-from fspl_tpot.meta.experience import METRICS, Experience
+from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.protocol import candidate_version
 from fspl_tpot.meta.shortlist import complementary
+from fspl_tpot.selection.metrics import METRICS
 from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
 
 
@@ -32,7 +33,7 @@ def test_the_answer_depends_on_the_table():
     assert recommend(X, X.sum(axis=1) > 0).pipelines[0].embedded != "tree"
 
 
-@pytest.mark.parametrize("scoring", METRICS)
+@pytest.mark.parametrize("scoring", METRICS["classification"].learnt)
 def test_each_metric_can_be_asked_about_the_papers_pipelines(scoring, wide):
     advice = recommend(*wide, k=99, keep=0.5, scoring=scoring)
     assert set(advice.pipelines) == set(PAPER_PIPELINES)
@@ -78,8 +79,9 @@ def test_a_model_without_a_family_is_stored_and_used(tmp_path, wide):
     assert_frame_equal(stored, direct)
 
 
-def test_the_shipped_data_is_current_and_the_model_was_made_from_it():
-    meta, experience = MetaDataset.shipped(), MetaModel.shipped().experience
+@pytest.mark.parametrize("task", METRICS)
+def test_the_shipped_data_is_current_and_the_model_was_made_from_it(task):
+    meta, experience = MetaDataset.shipped(task), MetaModel.shipped(task).experience
     for name, version in set(zip(meta.scores["candidate"], meta.scores["version"], strict=True)):
         assert version == candidate_version(PipelineSpec.from_name(name))
     assert (
@@ -87,6 +89,33 @@ def test_the_shipped_data_is_current_and_the_model_was_made_from_it():
         == FEATURE_VERSIONS
     )
     assert Experience.of(meta).to_dict() == experience.to_dict()
+
+
+def test_the_reasons_name_what_drove_the_choice():
+    X = np.random.default_rng(0).normal(size=(500, 12))
+    advice = recommend(X, np.abs(X[:, 0]) > 0.7)
+    assert "how a tree fared against linear models" in advice.explain()
+    assert advice.interval[0] <= advice.regrets[0] < advice.interval[1]
+    regrets = MetaModel.shipped().experience.regrets("accuracy")
+    for table, winner in advice._grounds.winners.items():
+        assert regrets.loc[table, winner.name] == regrets.loc[table].filter(regex="^(?!miss)").min()
+        assert f"{table} ({winner.describe()})" in advice.explain()
+
+
+def test_it_says_when_selection_is_unlikely_to_help():
+    X = np.random.default_rng(0).normal(size=(200, 500))
+    y = X[:, :4].sum(axis=1) > 0
+    assert "unlikely to help" in recommend(X[:, :4], y).explain()
+    assert "unlikely to help" not in recommend(X, y).explain()
+
+
+def test_it_says_when_the_table_is_unlike_any_known(wide):
+    shipped = MetaModel.shipped().experience
+    small = shipped.features.eval("n_columns < 12 and n_classes == 2").to_numpy()
+    X = np.random.default_rng(0).exponential(size=(200, 2000)) ** 3
+    stranger = recommend(X, np.arange(200) % 20, model=MetaModel().fit(shipped.take(small)))
+    assert "unlike any" in stranger.explain()
+    assert "unlike any" not in recommend(*wide).explain()
 
 
 def test_importing_is_light():

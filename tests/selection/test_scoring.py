@@ -55,7 +55,7 @@ def test_scores_are_those_of_the_public_pipeline(mixed, spec):
     pipeline = spec.to_pipeline().fit(X.iloc[train], y.iloc[train])
     assert_array_equal(kept, pipeline[0].get_support())
     assert_allclose(
-        scorer.model_probabilities(spec.embedded, kept),
+        scorer.model_outputs(spec.embedded, kept),
         pipeline.predict_proba(X.iloc[test]),
         atol=1e-6,
     )

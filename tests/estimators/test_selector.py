@@ -1,0 +1,154 @@
+"""What a user can ask of FSPLSelector."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+
+from fspl_tpot import PAPER_PIPELINES, FSPLSelector
+from fspl_tpot.tables.target import encode_target
+from fspl_tpot.tables.weights import row_counts
+
+
+@pytest.fixture
+def halves():
+    """Column 0 decides in the first half of the rows, and column 1 in the second."""
+    X = np.random.default_rng(0).normal(size=(400, 10))
+    first = np.arange(400) < 200
+    return X, np.where(first, X[:, 0], X[:, 1]) > 0, first
+
+
+def test_the_amount_suits_the_table():
+    X = np.random.default_rng(0).normal(size=(600, 20))
+    sparse_signal, spread = (FSPLSelector().fit(X, X[:, :n].sum(axis=1) > 0) for n in (2, 20))
+    assert sparse_signal.support_[:2].all()
+    assert sparse_signal.support_.sum() <= 7
+    assert spread.support_.sum() >= 16
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(), LinearSVC()])
+def test_the_users_estimator_runs_the_race(estimator, wide):
+    ours, theirs = (FSPLSelector(e, scoring="neg_log_loss").fit(*wide) for e in (None, estimator))
+    assert theirs.race_["folds"].iloc[0] > 0
+    assert theirs.race_["score"].iloc[0] != ours.race_["score"].iloc[0]
+    assert not hasattr(estimator, "classes_")
+
+
+def test_an_estimator_gets_the_users_labels(mixed):
+    estimator = LogisticRegression(class_weight={"leaves": 2, "stays": 1})
+    assert FSPLSelector(estimator).fit(*mixed).race_["score"].max() > 0.8
+
+
+def test_the_task_is_inferred_or_given(wide):
+    grades = np.digitize(wide[0][:, 0], [-1, 0, 1])
+    selectors = (FSPLSelector(), FSPLSelector(task="regression"), FSPLSelector(Ridge()))
+    tasks = [selector.fit(wide[0][:, 1:], grades).task_ for selector in selectors]
+    assert tasks == ["classification", "regression", "regression"]
+    assert "regression" in selectors[1].explain()
+
+
+@pytest.mark.parametrize("order", ["groups", "times", "splitter"])
+def test_folds_respect_groups_and_time(order, wide):
+    X, y = wide[0][:, :6].copy(), wide[1]
+    X[:, 5] = moments = np.arange(200) // 10
+    sides = []
+
+    class Spy(LogisticRegression):
+        def fit(self, X, y):
+            self.seen_ = set(X[:, -1])
+            return super().fit(X, y)
+
+        def predict_proba(self, X):
+            sides.append((self.seen_, set(X[:, -1])))
+            return super().predict_proba(X)
+
+    selector = FSPLSelector(Spy(), always_keep=[5])
+    if order == "splitter":
+        selector.set_params(cv=TimeSeriesSplit(3)).fit(X, y)
+    else:
+        selector.fit(X, y, **{order: moments})
+    assert sides
+    for train, test in sides:
+        assert train.isdisjoint(test) if order == "groups" else max(train) < min(test)
+
+
+def test_limits_hold_together(mixed):
+    selector = FSPLSelector(max_features=3, always_keep=["customer", "noise"]).fit(*mixed)
+    assert set(selector.get_feature_names_out()) - {"plan", "age"} == {"customer", "noise"}
+    assert selector.support_.sum() == 3
+    stages = selector.columns_["stage"]
+    assert stages[["customer", "noise"]].tolist() == ["always_keep"] * 2
+    assert {stages["plan"], stages["age"]} == {"kept", "max_features"}
+    assert selector.transform(mixed[0]).shape == (180, 3)
+
+
+@pytest.mark.parametrize("most", [2, 0.03])
+def test_max_features_keeps_the_best(most, wide):
+    kept = FSPLSelector(max_features=most).fit(*wide).support_
+    assert kept.sum() == kept[:4].sum() == 2
+
+
+def test_without_time_the_first_pick_stands(wide):
+    rushed, calm = (
+        FSPLSelector(scoring="f1", max_time_mins=minutes).fit(*wide) for minutes in (1e-9, 10)
+    )
+    assert calm.race_["folds"].any()
+    assert not rushed.race_["folds"].any()
+    assert rushed.best_spec_ == rushed.recommendation_.pipelines[0]
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("light", [0, 0.05])
+def test_sample_weight_says_which_rows_count(halves, light, container):
+    X, y, first = halves
+    for column, heavy in enumerate([first, ~first]):
+        weights = np.where(heavy, 1, light)
+        selector = FSPLSelector(max_features=1).fit(container(X), y, sample_weight=weights)
+        assert selector.get_support(indices=True).tolist() == [column]
+
+
+def test_class_weight_says_which_classes_count():
+    y = np.repeat(["a", "b", "rare", "scarce"], [200, 200, 15, 15])
+    X = np.random.default_rng(0).normal(size=(430, 6))
+    X[:, 0] += 3 * (y == "a")
+    X[:, 1] += 6 * (y == "rare") - 6 * (y == "scarce")
+    kept = [
+        FSPLSelector(max_features=1, class_weight=weights).fit(X, y).support_.argmax()
+        for weights in (None, "balanced", {"rare": 20, "scarce": 20})
+    ]
+    assert kept == [0, 1, 1]
+
+
+def test_weights_become_counts():
+    labels = encode_target([0, 1, 0, 1, 0], 5)
+    assert row_counts(labels, [0.1] * 5, None, seed=0).tolist() == [1] * 5
+    assert row_counts(labels, [7, 7, 0, 21, 7], None, seed=0).tolist() == [1, 1, 0, 3, 1]
+
+
+def test_the_papers_pipelines_are_a_named_set(wide):
+    selector = FSPLSelector(candidates=PAPER_PIPELINES).fit(*wide)
+    assert set(selector.recommendation_.pipelines) < set(PAPER_PIPELINES)
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "message"),
+    [
+        ({"max_features": 0}, {}, "max_features"),
+        ({"max_features": 1, "always_keep": ["age", "plan"]}, {}, "names 2 columns"),
+        ({"always_keep": "agee"}, {}, "'agee'"),
+        ({"max_time_mins": 0}, {}, "max_time_mins"),
+        ({"scoring": "best"}, {}, "'best'"),
+        ({"estimator": Ridge(), "task": "classification"}, {}, "Ridge is for the other"),
+        ({"candidates": []}, {}, "candidates"),
+        ({}, {"sample_weight": [1, 2]}, "180 rows"),
+        ({}, {"sample_weight": [-1] * 180}, "negative"),
+        ({}, {"times": [1, 2]}, "180 rows"),
+        ({}, {"times": ["1/2/2024"] * 180}, "text"),
+    ],
+)
+def test_bad_options(options, arguments, message, mixed):
+    with pytest.raises(ValueError, match=message):
+        FSPLSelector(**options).fit(*mixed, **arguments)
