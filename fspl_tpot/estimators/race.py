@@ -66,6 +66,7 @@ class Race:
         return advice.to_frame().assign(
             folds=np.isfinite(scores).sum(axis=0),
             score=pd.DataFrame(scores).mean().to_numpy(),
+            gap=pd.DataFrame(scores - scores[:, :1]).mean().to_numpy(),
             share_kept=pd.DataFrame(shares).mean().to_numpy(),
             weight=weight,
             regret=regret,

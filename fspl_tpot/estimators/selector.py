@@ -78,9 +78,9 @@ class FSPLSelector(ColumnSelector):
         A row a column: whether it is ``kept``, the ``stage`` that decided so, and its ``rank``.
     recommendation_ : Recommendation
     race_ : DataFrame
-        A row a pipeline: its ``expected_regret``, the ``folds`` that it ran, its ``score`` and
-        ``share_kept`` there, the ``weight`` that they were given, and the ``regret`` that decided.
-        The scores chose the winner, so they overestimate it.
+        A row a pipeline: its ``expected_regret``, the ``folds`` that it ran, its ``score``, its
+        ``gap`` to the first's and its ``share_kept`` there, the ``weight`` that they were given,
+        and the ``regret`` that decided. The scores chose the winner, so they overestimate it.
     fallback_ : bool
         Whether the embedded method kept nothing, so that the best-ranked column was kept.
     set_aside_ : list of str

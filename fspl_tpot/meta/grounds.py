@@ -78,7 +78,8 @@ class Driver(NamedTuple):
     effect: float
 
     def __str__(self) -> str:
-        value, typical = (self.trait.value.format(v) for v in (self.value, self.typical))
+        (number,) = re.findall(r"\{.*\}%?", self.trait.value)
+        value, typical = self.trait.value.format(self.value), number.format(self.typical)
         return f"{self.trait.subject} ({value}; typical: {typical}), worth {self.effect:.2f} points"
 
 
@@ -113,7 +114,7 @@ class Grounds:
         if self.gain is not None and self.gain < _LEAST_GAIN:
             said.append(
                 "Selection is unlikely to help a next model's score here: the best is expected to "
-                f"change it by {self.gain:+.1f} points. It can still give a narrower table."
+                f"change it by {round(self.gain, 1) + 0:+.1f} points. It can still give a narrower table."
             )
         return said
 

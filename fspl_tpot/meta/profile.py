@@ -33,6 +33,7 @@ def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, f
     features = stages.features(stages.screened(ranker))
     forest, *parts = blend_parts(features, y, seed)
     trees, weights = (stages.pool(ranker, part).round(8) for part in parts)
+    trees, weights = (part / (part.sum() or 1) for part in (trees, weights))
     order = np.argsort(-stages.pool(ranker, np.mean(parts, axis=0)), kind="stable")
     fit = _gains_in_fit(stages, order)
     cuts = [keep_count(percent / 100, len(order)) for percent in _PERCENTS]

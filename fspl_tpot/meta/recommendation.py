@@ -74,7 +74,7 @@ class Recommendation:
         task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
         return "\n".join(
             [
-                f"For this table ({rows:,} rows, {columns:,} columns, {task}): "
+                f"First pick for this table ({rows:,} rows, {columns:,} columns, {task}): "
                 f"{self.pipelines[0].describe()}.",
                 f"Its expected regret is {self.regrets[0]:.1f} points of {self.scoring} below the "
                 "best pipeline that an exhaustive search would find (90% interval: 0 to "

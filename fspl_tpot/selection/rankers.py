@@ -111,13 +111,14 @@ class Ranker(NamedTuple):
     title: str
     #: It sees this many columns, the best by Fisher score. The rest follow in that order.
     max_columns: int = 1000
-    #: Whether a category gets the sum of its indicators' scores, or else the highest.
+    #: Whether a category gets the Euclidean norm of its indicators' scores, or else the highest.
+    #: Their sum would let many levels of noise outweigh one good column.
     adds_up: bool = False
     version: int = 1
 
 
 RANKERS = {
-    "blend": Ranker(blend, "the importance to trees and a linear model", 3000, adds_up=True),
+    "blend": Ranker(blend, "blended importance", 3000, adds_up=True),
     "forest": Ranker(forest, "the importance to extra trees", 3000, adds_up=True),
     "mrmr": Ranker(mrmr, "relevance over redundancy (mRMR)"),
     "relieff": Ranker(relieff, "ReliefF"),

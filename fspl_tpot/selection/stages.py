@@ -80,9 +80,9 @@ class Stages:
     def pool(self, ranker: Ranker, per_feature: np.ndarray) -> np.ndarray:
         """A ranker's scores by column. Ties, and columns that it did not see, go by Fisher's."""
         seen = self.screened(ranker)
+        source = self.table.source[seen[self.table.source]]
         scores = np.full(len(seen), min(per_feature.min(), 0.0))
-        gather = np.add if ranker.adds_up else np.maximum
-        gather.at(scores, self.table.source[seen[self.table.source]], per_feature)
+        (np.hypot if ranker.adds_up else np.maximum).at(scores, source, per_feature)
         return scores.round(9) + 1e-9 * rankdata(self.scores["fisher"]) / (len(seen) + 1)
 
     def passed(self, filter: str, keep: float) -> np.ndarray:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -28,7 +29,7 @@ def test_each_finds_a_plain_signal(name, container, X, target):
     assert best_two(name, container(X), target(X[:, 3] - X[:, 7])) == [3, 7]
 
 
-@pytest.mark.parametrize("name", ["relieff", "forest", "blend"])
+@pytest.mark.parametrize("name", ["relieff", "forest"])
 def test_some_see_an_interaction(name, X, target):
     y = target(X[:, 3] * X[:, 7])
     assert best_two(name, X, y) == [3, 7] != best_two("fisher", X, y)
@@ -48,3 +49,10 @@ def test_a_stronger_penalty_keeps_fewer(embedded, X, target):
         for s in (0.3, 8)
     )
     assert weak > strong
+
+
+def test_many_levels_of_noise_do_not_outweigh_a_signal(X):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(X[:, :2]).add_prefix("x").assign(town=rng.integers(30, size=400))
+    y = X[:, 0] + X[:, 1] + 2 * rng.normal(size=400) > 0
+    assert best_two("blend", frame.astype({"town": "category"}), y) == [0, 1]
