@@ -1,4 +1,4 @@
-"""What a recommendation costs, and what its shortlist is worth.
+"""What a recommendation costs, and what its shortlist, its interval and its candidates are worth.
 
 Usage: python benchmarks/recommend.py
 """
@@ -11,10 +11,14 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
-from fspl_tpot.meta.experience import Experience
+from fspl_tpot.meta.experience import COLUMN_PRICE, Experience
+from fspl_tpot.meta.grounds import INTERVAL_FACTOR
 from fspl_tpot.meta.shortlist import complementary, scenarios
 from fspl_tpot.meta.training import family_folds
+from fspl_tpot.selection.metrics import METRICS, NEXT_MODEL
+from fspl_tpot.selection.spec import BLENDS, NO_SELECTION
 
+USUAL = [spec.name for spec in (*BLENDS, NO_SELECTION)]
 LENGTHS = (1, 2, 3, 5, 8)
 
 
@@ -32,36 +36,62 @@ def cost() -> None:
     )
 
 
-def shortlists() -> None:
-    """Race k candidates on one repeat and score the winner on the other, against racing all."""
-    meta = MetaDataset.shipped()
-    experience = Experience.of(meta)
-    repeats = [100 * meta.score_table(repeat=repeat) for repeat in (0, 1)]
-    rows = []
+def held_out(experience: Experience, metric: str):
+    """Each table's meta-features and predicted regrets, by a model that has not seen its family."""
     for train, test in family_folds(experience, 5, seed=0, least=2):
         model, new = MetaModel().fit(experience.take(train)), experience.take(test).features
-        for name, predicted in model.predict(new).iterrows():
-            ways = scenarios(model, new.loc[name], predicted, "accuracy")
-            for k in LENGTHS:
-                lists = {
-                    "the k best on average": model.experience.regrets("accuracy")
-                    .mean()
-                    .nsmallest(k)
-                    .index,
-                    "the k best by predicted regret": predicted.nsmallest(k).index,
-                    "our shortlist": complementary(predicted, *ways, k),
-                }
-                for way, names in lists.items():
-                    lost = [
-                        judge.loc[name, race.loc[name, predicted.index].idxmax()]
-                        - judge.loc[name, race.loc[name, names].idxmax()]
-                        for race, judge in (repeats, repeats[::-1])
-                    ]
-                    rows.append((way, k, np.mean(lost)))
+        for name, predicted in model.predict(new, scoring=metric).iterrows():
+            yield model, new.loc[name], predicted
+
+
+def shortlists(meta: MetaDataset, experience: Experience, metric: str) -> None:
+    """Race k candidates on one repeat and score the winner on the other, against racing all."""
+    repeats = [100 * meta.score_table(metric, repeat=repeat) for repeat in (0, 1)]
+    if metric in NEXT_MODEL:
+        repeats = [scores - COLUMN_PRICE * experience.kept for scores in repeats]
+    true, rows, covered = experience.regrets(metric), [], []
+    for model, features, predicted in held_out(experience, metric):
+        name, offered = features.name, predicted[USUAL] if metric in NEXT_MODEL else predicted
+        covered.append(true.loc[name, offered.idxmin()] <= INTERVAL_FACTOR * offered.min())
+        ways = scenarios(model, features, offered, metric)
+        average = model.experience.regrets(metric).mean()[offered.index]
+        for k in LENGTHS:
+            lists = {
+                "the k best on average": average.nsmallest(k).index,
+                "the k best by predicted regret": offered.nsmallest(k).index,
+                "our shortlist": complementary(offered, *ways, k),
+            }
+            for way, names in lists.items():
+                lost = [
+                    judge.loc[name, race.loc[name, predicted.index].idxmax()]
+                    - judge.loc[name, race.loc[name, names].idxmax()]
+                    for race, judge in (repeats, repeats[::-1])
+                ]
+                rows.append((way, k, np.mean(lost)))
     frame = pd.DataFrame(rows, columns=["list", "k", "points lost"])
+    print(f"\n{metric}: the interval covers {np.mean(covered):.0%} of {len(covered)} tables")
     print(frame.pivot_table("points lost", "list", "k").round(2))
+
+
+def candidates(meta: MetaDataset, experience: Experience, metric: str) -> None:
+    """What each one-stage method does for the next model, on tables of 15 columns or more."""
+    scores = experience.scores[metric]
+    figures = {
+        "gain": scores.sub(scores[NO_SELECTION.name], axis=0),
+        "kept": experience.kept,
+        "seconds": meta.score_table("seconds"),
+    }
+    wide = experience.features["n_columns"] >= 15
+    means = pd.DataFrame({name: frame[wide].mean() for name, frame in figures.items()})
+    print(f"\n{wide.sum()} tables")
+    print(means.filter(regex="none|@1.0", axis=0).round(2).to_string())
 
 
 if __name__ == "__main__":
     cost()
-    shortlists()
+    for task, metrics in METRICS.items():
+        meta = MetaDataset.shipped(task)
+        experience = Experience.of(meta)
+        for metric in (metrics.model[0], metrics.next_model):
+            shortlists(meta, experience, metric)
+        candidates(meta, experience, metrics.next_model)

@@ -115,7 +115,8 @@ def train(
             report=update,
         )
     assert run.best is not None  # Without a time limit, a run scores a gene or raises.
-    MetaModel(run.best.gene, random_state=seed).fit(experience).save(out)
+    model = MetaModel(run.best.gene, found_for=experience.metric(scoring), random_state=seed)
+    model.fit(experience).save(out)
     first = next(iter(run.records.values()))
     start, found = (-record.outcome.mean / len(experience) for record in (first, run.best))
     if json:

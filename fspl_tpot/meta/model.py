@@ -1,6 +1,7 @@
 """The meta-model: from a table's meta-features to each candidate's regret."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
+from fspl_tpot.selection.metrics import NEXT_MODEL
 from fspl_tpot.tables.target import CLASSIFICATION, TASKS
 
 FORMAT_VERSION = 2
@@ -65,11 +67,17 @@ class MetaModel:
     ----------
     gene : Gene, optional
         The learner. By default, extra trees and a ridge regression.
+    found_for : str, optional
+        The scoring that a search chose the gene by. A next model's score and an embedded model's
+        are predicted from different meta-features, so the other kind gets the default learner.
     random_state : int, default=0
     """
 
-    def __init__(self, gene: Gene | None = None, *, random_state: int = 0) -> None:
+    def __init__(
+        self, gene: Gene | None = None, *, found_for: str | None = None, random_state: int = 0
+    ) -> None:
         self.gene = STARTING_GENE if gene is None else gene
+        self.found_for = found_for
         self.random_state = random_state
         self._experience: Experience | None = None
         self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
@@ -109,21 +117,19 @@ class MetaModel:
         others = ~self.experience.tables["family"].isin(families).to_numpy()
         if others.sum() < 2:
             raise ValueError(f"Without {families}, fewer than two tables are left.")
-        return MetaModel(self.gene, random_state=self.random_state).fit(
-            self.experience.take(others)
-        )
+        return copy(self).fit(self.experience.take(others))
 
     def predict(self, features: pd.DataFrame, *, scoring: str | None = None) -> pd.DataFrame:
         """Regrets in points: a row a row of meta-features, a column a candidate."""
         scoring = self.experience.metric(scoring)
         known = self.experience.inputs(scoring)
-        regrets, key = self.experience.regrets(scoring), (scoring, self.gene, self.random_state)
+        suits = not self.found_for or (self.found_for in NEXT_MODEL) == (scoring in NEXT_MODEL)
+        gene = self.gene if suits else STARTING_GENE
+        regrets, key = self.experience.regrets(scoring), (scoring, gene, self.random_state)
         with inner_fits():
             if key not in self._learners:
                 targets = learner_targets(regrets)
-                learner = self.gene.to_pipeline(
-                    outputs=targets.shape[1], random_state=self.random_state
-                )
+                learner = gene.to_pipeline(outputs=targets.shape[1], random_state=self.random_state)
                 self._learners[key] = learner.fit(learner_inputs(known), targets)
             outputs = self._learners[key].predict(learner_inputs(features[known.columns]))
         predicted = _POINTS * (outputs[:, :-1] + outputs[:, -1:])
@@ -137,7 +143,11 @@ class MetaModel:
 
     def save(self, path: PathLike) -> None:
         """Store as one JSON file."""
-        learner = {"gene": self.gene.to_dict(), "random_state": self.random_state}
+        learner = {
+            "gene": self.gene.to_dict(),
+            "found_for": self.found_for,
+            "random_state": self.random_state,
+        }
         write_document(path, _KIND, FORMAT_VERSION, learner | self.experience.to_dict())
 
     @classmethod
@@ -146,7 +156,8 @@ class MetaModel:
         data = read_document(path, _KIND, FORMAT_VERSION)
         if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
-        model = cls(Gene.from_dict(data["gene"]), random_state=data["random_state"])
+        gene, found_for = Gene.from_dict(data["gene"]), data.get("found_for")
+        model = cls(gene, found_for=found_for, random_state=data["random_state"])
         return model.fit(Experience.from_dict(data))
 
     @classmethod

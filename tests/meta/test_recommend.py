@@ -124,3 +124,13 @@ def test_importing_is_light():
         "from fspl_tpot import *; assert not {'tpot', 'matplotlib'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_gene_serves_the_kind_of_scoring_that_it_was_found_for():
+    shipped = MetaModel.shipped().without("iris")
+    plain, rows = MetaModel().fit(shipped.experience), shipped.experience.features[:3]
+    same = [
+        shipped.predict(rows, scoring=name).equals(plain.predict(rows, scoring=name))
+        for name in ("f1", "next_model_auc")
+    ]
+    assert same == [False, True]
