@@ -11,14 +11,14 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
+from fspl_tpot.estimators.selector import usual_candidates
 from fspl_tpot.meta.experience import COLUMN_PRICE, Experience
-from fspl_tpot.meta.grounds import INTERVAL_FACTOR
+from fspl_tpot.meta.grounds import regret_bound
 from fspl_tpot.meta.shortlist import complementary, scenarios
 from fspl_tpot.meta.training import family_folds
 from fspl_tpot.selection.metrics import METRICS, NEXT_MODEL
-from fspl_tpot.selection.spec import BLENDS, NO_SELECTION
+from fspl_tpot.selection.spec import NO_SELECTION
 
-USUAL = [spec.name for spec in (*BLENDS, NO_SELECTION)]
 LENGTHS = (1, 2, 3, 5, 8)
 
 
@@ -50,9 +50,10 @@ def shortlists(meta: MetaDataset, experience: Experience, metric: str) -> None:
     if metric in NEXT_MODEL:
         repeats = [scores - COLUMN_PRICE * experience.kept for scores in repeats]
     true, rows, covered = experience.regrets(metric), [], []
+    usual = [spec.name for spec in usual_candidates(MetaModel().fit(experience))]
     for model, features, predicted in held_out(experience, metric):
-        name, offered = features.name, predicted[USUAL] if metric in NEXT_MODEL else predicted
-        covered.append(true.loc[name, offered.idxmin()] <= INTERVAL_FACTOR * offered.min())
+        name, offered = features.name, predicted[usual] if metric in NEXT_MODEL else predicted
+        covered.append(true.loc[name, offered.idxmin()] <= regret_bound(offered.min()))
         ways = scenarios(model, features, offered, metric)
         average = model.experience.regrets(metric).mean()[offered.index]
         for k in LENGTHS:

@@ -19,16 +19,14 @@ from fspl_tpot.selection.base import ColumnSelector
 from fspl_tpot.selection.limits import Limits, merits
 from fspl_tpot.selection.metrics import METRICS
 from fspl_tpot.selection.scorers import warn_of_dominant_class
-from fspl_tpot.selection.spec import BLENDS, NO_SELECTION, PipelineSpec
-from fspl_tpot.selection.stages import Selection, Stages
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import NONE, Selection, Stages
 from fspl_tpot.tables.encoder import TableEncoder, check_names, settle_kinds
 from fspl_tpot.tables.folds import Fold, make_folds, warn_of_small_classes
 from fspl_tpot.tables.frames import Table, column_names, take_rows
 from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target, strata, task_of
 from fspl_tpot.tables.weights import repeat_rows, row_counts
-
-_USUAL_CANDIDATES = (*BLENDS, NO_SELECTION)
 
 
 class FSPLSelector(ColumnSelector):
@@ -58,7 +56,7 @@ class FSPLSelector(ColumnSelector):
         The length of the shortlist. With 1 there is no race.
     candidates : collection of PipelineSpec, optional
         What to choose among, such as ``PAPER_PIPELINES``. By default, one blended ranking cut at
-        eight shares, and no selection.
+        eight shares, no selection and, for regression, the other rankers.
     encode : bool, default=False
         Return floats without gaps, ready for any model, instead of the columns as they came.
     model : MetaModel or path, optional
@@ -194,9 +192,8 @@ class FSPLSelector(ColumnSelector):
 
     def _recommend(self, X: Table, y: np.ndarray, rows: np.ndarray, seed: int) -> Recommendation:
         task = task_of(y)
-        model, candidates = resolve_model(self.model, task), self.candidates
-        if candidates is None and all(s.name in model.experience.kept for s in _USUAL_CANDIDATES):
-            candidates = _USUAL_CANDIDATES
+        model = resolve_model(self.model, task)
+        candidates = usual_candidates(model) if self.candidates is None else self.candidates
         if len(rows) < len(y):
             X, y = take_rows(X, rows), y[rows]
         metric = METRICS[task].next_model
@@ -212,6 +209,15 @@ class FSPLSelector(ColumnSelector):
         folds = make_folds(y, self.cv, seed=seed, groups=groups, times=times)
         folds = [(repeat_rows(train, counts), repeat_rows(test, counts)) for train, test in folds]
         return [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
+
+
+def usual_candidates(model: MetaModel) -> list[PipelineSpec]:
+    """The cuts of ``blend`` and no selection; for regression, the other rankers earn a place."""
+    known = [PipelineSpec.from_name(name) for name in model.experience.kept]
+    usual = [spec for spec in known if spec.embedded == NONE]
+    if model.task == CLASSIFICATION:
+        usual = [spec for spec in usual if spec.filter in ("blend", NONE)]
+    return usual if len(usual) > 1 else known
 
 
 def _seconds(minutes: float | None) -> float:

@@ -62,8 +62,6 @@ TRAITS = (
         "{:+.1f} points from the mean",
     ),
 )
-#: The true regret is at most this multiple of the expected one, about nine times in ten.
-INTERVAL_FACTOR = 2.3
 _SHOWN = 3
 _LEAST_EFFECT = 0.02
 _LEAST_GAIN = 0.25
@@ -117,6 +115,11 @@ class Grounds:
                 f"change it by {round(self.gain, 1) + 0:+.1f} points. It can still give a narrower table."
             )
         return said
+
+
+def regret_bound(expected: float) -> float:
+    """What the true regret stays under, about nine times in ten. It has a long upper tail."""
+    return 2.3 * expected + 1
 
 
 def find_grounds(

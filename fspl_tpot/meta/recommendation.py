@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from fspl_tpot.meta.features import describe_table
-from fspl_tpot.meta.grounds import INTERVAL_FACTOR, Grounds, find_grounds
+from fspl_tpot.meta.grounds import Grounds, find_grounds, regret_bound
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.shortlist import complementary, scenarios
 from fspl_tpot.runtime.randomness import draw_seed
@@ -59,7 +59,7 @@ class Recommendation:
     @property
     def interval(self) -> tuple[float, float]:
         """Where the first pipeline's regret lies, on about nine of ten tables."""
-        return 0.0, INTERVAL_FACTOR * self.regrets[0]
+        return 0.0, regret_bound(self.regrets[0])
 
     def to_frame(self) -> pd.DataFrame:
         """A row a pipeline: its ``filter``, ``embedded``, ``keep`` and ``strength``, and its

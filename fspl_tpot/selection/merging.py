@@ -13,6 +13,7 @@ from fspl_tpot.selection.filters import (
     apply_filter,
     best_columns,
     check_keep,
+    keep_count,
     parse_keep,
     score_table,
     usable_columns,
@@ -104,8 +105,11 @@ class MergedFilterSelector(ColumnSelector):
         y = np.asarray(y, dtype=float) if self.continuous else self._codes(y, X.shape[0])
         encoder = TableEncoder()
         table = encoder.fit_encode(X)
-        scores = score_table(table, y, continuous=self.continuous)
-        self._keep(merge_filters(scores, usable_columns(table), voters, self.merge), encoder)
+        kept = usable_columns(table)
+        if any(keep_count(keep, len(kept)) < len(kept) for _, keep in voters):
+            scores = score_table(table, y, continuous=self.continuous)
+            kept = merge_filters(scores, kept, voters, self.merge)
+        self._keep(kept, encoder)
         return self
 
     def _codes(self, y: Any, n_rows: int) -> np.ndarray:
