@@ -112,7 +112,8 @@ class Grounds:
         if self.gain is not None and self.gain < _LEAST_GAIN:
             said.append(
                 "Selection is unlikely to help a next model's score here: the best is expected to "
-                f"change it by {round(self.gain, 1) + 0:+.1f} points. It can still give a narrower table."
+                f"change it by {round(self.gain, 1) + 0:+.1f} points. It can still give a "
+                "narrower table."
             )
         return said
 
