@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from fspl_tpot import LEARNERS, FSPLSearch, Gene, MetaDataset, MetaModel
+from fspl_tpot import LEARNERS, FSPLSearch, FSPLSelector, Gene, MetaDataset, MetaModel
+from fspl_tpot.tables.files import FileFormat
+from fspl_tpot.tables.subset import Subset
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -25,6 +27,31 @@ def test_meta_model_1():
     features = MetaDataset.load(FIXTURES / "meta-dataset-1").feature_table()
     predicted = MetaModel.load(FIXTURES / "meta-model-1.json").predict(features)
     assert predicted.loc["t0"].tolist() == pytest.approx([5.051, 0.104], abs=0.01)
+
+
+def test_meta_dataset_2():
+    meta = MetaDataset.load(FIXTURES / "meta-dataset-2")
+    assert (meta.protocol.task, len(meta.scores), len(meta.features)) == ("regression", 54, 327)
+    assert meta.score_table().loc["t1", "fisher+lasso*2.0@1.0"] == pytest.approx(0.8412)
+
+
+def test_meta_model_2():
+    features = MetaDataset.load(FIXTURES / "meta-dataset-2").feature_table()
+    model = MetaModel.load(FIXTURES / "meta-model-2.json")
+    assert (model.task, model.found_for) == ("regression", "r2")
+    assert model.predict(features).loc["t0"].tolist() == pytest.approx([0, 4.824], abs=0.01)
+
+
+def test_a_meta_model_1_still_selects(wide):
+    selector = FSPLSelector(model=FIXTURES / "meta-model-1.json").fit(*wide)
+    assert selector.support_[:4].any()
+    assert "nearest known tables" in selector.explain()
+
+
+def test_selection_1(tmp_path):
+    (tmp_path / "new.csv").write_text("plan,other,age\npro,1,040\n")
+    reduced = Subset.load(FIXTURES / "selection-1.json").apply(tmp_path / "new.csv", FileFormat())
+    assert reduced.to_csv(index=False, lineterminator="\n") == "age,plan\n040,pro\n"
 
 
 def test_gene_1():

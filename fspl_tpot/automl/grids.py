@@ -50,7 +50,7 @@ def working_operators(X: Table, labels: Labels) -> Config:
     TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
     """
     predictors = _classifiers if labels.task == CLASSIFICATION else _regressors
-    config = predictors(X, labels) | {
+    config: Config = predictors(X, labels) | {
         "sklearn.preprocessing.MaxAbsScaler": {},
         "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
         "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},

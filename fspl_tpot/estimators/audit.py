@@ -17,8 +17,8 @@ from fspl_tpot.selection.scoring import FoldScorer
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.folds import make_folds, sample_rows
 from fspl_tpot.tables.frames import Table, take_rows
+from fspl_tpot.tables.rows import repeat_rows, row_counts
 from fspl_tpot.tables.target import encode_target
-from fspl_tpot.tables.weights import repeat_rows, row_counts
 
 _FOLDS = 5
 _MAX_SCORED_ROWS = 5000

@@ -26,8 +26,8 @@ from fspl_tpot.tables.target import is_continuous
 
 MAX_ROWS = 2000
 #: A few folds can agree by luck. So a gap measured on n rows is taken as no surer than this many
-#: points over √n.
-_ROW_NOISE = 10.0
+#: points over √n. ROC AUC is steadier than counts of errors or their squares.
+_AUC_NOISE, _OTHER_NOISE = 10.0, 25.0
 #: The standard deviations within which a pipeline can still take the lead.
 _REACH = 1.0
 #: Added to the prior's doubt for an estimator or a scoring that the meta-model has not seen.
@@ -52,7 +52,8 @@ class Race:
         doubts = advice._doubts + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
         doubts[0] = 0
         rows = np.array([_effective_rows(self.y[test]) for _, test in folds])
-        beliefs = _Beliefs(np.array(advice.regrets), doubts**2, rows)
+        noise = _AUC_NOISE if self.next_model.scoring == "roc_auc" else _OTHER_NOISE
+        beliefs = _Beliefs(np.array(advice.regrets), doubts**2, rows, noise)
         scores, shares, losses = results = np.full((3, len(folds), len(specs)), np.nan)
         for batch in (range(len(folds))[:1], range(len(folds))[1:]):
             running = beliefs.contenders(losses)
@@ -99,6 +100,7 @@ class _Beliefs:
     regrets: np.ndarray
     variances: np.ndarray  #: of each gap to the first pipeline
     rows: np.ndarray  #: in each test fold
+    noise: float
 
     def posterior(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each pipeline's regret, and the weight that the folds have in it."""
@@ -119,7 +121,7 @@ class _Beliefs:
         return np.union1d(np.flatnonzero(alive), [0]) if alive.sum() > 1 else np.empty(0, int)
 
     def _weights(self, rows: float, scatter: float) -> np.ndarray:
-        return self.variances / (self.variances + max(_ROW_NOISE**2 / max(rows, 1), scatter))
+        return self.variances / (self.variances + max(self.noise**2 / max(rows, 1), scatter))
 
 
 def _effective_rows(y: np.ndarray) -> float:

@@ -25,8 +25,8 @@ from fspl_tpot.tables.encoder import TableEncoder, check_names, settle_kinds
 from fspl_tpot.tables.folds import Fold, make_folds, warn_of_small_classes
 from fspl_tpot.tables.frames import Table, column_names, take_rows
 from fspl_tpot.tables.leaks import warn_of_leaks
+from fspl_tpot.tables.rows import content_order, repeat_rows, row_counts
 from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target, strata, task_of
-from fspl_tpot.tables.weights import repeat_rows, row_counts
 
 
 class FSPLSelector(ColumnSelector):
@@ -151,15 +151,16 @@ class FSPLSelector(ColumnSelector):
         limits = Limits.of(column_names(X), self.always_keep, self.max_features)
         counts = row_counts(labels, sample_weight, self.class_weight, seed)
         encoder = TableEncoder()
-        table, rows = encoder.fit_encode(X), repeat_rows(np.arange(len(y)), counts)
-        stages = Stages(table if (counts == 1).all() else table.take(rows), y[rows], seed)
-        folds = self._folds(y, counts, seed, groups, times)
+        table = encoder.fit_encode(X)
+        rows = repeat_rows(content_order(table, y), counts)
+        stages = Stages(table.take(rows), y[rows], seed)
+        folds = self._folds(y, rows, seed, groups, times)
         warn_of_small_classes(labels, self.cv)
         warn_of_dominant_class(labels, next_model.scoring)
         self.task_, self.leaks_ = labels.task, warn_of_leaks(X, y)
 
         X = settle_kinds(X)
-        self.recommendation_ = advice = self._recommend(X, y, np.flatnonzero(counts), seed)
+        self.recommendation_ = advice = self._recommend(X, y, rows, seed)
         limits.apply(stages, advice.pipelines[0])  # Shared work, done while there is time.
         race = Race(X, y, next_model, limits, seed, deadline)
         self.race_ = race.run(advice, folds, self.n_jobs)
@@ -194,7 +195,7 @@ class FSPLSelector(ColumnSelector):
         task = task_of(y)
         model = resolve_model(self.model, task)
         candidates = usual_candidates(model) if self.candidates is None else self.candidates
-        if len(rows) < len(y):
+        if not np.array_equal(rows, np.arange(len(y))):
             X, y = take_rows(X, rows), y[rows]
         metric = METRICS[task].next_model
         return shortlist_for(
@@ -202,12 +203,12 @@ class FSPLSelector(ColumnSelector):
         )
 
     def _folds(
-        self, y: np.ndarray, counts: np.ndarray, seed: int, groups: Any, times: Any
+        self, y: np.ndarray, rows: np.ndarray, seed: int, groups: Any, times: Any
     ) -> list[Fold]:
         if self.k == 1 or np.bincount(strata(y)).max() < 2 or len(y) < 4:
             return []
         folds = make_folds(y, self.cv, seed=seed, groups=groups, times=times)
-        folds = [(repeat_rows(train, counts), repeat_rows(test, counts)) for train, test in folds]
+        folds = [(rows[np.isin(rows, train)], rows[np.isin(rows, test)]) for train, test in folds]
         return [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
 
 

@@ -9,7 +9,6 @@ from sklearn.pipeline import Pipeline
 
 from fspl_tpot.evolution.learners import LEARNERS, Learner
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner, mean_among, vote_among
-from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.selection.merging import MergedFilterSelector
 from fspl_tpot.tables.scaling import Standardizer
 
@@ -173,7 +172,8 @@ class Gene:
         >>> Gene.simple("su", 0.5, "svc", strength=2.0).to_tpot_pipeline()[-1]
         VotingLearner(learners='svc:strength=2.0')
         """
-        check_choice("outputs", outputs, (0, 1))
+        if outputs not in (0, 1):
+            raise ValueError(f"outputs must be 0 or 1, got {outputs!r}.")
         written = []
         for part, weight in zip(self.members, self.weights, strict=True):
             if part.name not in LEARNERS:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.base import ColumnSelector
@@ -13,6 +15,7 @@ from fspl_tpot.selection.stages import NONE, Stages
 from fspl_tpot.tables.encoder import TableEncoder, check_names
 from fspl_tpot.tables.frames import Table
 from fspl_tpot.tables.leaks import warn_of_leaks
+from fspl_tpot.tables.rows import content_order
 from fspl_tpot.tables.target import encode_target
 
 ALL_FILTERS: dict[str, Filter | Ranker] = {**FILTERS, **RANKERS}
@@ -93,8 +96,10 @@ class FilterEmbeddedSelector(ColumnSelector):
         check_stages(self.filter, self.embedded, self.keep, self.strength)
         X = check_names(self, X, reset=True)
         labels, encoder = encode_target(y, X.shape[0], self.task), TableEncoder()
-        stages = Stages(encoder.fit_encode(X), labels.values, draw_seed(self.random_state))
-        warn_of_leaks(X, labels.values)
+        table, y = encoder.fit_encode(X), labels.values
+        rows = content_order(table, y) if self.filter in RANKERS else np.arange(len(y))
+        stages = Stages(table.take(rows), y[rows], draw_seed(self.random_state))
+        warn_of_leaks(X, y)
         self.task_ = labels.task
         selection = stages.select(self.filter, self.embedded, self.keep, self.strength)
         self.scores_ = None if self.filter == NONE else stages.ranking(self.filter)

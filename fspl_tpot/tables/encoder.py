@@ -58,6 +58,8 @@ class EncodedTable:
 
     def take(self, rows: np.ndarray) -> "EncodedTable":
         """The rows at the given positions."""
+        if np.array_equal(rows, np.arange(self.values.shape[0])):
+            return self
         values = self.values[rows]
         return replace(self, values=to_csc(values) if sparse.issparse(values) else values)
 

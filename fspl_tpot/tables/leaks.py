@@ -63,7 +63,7 @@ def _relabellings(X: Table, codes: np.ndarray) -> list[int]:
         values = pd.factorize(to_dense(take_columns(X, np.array([position]))).ravel())[0] + 1
         pairs = len(np.unique(values * (codes.max() + 1) + codes))
         if pairs == len(first) == len(np.unique(values)):
-            leaks.append(position)
+            leaks.append(int(position))
     return leaks
 
 

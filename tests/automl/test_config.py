@@ -24,6 +24,8 @@ def test_the_config_is_narrowed_to_the_recommendation(wide):
     best = recommend(*wide).pipelines[0]
     assert type(config) is dict
     assert config[f"fspl_tpot.{SELECTOR}"] == {
+        "strength": [best.strength],
+        "task": ["classification"],
         "filter": [best.filter],
         "embedded": [best.embedded],
         "keep": [best.keep],

@@ -78,8 +78,8 @@ def test_small_classes_give_one_warning():
     assert len(caught) == 1
 
 
-def test_the_winner_decides_and_jobs_do_not(mixed):
-    one, two = (FSPLSelector(scoring="f1", n_jobs=jobs).fit(*mixed) for jobs in (1, 2))
+def test_the_winner_decides_and_jobs_do_not(wide):
+    one, two = (FSPLSelector(scoring="f1", n_jobs=jobs).fit(*wide) for jobs in (1, 2))
     assert one.race_["folds"].max() == 3
     assert_frame_equal(one.race_, two.race_)
-    assert (one.best_spec_.to_selector().fit(*mixed).get_support() == one.get_support()).all()
+    assert (one.best_spec_.to_selector().fit(*wide).get_support() == one.get_support()).all()

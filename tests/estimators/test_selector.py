@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from fspl_tpot import PAPER_PIPELINES, FSPLSelector
+from fspl_tpot.tables.rows import row_counts
 from fspl_tpot.tables.target import encode_target
-from fspl_tpot.tables.weights import row_counts
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_an_estimator_gets_the_users_labels(mixed):
 
 
 def test_the_task_is_inferred_or_given(wide):
-    grades = np.digitize(wide[0][:, 0], [-1, 0, 1])
+    grades = np.digitize(wide[0][:, 9], [-1, 0, 1])
     selectors = (FSPLSelector(), FSPLSelector(task="regression"), FSPLSelector(Ridge()))
     tasks = [selector.fit(wide[0][:, 1:], grades).task_ for selector in selectors]
     assert tasks == ["classification", "regression", "regression"]

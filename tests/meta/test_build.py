@@ -87,8 +87,8 @@ def test_a_changed_table_is_scored_again_and_a_renamed_one_is_not(folder):
 
 
 def test_failures_are_recorded_and_the_build_goes_on(folder, monkeypatch):
-    monkeypatch.setitem(EMBEDDED, "slow", Embedded(lambda *_: time.sleep(60), "a sleeper"))
-    monkeypatch.setitem(EMBEDDED, "broken", Embedded(lambda *_: 1 / 0, "a fault"))
+    monkeypatch.setitem(EMBEDDED, "slow", Embedded(lambda *_: time.sleep(60), "a sleeper", None))
+    monkeypatch.setitem(EMBEDDED, "broken", Embedded(lambda *_: 1 / 0, "a fault", None))
     (folder / "bad.csv").write_text("a,b\n1,2\n")
     (folder / "twin.csv").write_bytes((folder / "t0.csv").read_bytes())
     specs = [PipelineSpec("su", "slow"), PipelineSpec("su", "broken"), *SPECS]
@@ -157,4 +157,4 @@ def test_resumes_after_a_kill(folder, write_tables):
     finished = len(list(out.glob("journal/*.json")))
     meta, steps = build(folder, candidates=None, keeps=[0.5])
     assert steps == 18 - finished
-    assert meta.score_table().notna().to_numpy().sum() == 6 * 28
+    assert meta.score_table().notna().to_numpy().sum() == 6 * 49
