@@ -49,7 +49,9 @@ def anova(X, y):
 
 
 def rfecv(X, y):
-    scoring = "r2" if is_continuous(y) else "roc_auc_ovr"
+    def scoring(model, test_X, test_y):  # scikit-learn's AUC fails where a fold lacks a class.
+        return judge_score(test_y, outputs_of(model, test_X, width_of(y)))
+
     # Shuffled, because files are often sorted, which would mislead its unshuffled default.
     folds = make_folds(y, 3, seed=0)
     return RFECV(forest(y), step=0.1, cv=folds, scoring=scoring).fit(X, y).support_
