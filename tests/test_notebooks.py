@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted(Path(__file__).parents[1].glob("examples/*.ipynb"))
+SMALL_BUDGET = "SECONDS, SEEDS, POPULATION, GENERATIONS, TABLES = 3, 1, 4, 1, 4"
+#: Cold TPOT may score nothing in a few seconds, so here a count of pipelines ends each search.
+COUNTED = ("max_time_mins=SECONDS / 60", "generations=0, max_eval_time_mins=0.2")
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_stored_with_its_outputs_and_runs(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    # A warning or a traceback would hold paths of the machine that ran it.
+    assert not [o for cell in code for o in cell.outputs if o.get("name") == "stderr"]
+    stored = [bool(cell.outputs) for cell in code]
+
+    (budget,) = (cell for cell in code if "parameters" in cell.metadata.get("tags", ()))
+    budget.source = SMALL_BUDGET
+    for cell in code:
+        cell.source = cell.source.replace(*COUNTED)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert all(cell.outputs for cell, shown in zip(code, stored, strict=True) if shown)
