@@ -12,18 +12,21 @@ from fspl_tpot.tables.columns import Date, Number, learn_column
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.files import FileFormat, file_format, find_column, read_table
 from fspl_tpot.tables.folds import Fold, make_folds
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A classification problem. The target, the group and the time are not among ``X``."""
+    """A table to learn from. The target, the group, the time and the weight are not among ``X``."""
 
     X: pd.DataFrame
     y: pd.Series
     groups: pd.Series | None = None
     times: pd.Series | None = None
     form: FileFormat = field(default_factory=FileFormat)  #: how the file turned out to be written
+    task: str = CLASSIFICATION
+    weights: pd.Series | None = None
+    header: Sequence[str] = ()  #: all of the file's columns
 
     @classmethod
     def read(
@@ -34,41 +37,51 @@ class Problem:
         drop: Sequence[str] | None = None,
         group: str | None = None,
         time: str | None = None,
+        task: str = "auto",
+        weight: str | None = None,
     ) -> "Problem":
         """Read and check a file."""
         form = file_format(path, form)
         frame = read_table(path, form, as_text=[target, *filter(None, [group])])
-        y, groups, times = (
+        y, groups, times, weights = (
             None if name is None else frame[find_column(frame.columns, name)]
-            for name in (target, group, time)
+            for name in (target, group, time, weight)
         )
         assert y is not None
-        y = _labels(y)
-        encode_labels(y, len(y))
-        named = [target, *(drop or ()), *filter(None, [group, time])]
+        y = _labels(y, task)
+        task = encode_target(y, len(y), task).task
+        named = [target, *(drop or ()), *filter(None, [group, time, weight])]
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
             raise ValueError(f"{path} has no column to learn from besides {named}.")
         X = settle_kinds(X, categories_only=True)
-        return cls(X, y, groups, None if times is None else _moments(times), form)
+        if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
+            raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
+        times = None if times is None else _moments(times)
+        return cls(X, y, groups, times, form, task, weights, frame.columns.tolist())
+
+    @property
+    def roles(self) -> list[str]:
+        """The names of the target, the group, the time and the weight."""
+        parts = (self.y, self.groups, self.times, self.weights)
+        return list(dict.fromkeys(part.name for part in parts if part is not None))
 
     def take(self, rows: np.ndarray) -> "Problem":
         """The rows at the given positions."""
-        parts = (self.X, self.y, self.groups, self.times)
-        X, y, groups, times = (None if part is None else part.iloc[rows] for part in parts)
-        return replace(self, X=X, y=y, groups=groups, times=times)
+        parts = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
+        return replace(self, **{n: p.iloc[rows] for n, p in parts.items() if p is not None})
 
     def folds(self, count: int, seed: int) -> list[Fold]:
         """Folds that respect the groups and the time."""
-        codes = encode_labels(self.y, len(self.y)).codes
-        return make_folds(codes, count, seed=seed, groups=self.groups, times=self.times)
+        y = encode_target(self.y, len(self.y), self.task).values
+        return make_folds(y, count, seed=seed, groups=self.groups, times=self.times)
 
     def cv(self, count: int, seed: int) -> int | list[Fold]:
         """An estimator's ``cv`` argument that respects the groups and the time."""
         return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
-def _labels(text: pd.Series) -> pd.Series:
+def _labels(text: pd.Series, task: str) -> pd.Series:
     """Numbers where nothing is lost by it; ``007`` stays text."""
     text = text.str.strip()
     codes, distinct = pd.factorize(text)
@@ -80,7 +93,7 @@ def _labels(text: pd.Series) -> pd.Series:
     if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
         warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
     numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
-    if numbers.isna().any() or distinct.str.match(r"0\d|\+").any():
+    if numbers.isna().any() or (task != REGRESSION and distinct.str.match(r"0\d|\+").any()):
         return text
     return pd.Series(np.asarray(numbers)[codes], index=text.index, name=text.name)
 
