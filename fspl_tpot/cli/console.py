@@ -30,6 +30,9 @@ def verb(command: Callable[..., None]) -> Callable[..., None]:
             except (ValueError, OSError, ImportError, RuntimeError) as error:
                 print(f"Error: {_one_line(error)}", file=sys.stderr)
                 raise typer.Exit(1) from error
+            except MemoryError as error:
+                print(f"Error: Out of memory. Use fewer rows or jobs. {error}", file=sys.stderr)
+                raise typer.Exit(1) from error
             except KeyboardInterrupt:
                 print("Interrupted.", file=sys.stderr)
                 raise typer.Exit(130) from None

@@ -11,7 +11,7 @@ from fspl_tpot.cli.console import show_json, show_table
 
 
 def build(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A folder of CSV or TSV files.")],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A folder of tables.")],
     target: o.Target,
     out: Annotated[Path, Option(metavar="META", help="The folder to store the result in.")],
     manifest: Annotated[
@@ -32,6 +32,7 @@ def build(
     drop: o.Drop = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = -1,
+    scheduler: o.Scheduler = None,
     json: o.Json = False,
 ) -> None:
     """Score every pipeline on every table of a folder. Run it again to resume or to add.
@@ -39,10 +40,11 @@ def build(
     Example: fspl build tables/ --target label --out meta/
     """
     from fspl_tpot import MetaDataset
+    from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.selection.spec import KEEPS
 
-    with progress_bar("Building") as update:
+    with on_scheduler(scheduler), progress_bar("Building") as update:
         meta = MetaDataset.build(
             folder,
             target=target,
@@ -88,6 +90,7 @@ def train(
     checkpoint: o.Checkpoint = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = -1,
+    scheduler: o.Scheduler = None,
     json: o.Json = False,
 ) -> None:
     """Find a meta-model with the genetic algorithm. Ctrl-C keeps the best so far.
@@ -98,12 +101,13 @@ def train(
     from fspl_tpot.evolution.loop import Settings
     from fspl_tpot.meta.experience import Experience
     from fspl_tpot.meta.training import find_gene
+    from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
-    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.runtime.storage import check_outputs
 
-    check_writable(out, checkpoint, *meta.glob("*.csv*"), meta / "meta.json")
+    check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
     experience = Experience.of(MetaDataset.load(meta))
-    with progress_bar("Training") as update:
+    with on_scheduler(scheduler), progress_bar("Training") as update:
         run = find_gene(
             experience,
             Settings(population, generations, patience),
@@ -151,6 +155,7 @@ def evaluate(
     ] = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = -1,
+    scheduler: o.Scheduler = None,
     json: o.Json = False,
 ) -> None:
     """Repeat the paper's study, nested and grouped by family, beside simpler ways to pick.
@@ -162,6 +167,7 @@ def evaluate(
     from fspl_tpot.meta.evaluation import assess_model, cross_validate
     from fspl_tpot.meta.experience import Experience
     from fspl_tpot.report.study import write_study
+    from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.runtime.storage import check_writable
 
@@ -173,7 +179,7 @@ def evaluate(
             MetaModel.shipped(experience.task), experience, scoring=scoring, seed=seed
         )
     else:
-        with progress_bar("Evaluating") as update:
+        with on_scheduler(scheduler), progress_bar("Evaluating") as update:
             study = cross_validate(
                 experience,
                 Settings(population, generations, patience),

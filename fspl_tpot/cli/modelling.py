@@ -33,6 +33,7 @@ def automl(
     decimal: o.Decimal = None,
     encoding: o.Encoding = "utf-8-sig",
     skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Run TPOT from the recommendation, and save the best model. Ctrl-C keeps the best so far.
@@ -48,7 +49,7 @@ def automl(
     from fspl_tpot.tables.problem import Problem
 
     check_writable(out, table, model)
-    form = FileFormat(sep, decimal, encoding, skip_rows)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
     problem = Problem.read(table, form, target, drop, group, time, task)
     import_tpot()
     make_search = partial(
@@ -81,10 +82,12 @@ def search(
     model: o.Model = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     encoding: o.Encoding = "utf-8-sig",
     skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Evolve a pipeline without TPOT, and save the best model. Ctrl-C keeps the best so far.
@@ -94,12 +97,13 @@ def search(
     deadline = _deadline(minutes)
     from fspl_tpot import FSPLSearch, FSPLSearchRegressor
     from fspl_tpot.estimators.delivery import deliver
-    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.runtime.cluster import on_scheduler
+    from fspl_tpot.runtime.storage import check_outputs
     from fspl_tpot.tables.files import FileFormat
     from fspl_tpot.tables.problem import Problem
 
-    check_writable(out, table, model, checkpoint)
-    form = FileFormat(sep, decimal, encoding, skip_rows)
+    check_outputs([out, checkpoint], table, model)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
     problem = Problem.read(table, form, target, drop, group, time, task)
     make_search = partial(
         FSPLSearchRegressor if problem.task == "regression" else FSPLSearch,
@@ -113,7 +117,8 @@ def search(
         random_state=seed,
         verbose=1,
     )
-    result = deliver(problem, make_search, deadline, seed)
+    with on_scheduler(scheduler):
+        result = deliver(problem, make_search, deadline, seed)
     found = result.search
     _hand_over(result, str(found.best_gene_), len(found.cv_results_["gene"]), out, json)
 
@@ -177,6 +182,7 @@ def predict(
     decimal: o.Decimal = None,
     encoding: o.Encoding = "utf-8-sig",
     skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Predict each row of a table with a saved model.
@@ -185,11 +191,11 @@ def predict(
     """
     from fspl_tpot.estimators.delivery import load_model, predict_file
     from fspl_tpot.tables.files import FileFormat
-    from fspl_tpot.tables.output import as_spreadsheet_text, check_table_path, write_table
+    from fspl_tpot.tables.output import check_table_path, write_table, write_text
 
     if out:
         check_table_path(out, table, model)
-    form = FileFormat(sep, decimal, encoding, skip_rows)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
     result = predict_file(load_model(model), table, form, proba=proba, id_column=id)
     if out:
         write_table(result, out)
@@ -198,4 +204,4 @@ def predict(
     elif out:
         print(f"{len(result):,} predictions saved to {out}")
     else:
-        as_spreadsheet_text(result).to_csv(sys.stdout, index=False, lineterminator="\n")
+        write_text(result, sys.stdout)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV or TSV file, compressed or not.")]
+Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or Excel file.")]
 Meta = Annotated[Path, Argument(metavar="META", help="A meta-dataset from `fspl build`.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 Drop = Annotated[
@@ -35,6 +35,9 @@ Minutes = Annotated[float, Option(help="The time for the whole command.")]
 ModelOut = Annotated[Path, Option(metavar="FILE", help="Where to save the model.")]
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", show_default=True, help="Random seed.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a core.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Population = Annotated[int, Option(min=2, metavar="N", help="Genes in a generation.")]
 Generations = Annotated[int, Option(min=0, metavar="N", help="Generations after the first.")]
@@ -46,6 +49,7 @@ Checkpoint = Annotated[
 Sep = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is not found.")]
 Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The file's text encoding.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")]
 SkipRows = Annotated[
     int | None, Option(min=0, metavar="N", help="Lines above the header, if it is not found.")
 ]

@@ -25,6 +25,7 @@ def recommend(
     decimal: o.Decimal = None,
     encoding: o.Encoding = "utf-8-sig",
     skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Say which selection to use, without a search.
@@ -35,7 +36,7 @@ def recommend(
     from fspl_tpot.tables.files import FileFormat
     from fspl_tpot.tables.problem import Problem
 
-    form = FileFormat(sep, decimal, encoding, skip_rows)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
     problem = Problem.read(table, form, target, drop, group, time, task)
     advice = recommend(
         problem.X,
@@ -92,10 +93,12 @@ def select(
     model: o.Model = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     encoding: o.Encoding = "utf-8-sig",
     skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Keep the columns that serve a next model.
@@ -103,8 +106,10 @@ def select(
     Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
     from fspl_tpot import FSPLSelector, selection_report
+    from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs
-    from fspl_tpot.tables.files import FileFormat, find_column
+    from fspl_tpot.tables.files import FileFormat
+    from fspl_tpot.tables.names import find_column
     from fspl_tpot.tables.output import check_table_path, write_table
     from fspl_tpot.tables.problem import Problem
     from fspl_tpot.tables.subset import Subset
@@ -112,7 +117,7 @@ def select(
     check_outputs([out, report, save], table, model)
     if out:
         check_table_path(out)
-    form = FileFormat(sep, decimal, encoding, skip_rows)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
     problem = Problem.read(table, form, target, drop, group, time, task, weight)
     X, y = problem.X, problem.y
     selector = FSPLSelector(
@@ -127,13 +132,14 @@ def select(
         random_state=seed,
     )
     by_row = {"groups": problem.groups, "times": problem.times, "sample_weight": problem.weights}
-    if report:
-        title = f"Columns of {table.name} for predicting {y.name}"
-        page = selection_report(X, y, selector=selector, title=title, **by_row)
-        page.save(report)
-        selector = page.selector
-    else:
-        selector.fit(X, y, **by_row)
+    with on_scheduler(scheduler):
+        if report:
+            title = f"Columns of {table.name} for predicting {y.name}"
+            page = selection_report(X, y, selector=selector, title=title, **by_row)
+            page.save(report)
+            selector = page.selector
+        else:
+            selector.fit(X, y, **by_row)
     kept = selector.get_feature_names_out().tolist()
     wanted = {*kept, *problem.roles}
     columns = [name for name in problem.header if name in wanted]
@@ -176,6 +182,7 @@ def apply(
     decimal: o.Decimal = None,
     encoding: o.Encoding = "utf-8-sig",
     skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
     json: o.Json = False,
 ) -> None:
     """Cut another table down to the columns of a stored selection.
@@ -183,12 +190,12 @@ def apply(
     Example: fspl apply selection.json new.csv --out reduced.csv
     """
     from fspl_tpot.tables.files import FileFormat, file_format
-    from fspl_tpot.tables.output import as_spreadsheet_text, check_table_path, write_table
+    from fspl_tpot.tables.output import check_table_path, write_table, write_text
     from fspl_tpot.tables.subset import Subset
 
     if out:
         check_table_path(out, table, selection)
-    form = file_format(table, FileFormat(sep, decimal, encoding, skip_rows))
+    form = file_format(table, FileFormat(sep, decimal, encoding, skip_rows, sheet))
     reduced = Subset.load(selection).apply(table, form, id or ())
     if out:
         write_table(reduced, out, form.sep)
@@ -197,4 +204,4 @@ def apply(
     elif out:
         print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
     else:
-        as_spreadsheet_text(reduced).to_csv(sys.stdout, index=False, lineterminator="\n")
+        write_text(reduced, sys.stdout)

@@ -14,13 +14,15 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.estimators.base import Search
+from fspl_tpot.runtime.checks import install_hint
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 from fspl_tpot.selection.outputs import trivial_outputs
 from fspl_tpot.selection.scorers import Scorer
 from fspl_tpot.selection.tracing import columns_read
 from fspl_tpot.tables.columns import Category
 from fspl_tpot.tables.encoder import TableEncoder
-from fspl_tpot.tables.files import FileFormat, file_format, find_column, find_columns, read_table
+from fspl_tpot.tables.files import FileFormat, file_format, read_table
+from fspl_tpot.tables.names import find_column, find_columns
 from fspl_tpot.tables.problem import Problem
 from fspl_tpot.tables.target import CLASSIFICATION, codes_of
 
@@ -93,7 +95,7 @@ def load_model(path: PathLike) -> Any:
         raise FileNotFoundError(f"There is no file {path}.") from error
     except Exception as error:  # Unpickling other bytes can raise anything.
         if isinstance(error, ImportError) and error.name in ("tpot", "xgboost"):
-            raise ImportError(f"{path} needs {error.name}. Install the extra 'tpot'.") from error
+            raise ImportError(f"{path} needs {error.name}. {install_hint('tpot')}") from error
         raise ValueError(f"{problem}, or it is damaged ({type(error).__name__}).") from error
     model = model._pipeline if isinstance(model, Search) else model
     is_named = isinstance(model, Pipeline) and hasattr(model, "feature_names_in_")

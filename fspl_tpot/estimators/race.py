@@ -8,15 +8,16 @@ folds that are left could plausibly move it into the lead.
 import math
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from fspl_tpot.estimators.next_model import NextModel
 from fspl_tpot.meta.experience import COLUMN_PRICE
 from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.parallel import run_tasks
 from fspl_tpot.selection.limits import Limits
 from fspl_tpot.selection.scoring import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
@@ -60,7 +61,7 @@ class Race:
             if not batch or len(running) < 2:
                 break
             entrants = [specs[i] for i in running]
-            runs = Parallel(n_jobs)(delayed(self._fold)(folds[i], entrants) for i in batch)
+            runs = run_tasks((partial(self._fold, folds[i], entrants) for i in batch), n_jobs)
             for i, run in zip(batch, runs, strict=True):
                 results[:, i, running] = run.T
         regret, weight = beliefs.posterior(losses)

@@ -1,6 +1,5 @@
 """The selector that chooses its own method."""
 
-import math
 import time
 from collections.abc import Callable, Collection
 from typing import Any
@@ -13,6 +12,7 @@ from fspl_tpot.estimators.next_model import NextModel
 from fspl_tpot.estimators.race import Race
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
+from fspl_tpot.runtime.checks import check_minutes
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import ColumnSelector
@@ -143,12 +143,13 @@ class FSPLSelector(ColumnSelector):
         sample_weight : array-like of shape (n_rows,), optional
             Rows are repeated in proportion, within their side of a fold.
         """
-        deadline = time.time() + _seconds(self.max_time_mins)
+        deadline = time.time() + check_minutes("max_time_mins", self.max_time_mins)
         X = check_names(self, X, reset=True)
         labels = encode_target(y, X.shape[0], self._task())
         y, seed = labels.values, draw_seed(self.random_state)
         next_model = NextModel(self.estimator, self.scoring, labels)
-        limits = Limits.of(column_names(X), self.always_keep, self.max_features)
+        names = column_names(X)
+        limits = Limits.of(names, self.always_keep, self.max_features)
         counts = row_counts(labels, sample_weight, self.class_weight, seed)
         encoder = TableEncoder()
         table = encoder.fit_encode(X)
@@ -168,7 +169,7 @@ class FSPLSelector(ColumnSelector):
         selection, kept = limits.apply(stages, self.best_spec_)
         self.fallback_ = selection.fell_back
         self.columns_ = _account(stages, self.best_spec_, selection, limits, kept)
-        self.columns_.index = column_names(X)
+        self.columns_.index = names
         self._keep(kept, encoder)
         return self
 
@@ -221,12 +222,6 @@ def usual_candidates(model: MetaModel) -> list[PipelineSpec]:
     return usual if len(usual) > 1 else known
 
 
-def _seconds(minutes: float | None) -> float:
-    if minutes is not None and not minutes > 0:
-        raise ValueError(f"max_time_mins must be above zero or None, got {minutes!r}.")
-    return math.inf if minutes is None else 60 * minutes
-
-
 def _account(
     stages: Stages, spec: PipelineSpec, selection: Selection, limits: Limits, kept: np.ndarray
 ) -> pd.DataFrame:
@@ -238,7 +233,8 @@ def _account(
         "filter": ~selection.passed,
         "embedded": ~selection.kept,
     }
-    stage = np.select(list(causes.values()), list(causes), "max_features")
+    cause = np.select(list(causes.values()), list(range(len(causes))), len(causes))
+    stage = np.array([*causes, "max_features"], dtype=object)[cause]
     ties = stages.scores["fisher"]
     order = np.lexsort((-ties, -merits(stages, spec, selection), ~stages.usable, ~kept))
     return pd.DataFrame({"kept": kept, "stage": stage, "rank": np.argsort(order) + 1})

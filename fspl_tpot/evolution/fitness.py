@@ -8,10 +8,10 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
@@ -21,6 +21,7 @@ from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.learners import Learner
 from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
+from fspl_tpot.runtime.parallel import run_tasks
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.filters import score_table, usable_columns
 from fspl_tpot.selection.merging import merge_filters
@@ -113,8 +114,8 @@ class Evaluator:
         new = [gene for gene in genes if self.key(gene) not in known]
         self._forget_all_but({unit for gene in genes for unit in self._units(gene)})
         tasks = {u: g for g in new for u in self._units(g) if u not in self._predictions}
-        run = Parallel(self.n_jobs, return_as="generator", batch_size=1)
-        results = run(self._task(gene, part) for (_, part), gene in tasks.items())
+        fits = (self._task(gene, part) for (_, part), gene in tasks.items())
+        results = run_tasks(fits, self.n_jobs, on_death=lambda f, e: _failure(f.args[1], e))
         finished = zip(tasks, results, strict=True)
         for gene in genes:
             if (key := self.key(gene)) not in known:
@@ -154,9 +155,9 @@ class Evaluator:
             learner = self.learners[part.name]
             model = learner.build(part.values, outputs=self.n_outputs, seed=self.seed)
         except Exception as error:
-            return delayed(_Predictions)([], 0.0, f"{part}: {describe_error(error)}")
+            return partial(_Predictions, *_failure(part, error))
         limits = (self.budget.each, time.time() + self.budget.left())
-        return delayed(_fit)(model, part, self._splits, self._masks(gene), self.n_classes, *limits)
+        return partial(_fit, model, part, self._splits, self._masks(gene), self.n_classes, *limits)
 
     def _outcome(self, gene: Gene) -> Outcome:
         members = [self._predictions[unit] for unit in self._units(gene)]
@@ -209,8 +210,12 @@ def _fit(
     except Exception as error:
         if isinstance(error, TimeoutError) and left < limit:
             return None
-        return _Predictions([], time.monotonic() - start, f"{part}: {describe_error(error)}")
+        return _failure(part, error, time.monotonic() - start)
     return _Predictions(outputs, time.monotonic() - start)
+
+
+def _failure(part: Part, error: Exception, seconds: float = 0.0) -> _Predictions:
+    return _Predictions([], seconds, f"{part}: {describe_error(error)}")
 
 
 def _content(*matrices: Matrix) -> bytes:

@@ -4,28 +4,24 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
 from fspl_tpot.runtime.limits import describe_error, too_slow
-from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.runtime.parallel import run_tasks
+from fspl_tpot.runtime.storage import PathLike, check_writable
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.tables.encoder import settle_kinds
-from fspl_tpot.tables.files import (
-    content_hash,
-    find_column,
-    fold_name,
-    read_header,
-    read_table,
-    table_name,
-)
+from fspl_tpot.tables.files import content_hash, read_header, read_table
+from fspl_tpot.tables.names import find_column, fold_name
+from fspl_tpot.tables.sources import table_name
 from fspl_tpot.tables.target import CLASSIFICATION, encode_labels, encode_target
 
 Part = dict[str, Any]
@@ -71,8 +67,14 @@ class Build:
         parts: list[Part] = [{"table": work.table} for work in plan if not work.steps]
         meta._absorb(part for part in parts if _succeeded(part))
         started = False
-        run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        for done, part in enumerate(run(s for work in plan for s in self._steps(work)), start=1):
+        results = run_tasks(
+            (step for work in plan for step in self._steps(work)),
+            n_jobs,
+            on_death=lambda step, error: _failure(step.args[0], error),
+            ordered=False,
+            max_nbytes=None,
+        )
+        for done, part in enumerate(results, start=1):
             parts.append(part)
             if _succeeded(part):
                 if not started:  # Only now, so that a wrong target leaves nothing behind.
@@ -94,9 +96,8 @@ class Build:
         return meta
 
     def _open(self) -> MetaDataset:
+        check_writable(self.out / "meta.json" if self.out.is_dir() else self.out)
         if not (self.out / "meta.json").exists():
-            if not self.out.parent.is_dir():
-                raise ValueError(f"Cannot write {self.out}: {self.out.parent} does not exist.")
             ours = ("scores.csv.xz", "features.csv", ".fspl-")  # Left by a kill in the first save.
             if self.out.is_file() or any(not p.name.startswith(ours) for p in self.out.glob("*")):
                 raise ValueError(f"{self.out} exists and is not a meta-dataset. Name a new folder.")
@@ -116,12 +117,12 @@ class Build:
         tables: dict[str, Path] = {}
         for path in sorted(self.folder.iterdir()):
             name = table_name(path)
-            if name and not name.startswith(".") and path.resolve() != manifest:
+            if name and not name.startswith((".", "~$")) and path.resolve() != manifest:
                 if name in tables:
                     raise ValueError(f"{tables[name]} and {path} share the name {name!r}.")
                 tables[name] = path
         if not tables:
-            raise ValueError(f"There is no CSV or TSV file in {self.folder}.")
+            raise ValueError(f"There is no CSV, TSV, Parquet or Excel file in {self.folder}.")
         return tables
 
     def _origins(self, meta: MetaDataset) -> dict[str, dict[str, str]]:
@@ -193,14 +194,13 @@ class Build:
             X, y = settle_kinds(frame.loc[:, ~dropped]), self._encode(y)
             samples = {repeat: self.protocol.sample(X, y, repeat) for repeat in work.repeats}
         except (OSError, ValueError) as error:
-            failed = {"table": {**work.table, "status": describe_error(error)}}
-            yield from [delayed(dict)(failed)] * work.steps
+            yield from [partial(dict, _failure(work.table, error))] * work.steps
             return
         if work.features:
-            yield delayed(_step)(work.table, "features", _describe, X, y, work.features)
+            yield partial(_step, work.table, "features", _describe, X, y, work.features)
         for repeat, rows in samples.items():
             arguments = (work.repeats[repeat], self.protocol, repeat, self.time_limit)
-            yield delayed(_step)(work.table, "scores", measure, X.iloc[rows], y[rows], *arguments)
+            yield partial(_step, work.table, "scores", measure, X.iloc[rows], y[rows], *arguments)
 
     def _encode(self, y: pd.Series) -> np.ndarray:
         if self.protocol.task == CLASSIFICATION:
@@ -235,4 +235,8 @@ def _step(table: dict[str, str], kind: str, compute: Callable[..., Any], *argume
     try:
         return {"table": table, kind: [[table["hash"], *row] for row in compute(*arguments)]}
     except Exception as error:  # One odd table must not end a build of hundreds.
-        return {"table": {**table, "status": describe_error(error)}}
+        return _failure(table, error)
+
+
+def _failure(table: dict[str, str], error: Exception) -> Part:
+    return {"table": {**table, "status": describe_error(error)}}

@@ -81,7 +81,7 @@ class MetaDataset:
         random_state: int = 0,
         progress: Callable[[int, int], None] | None = None,
     ) -> "MetaDataset":
-        """Score the candidates on every CSV or TSV file in ``folder``, and store the result.
+        """Score the candidates on every table in ``folder``, and store the result.
 
         Whatever ``out`` already holds is kept and not computed again, so the same call resumes
         after a kill, and a call with more tables, candidates or repeats adds only those.
@@ -226,6 +226,9 @@ def _merge(old: pd.DataFrame, new: list[Any], key: list[str]) -> pd.DataFrame:
 def _read_rows(path: Path, columns: list[str]) -> pd.DataFrame:
     dtypes = dict.fromkeys(columns, object) | {"value": float, "repeat": int}
     try:
-        return pd.read_csv(path, usecols=columns, dtype=dtypes)
+        rows = pd.read_csv(path, usecols=columns, dtype=dtypes)
     except Exception as error:  # Parsers and decompressors each have errors of their own.
         raise ValueError(f"{path} is damaged: {error}") from error
+    if rows["version"].isna().any():
+        raise ValueError(f"{path} is damaged: a row is cut short.")
+    return rows

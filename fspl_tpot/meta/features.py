@@ -15,6 +15,7 @@ from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.tables.encoder import TableEncoder, settle_kinds
 from fspl_tpot.tables.folds import sample_rows
 from fspl_tpot.tables.frames import Table, as_table, take_columns, take_rows
+from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.target import encode_target, is_continuous
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
@@ -46,6 +47,7 @@ def meta_features(X: Table, y: Any, *, task: str = "auto", random_state: Any = 0
     """
     X = as_table(X)
     y = encode_target(y, X.shape[0], task).values
+    warn_of_leaks(X, y)
     return describe_table(X, y, seed=draw_seed(random_state))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.meta.study import TOP_K, Study
+from fspl_tpot.runtime.checks import install_hint
 from fspl_tpot.runtime.storage import atomic_path
 from fspl_tpot.tables.output import write_table
 
@@ -29,7 +30,7 @@ def write_study(study: Study, folder: Path) -> None:
     with atomic_path(folder / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
     if not find_spec("matplotlib"):
-        warnings.warn('The figures need matplotlib: pip install ".[plot]"', stacklevel=2)
+        warnings.warn(f"The figures need matplotlib. {install_hint('plot')}", stacklevel=2)
         return
     for name, figure in (("winners", _winners(study)), ("top_k", _top_k(summary))):
         with atomic_path(folder / f"{name}.png") as scratch:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from joblib import parallel_config
 from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
@@ -71,10 +72,12 @@ def inner_fits() -> Iterator[None]:
     """Settings for the many small fits inside a search.
 
     One thread makes sums round alike in a worker and in its parent, so that ``n_jobs`` cannot
-    change a result. Warnings about a candidate that the user never sees are dropped.
+    change a result. A forest's own jobs stay off a cluster. Warnings about a candidate that the
+    user never sees are dropped.
     """
     with (
         _thread_pools().limit(limits=1),
+        parallel_config(backend="threading", n_jobs=1),
         config_context(transform_output="default"),
         warnings.catch_warnings(),
     ):

@@ -15,12 +15,16 @@ PathLike = str | os.PathLike[str]
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same file name, which replaces ``path`` on success."""
     path = Path(path)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".fspl-") as folder:
-        scratch = Path(folder, path.name)
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".fspl-") as folder:
+            scratch = Path(folder, path.name)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
+    except OSError as error:
+        cause = error.strerror or error
+        raise type(error)(f"Cannot write {path}: {cause}.") from error
 
 
 def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
@@ -30,8 +34,12 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
         raise ValueError(f"Cannot write {path}: it is a folder.")
     if not path.parent.is_dir():
         raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    if not os.access(path.parent, os.W_OK):
-        raise ValueError(f"Cannot write {path}: no permission in {path.parent}.")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"Cannot write {path}: it is not an ordinary file.")
+    try:
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=".fspl-").cleanup()
+    except OSError as error:
+        raise ValueError(f"Cannot write {path}: {error.strerror} in {path.parent}.") from error
     for given in map(Path, filter(None, inputs)):
         both_exist = path.exists() and given.exists()
         if path.samefile(given) if both_exist else path.resolve() == given.resolve():
@@ -58,8 +66,13 @@ def write_document(
 
 def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
     """Read what :func:`write_document` wrote, in a format no newer than ``version``."""
+
+    class Fields(dict[str, Any]):
+        def __missing__(self, key: str) -> Any:
+            raise ValueError(f"{path} is damaged: it lacks {key!r}.")
+
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(Path(path).read_bytes(), object_hook=Fields)
     except ValueError as error:
         raise ValueError(f"{path} is damaged or is not a {kind}: {error}") from error
     if not isinstance(document, dict) or document.get("format") != f"fspl-tpot {kind}":

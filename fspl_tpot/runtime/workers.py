@@ -14,6 +14,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit, too_slow
+from fspl_tpot.runtime.parallel import WorkerDied
 
 _LONGEST_WAIT = 3600.0
 
@@ -111,7 +112,7 @@ class Workers:
             result = worker.pipe.recv() if ready else None
             cause: Exception = too_slow(worker.limit)
         except (EOFError, ConnectionError):
-            result, cause = None, RuntimeError("the worker died, perhaps for lack of memory")
+            result, cause = None, WorkerDied()
         self._busy.remove(worker)
         if result:
             self._idle.append(worker)

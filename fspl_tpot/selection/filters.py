@@ -12,6 +12,7 @@ from scipy.special import gammaincc, gammaln
 from fspl_tpot.selection.summary import Summary, Target, summarize
 from fspl_tpot.tables.encoder import EncodedTable, TableEncoder
 from fspl_tpot.tables.frames import Table, as_table, column_names
+from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.target import encode_target, is_continuous
 
 _TINY = 1e-12
@@ -69,6 +70,8 @@ def score_table(
     """Every filter's scores, averaged over the outputs where ``y`` has several."""
     outputs = np.asarray(y).reshape(len(y), -1).T
     each = [score_summary(summarize(table, Target(one, continuous=continuous))) for one in outputs]
+    if len(each) == 1:
+        return each[0]
     return {name: np.mean([scores[name] for scores in each], axis=0) for name in FILTERS}
 
 
@@ -94,6 +97,7 @@ def filter_scores(X: Table, y: Any, *, task: str = "auto") -> pd.DataFrame:
     """
     X = as_table(X)
     y = encode_target(y, X.shape[0], task).values
+    warn_of_leaks(X, y)
     scores = score_table(TableEncoder().fit_encode(X), y, continuous=is_continuous(y))
     return pd.DataFrame(scores, index=column_names(X))
 

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.stats import rankdata
 
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
@@ -18,7 +19,8 @@ from fspl_tpot.tables.target import is_continuous
 
 #: As a filter or an embedded method: skip that stage.
 NONE = "none"
-_MAX_RANKED_ROWS = 5000
+#: A ranker gets the rows that make this many cells, within these bounds.
+_RANKED_CELLS, _RANKED_ROWS = 2_000_000, (5000, 20_000)
 
 
 class Selection(NamedTuple):
@@ -68,10 +70,20 @@ class Stages:
         """The score of each column by one of the eight filters or by a ranker."""
         if filter in RANKERS and filter not in self._rankings:
             ranker = RANKERS[filter]
-            seen, rows = self.screened(ranker), sample_rows(self.y, _MAX_RANKED_ROWS, self.seed)
-            X = self.features(seen) if len(rows) == len(self.y) else self.features(seen)[rows]
-            self._rankings[filter] = self.pool(ranker, ranker.score(X, self.y[rows], self.seed))
+            X, y = self._sample(self.screened(ranker))
+            self._rankings[filter] = self.pool(ranker, ranker.score(X, y, self.seed))
         return self._rankings[filter] if filter in RANKERS else self.scores[filter]
+
+    def _sample(self, mask: np.ndarray) -> tuple[Matrix, np.ndarray]:
+        """Standardised features and their target. Of a large table, only these are copied."""
+        filled, features = self.table.filled, np.flatnonzero(mask[self.table.source])
+        least, most = _RANKED_ROWS
+        if len(self.y) <= least and filled.size <= _RANKED_CELLS:
+            return self.features(mask), self.y
+        rows = sample_rows(self.y, np.clip(_RANKED_CELLS // len(features), least, most), self.seed)
+        X = filled[:, features][rows] if sparse.issparse(filled) else filled[np.ix_(rows, features)]
+        scaler = Standardizer().set_output(transform="default")
+        return compact(scaler.fit_transform(X)), self.y[rows]
 
     def screened(self, ranker: Ranker) -> np.ndarray:
         """The columns that a ranker gets to see."""

@@ -57,8 +57,10 @@ def summarize(table: EncodedTable, target: Target) -> Summary:
     """The statistics of each of the user's columns; zeros for one that is set aside."""
     features = _summarize_features(table.values, target)
     columns, starts = np.unique(table.source, return_index=True)
-    pooled = np.zeros((len(features), table.n_columns))
-    pooled[:, columns] = np.maximum.reduceat(features, starts, axis=1)
+    pooled = features
+    if not len(columns) == len(table.source) == table.n_columns:
+        pooled = np.zeros((len(features), table.n_columns))
+        pooled[:, columns] = np.maximum.reduceat(features, starts, axis=1)
     categories = np.flatnonzero(table.kinds == "category")
     if len(categories):
         of_counts = _count_statistics(_category_counts(table, categories, target), target)
@@ -66,7 +68,7 @@ def summarize(table: EncodedTable, target: Target) -> Summary:
         gaps = table.values[:, table.marks_gap].mean(axis=0)
         Summary(*pooled).present[table.source[table.marks_gap]] = 1 - gaps
     # Rounding lets equal columns tie, whichever block or BLAS lane each was in.
-    return Summary(*pooled.round(12))
+    return Summary(*pooled.round(12, out=pooled))
 
 
 def _summarize_features(values: Matrix, target: Target) -> np.ndarray:
@@ -75,8 +77,10 @@ def _summarize_features(values: Matrix, target: Target) -> np.ndarray:
     cells = max(values.nnz // n_features if is_sparse else n_rows, MAX_BINS * len(target.counts))
     width = max(_BLOCK_CELLS // cells, 1)
     block = _sparse_block if is_sparse else _dense_block
-    blocks = [block(values[:, at : at + width], target) for at in range(0, n_features, width)]
-    return np.hstack(blocks)
+    result = np.empty((len(Summary._fields), n_features))
+    for at in range(0, n_features, width):
+        result[:, at : at + width] = block(values[:, at : at + width], target)
+    return result
 
 
 def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,16 +28,22 @@ _ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
 _LOCAL_DATE = re.compile(r"(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)( .*)?")
 
 
+class CellError(TypeError, ValueError):
+    """A cell holds no single value. scikit-learn expects a ``TypeError``; it is bad input too."""
+
+
 def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Codes, with -1 for a gap, and the values that they stand for."""
     try:
         codes, distinct = pd.factorize(values)
-    except TypeError as error:
-        raise TypeError(
+    except (TypeError, NotImplementedError) as error:
+        raise CellError(
             f"Column {values.name!r} holds lists or other containers. Each argument must be a "
             "string, a number or a date."
         ) from error
-    return codes, distinct.tolist()
+    return codes, [
+        v.decode(errors="replace") if isinstance(v, bytes) else v for v in distinct.tolist()
+    ]
 
 
 def _parse_number(value: Any, decimal: str) -> float | None:
@@ -55,6 +62,11 @@ def _parse_number(value: Any, decimal: str) -> float | None:
     if not _NUMBER[decimal].fullmatch(text):
         return None
     return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
+
+
+def _check_read(values: pd.Series, read: pd.Series, kind: str, wanted: str) -> None:
+    if unread := values[read.isna() & values.notna()].head(1).tolist():
+        raise ValueError(f"Column {values.name!r} holds {kind}, but {unread[0]!r} is not {wanted}.")
 
 
 def _level(value: Any) -> str:
@@ -102,12 +114,7 @@ class Date:
             text = values.astype("string").str.strip()
             values = text.mask(text.str.lower().isin(_MISSING_NUMBER))
         stamps = pd.to_datetime(values, utc=True, format="ISO8601", errors="coerce")
-        unread = values[stamps.isna() & values.notna()]
-        if len(unread):
-            raise ValueError(
-                f"Column {values.name!r} holds dates, but {unread.iloc[0]!r} is not a date in "
-                "the form 2024-01-31."
-            )
+        _check_read(values, stamps, "dates", "a date in the form 2024-01-31")
         days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
         return days.to_numpy(dtype=float, na_value=np.nan)[:, None]
 
@@ -120,7 +127,13 @@ class Duration:
     suffixes: ClassVar[tuple[str, ...]] = ("",)
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        seconds = pd.to_timedelta(values).dt.total_seconds()
+        spans = values
+        if values.dtype.kind != "m":  # pandas would take a bare number for nanoseconds.
+            text = values.astype("string")
+            bare = pd.to_numeric(text, errors="coerce").notna()
+            spans = pd.to_timedelta(text.mask(bare), errors="coerce")
+        _check_read(values, spans, "durations", "a duration with a unit")
+        seconds = spans.dt.total_seconds()
         return seconds.to_numpy(dtype=float, na_value=np.nan)[:, None]
 
 
@@ -140,6 +153,11 @@ class Category:
     def encode(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
         lookup = np.array(self._places([*distinct, ""]))
+        if distinct and values.dtype.kind in "biufmM" and self._is_words():
+            raise ValueError(
+                f"Column {values.name!r} held text such as {self.levels[-1]!r} in fit, and now "
+                f"holds {distinct[0]!r}. Pass it as text."
+            )
         return lookup[codes, None] == np.arange(len(self.levels))
 
     def unseen(self, values: pd.Series) -> list[Any]:
@@ -147,6 +165,10 @@ class Category:
         distinct = _distinct(values)[1]
         places = zip(distinct, self._places(distinct), strict=True)
         return [] if self.others is None else [value for value, place in places if place < 0]
+
+    def _is_words(self) -> bool:
+        known = [level for level in (*self.levels, *(self.others or ())) if level]
+        return bool(known) and all(_parse_number(level, ".") is None for level in known)
 
     def _places(self, values: list[Any]) -> list[int]:
         """Positions among the known levels. Letter case counts only where training had both."""
@@ -171,13 +193,15 @@ Column = Number | Date | Duration | Category | SetAside
 
 def learn_column(values: pd.Series) -> Column:
     """Decide from training rows what a column holds."""
-    if types.is_timedelta64_dtype(values):
+    if values.dtype.kind == "m":
         return Duration()
     if types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.PeriodDtype):
         return Date()
     codes, distinct = _distinct(values)
     written = [value for value in distinct if str(value).strip().lower() not in _MISSING_NUMBER]
     if written and not isinstance(values.dtype, pd.CategoricalDtype):
+        if all(isinstance(value, timedelta) for value in written):
+            return Duration()
         if number := _learn_number(values.name, written):
             is_id = len(written) == len(values) and count_rows(number.encode(values))[0]
             return SetAside() if is_id else number

@@ -21,6 +21,10 @@ from fspl_tpot.tables.frames import (
     entry_columns,
     to_csc,
 )
+from fspl_tpot.tables.sizes import MAX_CELLS, check_size
+
+#: Sums of squares of larger numbers could overflow.
+_LARGEST = 1e140
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,16 @@ def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
     """Record or verify the names and number of the columns, and return ``as_table(X)``."""
     table = as_table(X)
     validate_data(estimator, table, reset=reset, skip_check_array=True)
+    # scikit-learn checks names only if they are strings.
+    is_unchecked = isinstance(table, pd.DataFrame) and not hasattr(estimator, "feature_names_in_")
+    if reset:
+        estimator._labels = table.columns if is_unchecked else None
+    elif is_unchecked and (known := getattr(estimator, "_labels", None)) is not None:
+        moved = [(was, now) for was, now in zip(known, table.columns, strict=True) if was != now]
+        if moved and set(known) == set(table.columns):
+            raise ValueError(
+                f"Column {moved[0][1]!r} is where {moved[0][0]!r} was in fit. Use the same order."
+            )
     return table
 
 
@@ -146,6 +160,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             self.kinds_[position], widths[position] = column.kind, len(column.suffixes)
         if not widths.any():
             raise ValueError("No column can be used: each is an identifier or free text.")
+        if not sparse.issparse(X):
+            cells = X.shape[0] * int(widths.sum())
+            check_size(cells, MAX_CELLS, "cells once categories are encoded", "Use fewer rows")
         self.source_ = np.repeat(np.arange(X.shape[1]), widths)
         self.marks_gap_ = np.zeros(len(self.source_), dtype=bool)
         for position, column in self.columns_.items():
@@ -173,16 +190,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _values(self, X: Table) -> Matrix:
         if sparse.issparse(X) and not self.columns_:
             values = to_csc(X)
-            infinite = entry_columns(values)[np.isinf(values.data)]
+            entries = np.flatnonzero(_is_infinite(values.data))
+            infinite = np.searchsorted(values.indptr, entries, side="right") - 1
         else:
             if isinstance(X, pd.DataFrame) or self.columns_:
                 values = self._frame_values(pd.DataFrame(X))
             else:
                 values = np.asarray(X, dtype=np.float64)
-            infinite = np.flatnonzero(np.isinf(values).any(axis=0))
+            infinite = np.flatnonzero(_is_infinite(values).any(axis=0))
         if len(infinite):
             name = column_names(X)[self.source_[infinite[0]]]
-            raise ValueError(f"Column {name!r} holds infinity. Replace it with a number or a gap.")
+            raise ValueError(
+                f"Column {name!r} holds infinity or a number beyond {_LARGEST:g}. Replace it with "
+                "a smaller one or a gap."
+            )
         return values
 
     def _frame_values(self, X: pd.DataFrame) -> np.ndarray:
@@ -233,6 +254,10 @@ def _frame_unless_numeric(X: Table) -> Table:
     return X
 
 
+def _is_infinite(values: np.ndarray) -> np.ndarray:
+    return (values > _LARGEST) | (values < -_LARGEST)
+
+
 def _dtype_is(X: pd.DataFrame, kinds: str) -> np.ndarray:
     return np.array([dtype.kind in kinds for dtype in X.dtypes])
 
@@ -252,7 +277,9 @@ def _learn_columns(X: pd.DataFrame) -> dict[int, Column]:
 def _column_means(values: Matrix) -> np.ndarray:
     """Means without the gaps. A constant's mean is that constant exactly, so it stays one."""
     if sparse.issparse(values):
-        gaps, columns = np.isnan(values.data), entry_columns(values)
+        if not (gaps := np.isnan(values.data)).any():
+            return values.sum(axis=0) / values.shape[0]
+        columns = entry_columns(values)
         totals = np.bincount(columns[~gaps], values.data[~gaps], minlength=values.shape[1])
         counts = values.shape[0] - np.bincount(columns[gaps], minlength=values.shape[1])
         return totals / np.maximum(counts, 1)

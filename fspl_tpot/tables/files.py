@@ -1,28 +1,35 @@
 """Reading a table from a file, as people save them."""
 
-import bz2
 import csv
-import difflib
 import gzip
 import hashlib
 import lzma
 import warnings
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import IO
 
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.tables.columns import MISSING, Number, shown_decimal_mark
+from fspl_tpot.tables.names import fold_name
+from fspl_tpot.tables.sources import (
+    PARQUET,
+    WORKBOOKS,
+    open_bytes,
+    open_text,
+    parquet_header,
+    read_parquet,
+    suffix_of,
+)
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_TEXT_SUFFIXES = (".csv", ".tsv")
+_DAMAGE = (EOFError, LookupError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _SEPARATORS = ("\t", ";", ",", "|")
 _HEAD_LINES = 50
 _HEAD_CELLS = 100
@@ -36,6 +43,7 @@ class FileFormat:
     decimal: str | None = None
     encoding: str = "utf-8-sig"
     skip_rows: int | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.sep in ("\\t", "tab"):
@@ -45,18 +53,18 @@ class FileFormat:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , and got {self.decimal!r}.")
 
-
-def table_name(path: Path) -> str | None:
-    """``iris`` for ``iris.csv.gz``, and None for a file that is not named like a table."""
-    if path.suffix.lower() in _OPENERS:
-        path = path.with_suffix("")
-    return path.stem if path.suffix.lower() in _TEXT_SUFFIXES else None
+    def open(self, path: PathLike) -> IO[str]:
+        """The file's lines, from the first that is not skipped."""
+        file = open_text(path, self.encoding, self.sheet, self.decimal)
+        for _ in range(self.skip_rows or 0):
+            file.readline()
+        return file
 
 
 def content_hash(path: PathLike, *salt: str) -> str:
     """A digest of the file's uncompressed bytes and of ``salt``."""
     digest = hashlib.sha256("\n".join(salt).encode())
-    with _explained(path), _open(path, "rb") as file:
+    with _explained(path), open_bytes(path) as file:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()[:16]
@@ -68,35 +76,6 @@ def read_header(path: PathLike) -> list[str]:
         return _layout(path, FileFormat())[1]
 
 
-def find_column(columns: Collection[str], wanted: str) -> str:
-    """The column called ``wanted``, give or take letter case and surrounding spaces."""
-    if wanted in columns:
-        return wanted
-    matches = [name for name in columns if fold_name(name) == fold_name(wanted)]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise ValueError(f"{wanted!r} could be any of the columns {matches}. Spell it exactly.")
-    folded = {fold_name(name): name for name in columns}
-    nearest = difflib.get_close_matches(fold_name(wanted), folded, n=3, cutoff=0)
-    names = ", ".join(repr(folded[name]) for name in nearest)
-    raise ValueError(f"There is no column {wanted!r}. The nearest names are {names}.")
-
-
-def find_columns(columns: Collection[str], wanted: Collection[str], path: PathLike) -> list[str]:
-    """A file's name for each of ``wanted``, give or take letter case and surrounding spaces."""
-    folded = Counter(map(fold_name, columns))
-    if absent := [name for name in wanted if fold_name(name) not in folded]:
-        raise ValueError(f"{path} lacks {len(absent)} columns that are needed: {absent[:10]}.")
-    only = {fold_name(name): name for name in columns if folded[fold_name(name)] == 1}
-    return [only.get(fold_name(name)) or find_column(columns, name) for name in wanted]
-
-
-def fold_name(name: str) -> str:
-    """A column's name without letter case and surrounding spaces."""
-    return name.strip().casefold()
-
-
 def file_format(path: PathLike, form: FileFormat) -> FileFormat:
     """``form``, with what it leaves open read off the file's first lines."""
     with _explained(path):
@@ -106,7 +85,7 @@ def file_format(path: PathLike, form: FileFormat) -> FileFormat:
 def read_table(
     path: PathLike, form: FileFormat | None = None, *, as_text: Collection[str] | bool = ()
 ) -> pd.DataFrame:
-    """Read a CSV or TSV file, compressed or not, without its title and its empty rows.
+    """Read a text file, a sheet or a Parquet file, without its title and its empty rows.
 
     ``as_text`` names the columns to leave exactly as they are written; True means all. The index
     counts the file's rows, so that two readings of one file line up.
@@ -116,9 +95,9 @@ def read_table(
         form, header = _layout(path, form or FileFormat())
         folded = set() if isinstance(as_text, bool) else set(map(fold_name, as_text))
         text = [name for name in header if fold_name(name) in folded]
-        with _open(path, "rt", encoding=form.encoding, newline="") as file:
-            for _ in range(form.skip_rows or 0):
-                file.readline()
+        if suffix_of(path) in PARQUET:
+            return _read_typed(path, text, exact=as_text is True)
+        with form.open(path) as file:
             frame = pd.read_csv(
                 file,
                 sep=form.sep,
@@ -148,8 +127,13 @@ def read_table(
     return frame
 
 
-def _open(path: PathLike, mode: str, **options: Any) -> Any:
-    return _OPENERS.get(Path(path).suffix.lower(), open)(path, mode, **options)
+def _read_typed(path: PathLike, text: list[str], *, exact: bool) -> pd.DataFrame:
+    frame = read_parquet(path, exact=exact)
+    if frame.empty:
+        raise ValueError(f"{path} is empty: it has a header and no rows.")
+    for name in text:
+        frame[name] = frame[name].convert_dtypes().astype("string")
+    return frame
 
 
 @contextmanager
@@ -167,15 +151,19 @@ def _explained(path: PathLike) -> Iterator[None]:
         raise ValueError(
             f"{path} has uneven rows ({str(error).strip()}). Check --sep and --skip-rows."
         ) from error
-    except (EOFError, LookupError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+    except _DAMAGE as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
 
 
 def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
     """The completed format, and the header."""
-    skipped = form.skip_rows or 0
-    with _open(path, "rt", encoding=form.encoding, newline="") as file:
-        lines = list(islice(file, skipped, skipped + _HEAD_LINES))
+    is_sheet = suffix_of(path) in WORKBOOKS
+    if form.sheet is not None and not is_sheet:
+        raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
+    if suffix_of(path) in PARQUET:
+        return replace(form, sep=None), parquet_header(path)
+    with form.open(path) as file:
+        lines = list(islice(file, _HEAD_LINES))
     if not "".join(lines).strip():
         raise ValueError(f"{path} is empty.")
 
@@ -194,7 +182,7 @@ def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
         widths = Counter(len(row) for _, row in split(sep) if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 1))
 
-    sep = form.sep or max(_SEPARATORS, key=lambda sep: agreement(sep)[0])
+    sep = "\t" if is_sheet else form.sep or max(_SEPARATORS, key=lambda sep: agreement(sep)[0])
     width, rows = agreement(sep)[1], split(sep)
     if not rows:
         raise ValueError(f"{path} has no values when split at {sep!r}. Check --sep.")
@@ -207,7 +195,7 @@ def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
             f"The header of {path} repeats {repeated[:5]}. Each column needs a name of its own; "
             "if the header is on another line, use --skip-rows."
         )
-    decimal = form.decimal or shown_decimal_mark(
-        cell for line, row in rows if line > start for cell in row[:_HEAD_CELLS]
-    )
-    return replace(form, sep=sep, decimal=decimal, skip_rows=skipped + start), header
+    cells = (cell for line, row in rows if line > start for cell in row[:_HEAD_CELLS])
+    # A sheet's numbers are typed, so a mark in its text says nothing about them.
+    decimal = form.decimal or (None if is_sheet else shown_decimal_mark(cells))
+    return replace(form, sep=sep, decimal=decimal, skip_rows=(form.skip_rows or 0) + start), header

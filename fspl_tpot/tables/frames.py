@@ -7,6 +7,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from fspl_tpot.tables.sizes import MAX_CELLS, MAX_COLUMNS, check_size
+
 #: A DataFrame, a two-dimensional array or a sparse matrix.
 Table: TypeAlias = Any
 #: Floats, in an array or a sparse matrix.
@@ -15,10 +17,18 @@ Matrix: TypeAlias = Any
 
 def as_table(X: Table) -> Table:
     """Check the shape of ``X``; return a pandas frame, an array, or a CSR or CSC matrix."""
-    if type(X).__module__.startswith("polars") and hasattr(X, "columns"):
-        X = pd.DataFrame({column.name: column.to_numpy() for column in X.get_columns()})
+    if type(X).__name__ == "LazyFrame":
+        raise TypeError("The table is a LazyFrame. Call .collect() on it first.")
+    if hasattr(type(X), "to_pandas"):
+        X = X.to_pandas()
+    elif np.ma.isMaskedArray(X):
+        X = pd.DataFrame(X).to_numpy()
     if not isinstance(X, pd.DataFrame):
-        return check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
+        X = check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
+    check_size(X.shape[1], MAX_COLUMNS, "columns", "Drop the rarest")
+    check_size(X.size, MAX_CELLS, "cells", "Select on a sample of the rows")
+    if not isinstance(X, pd.DataFrame):
+        return X
     if X.empty:
         raise ValueError(f"The table is empty: {X.shape[0]} rows and {X.shape[1]} columns.")
     if X.columns.has_duplicates:

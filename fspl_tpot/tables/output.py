@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
+from fspl_tpot.tables.sources import PARQUET, WORKBOOKS, suffix_of
 
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+(e[+-]\d+)?)?"
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,\s]*([eE][+-]?\d+)?%?")
 
 
@@ -18,19 +21,33 @@ def spreadsheet_text(value: Any) -> Any:
 
 
 def check_table_path(path: PathLike, *inputs: PathLike | None) -> None:
-    """As ``check_writable``, and refuse a name that promises a format other than CSV."""
+    """As ``check_writable``, and refuse a name that promises a format that we do not write."""
     check_writable(path, *inputs)
-    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".feather", ".json"):
-        raise ValueError(f"Cannot write {path}: tables are written as .csv or .tsv.")
+    if suffix_of(path) in (*WORKBOOKS, ".feather", ".json", ".zst"):
+        raise ValueError(f"Cannot write {path}: tables are written as .csv, .tsv or .parquet.")
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, sep: str | None = None) -> None:
-    """Write CSV, or TSV if the name says so, compressed if the name says so."""
+    """Write CSV, TSV or Parquet, as the name says. ``sep`` is that of the text it was read from."""
     with atomic_path(path) as scratch:
-        sep = "\t" if ".tsv" in scratch.name.lower() else (sep or ",").replace("\t", ",")
-        as_spreadsheet_text(frame).to_csv(scratch, sep=sep, index=False, lineterminator="\n")
+        if suffix_of(path) in PARQUET:
+            (frame.apply(_numbers_if_plain) if sep else frame).to_parquet(scratch, index=False)
+        else:
+            sep = "\t" if ".tsv" in scratch.name.lower() else (sep or ",").replace("\t", ",")
+            write_text(frame, scratch, sep)
 
 
-def as_spreadsheet_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """:func:`spreadsheet_text` for every name and cell."""
-    return frame.map(spreadsheet_text).rename(columns=spreadsheet_text)
+def write_text(frame: pd.DataFrame, target: Path | TextIO, sep: str = ",") -> None:
+    """Write separated values, with :func:`spreadsheet_text` for every name and cell."""
+    safe = frame.copy()
+    for position in np.flatnonzero([dtype.kind in "OU" for dtype in frame.dtypes]):
+        cells = map(spreadsheet_text, frame.iloc[:, position].astype(object))
+        safe.isetitem(position, pd.Series(cells, index=frame.index, dtype=object))
+    safe.rename(columns=spreadsheet_text).to_csv(target, sep=sep, index=False, lineterminator="\n")
+
+
+def _numbers_if_plain(text: pd.Series) -> pd.Series:
+    """Leading zeros and long IDs stay text."""
+    if text.dropna().astype("string").str.fullmatch(_PLAIN_NUMBER).all():
+        return pd.to_numeric(text.astype("string"))
+    return text

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
-from fspl_tpot.tables.files import FileFormat, find_column, find_columns, fold_name, read_table
+from fspl_tpot.tables.files import FileFormat, read_table
+from fspl_tpot.tables.names import find_column, find_columns, fold_name
 
 FORMAT_VERSION = 1
 _KIND = "selection"
@@ -26,10 +27,7 @@ class Subset:
     @classmethod
     def load(cls, path: PathLike) -> "Subset":
         data = read_document(path, _KIND, FORMAT_VERSION)
-        try:
-            return cls(data["columns"], data["optional"], data["method"])
-        except KeyError as error:
-            raise ValueError(f"{path} is damaged: it lacks {error}.") from error
+        return cls(data["columns"], data["optional"], data["method"])
 
     def apply(self, path: PathLike, form: FileFormat, ids: Sequence[str] = ()) -> pd.DataFrame:
         """A file's cells as they are written, in the columns and the order of the selection."""

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
 from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.tables.sizes import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 _MAX_SMALL_CLASSES = 30
@@ -148,4 +149,6 @@ def _classes(y: np.ndarray) -> Labels:
         raise ValueError(
             f"The target has only one class, {classes.tolist()[0]!r}. At least two are needed."
         )
+    check_size(len(classes), MAX_CLASSES, "classes", "Merge the rare ones")
+    check_size(len(classes) * len(y), MAX_ROWS_BY_CLASSES, "rows times classes", "Use fewer rows")
     return Labels(codes, classes)

@@ -33,7 +33,7 @@ def test_a_worker_that_hangs_or_dies_is_replaced(n_jobs):
         0.5,
         "timeout: took longer than 1 s",
         0.25,
-        "error: RuntimeError: the worker died, perhaps for lack of memory",
+        "error: WorkerDied: the worker died, perhaps for lack of memory",
         "error: ZeroDivisionError: division by zero",
         0.2,
     ]

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from fspl_tpot.tables.files import FileFormat, content_hash, find_column, read_table
+from fspl_tpot.tables.files import FileFormat, content_hash, read_table
+from fspl_tpot.tables.names import find_column
 from fspl_tpot.tables.output import write_table
 
 CLEAN = "id,size,kind\n007,1.5,a\n008,,None\n009,3.25,b\n"

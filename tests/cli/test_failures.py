@@ -1,0 +1,130 @@
+"""A kill, a full disk or a damaged file loses nothing."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from fspl_tpot.meta.dataset import SHIPPED
+
+resource = pytest.importorskip("resource")
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SMALL = "--population 4 --generations 2 --jobs 1 --json"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"search t.csv --target churn --out model.joblib {SMALL}",
+        f"train {FIXTURES / 'meta-dataset-2'} --out model.json {SMALL}",
+    ],
+    ids=["search", "train"],
+)
+def test_a_killed_run_resumes_to_the_same_result(fspl, command):
+    resumable = f"{command} --checkpoint scores.json"
+    with subprocess.Popen([sys.executable, "-m", "fspl_tpot", *resumable.split()]) as process:
+        while process.poll() is None and not Path("scores.json").exists():
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert not list(Path().glob("model.*"))
+    before = json.loads(Path("scores.json").read_text())["outcomes"]
+    assert fspl(resumable) == fspl(command)
+    after = json.loads(Path("scores.json").read_text())["outcomes"]
+    # Each outcome holds its seconds, so an equal one was not computed again.
+    assert [after[key] for key in before] == list(before.values()) != list(after.values())
+
+
+@contextmanager
+def full_disk():
+    """No file can grow past 100 bytes."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "select t.csv --target churn --out old.csv",
+        "select t.csv --target churn --out old.parquet",
+        "select t.csv --target churn --save old.json",
+        f"search t.csv --target churn {SMALL} --out old.joblib",
+        f"train {FIXTURES / 'meta-dataset-2'} {SMALL} --out old.json",
+    ],
+)
+def test_a_full_disk_leaves_the_old_file(fspl, command):
+    old = Path(command.split()[-1])
+    old.write_text("as it was")
+    with full_disk():
+        error = fspl(command, 1).stderr
+    assert f"Error: Cannot write {old}" in error
+    assert old.read_text() == "as it was"
+    assert sorted(os.listdir()) == [old.name, "t.csv"]
+
+
+def test_a_full_disk_leaves_a_meta_dataset_whole(fspl, write_tables):
+    build = "build tables --target y --out meta --keep 0.5 --protocol paper --jobs 1 --json"
+    write_tables(Path("tables"), [0])
+    fspl(build)
+    before = {path: path.read_bytes() for path in Path("meta").glob("*.*")}
+    write_tables(Path("tables"), [1])
+    with full_disk():
+        assert "Cannot write" in fspl(build, 1).stderr
+    assert {path: path.read_bytes() for path in Path("meta").glob("*.*")} == before
+    assert fspl(build)["datasets"] == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "select t.csv --target churn --out",
+        "select t.csv --target churn --report",
+        "search t.csv --target churn --out",
+        "search t.csv --target churn --checkpoint",
+        "automl t.csv --target churn --out",
+        "build . --target churn --task classification --out",
+        f"train {SHIPPED / 'classification'} --out",
+        f"evaluate {SHIPPED / 'classification'} --out",
+    ],
+)
+def test_an_unwritable_output_is_refused_before_the_work(fspl, command):
+    assert "the folder absent does not exist" in fspl(f"{command} absent/x", 1).stderr
+
+
+STORED = {
+    "meta-model-2.json": "recommend t.csv --target churn --model meta-model-2.json",
+    "selection-1.json": "apply selection-1.json t.csv",
+    "checkpoint-1.json": "search t.csv --target churn --checkpoint checkpoint-1.json",
+    **{
+        f"meta-dataset-2/{name}": "train meta-dataset-2 --out model.json"
+        for name in ("meta.json", "scores.csv.xz", "features.csv")
+    },
+}
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_damaged_or_newer_file_is_named_and_left_alone(fspl, name):
+    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
+    path, whole = Path(name), Path(name).read_bytes()
+    cases = {whole[:-12]: "is damaged"}
+    if path.suffix == ".json":
+        document = json.loads(whole)
+        cases[json.dumps({**document, "version": 99}).encode()] = "Upgrade fspl-tpot"
+        cases[json.dumps({key: document[key] for key in ("format", "version")}).encode()] = "lacks"
+    for content, message in cases.items():
+        path.write_bytes(content)
+        error = fspl(STORED[name], 1).stderr
+        assert message in error
+        assert name in error
+        assert path.read_bytes() == content
