@@ -1,5 +1,6 @@
 """The tests, in an environment for each generation of TPOT, since the two cannot share one."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,15 @@ import nox
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 ROOT = Path(__file__).parent
+#: What the versions of Python and of the libraries bear on most, and what needs no TPOT.
+CORE = [
+    "tests/tables",
+    "tests/selection",
+    "tests/evolution",
+    "tests/estimators/test_selector.py",
+    "tests/cli/test_formats.py",
+    "tests/test_stored_formats.py",
+]
 
 
 @nox.session
@@ -21,33 +31,74 @@ def tpot0(session):
 def tpot1(session):
     """The tests that run TPOT, with TPOT 1.1."""
     session.install("-e", ".[tpot1,test]")
-    chosen = ["tests/automl", "tests/cli", "tests/test_docs.py", "tests/test_regression.py"]
-    chosen += ["-k", "automl or tpot"]
+    chosen = ["tests/automl", "tests/cli", *map(str, Path("tests").glob("test_[der]*.py"))]
+    chosen += ["-k", "automl or tpot.md or test_tpot or warm_tpot"]
     session.run("pytest", "-n", "2", *(session.posargs or chosen))
+
+
+@nox.session(default=False, python="3.10")
+def lowest(session):
+    """The core, with the lowest version that each dependency is declared with."""
+    declared = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
+    session.install("-e", ".[test]", *(line.replace(">=", "==") for line in declared))
+    session.run("pytest", "-n", "2", *(session.posargs or CORE))
+
+
+@nox.session(default=False, python="3.13")
+def newest(session):
+    """The core and our mends of TPOT 0.12, on the newest Python that TPOT runs on."""
+    session.install("-e", ".[tpot,test]")
+    session.run("pytest", "-n", "2", *(session.posargs or [*CORE, "tests/automl/test_config.py"]))
 
 
 @nox.session(default=False)
 def lint(session):
-    """ruff on all code, and mypy on the source."""
+    """ruff on all code, mypy on the source, and the direction of imports."""
     session.install("-e", ".[lint]")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("lint-imports")
 
 
 @nox.session(default=False)
-def wheel(session):
-    """Build the wheel, check its size, and run the main job from it outside the checkout."""
-    session.install("build")
+def docs(session):
+    """Build the manual into site/."""
+    session.install("-e", ".[docs]")
+    session.run("mkdocs", "build", "--strict")
+
+
+@nox.session(default=False, reuse_venv=False)
+@nox.parametrize("extra", ["", "tpot", "tpot1"], ids=["core", "tpot", "tpot1"])
+@nox.parametrize("source", ["wheel", "git"], ids=["wheel", "git"])
+def install(session, source, extra):
+    """Install into an empty environment, and run the main job outside the checkout."""
     with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
-        session.run("python", "-m", "build", "--wheel", "--outdir", ".", ROOT, silent=True)
-        (built,) = Path(folder).glob("*.whl")
-        if built.stat().st_size >= 5_000_000:
-            session.error(f"The wheel has {built.stat().st_size:,} bytes; the limit is 5 MB.")
-        session.install("--force-reinstall", f"{built}[tpot]")
-        session.run("python", ROOT / "examples" / "breast_cancer.py")
-        if not Path("model.joblib").is_file():
-            session.error("The example saved no model.")
+        url = _wheel(session) if source == "wheel" else _repository(session)
+        session.install(f"fspl-tpot[{extra}] @ {url}")
+        session.run("python", ROOT / "tests" / "installed.py", extra)
+        if (source, extra) == ("wheel", "tpot"):
+            session.run("python", ROOT / "examples" / "breast_cancer.py")
+
+
+def _wheel(session):
+    session.install("build")
+    session.run("python", "-m", "build", "--wheel", "--outdir", ".", ROOT, silent=True)
+    (built,) = Path.cwd().glob("*.whl")
+    if built.stat().st_size >= 5_000_000:
+        session.error(f"The wheel has {built.stat().st_size:,} bytes; the limit is 5 MB.")
+    return built.as_uri()
+
+
+def _repository(session):
+    """A new repository of the working tree, so that what is not yet committed is tested too."""
+    shutil.copytree(ROOT / "fspl_tpot", "clone/fspl_tpot")
+    for name in (".gitignore", "LICENSE", "README.md", "pyproject.toml"):
+        shutil.copy(ROOT / name, "clone")
+    git = ["git", "-C", "clone", "-c", "user.name=nox", "-c", "user.email=nox@localhost"]
+    for command in ("init", "add .", "commit -m Install"):
+        session.run(*git, *command.split(), external=True, silent=True)
+    return f"git+{Path('clone').resolve().as_uri()}"
 
 
 @nox.session(default=False)

@@ -2,11 +2,19 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
 
+import fspl_tpot
 from fspl_tpot.automl.compat import installed_generation
+from fspl_tpot.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def commands(page):
+    return re.findall(r"^fspl [^#\n]+", page.read_text("utf-8").replace("\\\n", ""), re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -14,11 +22,27 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
+    names = {"__name__": "__main__"}
     other = ("# TPOT 1", "# TPOT 0.12")[installed_generation()]
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     exec("\n".join(block for block in blocks if not block.startswith(other)), names)
     assert len(names["X"]) == len(names["y"])
+    if page.name == "index.md":  # Its commands go on from the file that its Python wrote.
+        for line in commands(page):
+            assert CliRunner().invoke(app, line.split()[1:]).exit_code == 0, line
+        assert len(Path("predictions.csv").read_text().splitlines()) == len(names["y"]) + 1
+
+
+def test_every_command_on_a_page_parses():
+    verbs = get_command(app).commands
+    for line in (line for page in PAGES for line in commands(page)):
+        _, verb, *arguments = line.split()
+        assert verbs[verb].make_context(verb, arguments).params, line
+
+
+def test_the_api_page_has_every_public_name():
+    listed = re.findall(r"::: fspl_tpot\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"))
+    assert sorted(listed) == sorted(fspl_tpot.__all__)
 
 
 def test_links_lead_somewhere():

@@ -15,7 +15,7 @@ ENTRIES = {
     "meta_features": lambda X, y: fspl.meta_features(X, y).to_numpy(),
     "recommend": lambda X, y: np.array(fspl.recommend(X, y).regrets),
     "FilterEmbeddedSelector": lambda X, y: (
-        fspl.FilterEmbeddedSelector("chi2", keep=5).fit(X, y).support_
+        fspl.FilterEmbeddedSelector(filter="chi2", keep=5).fit(X, y).support_
     ),
     "MergedFilterSelector": lambda X, y: fspl.MergedFilterSelector().fit(X, y).support_,
     "FSPLSelector": lambda X, y: fspl.FSPLSelector().fit(X, y).support_,

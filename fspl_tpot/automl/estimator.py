@@ -245,7 +245,7 @@ class FSPLTPOTClassifier(Classifies, _WarmTPOT):
 
 
 class FSPLTPOTRegressor(Regresses, _WarmTPOT):
-    """:class:`FSPLTPOTClassifier` for a target of numbers, with its parameters and attributes.
+    """``FSPLTPOTClassifier`` for a target of numbers, with its parameters and attributes.
 
     The default ``scoring`` is R², and ``search`` takes an ``FSPLSearchRegressor``.
     """

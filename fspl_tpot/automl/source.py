@@ -67,7 +67,7 @@ class Source:
         return self._name(value)
 
     def imports(self) -> list[str]:
-        """The statements that define :attr:`names`."""
+        """The statements that define ``names``."""
         return sorted(f"from {home(value)} import {name}" for name, value in self.names.items())
 
     def _call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:

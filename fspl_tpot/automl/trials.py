@@ -80,7 +80,7 @@ class Trials:
         self.best: Trial | None = None
 
     def check_time(self) -> None:
-        """Raise :class:`OutOfTime` if nothing more can be scored."""
+        """Raise ``OutOfTime`` if nothing more can be scored."""
         if self._limit() <= 0:
             raise OutOfTime
 

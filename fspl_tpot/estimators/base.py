@@ -24,7 +24,7 @@ from fspl_tpot.tables.target import (
 
 
 class Search(BaseEstimator):
-    """``fit`` ends by calling :meth:`_adopt` with the fitted winner."""
+    """``fit`` ends by calling ``_adopt`` with the fitted winner."""
 
     scoring: Any
     _task: ClassVar[str]

@@ -237,7 +237,7 @@ class FSPLSearch(Classifies, GeneSearch):
 
 
 class FSPLSearchRegressor(Regresses, GeneSearch):
-    """:class:`FSPLSearch` for a target of numbers, with its parameters and attributes.
+    """``FSPLSearch`` for a target of numbers, with its parameters and attributes.
 
     The default ``scoring`` is R², and a gene's vote is a mean.
 

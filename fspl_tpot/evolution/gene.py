@@ -101,7 +101,7 @@ class Gene:
         return f"{filters} -> {learners}"
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data that :meth:`from_dict` turns back into an equal gene."""
+        """Plain data that ``from_dict`` turns back into an equal gene."""
         return {
             "version": FORMAT_VERSION,
             "filters": [[part.name, part.values] for part in self.filters],
@@ -112,7 +112,7 @@ class Gene:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Gene":
-        """The inverse of :meth:`to_dict`."""
+        """The inverse of ``to_dict``."""
         if data["version"] > FORMAT_VERSION:
             raise ValueError(f"This gene is in format {data['version']}. Upgrade fspl-tpot.")
         return cls(
@@ -123,12 +123,12 @@ class Gene:
         )
 
     def to_json(self) -> str:
-        """:meth:`to_dict` as text."""
+        """``to_dict`` as text."""
         return json.dumps(self.to_dict())
 
     @classmethod
     def from_json(cls, text: str) -> "Gene":
-        """The inverse of :meth:`to_json`."""
+        """The inverse of ``to_json``."""
         return cls.from_dict(json.loads(text))
 
     def to_pipeline(
@@ -164,7 +164,7 @@ class Gene:
     def to_tpot_pipeline(self, *, outputs: int = 0, random_state: int = 0) -> Pipeline:
         """The gene as two operators with plain parameters, for a table of numbers.
 
-        It predicts the same as :meth:`to_pipeline`. Its learners must be built-in ones, and
+        It predicts the same as ``to_pipeline``. Its learners must be built-in ones, and
         ``outputs`` is 0 for a classifier or 1 for a regressor.
 
         Examples

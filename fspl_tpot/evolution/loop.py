@@ -26,7 +26,7 @@ _TRIES_FOR_NOVELTY = 10
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters of :class:`FSPLSearch` that shape the evolution."""
+    """The parameters of ``FSPLSearch`` that shape the evolution."""
 
     population_size: int = 50
     generations: int = 20

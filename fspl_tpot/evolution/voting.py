@@ -114,7 +114,7 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
 
 
 class AveragingLearner(RegressorMixin, _WrittenEnsemble):
-    """The weighted mean of built-in learners: :class:`VotingLearner` for regression.
+    """The weighted mean of built-in learners: ``VotingLearner`` for regression.
 
     Examples
     --------

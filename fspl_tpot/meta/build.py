@@ -42,7 +42,7 @@ class _Work(NamedTuple):
 
 @dataclass(frozen=True)
 class Build:
-    """The arguments of :meth:`MetaDataset.build`."""
+    """The arguments of ``MetaDataset.build``."""
 
     folder: Path
     target: str

@@ -26,7 +26,7 @@ _KIND, _PART_KIND = "meta-dataset", "meta-dataset part"
 class MetaDataset:
     """Scores of candidate pipelines on many tables, with each table's meta-features.
 
-    Get one from :meth:`build`, :meth:`load` or :meth:`shipped`.
+    Get one from ``build``, ``load`` or ``shipped``.
 
     Attributes
     ----------

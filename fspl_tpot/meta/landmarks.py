@@ -37,7 +37,7 @@ _MAX_CELLS = 60_000
 
 
 def landmark_sample(X: Table, y: np.ndarray, seed: int) -> dict[str, float]:
-    """Each of :data:`LANDMARKS`, by three-fold cross-validation; zeros if there are no folds."""
+    """Each of ``LANDMARKS``, by three-fold cross-validation; zeros if there are no folds."""
     if np.bincount(strata(y)).max() < 2 + 2 * is_continuous(y):
         return dict.fromkeys(LANDMARKS, 0.0)
     with config_context(assume_finite=True, skip_parameter_validation=True):

@@ -28,7 +28,7 @@ _MAX_FITTED = 200
 
 
 def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, float]:
-    """Each of :data:`PROFILE`, in percent."""
+    """Each of ``PROFILE``, in percent."""
     stages, ranker = Stages(table, y, seed), RANKERS["blend"]
     features = stages.features(stages.screened(ranker))
     forest, *parts = blend_parts(features, y, seed)

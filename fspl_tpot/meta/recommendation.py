@@ -28,7 +28,7 @@ _ALWAYS_NEEDED = ("n_rows", "n_columns", "n_classes", "gap_columns_share")
 
 @dataclass(frozen=True, eq=False)
 class Recommendation:
-    """A shortlist of pipelines for one table; :func:`recommend` makes it.
+    """A shortlist of pipelines for one table; ``recommend`` makes it.
 
     Attributes
     ----------
@@ -152,7 +152,7 @@ def shortlist_for(
     without: Collection[str] = (),
     seed: int = 0,
 ) -> Recommendation:
-    """:func:`recommend` for input that has been checked, leaving out the filters ``without``."""
+    """``recommend`` for input that has been checked, leaving out the filters ``without``."""
     check_scalar(k, "k", Integral, min_val=1)
     task = task_of(y)
     model = resolve_model(model, task)

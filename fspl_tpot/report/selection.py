@@ -30,7 +30,7 @@ _MOST_NAMED = 10
 
 
 class SelectionReport:
-    """A fitted selector and its check on outer folds; :func:`selection_report` makes it.
+    """A fitted selector and its check on outer folds; ``selection_report`` makes it.
 
     A notebook shows it as a page.
 
@@ -144,7 +144,7 @@ def selection_report(
         Its settings are used, and it is left as it is. If its ``cv`` is a splitter or a list of
         folds, those are the outer folds too.
     groups, times, sample_weight : array-like of shape (n_rows,), optional
-        As in :meth:`FSPLSelector.fit`. The outer folds respect them.
+        As in ``FSPLSelector.fit``. The outer folds respect them.
     title : str
 
     Examples

@@ -52,7 +52,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 
 def too_slow(seconds: float) -> TimeoutError:
-    """The error that :func:`time_limit` raises."""
+    """The error that ``time_limit`` raises."""
     return TimeoutError(f"took longer than {seconds:.3g} s")
 
 

@@ -47,7 +47,7 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
 
 
 def check_outputs(paths: Sequence[PathLike | None], *inputs: PathLike | None) -> None:
-    """:func:`check_writable` for several outputs, which must also differ from each other."""
+    """``check_writable`` for several outputs, which must also differ from each other."""
     resolved = [Path(path).resolve() for path in filter(None, paths)]
     for path in filter(None, paths):
         check_writable(path, *inputs)
@@ -65,7 +65,7 @@ def write_document(
 
 
 def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
-    """Read what :func:`write_document` wrote, in a format no newer than ``version``."""
+    """Read what ``write_document`` wrote, in a format no newer than ``version``."""
 
     class Fields(dict[str, Any]):
         def __missing__(self, key: str) -> Any:

@@ -21,7 +21,7 @@ from fspl_tpot.tables.frames import Table, take_columns
 
 
 class ColumnSelector(SelectorMixin, BaseEstimator):
-    """Keeps or drops the user's columns whole. ``fit`` ends by calling :meth:`_keep`."""
+    """Keeps or drops the user's columns whole. ``fit`` ends by calling ``_keep``."""
 
     encode: bool
 
@@ -54,7 +54,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
         return kept.to_numpy()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns that :meth:`transform` returns."""
+        """The names of the columns that ``transform`` returns."""
         names = input_names(self, input_features)
         if self.encode:
             return self.encoder_.get_feature_names_out(names)[self.support_[self.encoder_.source_]]

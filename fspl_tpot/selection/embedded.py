@@ -123,7 +123,7 @@ class Rescaled:
 
 
 class Embedded(NamedTuple):
-    """A row of :data:`EMBEDDED`. Raise ``version`` when results change, and builds redo them."""
+    """A row of ``EMBEDDED``. Raise ``version`` when results change, and builds redo them."""
 
     #: Takes standardised features; the result has importances, classes and probabilities.
     fit: Callable[[Matrix, np.ndarray, float, int], Any]

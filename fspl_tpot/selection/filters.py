@@ -40,7 +40,7 @@ def fisher_score(summary: Summary) -> np.ndarray:
 
 
 class Filter(NamedTuple):
-    """A row of :data:`FILTERS`. Raise ``version`` when scores change, and builds redo them."""
+    """A row of ``FILTERS``. Raise ``version`` when scores change, and builds redo them."""
 
     score: Callable[[Summary], np.ndarray]
     title: str

@@ -20,6 +20,7 @@ from fspl_tpot.selection.filters import (
 )
 from fspl_tpot.tables.encoder import TableEncoder, check_names
 from fspl_tpot.tables.frames import Table
+from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.target import encode_labels
 
 #: Each takes the filters' masks (a row a filter) and the columns' mean ranks, and gives a mask.
@@ -103,6 +104,8 @@ class MergedFilterSelector(ColumnSelector):
         check_choice("merge", self.merge, MERGES)
         X = check_names(self, X, reset=True)
         y = np.asarray(y, dtype=float) if self.continuous else self._codes(y, X.shape[0])
+        if y.ndim == 1 and np.ptp(y) > 0:
+            warn_of_leaks(X, y)
         encoder = TableEncoder()
         table = encoder.fit_encode(X)
         kept = usable_columns(table)

@@ -82,7 +82,7 @@ class EmbeddedClassifier(ClassifierMixin, _EmbeddedModel):
 
 
 class EmbeddedRegressor(RegressorMixin, _EmbeddedModel):
-    """An embedded method as a regressor. It has the parameters of :class:`EmbeddedClassifier`.
+    """An embedded method as a regressor. It has the parameters of ``EmbeddedClassifier``.
 
     Examples
     --------

@@ -104,7 +104,7 @@ def _shares(values: np.ndarray) -> np.ndarray:
 
 
 class Ranker(NamedTuple):
-    """A row of :data:`RANKERS`. Raise ``version`` when scores change, and builds redo them."""
+    """A row of ``RANKERS``. Raise ``version`` when scores change, and builds redo them."""
 
     #: From standardised features, the target and a seed, to a score a feature.
     score: Callable[[Matrix, np.ndarray, int], np.ndarray]

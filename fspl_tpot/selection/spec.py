@@ -23,7 +23,7 @@ KEEPS = (0.1, 0.25, 0.5, 0.75)
 
 @dataclass(frozen=True, eq=False)
 class PipelineSpec:
-    """A filter followed by an embedded method; see :class:`FilterEmbeddedSelector`.
+    """A filter followed by an embedded method; see ``FilterEmbeddedSelector``.
 
     ``task`` is no part of its identity. With "auto", its selector infers the task, and its model
     is a classifier.
@@ -64,7 +64,7 @@ class PipelineSpec:
 
     @classmethod
     def from_name(cls, name: str, *, task: str = "auto") -> "PipelineSpec":
-        """The inverse of :attr:`name`."""
+        """The inverse of ``name``."""
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
         embedded, _, strength = embedded.partition("*")

@@ -132,7 +132,7 @@ def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:
 
 
 def _sparse_block(block: sparse.csc_array, target: Target) -> np.ndarray:
-    """As :func:`_dense_block`, with all of a feature's zeros standing as one weighted entry."""
+    """As ``_dense_block``, with all of a feature's zeros standing as one weighted entry."""
     n_rows, width = block.shape
     lanes, stored = np.arange(width), entry_columns(block)
     zeros = n_rows - np.diff(block.indptr)

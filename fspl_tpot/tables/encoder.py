@@ -111,7 +111,7 @@ def input_names(estimator: BaseEstimator, given: Any) -> np.ndarray:
 
 
 def accept_any_table(tags: Tags) -> Tags:
-    """Declare the inputs of an estimator that starts with a :class:`TableEncoder`."""
+    """Declare the inputs of an estimator that starts with a ``TableEncoder``."""
     tags.input_tags.allow_nan = True
     tags.input_tags.sparse = True
     return tags

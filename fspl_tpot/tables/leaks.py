@@ -68,7 +68,7 @@ def _relabellings(X: Table, codes: np.ndarray) -> list[int]:
 
 
 def warn_of_leaks(X: Table, y: np.ndarray) -> list[str]:
-    """Warn of the columns that :func:`find_leaks` finds, and return them."""
+    """Warn of the columns that ``find_leaks`` finds, and return them."""
     if leaks := find_leaks(X, y):
         warnings.warn(
             f"Likely leak: {', '.join(map(repr, leaks[:10]))} is a copy of the target. Drop it "

@@ -38,7 +38,7 @@ def write_table(frame: pd.DataFrame, path: PathLike, sep: str | None = None) -> 
 
 
 def write_text(frame: pd.DataFrame, target: Path | TextIO, sep: str = ",") -> None:
-    """Write separated values, with :func:`spreadsheet_text` for every name and cell."""
+    """Write separated values, with ``spreadsheet_text`` for every name and cell."""
     safe = frame.copy()
     for position in np.flatnonzero([dtype.kind in "OU" for dtype in frame.dtypes]):
         cells = map(spreadsheet_text, frame.iloc[:, position].astype(object))

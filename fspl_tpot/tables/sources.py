@@ -55,7 +55,7 @@ def open_bytes(path: PathLike) -> IO[bytes]:
 def open_text(path: PathLike, encoding: str, sheet: str | None, decimal: str | None) -> IO[str]:
     """The file's lines. A sheet comes as tab-separated text, so it is read as any other file."""
     if suffix_of(path) in WORKBOOKS:
-        return io.StringIO(_sheet_text(Path(path).read_bytes(), path, sheet, decimal), newline="")
+        return io.StringIO(_sheet_text(Path(path).read_bytes(), str(path), sheet, decimal), newline="")
     return io.TextIOWrapper(open_bytes(path), encoding=encoding, newline="")
 
 
@@ -82,7 +82,7 @@ def _parquet(path: PathLike) -> Iterator[ParquetFile]:
 
 
 @lru_cache(maxsize=1)
-def _sheet_text(content: bytes, path: PathLike, sheet: str | None, decimal: str | None) -> str:
+def _sheet_text(content: bytes, path: str, sheet: str | None, decimal: str | None) -> str:
     try:
         rows = _sheet_rows(CalamineWorkbook.from_filelike(io.BytesIO(content)), path, sheet)
     except CalamineError as error:

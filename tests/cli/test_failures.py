@@ -1,7 +1,6 @@
 """A kill, a full disk or a damaged file loses nothing."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -70,7 +69,7 @@ def test_a_full_disk_leaves_the_old_file(fspl, command):
         error = fspl(command, 1).stderr
     assert f"Error: Cannot write {old}" in error
     assert old.read_text() == "as it was"
-    assert sorted(os.listdir()) == [old.name, "t.csv"]
+    assert sorted(map(str, Path().iterdir())) == [old.name, "t.csv"]
 
 
 def test_a_full_disk_leaves_a_meta_dataset_whole(fspl, write_tables):

@@ -1,3 +1,4 @@
+import os
 import pickle
 import random
 import subprocess
@@ -34,6 +35,11 @@ def trace(fitted):
 class Broken(GaussianNB):
     def fit(self, X, y):
         raise ArithmeticError("out of order")
+
+
+class Deadly(GaussianNB):
+    def fit(self, X, y):
+        os._exit(1)
 
 
 class Slow(GaussianNB):
@@ -115,6 +121,12 @@ def test_failing_and_slow_genes_score_worst_and_are_counted(wide):
     assert failed["error"].str.contains("timeout").any()
     assert failed["error"].str.contains("out of order").any()
     assert (failed["rank_test_score"] == results["rank_test_score"].max()).all()
+
+
+def test_a_learner_that_kills_its_worker_fails_alone(wide):
+    learners = {"svc": QUICK["svc"], "deadly": Learner(Deadly)}
+    fitted = search(learners=learners, population_size=2, generations=0, n_jobs=2).fit(*wide)
+    assert ["worker died" in error for error in fitted.cv_results_["error"]] == [False, True]
 
 
 def test_if_all_fail_the_error_gives_the_first_cause(wide):

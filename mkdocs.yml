@@ -1,0 +1,45 @@
+site_name: fspl-tpot
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+nav:
+  - Getting started: index.md
+  - How to:
+      - selecting.md
+      - tpot.md
+      - search.md
+      - meta-model.md
+      - clusters.md
+  - Background:
+      - method.md
+      - results.md
+  - Reference:
+      - command-line.md
+      - inputs.md
+      - formats.md
+      - api.md
+  - contributing.md
+validation:
+  anchors: warn
+  omitted_files: warn
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            # numpydoc lets a parameter go without a description, and two share a line.
+            docstring_options: {warnings: false}
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
