@@ -144,10 +144,10 @@ def select(
     wanted = {*kept, *problem.roles}
     columns = [name for name in problem.header if name in wanted]
     subset = Subset(columns, problem.roles, selector.best_spec_.name)
-    if save:
-        subset.save(save)
     if out:
         write_table(subset.apply(table, form), out, problem.form.sep)
+    if save:
+        subset.save(save)
     written = {"out": out, "report": report, "save": save}
     if json:
         show_json(
@@ -204,4 +204,4 @@ def apply(
     elif out:
         print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
     else:
-        write_text(reduced, sys.stdout)
+        write_text(reduced, sys.stdout, (form.sep or ",").replace("\t", ","))

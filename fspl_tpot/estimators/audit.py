@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.model_selection import PredefinedSplit, check_cv
 
 from fspl_tpot.estimators.next_model import NextModel
 from fspl_tpot.estimators.selector import FSPLSelector
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.duplicates import find_duplicates
+from fspl_tpot.selection.metrics import judge_score
 from fspl_tpot.selection.scoring import FoldScorer
 from fspl_tpot.tables.encoder import settle_kinds
-from fspl_tpot.tables.folds import make_folds, sample_rows
+from fspl_tpot.tables.folds import can_train, make_folds, sample_rows
 from fspl_tpot.tables.frames import Table, take_rows
 from fspl_tpot.tables.rows import repeat_rows, row_counts
 from fspl_tpot.tables.target import encode_target
@@ -28,12 +30,15 @@ _MAX_ORIGINALS = 5000
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """What the outer folds showed. ``scores`` and ``curve`` have a row a fold."""
+    """What the outer folds showed. ``scores`` and ``curve`` have a row a fold or, where a fold's
+    test rows all have one label, one row for the predictions of all folds together.
+    """
 
     next_model: NextModel
     columns: pd.DataFrame  #: the selector's ``columns_``, with survival and duplicates
     scores: pd.DataFrame  #: ``selected``, ``all``, ``trivial``, and ``kept``, a count of columns
     curve: pd.DataFrame  #: a column for each number of best-ranked columns
+    n_folds: int
 
 
 def audit(selector: FSPLSelector, X: Table, y: Any, by_row: dict[str, Any]) -> Audit:
@@ -46,25 +51,42 @@ def audit(selector: FSPLSelector, X: Table, y: Any, by_row: dict[str, Any]) -> A
     outer = _FOLDS if isinstance(selector.cv, Integral) else selector.cv
     folds = make_folds(y, outer, seed=seed, groups=by_row.get("groups"), times=by_row.get("times"))
     sizes = np.unique(np.geomspace(1, X.shape[1], _CURVE_POINTS).round().astype(int))
-    settled, masks, scores, curve = settle_kinds(X), [], [], []
+    sides = [(repeat_rows(train, counts), repeat_rows(test, counts)) for train, test in folds]
+    usable = [
+        (fold[0], rows) for fold, rows in zip(folds, sides, strict=True) if can_train(y, rows)
+    ]
+    pooled = not all(next_model.can_score(y[test]) for _, (_, test) in usable)
+    measure: Any = next_model.outputs if pooled else next_model.score
+    settled, masks, truths, results, trivial = settle_kinds(X), [], [], [], []
     with inner_fits():
-        for fold in folds:
-            train, test = (repeat_rows(rows, counts) for rows in fold)
-            if not len(test) or len(set(y[train])) < 2:
-                continue
-            refitted = _refit(selector, settled, labels.original, by_row, fold[0])
+        for rows, fold in usable:
+            refitted = _refit(selector, settled, labels.original, by_row, rows)
             kept, rank = refitted.support_, refitted.columns_["rank"].to_numpy()
-            train, test = (r[sample_rows(y[r], _MAX_SCORED_ROWS, seed)] for r in (train, test))
+            train, test = (r[sample_rows(y[r], _MAX_SCORED_ROWS, seed)] for r in fold)
             scorer = FoldScorer(settled, y, (train, test), seed)
-            curve.append([next_model.score(scorer, rank <= size) for size in sizes])
-            trivial = next_model.trivial(scorer)
-            scores.append([next_model.score(scorer, kept), curve[-1][-1], trivial, kept.sum()])
+            results.append([measure(scorer, mask) for mask in (kept, *(rank <= sizes[:, None]))])
             masks.append(kept)
+            truths.append(y[test])
+            trivial.append(next_model.trivial(scorer))
+    kept_counts = np.sum(masks, axis=1)
+    if pooled:
+        truth, outputs = np.concatenate(truths), np.concatenate(results, axis=2)
+        results = [[np.mean([judge_score(truth, one) for one in each]) for each in outputs]]
+        trivial, kept_counts = [0.5 if len(labels.classes) else 0.0], [kept_counts.mean()]
+    scores = np.array(results)
     return Audit(
         next_model,
         _with_duplicates(selector, X).assign(survival=np.mean(masks, axis=0)),
-        pd.DataFrame(scores, columns=["selected", "all", "trivial", "kept"]),
-        pd.DataFrame(curve, columns=sizes),
+        pd.DataFrame(
+            {
+                "selected": scores[:, 0],
+                "all": scores[:, -1],
+                "trivial": trivial,
+                "kept": kept_counts,
+            }
+        ),
+        pd.DataFrame(scores[:, 1:], columns=sizes),
+        len(masks),
     )
 
 
@@ -72,10 +94,10 @@ def _refit(
     selector: FSPLSelector, X: Table, y: np.ndarray, by_row: dict[str, Any], rows: np.ndarray
 ) -> FSPLSelector:
     fresh = clone(selector).set_params(task=selector.task_)
-    if isinstance(selector.cv, list | tuple):
-        place = np.full(len(y), -1)
+    if isinstance(selector.cv, list | tuple | PredefinedSplit):
+        folds, place = check_cv(selector.cv).split(), np.full(len(y), -1)
         place[rows] = np.arange(len(rows))
-        fresh.cv = [[place[side][place[side] >= 0] for side in fold] for fold in selector.cv]
+        fresh.cv = [[place[side][place[side] >= 0] for side in fold] for fold in folds]
     X, y, by_row = take_rows(X, rows), y[rows], {n: part[rows] for n, part in by_row.items()}
     try:
         return fresh.fit(X, y, **by_row)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
+from fspl_tpot.selection.judges import JUDGES
 from fspl_tpot.selection.metrics import METRICS, judge_score
 from fspl_tpot.selection.outputs import every_class, probabilities, trivial_outputs
 from fspl_tpot.selection.scorers import Scorer
@@ -40,25 +41,32 @@ class NextModel:
             return type(self.estimator).__name__
         return f"a {'logistic' if len(self.classes) else 'ridge'} regression and a random forest"
 
-    def score(self, fold: FoldScorer, kept: np.ndarray) -> float:
-        """The score on a fold's test rows, from its kept columns."""
+    def can_score(self, test_y: np.ndarray) -> bool:
+        """ROC AUC and R² mean nothing on rows that all have one label."""
+        return self.scoring not in ("roc_auc", "r2") or bool(np.ptp(test_y) > 0)
+
+    def outputs(self, fold: FoldScorer, kept: np.ndarray) -> list[np.ndarray]:
+        """What each of its models predicts for a fold's test rows, from the kept columns."""
         if not (features := kept[fold.stages.table.source]).any():
-            return self.trivial(fold)
-        outputs = (
-            fold.judge_outputs(kept) if self.estimator is None else [self._own(fold, features)]
-        )
-        return float(np.mean([self._score(each, fold) for each in outputs]))
+            return [self._trivial(fold)] * (len(JUDGES) if self.estimator is None else 1)
+        return fold.judge_outputs(kept) if self.estimator is None else [self._own(fold, features)]
+
+    def score(self, fold: FoldScorer, kept: np.ndarray) -> float:
+        """The mean score of those outputs."""
+        return float(np.mean([self._score(each, fold) for each in self.outputs(fold, kept)]))
 
     def trivial(self, fold: FoldScorer) -> float:
         """The score of answering the training rows' mean, or class shares, for every row."""
-        width = max(len(self.classes), 1)
-        return self._score(trivial_outputs(fold.stages.y, len(fold.test_y), width), fold)
+        return self._score(self._trivial(fold), fold)
 
     def point(self, fold: FoldScorer) -> float:
         """One point: a hundredth of a unit or, for an error, of the trivial answer's error."""
         if self._scorer is None or self.scoring.startswith(("d2_", "explained_")):
             return 0.01
         return 0.01 * (-trivial if (trivial := self.trivial(fold)) < 0 else 1)
+
+    def _trivial(self, fold: FoldScorer) -> np.ndarray:
+        return trivial_outputs(fold.stages.y, len(fold.test_y), max(len(self.classes), 1))
 
     def _score(self, outputs: np.ndarray, fold: FoldScorer) -> float:
         if self._scorer is None:

@@ -49,7 +49,9 @@ class Race:
     def run(self, advice: Recommendation, folds: list[Fold], n_jobs: int | None) -> pd.DataFrame:
         """A row a pipeline. The one with the lowest ``regret`` wins."""
         specs = advice.pipelines
-        folds = [self._sampled(fold) for fold in folds]
+        folds = [
+            self._sampled(fold) for fold in folds if self.next_model.can_score(self.y[fold[1]])
+        ]
         doubts = advice._doubts + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
         doubts[0] = 0
         rows = np.array([_effective_rows(self.y[test]) for _, test in folds])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import get_tags
+from sklearn.base import is_classifier, is_regressor
 
 from fspl_tpot.estimators.next_model import NextModel
 from fspl_tpot.estimators.race import Race
@@ -22,11 +22,19 @@ from fspl_tpot.selection.scorers import warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, Selection, Stages
 from fspl_tpot.tables.encoder import TableEncoder, check_names, settle_kinds
-from fspl_tpot.tables.folds import Fold, make_folds, warn_of_small_classes
+from fspl_tpot.tables.folds import Fold, can_train, make_folds, warn_of_small_classes
 from fspl_tpot.tables.frames import Table, column_names, take_rows
 from fspl_tpot.tables.leaks import warn_of_leaks
 from fspl_tpot.tables.rows import content_order, repeat_rows, row_counts
-from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target, strata, task_of
+from fspl_tpot.tables.target import (
+    CLASSIFICATION,
+    REGRESSION,
+    Labels,
+    encode_labels,
+    encode_target,
+    strata,
+    task_of,
+)
 
 
 class FSPLSelector(ColumnSelector):
@@ -145,7 +153,7 @@ class FSPLSelector(ColumnSelector):
         """
         deadline = time.time() + check_minutes("max_time_mins", self.max_time_mins)
         X = check_names(self, X, reset=True)
-        labels = encode_target(y, X.shape[0], self._task())
+        labels = self._encode(y, X.shape[0])
         y, seed = labels.values, draw_seed(self.random_state)
         next_model = NextModel(self.estimator, self.scoring, labels)
         names = column_names(X)
@@ -153,6 +161,11 @@ class FSPLSelector(ColumnSelector):
         counts = row_counts(labels, sample_weight, self.class_weight, seed)
         encoder = TableEncoder()
         table = encoder.fit_encode(X)
+        if self.encode and len(lost := names[limits.required & (table.kinds == "set aside")]):
+            raise ValueError(
+                f"always_keep has {lost[0]!r}, which is taken for an identifier or free text and "
+                "cannot be encoded. Convert it to floats, or use encode=False."
+            )
         rows = repeat_rows(content_order(table, y), counts)
         stages = Stages(table.take(rows), y[rows], seed)
         folds = self._folds(y, rows, seed, groups, times)
@@ -185,12 +198,14 @@ class FSPLSelector(ColumnSelector):
         method = f"Kept {kept.sum():,} of {len(kept):,} columns: {self.best_spec_.describe()}."
         return "\n".join([method, verdict, self.recommendation_.explain()])
 
-    def _task(self) -> str:
+    def _encode(self, y: Any, n_rows: int) -> Labels:
         """An estimator knows its task better than a guess from the target does."""
-        if self.task != "auto" or self.estimator is None:
-            return self.task
-        kinds = {"classifier": CLASSIFICATION, "regressor": REGRESSION}
-        return kinds.get(get_tags(self.estimator).estimator_type, "auto")
+        if self.task == "auto" and self.estimator is not None:
+            if is_classifier(self.estimator):
+                return encode_labels(y, n_rows)
+            if is_regressor(self.estimator):
+                return encode_target(y, n_rows, REGRESSION)
+        return encode_target(y, n_rows, self.task)
 
     def _recommend(self, X: Table, y: np.ndarray, rows: np.ndarray, seed: int) -> Recommendation:
         task = task_of(y)
@@ -210,7 +225,7 @@ class FSPLSelector(ColumnSelector):
             return []
         folds = make_folds(y, self.cv, seed=seed, groups=groups, times=times)
         folds = [(rows[np.isin(rows, train)], rows[np.isin(rows, test)]) for train, test in folds]
-        return [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
+        return [fold for fold in folds if can_train(y, fold)]
 
 
 def usual_candidates(model: MetaModel) -> list[PipelineSpec]:

@@ -53,6 +53,7 @@ class SelectionReport:
     def __init__(self, selector: FSPLSelector, found: Audit, said: list[str], title: str) -> None:
         self.selector, self.title, self._next_model = selector, title, found.next_model
         self.columns, self.scores, self.curve = found.columns, found.scores, found.curve
+        self._n_folds = found.n_folds
         self.warnings = [*said, *self._further_warnings()]
 
     def __repr__(self) -> str:
@@ -67,7 +68,7 @@ class SelectionReport:
         )
 
     def to_html(self) -> str:
-        """The page. It holds the columns' names and no cell of the table, and loads nothing."""
+        """The page. It holds the columns' names and any warnings, and loads nothing."""
         templates = Environment(
             loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
         )
@@ -77,6 +78,7 @@ class SelectionReport:
         return templates.get_template("selection.html").render(
             report=self,
             selector=selector,
+            folds=self._n_folds,
             next_model=self._next_model.title,
             scoring=_SCORINGS.get(scoring, scoring),
             means=self.scores.mean(),
@@ -94,7 +96,7 @@ class SelectionReport:
             scratch.write_text(self.to_html(), encoding="utf-8")
 
     def _rows(self) -> list[list[str]]:
-        folds = len(self.scores)
+        folds = self._n_folds
         return [
             [
                 f"{c.rank:,}",
@@ -109,6 +111,11 @@ class SelectionReport:
 
     def _further_warnings(self) -> list[str]:
         said, selector = [], self.selector
+        if len(self.scores) < self._n_folds:
+            said.append(
+                "A fold's test rows all have one label, so the predictions of all folds are scored "
+                "together, without a standard error. That can understate a weak model."
+            )
         is_skill = self._next_model.scoring in _SCORINGS
         if is_skill and self.curve[1].mean() >= _NEARLY_PERFECT and not selector.leaks_:
             said.append(

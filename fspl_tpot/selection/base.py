@@ -44,7 +44,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
             return take_columns(table, mask)
         configured = getattr(self, "_sklearn_output_config", {})
         output = configured.get("transform", get_config()["transform_output"])
-        if output == "polars" and not isinstance(X, pd.DataFrame):
+        if output == "polars" and type(X).__module__.startswith("polars"):
             return X[:, np.flatnonzero(mask).tolist()]
         kept = take_columns(table, mask)
         if output != "default":

@@ -25,6 +25,9 @@ _NUMBER = {
     ",": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?|[+-]?inf"),
 }
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_SPELT_DATE = re.compile(rf"(?i)(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ]\d{{4}}")
+_CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?")
 _LOCAL_DATE = re.compile(r"(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)( .*)?")
 
 
@@ -59,6 +62,8 @@ def _parse_number(value: Any, decimal: str) -> float | None:
     if text in ("true", "false"):
         return float(text == "true")
     text = _DECORATION.sub("", text).replace("\u2212", "-")
+    if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
+        text = f"-{text[1:-1]}"
     if not _NUMBER[decimal].fullmatch(text):
         return None
     return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
@@ -108,12 +113,17 @@ class Date:
     suffixes: ClassVar[tuple[str, ...]] = ("",)
 
     def encode(self, values: pd.Series) -> np.ndarray:
+        if values.dtype.kind in "iuf":  # As text, 2024 would pass for a year.
+            _check_read(values, values * np.nan, "dates", "a date")
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.dt.to_timestamp()
         elif not types.is_datetime64_any_dtype(values):
             text = values.astype("string").str.strip()
             values = text.mask(text.str.lower().isin(_MISSING_NUMBER))
         stamps = pd.to_datetime(values, utc=True, format="ISO8601", errors="coerce")
+        if stamps.isna().any() and values.dtype.kind != "M":
+            spelt = values.where(values.str.fullmatch(_SPELT_DATE.pattern, na=False))
+            stamps = stamps.fillna(pd.to_datetime(spelt, utc=True, format="mixed", errors="coerce"))
         _check_read(values, stamps, "dates", "a date in the form 2024-01-31")
         days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
         return days.to_numpy(dtype=float, na_value=np.nan)[:, None]
@@ -153,7 +163,7 @@ class Category:
     def encode(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
         lookup = np.array(self._places([*distinct, ""]))
-        if distinct and values.dtype.kind in "biufmM" and self._is_words():
+        if self._replace_words(distinct):
             raise ValueError(
                 f"Column {values.name!r} held text such as {self.levels[-1]!r} in fit, and now "
                 f"holds {distinct[0]!r}. Pass it as text."
@@ -166,9 +176,13 @@ class Category:
         places = zip(distinct, self._places(distinct), strict=True)
         return [] if self.others is None else [value for value, place in places if place < 0]
 
-    def _is_words(self) -> bool:
+    def _replace_words(self, distinct: list[Any]) -> bool:
+        """Whether training had words, and these are new values, none of which is text."""
+        if not distinct or any(isinstance(value, str) for value in distinct):
+            return False
         known = [level for level in (*self.levels, *(self.others or ())) if level]
-        return bool(known) and all(_parse_number(level, ".") is None for level in known)
+        are_words = all(level[0].isalpha() and not spell_numbers([level]) for level in known)
+        return bool(known) and are_words and max(self._places(distinct)) < 0
 
     def _places(self, values: list[Any]) -> list[int]:
         """Positions among the known levels. Letter case counts only where training had both."""
@@ -200,19 +214,20 @@ def learn_column(values: pd.Series) -> Column:
     codes, distinct = _distinct(values)
     written = [value for value in distinct if str(value).strip().lower() not in _MISSING_NUMBER]
     if written and not isinstance(values.dtype, pd.CategoricalDtype):
-        if all(isinstance(value, timedelta) for value in written):
+        if all(isinstance(v, timedelta) or _CLOCK.fullmatch(str(v).strip()) for v in written):
             return Duration()
         if number := _learn_number(values.name, written):
-            is_id = len(written) == len(values) and count_rows(number.encode(values))[0]
+            is_id = 2 * len(written) > len(values) and count_rows(number.encode(values))[0]
             return SetAside() if is_id else number
-        if all(_ISO_DATE.fullmatch(str(value).strip()) for value in written):
+        texts = (str(value).strip() for value in written)
+        if all(_ISO_DATE.fullmatch(text) or _SPELT_DATE.fullmatch(text) for text in texts):
             return Date()
         if all(_LOCAL_DATE.fullmatch(str(value).strip()) for value in written):
             raise ValueError(
                 f"Column {values.name!r} holds dates such as {written[0]!r}, where day and month "
                 "can be confused. Write them as 2024-01-31, or leave the column out (--drop)."
             )
-        words = [v for v in written[:200] if all(_parse_number(v, m) is None for m in _NUMBER)]
+        words = [v for v in written[:200] if not spell_numbers([v])]
         if 0 < len(words) <= 0.15 * len(written[:200]):
             warnings.warn(
                 f"Column {values.name!r} is mostly numbers, but holds {words[0]!r}, so it is read "
@@ -233,6 +248,11 @@ def _decimal_mark(name: Any, written: list[Any]) -> str | None:
             "decimals or thousands. Convert the column, or pass --decimal , or --decimal ."
         )
     return ""
+
+
+def spell_numbers(values: Iterable[Any]) -> bool:
+    """Whether each value is a number or a gap, under either decimal mark."""
+    return all(any(_parse_number(v, mark) is not None for mark in _NUMBER) for v in values)
 
 
 def shown_decimal_mark(cells: Iterable[str]) -> str | None:
@@ -281,9 +301,12 @@ def count_rows(values: np.ndarray) -> np.ndarray:
     found = np.zeros(values.shape[1], dtype=bool)
     if len(values) >= 2 * _MIN_ROWS_FOR_ID:
         head = np.diff(np.sort(values[: 2 * _MIN_ROWS_FOR_ID], axis=0), axis=0)
-        suspects = np.flatnonzero((head >= 1).all(axis=0))
+        suspects = np.flatnonzero(~(head < 1).any(axis=0))
         steps = np.diff(np.sort(values[:, suspects], axis=0), axis=0)
-        whole = ((steps >= 1) & (steps < 2**53) & (steps % 1 == 0)).all(axis=0)
-        grid = np.gcd.reduce(steps[:, whole].astype(np.int64), axis=0)
-        found[suspects[whole]] = steps[:, whole].sum(axis=0) < 3 * len(values) * grid
+        known = ~np.isnan(steps)
+        whole = ((steps >= 1) & (steps < 2**53) & (steps % 1 == 0)).all(axis=0, where=known)
+        whole &= known.mean(axis=0) > 0.9
+        steps = np.nan_to_num(steps[:, whole])
+        grid = np.gcd.reduce(steps.astype(np.int64), axis=0)
+        found[suspects[whole]] = steps.sum(axis=0) < 3 * len(values) * grid
     return found

@@ -82,7 +82,7 @@ def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
         estimator._labels = table.columns if is_unchecked else None
     elif is_unchecked and (known := getattr(estimator, "_labels", None)) is not None:
         moved = [(was, now) for was, now in zip(known, table.columns, strict=True) if was != now]
-        if moved and set(known) == set(table.columns):
+        if moved and not set(known).isdisjoint(table.columns):
             raise ValueError(
                 f"Column {moved[0][1]!r} is where {moved[0][0]!r} was in fit. Use the same order."
             )
@@ -267,7 +267,8 @@ def _learn_columns(X: pd.DataFrame) -> dict[int, Column]:
     if (complex_ := _dtype_is(X, "c")).any():
         raise ValueError(f"Column {X.columns[complex_][0]!r} holds complex numbers.")
     columns = {int(i): learn_column(X.iloc[:, i]) for i in np.flatnonzero(~_dtype_is(X, "biuf"))}
-    integers = np.flatnonzero(_dtype_is(X, "iu"))
+    # A gap turns integers into floats.
+    integers = np.flatnonzero(_dtype_is(X, "iu") | (_dtype_is(X, "f") & X.isna().any().to_numpy()))
     row_numbers = count_rows(X.iloc[:, integers].to_numpy(np.float64, na_value=np.nan))
     if row_numbers.sum() < X.shape[1]:
         columns.update({int(i): SetAside() for i in integers[row_numbers]})

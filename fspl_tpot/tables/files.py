@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import IO
 
 import pandas as pd
@@ -24,7 +24,6 @@ from fspl_tpot.tables.sources import (
     WORKBOOKS,
     open_bytes,
     open_text,
-    parquet_header,
     read_parquet,
     suffix_of,
 )
@@ -90,35 +89,20 @@ def read_table(
     ``as_text`` names the columns to leave exactly as they are written; True means all. The index
     counts the file's rows, so that two readings of one file line up.
     """
-    with _explained(path), warnings.catch_warnings():
-        warnings.simplefilter("error", pd.errors.ParserWarning)
+    exact = as_text is True
+    with _explained(path):
         form, header = _layout(path, form or FileFormat())
         folded = set() if isinstance(as_text, bool) else set(map(fold_name, as_text))
         text = [name for name in header if fold_name(name) in folded]
         if suffix_of(path) in PARQUET:
-            return _read_typed(path, text, exact=as_text is True)
-        with form.open(path) as file:
-            frame = pd.read_csv(
-                file,
-                sep=form.sep,
-                decimal=form.decimal or ".",
-                index_col=False,
-                dtype=str if as_text is True else dict.fromkeys(text, str) or None,
-                na_values=[""] if as_text is True else MISSING,
-                keep_default_na=False,
-                skipinitialspace=form.sep != " " and as_text is not True,
-                low_memory=False,
-            ).copy()  # Joins the reader's one block a column, which would slow every later step.
-    gaps = frame.isna().to_numpy()
-    empty, unnamed = gaps.all(axis=1), frame.columns.str.startswith("Unnamed: ")
-    frame = frame.iloc[~empty, ~(unnamed & gaps.all(axis=0))].copy()
+            frame = read_parquet(path, exact=exact)
+            for name in text:
+                frame[name] = _spelt(frame[name], form.decimal)
+        else:
+            frame = _without_padding(_read_text(path, form, text, exact=exact))
     if frame.empty:
         raise ValueError(f"{path} is empty: it has a header and no rows.")
-    if empty.any():  # They turned the columns of integers into floats.
-        floats = frame.select_dtypes(float)
-        whole = ((floats % 1 == 0) & (floats.abs() < 2**53)).all()
-        frame = frame.astype(dict.fromkeys(floats.columns[whole], int))
-    if form.decimal and as_text is not True:
+    if form.decimal and not exact:
         for name in frame.select_dtypes(exclude=["number", "bool"]).columns.difference(text):
             marked = (mark in str(value) for value in frame[name] for mark in ".,")
             if any(marked):  # Thousands and percentages, which pandas leaves as text.
@@ -127,13 +111,37 @@ def read_table(
     return frame
 
 
-def _read_typed(path: PathLike, text: list[str], *, exact: bool) -> pd.DataFrame:
-    frame = read_parquet(path, exact=exact)
-    if frame.empty:
-        raise ValueError(f"{path} is empty: it has a header and no rows.")
-    for name in text:
-        frame[name] = frame[name].convert_dtypes().astype("string")
-    return frame
+def _read_text(path: PathLike, form: FileFormat, text: list[str], *, exact: bool) -> pd.DataFrame:
+    with form.open(path) as file, warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        return pd.read_csv(
+            file,
+            sep=form.sep,
+            decimal=form.decimal or ".",
+            index_col=False,
+            dtype=str if exact else dict.fromkeys(text, str) or None,
+            na_values=[""] if exact else MISSING,
+            keep_default_na=False,
+            skipinitialspace=form.sep != " ",
+            low_memory=False,
+        ).copy()  # Joins the reader's one block a column, which would slow every later step.
+
+
+def _without_padding(frame: pd.DataFrame) -> pd.DataFrame:
+    gaps = frame.isna().to_numpy()
+    empty, unnamed = gaps.all(axis=1), frame.columns.str.startswith("Unnamed: ")
+    frame = frame.iloc[~empty, ~(unnamed & gaps.all(axis=0))].copy()
+    if not empty.any():
+        return frame
+    floats = frame.select_dtypes(float)  # Empty rows turned the columns of integers into floats.
+    whole = ((floats % 1 == 0) & (floats.abs() < 2**53)).all()
+    return frame.astype(dict.fromkeys(floats.columns[whole], int))
+
+
+def _spelt(values: pd.Series, decimal: str | None) -> pd.Series:
+    """Typed values as a text file would hold them."""
+    text = values.convert_dtypes().astype("string")
+    return text.str.replace(".", decimal) if decimal and values.dtype.kind == "f" else text
 
 
 @contextmanager
@@ -161,7 +169,7 @@ def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
     if form.sheet is not None and not is_sheet:
         raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
     if suffix_of(path) in PARQUET:
-        return replace(form, sep=None), parquet_header(path)
+        return replace(form, sep=None), read_parquet(path).columns.tolist()
     with form.open(path) as file:
         lines = list(islice(file, _HEAD_LINES))
     if not "".join(lines).strip():
@@ -195,7 +203,16 @@ def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
             f"The header of {path} repeats {repeated[:5]}. Each column needs a name of its own; "
             "if the header is on another line, use --skip-rows."
         )
-    cells = (cell for line, row in rows if line > start for cell in row[:_HEAD_CELLS])
+    body = [row[:_HEAD_CELLS] for line, row in rows if line > start]
     # A sheet's numbers are typed, so a mark in its text says nothing about them.
-    decimal = form.decimal or (None if is_sheet else shown_decimal_mark(cells))
+    decimal = form.decimal or (None if is_sheet else _decimal_mark(body, sep))
     return replace(form, sep=sep, decimal=decimal, skip_rows=(form.skip_rows or 0) + start), header
+
+
+def _decimal_mark(body: list[list[str]], sep: str) -> str | None:
+    """Between commas, one column of ``"1,2"`` could be lists, and does not speak for the rest."""
+    mark = shown_decimal_mark(cell for row in body for cell in row)
+    if mark == sep:
+        marks = [shown_decimal_mark(column) for column in zip_longest(*body, fillvalue="")]
+        return mark if marks.count(mark) > 1 else None
+    return mark

@@ -29,7 +29,8 @@ def make_folds(
         if times is not None:
             raise ValueError("times needs a number as cv. A splitter orders the rows itself.")
         folds = check_cv(cv).split(np.zeros((len(y), 1)), y, groups)
-        return _trainable(y, [(np.asarray(train), np.asarray(test)) for train, test in folds])
+        rows = np.arange(len(y))  # A side may be a mask.
+        return _trainable(y, [(rows[train], rows[test]) for train, test in folds])
     if int(cv) < 2:
         raise ValueError(f"cv must be at least 2, got {cv!r}.")
     if times is not None:
@@ -48,8 +49,13 @@ def make_folds(
         return _trainable(y, [(np.delete(everything, rows[t]), rows[t]) for _, t in splits])
 
 
+def can_train(y: np.ndarray, fold: Fold) -> bool:
+    """Whether a fold has rows to test on, and a target that varies to train on."""
+    return len(fold[1]) > 0 and len(fold[0]) > 0 and bool(np.ptp(y[fold[0]]) > 0)
+
+
 def _trainable(y: np.ndarray, folds: list[Fold]) -> list[Fold]:
-    folds = [(train, test) for train, test in folds if len(test) and len(set(y[train])) > 1]
+    folds = [fold for fold in folds if can_train(y, fold)]
     if not folds:
         raise ValueError(
             "Cannot cross-validate: no fold has two classes or values to train on. Check the "
@@ -59,7 +65,7 @@ def _trainable(y: np.ndarray, folds: list[Fold]) -> list[Fold]:
 
 
 def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
-    codes = pd.factorize(np.asarray(groups))[0]
+    codes = pd.factorize(np.ravel(groups))[0]
     if len(codes) != n_rows:
         raise ValueError(f"groups has {len(codes)} values for {n_rows} rows.")
     if missing := int((codes < 0).sum()):

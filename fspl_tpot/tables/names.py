@@ -8,8 +8,8 @@ from fspl_tpot.runtime.storage import PathLike
 
 
 def fold_name(name: str) -> str:
-    """A name without letter case and surrounding spaces."""
-    return name.strip().casefold()
+    """A name without letter case and surrounding spaces, or the apostrophe that we may add."""
+    return name.strip().removeprefix("'").casefold()
 
 
 def find_column(columns: Collection[str], wanted: str) -> str:

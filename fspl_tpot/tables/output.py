@@ -10,7 +10,7 @@ import pandas as pd
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
 from fspl_tpot.tables.sources import PARQUET, WORKBOOKS, suffix_of
 
-_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+(e[+-]\d+)?)?"
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]\d+)?"
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,\s]*([eE][+-]?\d+)?%?")
 
 

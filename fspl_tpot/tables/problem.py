@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.tables.columns import Date, Number, learn_column
+from fspl_tpot.tables.columns import Date, Number, learn_column, spell_numbers
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.files import FileFormat, file_format, read_table
 from fspl_tpot.tables.folds import Fold, make_folds
 from fspl_tpot.tables.names import find_column
 from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target
+
+_FEW_LABELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class Problem:
             for name in (target, group, time, weight)
         )
         assert y is not None
-        y = _labels(y, task)
+        y = _labels(y, task, form.decimal)
         task = encode_target(y, len(y), task).task
         named = [target, *(drop or ()), *filter(None, [group, time, weight])]
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
@@ -82,8 +84,8 @@ class Problem:
         return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
-def _labels(text: pd.Series, task: str) -> pd.Series:
-    """Numbers where nothing is lost by it; ``007`` stays text."""
+def _labels(text: pd.Series, task: str, decimal: str | None) -> pd.Series:
+    """Numbers where nothing is lost by it. ``007``, and a few labels like ``+1``, stay text."""
     text = text.str.strip()
     codes, distinct = pd.factorize(text)
     if missing := int((codes < 0).sum()):
@@ -93,10 +95,29 @@ def _labels(text: pd.Series, task: str) -> pd.Series:
         )
     if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
         warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
-    numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
-    if numbers.isna().any() or (task != REGRESSION and distinct.str.match(r"0\d|\+").any()):
+    numbers = _as_numbers(pd.Series(distinct, name=text.name), decimal)
+    if numbers is None:
         return text
-    return pd.Series(np.asarray(numbers)[codes], index=text.index, name=text.name)
+    if task != REGRESSION:
+        fractions = numbers[numbers % 1 != 0]
+        spelling_matters = distinct.str.contains(r"[+%$€£¥]").any() or numbers.isna().any()
+        could_be_classes = task == CLASSIFICATION or len(distinct) <= _FEW_LABELS
+        if distinct.str.match(r"0\d").any() or (
+            could_be_classes and (spelling_matters or fractions.duplicated().any())
+        ):
+            return text
+    return pd.Series(numbers.to_numpy()[codes], index=text.index, name=text.name)
+
+
+def _as_numbers(distinct: pd.Series, decimal: str | None) -> pd.Series | None:
+    """Read as any other column is; None if they are words."""
+    plain = pd.to_numeric(distinct.astype(object), errors="coerce")
+    if plain.notna().all() and (decimal != "," or plain.dtype.kind in "iu"):
+        return plain
+    if distinct.str.lower().isin(["true", "false"]).any() or not spell_numbers(distinct):
+        return None
+    numbers = pd.Series(Number(decimal or "").encode(distinct)[:, 0])
+    return numbers.astype(int) if (numbers % 1 == 0).all() else numbers
 
 
 def _moments(times: pd.Series) -> pd.Series:

@@ -6,15 +6,12 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
-from pyarrow import ArrowException
-from pyarrow.parquet import ParquetFile
+from pyarrow import ArrowException, parquet
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from fspl_tpot.runtime.storage import PathLike
@@ -55,30 +52,29 @@ def open_bytes(path: PathLike) -> IO[bytes]:
 def open_text(path: PathLike, encoding: str, sheet: str | None, decimal: str | None) -> IO[str]:
     """The file's lines. A sheet comes as tab-separated text, so it is read as any other file."""
     if suffix_of(path) in WORKBOOKS:
-        return io.StringIO(_sheet_text(Path(path).read_bytes(), str(path), sheet, decimal), newline="")
+        return io.StringIO(
+            _sheet_text(Path(path).read_bytes(), str(path), sheet, decimal), newline=""
+        )
     return io.TextIOWrapper(open_bytes(path), encoding=encoding, newline="")
 
 
-def parquet_header(path: PathLike) -> list[str]:
-    """The names of a Parquet file's columns."""
-    with _parquet(path) as file:
-        return [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+def read_parquet(path: PathLike, *, exact: bool = False) -> pd.DataFrame:
+    """A Parquet file or folder, a named index among its columns.
 
-
-def read_parquet(path: PathLike, *, exact: bool) -> pd.DataFrame:
-    """A Parquet file's columns, a named index among them. ``exact`` keeps their stored types."""
-    with _parquet(path) as file:
-        table = file.read().select(parquet_header(path))
-        return table.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype if exact else None)
-
-
-@contextmanager
-def _parquet(path: PathLike) -> Iterator[ParquetFile]:
-    with Path(path).open("rb") as source:
-        try:
-            yield ParquetFile(source)
-        except (ArrowException, OSError, KeyError) as error:
-            raise ValueError(f"{path} is damaged or is not Parquet: {error}") from error
+    With ``exact``, integers beside a gap do not become floats, which would round a long ID.
+    """
+    Path(path).stat()  # An absent file is not a damaged one.
+    try:
+        frame = parquet.read_table(Path(path)).to_pandas(integer_object_nulls=exact)
+    except (ArrowException, OSError) as error:
+        raise ValueError(f"{path} is damaged or is not Parquet: {error}") from error
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
+    if exact:
+        objects = frame.columns[frame.dtypes == "object"]
+        whole = [name for name in objects if pd.api.types.infer_dtype(frame[name]) == "integer"]
+        frame = frame.astype(dict.fromkeys(whole, "Int64"))
+    return frame.reset_index(drop=True).rename(columns=str)
 
 
 @lru_cache(maxsize=1)
@@ -89,8 +85,9 @@ def _sheet_text(content: bytes, path: str, sheet: str | None, decimal: str | Non
         raise ValueError(f"{path} is damaged, locked or not a workbook: {error}") from error
 
     def spelt(cell: Any) -> Any:
-        is_number = isinstance(cell, float)
-        return repr(cell).removesuffix(".0").replace(".", decimal or ".") if is_number else cell
+        if not isinstance(cell, float):
+            return cell
+        return int(cell) if cell.is_integer() else repr(cell).replace(".", decimal or ".")
 
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(map(spelt, row) for row in rows)

@@ -103,3 +103,11 @@ def test_a_build_takes_every_format(fspl, frame):
         "build tables --target churn --out meta --keep 0.5 --protocol paper --jobs 1 --json"
     )
     assert (result["datasets"], result["failed"]) == (2, 0)
+
+
+def test_parquet_keeps_its_types(fspl, frame):
+    frame = frame.assign(month=frame["joined"].dt.to_period("M")).reset_index(drop=True)
+    frame.to_parquet("t.parquet")
+    kept = " ".join(f"--always-keep {name}" for name in frame.columns.drop("Churn "))
+    fspl(f"select t.parquet --target churn {kept} --out o.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), pd.read_parquet("t.parquet"))

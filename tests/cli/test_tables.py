@@ -172,3 +172,13 @@ def test_regression_then_predict(fspl, verb):
     rows = fspl("predict model.joblib t.csv --json")["predictions"]
     assert [row["prediction"] > 15 for row in rows] == (table["plan"] == "pro").tolist()
     assert "no probabilities" in fspl("predict model.joblib t.csv --proba", code=1).stderr
+
+
+def test_out_reads_the_file_as_the_selection_did(fspl):
+    rows = [f'{i % 7}, "Paris, {i % 2}", {i % 5}, {i // 3 % 2}' for i in range(40)]
+    Path("spaced.csv").write_text("\n".join(['-log p, "city", "b", "y"', *rows]))
+    fspl(
+        "select spaced.csv --target y --always-keep city --always-keep b --out o.csv --save s.json"
+    )
+    assert pd.read_csv("o.csv").iloc[1, -3:].tolist() == ["Paris, 1", 1, 0]
+    assert fspl("apply s.json o.csv").stdout == Path("o.csv").read_text()

@@ -152,3 +152,17 @@ def test_the_papers_pipelines_are_a_named_set(wide):
 def test_bad_options(options, arguments, message, mixed):
     with pytest.raises(ValueError, match=message):
         FSPLSelector(**options).fit(*mixed, **arguments)
+
+
+def test_a_column_that_must_stay_is_not_lost_in_encoding(mixed):
+    with pytest.raises(ValueError, match="always_keep has 'customer'"):
+        FSPLSelector(always_keep=["customer"], encode=True).fit(*mixed)
+
+
+def test_folds_may_be_masks(wide):
+    test = np.arange(200) % 2 == 0
+    by_mask, by_position = (
+        FSPLSelector(cv=[fold]).fit(*wide).race_
+        for fold in ((~test, test), (np.flatnonzero(~test), np.flatnonzero(test)))
+    )
+    assert by_mask.equals(by_position)

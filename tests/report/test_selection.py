@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from scipy import sparse
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, PredefinedSplit
 
 from fspl_tpot import FSPLSelector, LeakWarning, TableEncoder, selection_report
 from fspl_tpot.report.chart import _ticks
@@ -136,3 +136,16 @@ def test_fifty_thousand_columns_stay_a_small_document(report, open_page):
     expect(page.locator("#shown")).to_have_text("51 to 100 of 50,000")
     page.fill("#search", "GENE 49999")
     expect(page.locator("#columns tbody tr")).to_contain_text(["gene 49999"])
+
+
+def test_folds_of_one_label_are_scored_together_and_do_not_race():
+    groups = np.arange(120) // 20
+    X = np.random.default_rng(0).normal(size=(120, 6))
+    X[:, 0] += 20 * (groups % 2)
+    selector = FSPLSelector(cv=PredefinedSplit(groups))
+    report = selection_report(X, groups % 2, selector=selector)
+    assert report.scores["selected"].tolist() == [pytest.approx(1, abs=0.01)]
+    assert not report.selector.race_["folds"].any()
+    page = report.to_html()
+    assert all(text in page for text in ("scored together", "Possible leak", "6 of 6"))
+    assert "nan" not in page

@@ -51,10 +51,12 @@ FLAVOURS = {
         pandas(pd.to_datetime(DAYS, utc=True).tz_convert("Asia/Tokyo")),
         pandas(pd.to_datetime(DAYS).to_period("D")),
         pandas([day and day.isoformat() for day in DAYS]),
+        pandas(["02-Jan-1970", "January 4, 1970", "", "3 jan 1970"]),
         polars(DAYS),
     ],
     "durations": [
         *(pandas(SPANS, dtype) for dtype in ("timedelta64[s]", "duration[s][pyarrow]", object)),
+        pandas(["0:00:01", "00:00:03", None, "0:00:02"]),
         polars(SPANS),
     ],
 }
@@ -137,3 +139,19 @@ def test_a_score_ignores_names_units_and_a_constant_beside_it(names, unit, const
     X.loc[random.random(40) < 0.1, "x"] = np.nan
     changed = X.assign(x=X["x"] * unit, n=X["n"] * unit, same=constant).set_axis(names, axis=1)
     assert_allclose(filter_scores(changed, y)[:3], filter_scores(X, y), atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [float, "Int64", "string"])
+def test_a_serial_number_with_a_gap_is_still_set_aside(dtype):
+    X = pd.DataFrame({"id": pd.Series([None, *range(59)], dtype="Int64").astype(dtype), "x": 1.5})
+    assert TableEncoder().fit(X).kinds_.tolist() == ["set aside", "number"]
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_codes_for_words_are_refused_in_any_dtype(dtype):
+    with pytest.raises(ValueError, match="'c' held text"):
+        TableEncoder().fit(pandas(WORDS)).transform(pandas([0, 1], dtype))
+
+
+def test_an_accountants_minus():
+    assert TableEncoder().fit_transform(pandas(["(1.50)", "$2"])).tolist() == [[-1.5], [2]]
