@@ -19,7 +19,7 @@ from fspl_tpot.tables.target import TASKS
 
 #: The points of a next model's score that dropping every column would be worth. Without a
 #: price on columns, "keep all" would be the safe answer nearly everywhere.
-COLUMN_PRICE = 1.0
+COLUMN_PRICE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
