@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, ClassVar
@@ -11,24 +10,20 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-#: Spellings of "missing" in any column. ``None`` and ``-`` can be real categories.
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
-_MISSING_NUMBER = {word.lower() for word in MISSING} | {
-    *("none", "missing", "unknown", "n.a.", "-", "--", "\u2013", "\u2014", "."),
-    *("#div/0!", "#value!", "#num!", "#ref!"),
-}
+from fspl_tpot.tables.spelling import (
+    MISSING_NUMBER,
+    day_first,
+    decimal_mark,
+    level_of,
+    parse_dates,
+    parse_number,
+    spell_dates,
+    spell_numbers,
+)
+
 MAX_LEVELS = 32
 _MIN_ROWS_FOR_ID = 20
-_DECORATION = re.compile(r"[%$€£¥\s'\u2019]")
-_NUMBER = {
-    ".": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?inf"),
-    ",": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?|[+-]?inf"),
-}
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_SPELT_DATE = re.compile(rf"(?i)(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ]\d{{4}}")
 _CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?")
-_LOCAL_DATE = re.compile(r"(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)( .*)?")
 
 
 class CellError(TypeError, ValueError):
@@ -49,40 +44,9 @@ def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
     ]
 
 
-def _parse_number(value: Any, decimal: str) -> float | None:
-    """The number that ``value`` spells, NaN if it spells a gap, and None otherwise."""
-    if not isinstance(value, str):
-        try:
-            return float(value)
-        except TypeError:
-            return None
-    text = value.strip().lower()
-    if text in _MISSING_NUMBER:
-        return np.nan
-    if text in ("true", "false"):
-        return float(text == "true")
-    text = _DECORATION.sub("", text).replace("\u2212", "-")
-    if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
-        text = f"-{text[1:-1]}"
-    if not _NUMBER[decimal].fullmatch(text):
-        return None
-    return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
-
-
 def _check_read(values: pd.Series, read: pd.Series, kind: str, wanted: str) -> None:
     if unread := values[read.isna() & values.notna()].head(1).tolist():
         raise ValueError(f"Column {values.name!r} holds {kind}, but {unread[0]!r} is not {wanted}.")
-
-
-def _level(value: Any) -> str:
-    """One spelling for a category, whether a reader made it ``1``, ``1.0`` or ``"1"``."""
-    text = str(value).strip()
-    if text in MISSING:
-        return ""
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    whole = re.fullmatch(r"0*(\d+)(\.0)?", text)
-    return whole[1] if whole else text
 
 
 @dataclass(frozen=True)
@@ -95,8 +59,8 @@ class Number:
 
     def encode(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
-        mark = self.decimal or _decimal_mark(values.name, distinct) or "."
-        numbers = [_parse_number(value, mark) for value in distinct]
+        mark = self.decimal or decimal_mark(values.name, distinct) or "."
+        numbers = [parse_number(value, mark) for value in distinct]
         if None in numbers:
             raise ValueError(
                 f"Column {values.name!r} holds numbers, but {distinct[numbers.index(None)]!r} is "
@@ -111,6 +75,7 @@ class Date:
 
     kind: ClassVar[str] = "date"
     suffixes: ClassVar[tuple[str, ...]] = ("",)
+    day_first: bool | None = None  #: None if the training rows did not show it
 
     def encode(self, values: pd.Series) -> np.ndarray:
         if values.dtype.kind in "iuf":  # As text, 2024 would pass for a year.
@@ -119,11 +84,13 @@ class Date:
             values = values.dt.to_timestamp()
         elif not types.is_datetime64_any_dtype(values):
             text = values.astype("string").str.strip()
-            values = text.mask(text.str.lower().isin(_MISSING_NUMBER))
-        stamps = pd.to_datetime(values, utc=True, format="ISO8601", errors="coerce")
-        if stamps.isna().any() and values.dtype.kind != "M":
-            spelt = values.where(values.str.fullmatch(_SPELT_DATE.pattern, na=False))
-            stamps = stamps.fillna(pd.to_datetime(spelt, utc=True, format="mixed", errors="coerce"))
+            values = text.mask(text.str.lower().isin(MISSING_NUMBER))
+        if values.dtype.kind == "M":
+            stamps = pd.to_datetime(values, utc=True)
+        else:
+            if (order := self.day_first) is None:
+                order = day_first(values.name, values.dropna().unique())
+            stamps = parse_dates(values, order)
         _check_read(values, stamps, "dates", "a date in the form 2024-01-31")
         days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
         return days.to_numpy(dtype=float, na_value=np.nan)[:, None]
@@ -188,7 +155,9 @@ class Category:
         """Positions among the known levels. Letter case counts only where training had both."""
         exact = {level: i for i, level in enumerate((*self.levels, *(self.others or ())))}
         folded = {level.casefold(): i for level, i in exact.items()}
-        return [exact.get(level, folded.get(level.casefold(), -1)) for level in map(_level, values)]
+        return [
+            exact.get(level, folded.get(level.casefold(), -1)) for level in map(level_of, values)
+        ]
 
 
 @dataclass(frozen=True)
@@ -212,21 +181,15 @@ def learn_column(values: pd.Series) -> Column:
     if types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.PeriodDtype):
         return Date()
     codes, distinct = _distinct(values)
-    written = [value for value in distinct if str(value).strip().lower() not in _MISSING_NUMBER]
+    written = [value for value in distinct if str(value).strip().lower() not in MISSING_NUMBER]
     if written and not isinstance(values.dtype, pd.CategoricalDtype):
         if all(isinstance(v, timedelta) or _CLOCK.fullmatch(str(v).strip()) for v in written):
             return Duration()
         if number := _learn_number(values.name, written):
             is_id = 2 * len(written) > len(values) and count_rows(number.encode(values))[0]
             return SetAside() if is_id else number
-        texts = (str(value).strip() for value in written)
-        if all(_ISO_DATE.fullmatch(text) or _SPELT_DATE.fullmatch(text) for text in texts):
-            return Date()
-        if all(_LOCAL_DATE.fullmatch(str(value).strip()) for value in written):
-            raise ValueError(
-                f"Column {values.name!r} holds dates such as {written[0]!r}, where day and month "
-                "can be confused. Write them as 2024-01-31, or leave the column out (--drop)."
-            )
+        if spell_dates(written):
+            return Date(day_first(values.name, written))
         words = [v for v in written[:200] if not spell_numbers([v])]
         if 0 < len(words) <= 0.15 * len(written[:200]):
             warnings.warn(
@@ -237,41 +200,13 @@ def learn_column(values: pd.Series) -> Column:
     return _learn_category(codes, distinct)
 
 
-def _decimal_mark(name: Any, written: list[Any]) -> str | None:
-    """The mark under which every value is a number: "" if either will do, None if neither."""
-    marks = [m for m in _NUMBER if all(_parse_number(value, m) is not None for value in written)]
-    if len(marks) < 2:
-        return marks[0] if marks else None
-    if commas := [value for value in written if isinstance(value, str) and "," in value]:
-        raise ValueError(
-            f"Column {name!r} holds numbers such as {commas[0]!r}, where the comma can mark "
-            "decimals or thousands. Convert the column, or pass --decimal , or --decimal ."
-        )
-    return ""
-
-
-def spell_numbers(values: Iterable[Any]) -> bool:
-    """Whether each value is a number or a gap, under either decimal mark."""
-    return all(any(_parse_number(v, mark) is not None for mark in _NUMBER) for v in values)
-
-
-def shown_decimal_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark of a file with these cells; None if they show neither, or both."""
-    shown = set()
-    for cell in set(cells):
-        marks = [mark for mark in _NUMBER if _parse_number(cell, mark) is not None]
-        if len(marks) == 1:
-            shown.update(marks)
-    return shown.pop() if len(shown) == 1 else None
-
-
 def _learn_number(name: Any, written: list[Any]) -> Number | None:
-    if (mark := _decimal_mark(name, written)) is not None:
+    if (mark := decimal_mark(name, written)) is not None:
         return Number(mark)
     if len(written) > _MIN_ROWS_FOR_ID:
-        for mark in _NUMBER:
+        for mark in ".,":
             # A measurement with a typo in it must not pass for an identifier. Encoding names it.
-            words = sum(_parse_number(value, mark) is None for value in written[:200])
+            words = sum(parse_number(value, mark) is None for value in written[:200])
             fractions = any(mark in str(value) for value in written[:200])
             if fractions and words <= 0.05 * len(written[:200]):
                 return Number(mark)
@@ -282,7 +217,7 @@ def _learn_category(codes: np.ndarray, distinct: list[Any]) -> Category | SetAsi
     counts: dict[str, int] = {}
     for value, count in zip(["", *distinct], np.bincount(codes + 1), strict=True):
         if count:
-            counts[_level(value)] = counts.get(_level(value), 0) + int(count)
+            counts[level_of(value)] = counts.get(level_of(value), 0) + int(count)
     filled = len(codes) - counts.get("", 0)
     if filled >= 8 and len(counts) - ("" in counts) > 0.9 * filled:
         return SetAside()

@@ -11,7 +11,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fspl_tpot.tables.columns import Category, Column, Number, SetAside, count_rows, learn_column
+from fspl_tpot.tables.columns import (
+    Category,
+    Column,
+    Date,
+    Number,
+    SetAside,
+    count_rows,
+    learn_column,
+)
 from fspl_tpot.tables.frames import (
     Matrix,
     Table,
@@ -242,6 +250,8 @@ def settle_kinds(X: Table, *, categories_only: bool = False) -> Table:
             continue
         elif isinstance(column, Number):
             settled[values.name] = column.encode(values)[:, 0]
+        elif isinstance(column, Date) and column.day_first is not None:
+            settled[values.name] = pd.to_datetime(column.encode(values)[:, 0], unit="D").array
         elif isinstance(column, SetAside):
             settled[values.name] = np.zeros(len(X))
     parts = [X.drop(columns=list(settled)), pd.DataFrame(settled, index=X.index)]

@@ -17,7 +17,7 @@ from typing import IO
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.tables.columns import MISSING, Number, shown_decimal_mark
+from fspl_tpot.tables.columns import Number
 from fspl_tpot.tables.names import fold_name
 from fspl_tpot.tables.sources import (
     PARQUET,
@@ -27,6 +27,7 @@ from fspl_tpot.tables.sources import (
     read_parquet,
     suffix_of,
 )
+from fspl_tpot.tables.spelling import MISSING, shown_decimal_mark
 
 _DAMAGE = (EOFError, LookupError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _SEPARATORS = ("\t", ";", ",", "|")

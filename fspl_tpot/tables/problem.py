@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.tables.columns import Date, Number, learn_column, spell_numbers
+from fspl_tpot.tables.columns import Date, Number, learn_column
 from fspl_tpot.tables.encoder import settle_kinds
 from fspl_tpot.tables.files import FileFormat, file_format, read_table
 from fspl_tpot.tables.folds import Fold, make_folds
 from fspl_tpot.tables.names import find_column
+from fspl_tpot.tables.spelling import spell_numbers
 from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, encode_target
 
 _FEW_LABELS = 20

@@ -52,6 +52,7 @@ FLAVOURS = {
         pandas(pd.to_datetime(DAYS).to_period("D")),
         pandas([day and day.isoformat() for day in DAYS]),
         pandas(["02-Jan-1970", "January 4, 1970", "", "3 jan 1970"]),
+        pandas(["2.1.1970", "04.01.1970 00:00", None, "03.01.1970"]),
         polars(DAYS),
     ],
     "durations": [
@@ -154,4 +155,21 @@ def test_codes_for_words_are_refused_in_any_dtype(dtype):
 
 
 def test_an_accountants_minus():
-    assert TableEncoder().fit_transform(pandas(["(1.50)", "$2"])).tolist() == [[-1.5], [2]]
+    assert TableEncoder().fit_transform(pandas(["(1.50)", "$2", "3-"])).tolist() == [
+        [-1.5],
+        [2],
+        [-3],
+    ]
+
+
+@pytest.mark.parametrize(("first", "day"), [("13/01/1970", 31), ("1/13/1970", 1)])
+def test_the_order_of_day_and_month_is_remembered(first, day):
+    encoder = TableEncoder().fit(pandas([first]))
+    assert encoder.transform(pandas([first, "01/02/1970"])).tolist() == [[12], [day]]
+    with pytest.raises(ValueError, match="'c' holds dates, but"):
+        encoder.transform(pandas(["13/13/1970"]))
+
+
+def test_an_accent_is_one_letter_however_it_is_stored():
+    encoder = TableEncoder().fit(pandas(["bar", "caf\u00e9"]))
+    assert encoder.transform(pandas(["cafe\u0301"])).tolist() == [[1]]
