@@ -129,7 +129,7 @@ def test_blocks_do_not_change_scores():
 
 def test_sparse_noise_scores_as_noise():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((2000, 300), density=0.05, rng=rng)
+    X = sparse.random_array((2000, 300), density=0.05, random_state=rng)
     assert filter_scores(X, rng.integers(2, size=2000))["su"].max() < 0.02
 
 

@@ -94,7 +94,7 @@ def test_wide_sparse_input_stays_sparse(selector):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=2000)
     signal = sparse.csr_array((y * rng.random(2000))[:, None])
-    noise = sparse.random_array((2000, 200_000), density=1e-4, rng=rng)
+    noise = sparse.random_array((2000, 200_000), density=1e-4, random_state=rng)
     reduced = selector.fit_transform(sparse.hstack([noise, signal], format="csr"), y)
     assert sparse.issparse(reduced)
     assert selector.get_support()[-1]
