@@ -56,7 +56,7 @@ def test_always_finite(data, rows, columns):
     "make",
     [
         lambda rng: rng.normal(size=(100, 50_000)),
-        lambda rng: sparse.random_array((100, 50_000), density=1e-3, rng=rng),
+        lambda rng: sparse.random_array((100, 50_000), density=1e-3, random_state=rng),
         lambda rng: pd.DataFrame(rng.choice(["a", "b"], size=(100, 2000))),
     ],
 )
