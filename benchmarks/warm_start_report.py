@@ -61,9 +61,9 @@ def draw(runs: pd.DataFrame) -> None:
             panel.step(seconds, mean, where="post", label=arm, color=COLOURS[arm])
         forest = rows["forest"].mean()
         panel.axhline(forest, color="grey", linestyle=":", label="a default forest")
-        panel.set(title=f"TPOT {version}", xlabel="Seconds", ylim=(forest - 8, forest + 6))
-        panel.legend(loc="lower right")
-    panels[0, 0].set_ylabel("Mean test accuracy of the best pipeline so far (%)")
+        panel.set(title=f"TPOT {version}", xlabel="Seconds", ylim=(forest - 16, forest + 4))
+    panels[0, 0].set_ylabel("Mean test accuracy of the leader (%)")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.savefig(FIGURE, dpi=110)
 
 
