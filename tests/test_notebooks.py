@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import nbformat
@@ -7,7 +8,10 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("examples/*.ipynb"))
 SMALL_BUDGET = "SECONDS, SEEDS, POPULATION, GENERATIONS, TABLES = 3, 1, 4, 1, 4"
 #: Cold TPOT may score nothing in a few seconds, so here a count of pipelines ends each search.
-COUNTED = ("max_time_mins=SECONDS / 60", "generations=0, max_eval_time_mins=0.2")
+COUNTED = (
+    r"max_time_mins=SECONDS / 60(, population_size=\d+)?",
+    "generations=0, population_size=6, max_eval_time_mins=0.2",
+)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -22,6 +26,6 @@ def test_a_notebook_is_stored_with_its_outputs_and_runs(path, tmp_path):
     (budget,) = (cell for cell in code if "parameters" in cell.metadata.get("tags", ()))
     budget.source = SMALL_BUDGET
     for cell in code:
-        cell.source = cell.source.replace(*COUNTED)
+        cell.source = re.sub(*COUNTED, cell.source)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     assert all(cell.outputs for cell, shown in zip(code, stored, strict=True) if shown)
