@@ -99,7 +99,8 @@ def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
 
 def set_aside(encoder: "TableEncoder") -> list[str]:
     """The names of the columns that a fitted encoder takes for identifiers or free text."""
-    return input_names(encoder, None)[encoder.kinds_ == "set aside"].tolist()
+    aside = encoder.kinds_ == "set aside"
+    return input_names(encoder, None)[aside].tolist() if aside.any() else []
 
 
 def input_names(estimator: BaseEstimator, given: Any) -> np.ndarray:

@@ -39,7 +39,8 @@ class Standardizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csc", dtype=np.float64, reset=False)
         if not sparse.issparse(X):
-            return (X - self.offset_) / self.scale_
+            shifted = np.subtract(X, self.offset_, order="F")  # One copy, as `compact` wants it.
+            return np.divide(shifted, self.scale_, out=shifted)
         shift = sparse.csc_array(np.ones((X.shape[0], 1))) @ sparse.csc_array(self.offset_[None])
         X = to_csc(sparse.csc_array(X) - shift)
         X.data /= self.scale_[entry_columns(X)]
