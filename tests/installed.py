@@ -25,11 +25,12 @@ if __name__ == "__main__":
     table = load_wine(as_frame=True).frame
     table.to_csv("wine.csv", index=False)
     if sys.argv[1]:
-        result = fspl("automl wine.csv --target target --minutes 0.15")
+        result = fspl("automl wine.csv --target target --minutes 0.5")
     else:
         assert fspl("select wine.csv --target target --report report.html")["columns"]
         result = fspl("search wine.csv --target target --population 4 --generations 0")
         refusal = subprocess.getoutput("fspl automl wine.csv --target target")
         assert 'pip install ".[tpot]"' in refusal, refusal
+    assert result["pipelines_tried"] > 1
     assert result["score"] > 0.8 > result["baseline"]
     assert fspl("predict model.joblib wine.csv")["rows"] == len(table)
