@@ -43,13 +43,15 @@ def test_a_killed_run_resumes_to_the_same_result(fspl, command):
 
 @contextmanager
 def full_disk():
-    """No file can grow past 100 bytes."""
+    """No file can grow past 100 bytes. An import would leave broken bytecode, so it writes none."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        sys.dont_write_bytecode = before
 
 
 @pytest.mark.parametrize(
