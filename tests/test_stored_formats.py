@@ -39,6 +39,7 @@ def test_meta_model_2():
     features = MetaDataset.load(FIXTURES / "meta-dataset-2").feature_table()
     model = MetaModel.load(FIXTURES / "meta-model-2.json")
     assert (model.task, model.found_for) == ("regression", "r2")
+    assert "n_rows" in model.feature_names
     assert model.predict(features).loc["t0"].tolist() == pytest.approx([0, 4.824], abs=0.01)
 
 

@@ -102,6 +102,11 @@ class MetaModel:
         return self._experience
 
     @property
+    def feature_names(self) -> list[str]:
+        """The meta-features that it needs."""
+        return self.experience.features.columns.tolist()
+
+    @property
     def task(self) -> str:
         """Whether it is for classification or for regression."""
         return self.experience.task
