@@ -73,6 +73,8 @@ def content_hash(path: PathLike, *salt: str) -> str:
 def read_header(path: PathLike) -> list[str]:
     """The names of a file's columns."""
     with _explained(path):
+        if suffix_of(path) in PARQUET:
+            return read_parquet(path).columns.tolist()
         return _layout(path, FileFormat())[1]
 
 
@@ -94,12 +96,13 @@ def read_table(
     with _explained(path):
         form, header = _layout(path, form or FileFormat())
         folded = set() if isinstance(as_text, bool) else set(map(fold_name, as_text))
-        text = [name for name in header if fold_name(name) in folded]
         if suffix_of(path) in PARQUET:
             frame = read_parquet(path, exact=exact)
+            text = [name for name in frame.columns if fold_name(name) in folded]
             for name in text:
                 frame[name] = _spelt(frame[name], form.decimal)
         else:
+            text = [name for name in header if fold_name(name) in folded]
             frame = _without_padding(_read_text(path, form, text, exact=exact))
     if frame.empty:
         raise ValueError(f"{path} is empty: it has a header and no rows.")
@@ -165,12 +168,12 @@ def _explained(path: PathLike) -> Iterator[None]:
 
 
 def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
-    """The completed format, and the header."""
+    """The completed format, and the header line, of which Parquet has none."""
     is_sheet = suffix_of(path) in WORKBOOKS
     if form.sheet is not None and not is_sheet:
         raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
     if suffix_of(path) in PARQUET:
-        return replace(form, sep=None), read_parquet(path).columns.tolist()
+        return replace(form, sep=None), []
     with form.open(path) as file:
         lines = list(islice(file, _HEAD_LINES))
     if not "".join(lines).strip():
