@@ -31,7 +31,8 @@ def tpot0(session):
 def tpot1(session):
     """The tests that run TPOT, with TPOT 1.1."""
     session.install("-e", ".[tpot1,test]")
-    chosen = ["tests/automl", "tests/cli", *map(str, Path("tests").glob("test_[der]*.py"))]
+    chosen = ["tests/automl", "tests/cli"]
+    chosen += ["tests/test_docs.py", "tests/test_entry_points.py", "tests/test_regression.py"]
     chosen += ["-k", "automl or tpot.md or test_tpot or warm_tpot"]
     session.run("pytest", "-n", "2", *(session.posargs or chosen))
 

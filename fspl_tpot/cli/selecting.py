@@ -190,7 +190,7 @@ def apply(
     Example: fspl apply selection.json new.csv --out reduced.csv
     """
     from fspl_tpot.tables.files import FileFormat, file_format
-    from fspl_tpot.tables.output import check_table_path, write_table, write_text
+    from fspl_tpot.tables.output import check_table_path, csv_sep, write_table, write_text
     from fspl_tpot.tables.subset import Subset
 
     if out:
@@ -204,4 +204,4 @@ def apply(
     elif out:
         print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
     else:
-        write_text(reduced, sys.stdout, (form.sep or ",").replace("\t", ","))
+        write_text(reduced, sys.stdout, csv_sep(form.sep))

@@ -217,7 +217,8 @@ def _learn_category(codes: np.ndarray, distinct: list[Any]) -> Category | SetAsi
     counts: dict[str, int] = {}
     for value, count in zip(["", *distinct], np.bincount(codes + 1), strict=True):
         if count:
-            counts[level_of(value)] = counts.get(level_of(value), 0) + int(count)
+            level = level_of(value)
+            counts[level] = counts.get(level, 0) + int(count)
     filled = len(codes) - counts.get("", 0)
     if filled >= 8 and len(counts) - ("" in counts) > 0.9 * filled:
         return SetAside()

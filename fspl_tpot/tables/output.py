@@ -33,8 +33,12 @@ def write_table(frame: pd.DataFrame, path: PathLike, sep: str | None = None) -> 
         if suffix_of(path) in PARQUET:
             (frame.apply(_numbers_if_plain) if sep else frame).to_parquet(scratch, index=False)
         else:
-            sep = "\t" if ".tsv" in scratch.name.lower() else (sep or ",").replace("\t", ",")
-            write_text(frame, scratch, sep)
+            write_text(frame, scratch, "\t" if ".tsv" in scratch.name.lower() else csv_sep(sep))
+
+
+def csv_sep(sep: str | None) -> str:
+    """The separator for a CSV of text that was read with ``sep``: the same, unless it is a tab."""
+    return (sep or ",").replace("\t", ",")
 
 
 def write_text(frame: pd.DataFrame, target: Path | TextIO, sep: str = ",") -> None:
