@@ -11,7 +11,8 @@ nox.options.reuse_venv = "yes"
 ROOT = Path(__file__).parent
 #: What the versions of Python and of the libraries bear on most, and what needs no TPOT.
 CORE = [
-    "tests/tables",
+    "tests/data",
+    "tests/io",
     "tests/selection",
     "tests/evolution",
     "tests/estimators/test_selector.py",

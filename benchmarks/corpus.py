@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot import MetaModel
-from fspl_tpot.tables.files import FileFormat
-from fspl_tpot.tables.folds import sample_rows
-from fspl_tpot.tables.problem import Problem
+from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.io.reading import FileFormat
+from fspl_tpot.io.training_file import TrainingFile
 
 RESULTS = Path(__file__).parent / "results"
 WIDE = 500
@@ -22,11 +22,11 @@ def draw_tables(corpus: Path, condition: str, task: str = "classification") -> p
     return tables.sample(frac=1, random_state=0).drop_duplicates("family")
 
 
-def read_problem(corpus: Path, name: str, task: str = "classification") -> Problem:
-    return Problem.read(corpus / task / f"{name}.csv.gz", FileFormat(), "target", task=task)
+def read_problem(corpus: Path, name: str, task: str = "classification") -> TrainingFile:
+    return TrainingFile.read(corpus / task / f"{name}.csv.gz", FileFormat(), "target", task=task)
 
 
-def outer_split(corpus: Path, name: str, training_rows: int) -> tuple[Problem, Problem]:
+def outer_split(corpus: Path, name: str, training_rows: int) -> tuple[TrainingFile, TrainingFile]:
     """Two thirds of the rows, or ``training_rows`` if that is fewer, and all the rest."""
     problem = read_problem(corpus, name)
     rows = problem.folds(3, seed=0)[0][0]

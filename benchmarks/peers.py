@@ -26,10 +26,10 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from fspl_tpot import FSPLSelector, TableEncoder
-from fspl_tpot.selection.metrics import METRICS, judge_score
-from fspl_tpot.selection.outputs import outputs_of, width_of
-from fspl_tpot.tables.folds import make_folds, sample_rows
-from fspl_tpot.tables.target import encode_target, is_continuous
+from fspl_tpot.data.splits import make_folds, sample_rows
+from fspl_tpot.data.target import encode_target, is_continuous
+from fspl_tpot.scoring.metrics import METRICS, auc_or_r2
+from fspl_tpot.scoring.predictions import outputs_of, width_of
 
 ROWS = 600
 TABLES = {"classification": 40, "regression": 20}
@@ -50,7 +50,7 @@ def anova(X, y):
 
 def rfecv(X, y):
     def scoring(model, test_X, test_y):  # scikit-learn's AUC fails where a fold lacks a class.
-        return judge_score(test_y, outputs_of(model, test_X, width_of(y)))
+        return auc_or_r2(test_y, outputs_of(model, test_X, width_of(y)))
 
     # Shuffled, because files are often sorted, which would mislead its unshuffled default.
     folds = make_folds(y, 3, seed=0)
@@ -93,7 +93,7 @@ def judge(X, y, test_X, test_y, width):
     linear = RidgeCV(np.logspace(-1, 3, 5)) if is_continuous(y) else LogisticRegression()
     models = (make_pipeline(StandardScaler(), linear), forest(y))
     outputs = (outputs_of(model.fit(X, y), test_X, width) for model in models)
-    return 100 * np.mean([judge_score(test_y, each) for each in outputs])
+    return 100 * np.mean([auc_or_r2(test_y, each) for each in outputs])
 
 
 def timed(call, *arguments):

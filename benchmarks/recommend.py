@@ -12,11 +12,11 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
 from fspl_tpot.estimators.selector import usual_candidates
-from fspl_tpot.meta.experience import COLUMN_PRICE, Experience
-from fspl_tpot.meta.grounds import regret_bound
+from fspl_tpot.meta.explanation import regret_bound
 from fspl_tpot.meta.shortlist import complementary, scenarios
 from fspl_tpot.meta.training import family_folds
-from fspl_tpot.selection.metrics import METRICS, NEXT_MODEL
+from fspl_tpot.meta.training_data import FEATURE_PRICE, TrainingData
+from fspl_tpot.scoring.metrics import METRICS, NEXT_MODEL
 from fspl_tpot.selection.spec import NO_SELECTION
 
 LENGTHS = (1, 2, 3, 5, 8)
@@ -36,7 +36,7 @@ def cost() -> None:
     )
 
 
-def held_out(experience: Experience, metric: str):
+def held_out(experience: TrainingData, metric: str):
     """Each table's meta-features and predicted regrets, by a model that has not seen its family."""
     for train, test in family_folds(experience, 5, seed=0, least=2):
         model, new = MetaModel().fit(experience.take(train)), experience.take(test).features
@@ -44,11 +44,11 @@ def held_out(experience: Experience, metric: str):
             yield model, new.loc[name], predicted
 
 
-def shortlists(meta: MetaDataset, experience: Experience, metric: str) -> None:
+def shortlists(meta: MetaDataset, experience: TrainingData, metric: str) -> None:
     """Race k candidates on one repeat and score the winner on the other, against racing all."""
     repeats = [100 * meta.score_table(metric, repeat=repeat) for repeat in (0, 1)]
     if metric in NEXT_MODEL:
-        repeats = [scores - COLUMN_PRICE * experience.kept for scores in repeats]
+        repeats = [scores - FEATURE_PRICE * experience.kept for scores in repeats]
     true, rows, covered = experience.regrets(metric), [], []
     usual = [spec.name for spec in usual_candidates(MetaModel().fit(experience))]
     for model, features, predicted in held_out(experience, metric):
@@ -74,7 +74,7 @@ def shortlists(meta: MetaDataset, experience: Experience, metric: str) -> None:
     print(frame.pivot_table("points lost", "list", "k").round(2))
 
 
-def candidates(meta: MetaDataset, experience: Experience, metric: str) -> None:
+def candidates(meta: MetaDataset, experience: TrainingData, metric: str) -> None:
     """What each one-stage method does for the next model, on tables of 15 columns or more."""
     scores = experience.scores[metric]
     figures = {
@@ -92,7 +92,7 @@ if __name__ == "__main__":
     cost()
     for task, metrics in METRICS.items():
         meta = MetaDataset.shipped(task)
-        experience = Experience.of(meta)
+        experience = TrainingData.of(meta)
         for metric in (metrics.model[0], metrics.next_model):
             shortlists(meta, experience, metric)
         candidates(meta, experience, metrics.next_model)

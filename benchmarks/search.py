@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
 from fspl_tpot.automl.compat import import_tpot
-from fspl_tpot.tables.encoder import TableEncoder
+from fspl_tpot.data.encoder import TableEncoder
 
 TRAINING_ROWS = 400
 SMALL_SEARCH = {"population_size": 16, "generations": 4, "cv": 3}

@@ -1,5 +1,7 @@
 from .automl.config import tpot_config, tpot_search_space
 from .automl.estimator import FSPLTPOTClassifier, FSPLTPOTRegressor
+from .data.encoder import TableEncoder
+from .data.leaks import LeakWarning
 from .estimators.search import FSPLSearch, FSPLSearchRegressor
 from .estimators.selector import FSPLSelector
 from .evolution.adapters import AdaptedClassifier
@@ -11,14 +13,12 @@ from .meta.dataset import MetaDataset
 from .meta.features import meta_features
 from .meta.model import MetaModel
 from .meta.recommendation import Recommendation, recommend
-from .report.selection import SelectionReport, selection_report
+from .report.selection_page import SelectionReport, selection_report
+from .selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from .selection.filters import filter_scores
-from .selection.merging import MergedFilterSelector
-from .selection.models import EmbeddedClassifier, EmbeddedRegressor
-from .selection.selector import FilterEmbeddedSelector
+from .selection.fixed_selector import FilterEmbeddedSelector
+from .selection.merged_selector import MergedFilterSelector
 from .selection.spec import PAPER_PIPELINES, PipelineSpec
-from .tables.encoder import TableEncoder
-from .tables.leaks import LeakWarning
 
 __version__: str
 __all__ = [

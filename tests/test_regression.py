@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fspl_tpot as fspl
+from fspl_tpot.scoring.metrics import METRICS, model_metrics
 from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.selection.metrics import METRICS, model_metrics
 
 
 @pytest.fixture

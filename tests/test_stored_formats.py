@@ -8,8 +8,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fspl_tpot import LEARNERS, FSPLSearch, FSPLSelector, Gene, MetaDataset, MetaModel
-from fspl_tpot.tables.files import FileFormat
-from fspl_tpot.tables.subset import Subset
+from fspl_tpot.io.reading import FileFormat
+from fspl_tpot.io.stored_selection import StoredSelection
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -51,7 +51,9 @@ def test_a_meta_model_1_still_selects(wide):
 
 def test_selection_1(tmp_path):
     (tmp_path / "new.csv").write_text("plan,other,age\npro,1,040\n")
-    reduced = Subset.load(FIXTURES / "selection-1.json").apply(tmp_path / "new.csv", FileFormat())
+    reduced = StoredSelection.load(FIXTURES / "selection-1.json").apply(
+        tmp_path / "new.csv", FileFormat()
+    )
     assert reduced.to_csv(index=False, lineterminator="\n") == "age,plan\n040,pro\n"
 
 

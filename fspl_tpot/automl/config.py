@@ -8,20 +8,20 @@ from scipy import sparse
 from sklearn.impute import SimpleImputer
 
 from fspl_tpot.automl.compat import require_generation
-from fspl_tpot.automl.grids import Config, holding, working_operators
+from fspl_tpot.automl.grids import Config, extend_grids, working_operators
 from fspl_tpot.automl.plan import distinct
 from fspl_tpot.automl.seeds import gene_seeds
+from fspl_tpot.data.containers import Table, as_table, column_names
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.target import REGRESSION, Labels, encode_target
 from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.merging import MERGES, MergedFilterSelector
-from fspl_tpot.selection.scorers import Scorer, warn_of_dominant_class
+from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
+from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
-from fspl_tpot.tables.frames import Table, as_table, column_names
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import REGRESSION, Labels, encode_target
 
 
 def tpot_config(
@@ -73,12 +73,12 @@ def tpot_config(
         },
         "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
     }
-    config = holding(working_operators(X, labels) if base is None else base, [])
+    config = extend_grids(working_operators(X, labels) if base is None else base, [])
     for path, grid in ours.items():
         for name, values in grid.items():
             known = config.setdefault(path, {}).get(name, [])
             config[path][name] = [*known, *(value for value in values if value not in known)]
-    return holding(config, genes)
+    return extend_grids(config, genes)
 
 
 def tpot_search_space(
@@ -146,7 +146,7 @@ def tpot_search_space(
     # TPOT 1 numbers the classes itself, and its default score needs probabilities.
     config = working_operators(X, Labels(labels.values, np.unique(labels.values)))
     config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
-    return spaces.LinearSpace(first, holding(config, genes), random_state).space
+    return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
 
 
 def _shortlist(

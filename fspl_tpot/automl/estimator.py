@@ -22,7 +22,12 @@ from fspl_tpot.automl.seeds import gene_seeds, own_seeds, recommended_seeds
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, starts_with_selection
 from fspl_tpot.automl.trials import CrossValidation, OutOfTime, Trials
-from fspl_tpot.estimators.base import Classifies, Regresses, Search
+from fspl_tpot.data.containers import Matrix, Table
+from fspl_tpot.data.encoder import TableEncoder, check_names
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.splits import make_folds, warn_of_small_classes
+from fspl_tpot.data.target import CLASSIFICATION, Labels
+from fspl_tpot.estimators.base_search import Classifies, Regresses, Search
 from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.meta.model import MetaModel
@@ -34,12 +39,7 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed, global_generators_restored
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
 from fspl_tpot.runtime.workers import Workers
-from fspl_tpot.selection.scorers import Scorer, warn_of_dominant_class
-from fspl_tpot.tables.encoder import TableEncoder, check_names
-from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
-from fspl_tpot.tables.frames import Matrix, Table
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import CLASSIFICATION, Labels
+from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
 
 
 class _WarmTPOT(Search):

@@ -11,12 +11,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fspl_tpot.automl.source import defaults, describe, home, settings
+from fspl_tpot.automl.source import defaults, describe, import_path, settings
 from fspl_tpot.automl.steps import Steps
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Labels
 from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
 from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.tables.frames import Table
-from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION, Labels
 
 Config: TypeAlias = dict[str, dict[str, Any]]
 _MAX_COLUMNS_TO_SQUARE = 40
@@ -161,10 +161,10 @@ def path_of(step: Any, config: Config) -> str:
             if operator_class(path) is not type(step):
                 raise ValueError(f"TPOT knows operators by name, and {name} is taken by {path}.")
             return path
-    return f"{home(type(step))}.{name}"
+    return f"{import_path(type(step))}.{name}"
 
 
-def holding(config: Config, pipelines: Sequence[Steps]) -> Config:
+def extend_grids(config: Config, pipelines: Sequence[Steps]) -> Config:
     """A copy of ``config`` on whose grids every step of the pipelines lies."""
     result = {path: dict(grid or {}) for path, grid in config.items()}
     steps = [step for pipeline in pipelines for step in pipeline]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from fspl_tpot.automl.grids import Config, holding
+from fspl_tpot.automl.grids import Config, extend_grids
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps
 
@@ -26,7 +26,9 @@ class Plan:
 
     def config(self, base: Config | None = None) -> Config:
         """The operators, or ``base``, with grids that hold the seeds and the selections."""
-        return holding(self.operators if base is None else base, [*self.seeds, self.selections])
+        return extend_grids(
+            self.operators if base is None else base, [*self.seeds, self.selections]
+        )
 
 
 def distinct(pipelines: Iterable[Steps]) -> list[Steps]:

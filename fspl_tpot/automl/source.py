@@ -68,7 +68,9 @@ class Source:
 
     def imports(self) -> list[str]:
         """The statements that define ``names``."""
-        return sorted(f"from {home(value)} import {name}" for name, value in self.names.items())
+        return sorted(
+            f"from {import_path(value)} import {name}" for name, value in self.names.items()
+        )
 
     def _call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:
         options = [f"{name}={self.write(value)}" for name, value in (named or {}).items()]
@@ -77,7 +79,7 @@ class Source:
     def _name(self, value: Any) -> str:
         name = getattr(value, "__name__", repr(value))
         if self.portable:
-            if home(value) is None:
+            if import_path(value) is None:
                 raise ValueError(
                     f"{name} cannot be written as code. Use strings, numbers, and classes or "
                     "functions that can be imported from a module."
@@ -87,7 +89,7 @@ class Source:
         return name
 
 
-def home(value: Any) -> str | None:
+def import_path(value: Any) -> str | None:
     """The shortest module path from which a class or function can be imported."""
     module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None) or ""
     parts, name = module.split("."), getattr(value, "__name__", "")

@@ -19,8 +19,8 @@ from fspl_tpot.automl.plan import Plan
 from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, starts_with_selection, steps_of
 from fspl_tpot.automl.trials import OutOfTime, Trials
-from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.target import is_continuous
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.target import is_continuous
 
 #: TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
 _PRETEST_COLUMNS = 20

@@ -17,8 +17,8 @@ from fspl_tpot.automl.plan import Plan
 from fspl_tpot.automl.spaces import LinearSpace, fixed_node, no_step
 from fspl_tpot.automl.steps import steps_of
 from fspl_tpot.automl.trials import Trials
-from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.target import is_continuous
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.target import is_continuous
 
 _tpot = import_tpot()
 _FIRST_POPULATIONS = 3  # As in TPOT, where none of a first population could be scored.

@@ -11,12 +11,12 @@ from sklearn.base import clone
 
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, set_everywhere, starts_with_selection
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.splits import Fold
 from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.workers import Workers
-from fspl_tpot.selection.outputs import outputs_of, width_of
-from fspl_tpot.selection.scorers import Scorer
-from fspl_tpot.tables.folds import Fold
-from fspl_tpot.tables.frames import Matrix
+from fspl_tpot.scoring.predictions import outputs_of, width_of
+from fspl_tpot.scoring.scorer import Scorer
 
 _SHORTEST_TRIAL = 0.05
 

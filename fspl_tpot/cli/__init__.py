@@ -2,7 +2,7 @@
 
 import typer
 
-from fspl_tpot.cli import learning, modelling, selecting
+from fspl_tpot.cli import meta_commands, model_commands, selection_commands
 from fspl_tpot.cli.console import verb
 
 app = typer.Typer(
@@ -13,14 +13,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _command in (
-    selecting.recommend,
-    selecting.select,
-    selecting.apply,
-    modelling.automl,
-    modelling.search,
-    modelling.predict,
-    learning.build,
-    learning.train,
-    learning.evaluate,
+    selection_commands.recommend,
+    selection_commands.select,
+    selection_commands.apply,
+    model_commands.automl,
+    model_commands.search,
+    model_commands.predict,
+    meta_commands.build,
+    meta_commands.train,
+    meta_commands.evaluate,
 ):
     app.command()(verb(_command))

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
-from fspl_tpot.selection.judges import JUDGES
-from fspl_tpot.selection.metrics import METRICS, judge_score
-from fspl_tpot.selection.outputs import every_class, probabilities, trivial_outputs
-from fspl_tpot.selection.scorers import Scorer
-from fspl_tpot.selection.scoring import FoldScorer
-from fspl_tpot.tables.target import REGRESSION, Labels
+from fspl_tpot.data.target import REGRESSION, Labels
+from fspl_tpot.scoring.default_models import DEFAULT_MODELS
+from fspl_tpot.scoring.metrics import METRICS, auc_or_r2
+from fspl_tpot.scoring.predictions import dummy_outputs, every_class, probabilities
+from fspl_tpot.scoring.scorer import Scorer
+from fspl_tpot.selection.fold_scorer import FoldScorer
 
 
 class NextModel:
@@ -48,7 +48,7 @@ class NextModel:
     def outputs(self, fold: FoldScorer, kept: np.ndarray) -> list[np.ndarray]:
         """What each of its models predicts for a fold's test rows, from the kept columns."""
         if not (features := kept[fold.stages.table.source]).any():
-            return [self._trivial(fold)] * (len(JUDGES) if self.estimator is None else 1)
+            return [self._trivial(fold)] * (len(DEFAULT_MODELS) if self.estimator is None else 1)
         return fold.judge_outputs(kept) if self.estimator is None else [self._own(fold, features)]
 
     def score(self, fold: FoldScorer, kept: np.ndarray) -> float:
@@ -66,11 +66,11 @@ class NextModel:
         return 0.01 * (-trivial if (trivial := self.trivial(fold)) < 0 else 1)
 
     def _trivial(self, fold: FoldScorer) -> np.ndarray:
-        return trivial_outputs(fold.stages.y, len(fold.test_y), max(len(self.classes), 1))
+        return dummy_outputs(fold.stages.y, len(fold.test_y), max(len(self.classes), 1))
 
     def _score(self, outputs: np.ndarray, fold: FoldScorer) -> float:
         if self._scorer is None:
-            return judge_score(fold.test_y, outputs)
+            return auc_or_r2(fold.test_y, outputs)
         return self._scorer(outputs, fold.test, fold.test_y)
 
     def _own(self, fold: FoldScorer, features: np.ndarray) -> np.ndarray:

@@ -13,17 +13,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.splits import Fold, sample_rows
+from fspl_tpot.data.target import is_continuous
 from fspl_tpot.estimators.next_model import NextModel
-from fspl_tpot.meta.experience import COLUMN_PRICE
 from fspl_tpot.meta.recommendation import Recommendation
+from fspl_tpot.meta.training_data import FEATURE_PRICE
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.parallel import run_tasks
-from fspl_tpot.selection.limits import Limits
-from fspl_tpot.selection.scoring import FoldScorer
+from fspl_tpot.selection.constraints import Limits
+from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tables.folds import Fold, sample_rows
-from fspl_tpot.tables.frames import Table
-from fspl_tpot.tables.target import is_continuous
 
 MAX_ROWS = 2000
 #: A few folds can agree by luck. So a gap measured on n rows is taken as no surer than this many
@@ -52,7 +52,7 @@ class Race:
         folds = [
             self._sampled(fold) for fold in folds if self.next_model.can_score(self.y[fold[1]])
         ]
-        doubts = advice._doubts + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
+        doubts = advice._prior_deviations + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
         doubts[0] = 0
         rows = np.array([_effective_rows(self.y[test]) for _, test in folds])
         noise = _AUC_NOISE if self.next_model.scoring == "roc_auc" else _OTHER_NOISE
@@ -92,7 +92,7 @@ class Race:
                 if time.time() <= self.deadline:
                     kept = self.limits.apply(scorer.stages, spec)[1]
                     score = self.next_model.score(scorer, kept)
-                    result[:] = score, kept.mean(), COLUMN_PRICE * kept.mean() - score / point
+                    result[:] = score, kept.mean(), FEATURE_PRICE * kept.mean() - score / point
         return results
 
 

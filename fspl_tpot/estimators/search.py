@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from fspl_tpot.estimators.base import Classifies, Regresses, Search
+from fspl_tpot.data.containers import Table, take_rows
+from fspl_tpot.data.encoder import check_names, settle_kinds
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.splits import make_folds, warn_of_small_classes
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
+from fspl_tpot.estimators.base_search import Classifies, Regresses, Search
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene, Part
@@ -23,13 +28,8 @@ from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.scorers import Scorer, warn_of_dominant_class
+from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tables.encoder import check_names, settle_kinds
-from fspl_tpot.tables.folds import make_folds, warn_of_small_classes
-from fspl_tpot.tables.frames import Table, take_rows
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import CLASSIFICATION, REGRESSION
 
 #: Rows squared times columns. Past it, one kernel fit could overrun a time limit unstoppably.
 _MAX_KERNEL_WORK = 2e10

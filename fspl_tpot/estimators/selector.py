@@ -8,25 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
-from fspl_tpot.estimators.next_model import NextModel
-from fspl_tpot.estimators.race import Race
-from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
-from fspl_tpot.runtime.checks import check_minutes
-from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.base import ColumnSelector
-from fspl_tpot.selection.limits import Limits, merits
-from fspl_tpot.selection.metrics import METRICS
-from fspl_tpot.selection.scorers import warn_of_dominant_class
-from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE, Selection, Stages
-from fspl_tpot.tables.encoder import TableEncoder, check_names, settle_kinds
-from fspl_tpot.tables.folds import Fold, can_train, make_folds, warn_of_small_classes
-from fspl_tpot.tables.frames import Table, column_names, take_rows
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.rows import content_order, repeat_rows, row_counts
-from fspl_tpot.tables.target import (
+from fspl_tpot.data.containers import Table, column_names, take_rows
+from fspl_tpot.data.encoder import TableEncoder, check_names, settle_kinds
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.splits import Fold, can_train, make_folds, warn_of_small_classes
+from fspl_tpot.data.target import (
     CLASSIFICATION,
     REGRESSION,
     Labels,
@@ -35,6 +21,20 @@ from fspl_tpot.tables.target import (
     strata,
     task_of,
 )
+from fspl_tpot.data.weights import content_order, repeat_rows, row_counts
+from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.estimators.race import Race
+from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
+from fspl_tpot.runtime.checks import check_minutes
+from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.scoring.metrics import METRICS
+from fspl_tpot.scoring.scorer import warn_of_dominant_class
+from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.selection.constraints import Limits, merits
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import NONE, Selection, Stages
 
 
 class FSPLSelector(ColumnSelector):

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.ensemble import GradientBoostingClassifier, VotingClassifier
 
-from fspl_tpot.selection.outputs import probabilities
-from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.target import encode_labels
+from fspl_tpot.scoring.predictions import probabilities
 
 _MAX_BOOSTED_TREES = 300
 

@@ -15,6 +15,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
+from fspl_tpot.data.containers import Matrix, Table, take_rows
+from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.data.splits import Fold
+from fspl_tpot.data.target import is_continuous
 from fspl_tpot.evolution.adapters import combine
 from fspl_tpot.evolution.checkpoint import Checkpoint, Outcome
 from fspl_tpot.evolution.gene import Gene, Part
@@ -23,14 +28,9 @@ from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
 from fspl_tpot.runtime.parallel import run_tasks
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.scoring.predictions import every_class
 from fspl_tpot.selection.filters import score_table, usable_columns
-from fspl_tpot.selection.merging import merge_filters
-from fspl_tpot.selection.outputs import every_class
-from fspl_tpot.tables.encoder import TableEncoder
-from fspl_tpot.tables.folds import Fold
-from fspl_tpot.tables.frames import Matrix, Table, take_rows
-from fspl_tpot.tables.scaling import Standardizer
-from fspl_tpot.tables.target import is_continuous
+from fspl_tpot.selection.merged_selector import merge_filters
 
 _MAX_STORED_BYTES = 200e6
 

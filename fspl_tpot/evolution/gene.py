@@ -7,10 +7,10 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.evolution.learners import LEARNERS, Learner
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner, mean_among, vote_among
-from fspl_tpot.selection.merging import MergedFilterSelector
-from fspl_tpot.tables.scaling import Standardizer
+from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
 FORMAT_VERSION = 1
 SLOTS = ("filters", "merge", "learners", "vote")

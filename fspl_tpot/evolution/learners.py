@@ -25,7 +25,7 @@ from sklearn.utils import get_tags
 
 from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
-from fspl_tpot.selection.models import EmbeddedClassifier, EmbeddedRegressor
+from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 
 #: Above this, a kernel method's time and memory grow much faster than the table.
 MAX_KERNEL_ROWS = 5000

@@ -8,7 +8,7 @@ from fspl_tpot.evolution.gene import MAX_MEMBERS, SLOTS, Gene, Part
 from fspl_tpot.evolution.learners import LEARNERS, Learner
 from fspl_tpot.evolution.parameters import Parameters, Range
 from fspl_tpot.selection.filters import FILTERS
-from fspl_tpot.selection.merging import MERGES
+from fspl_tpot.selection.merged_selector import MERGES
 
 _KEEP = {"keep": Range(0.02, 1.0, default=0.5)}
 _SIZE = {"size": Range(1, MAX_MEMBERS, default=1, scale="log", type=int)}

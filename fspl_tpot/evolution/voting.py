@@ -10,14 +10,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.data.target import encode_labels, encode_numbers
 from fspl_tpot.evolution.adapters import MajorityClassifier, MeanRegressor
 from fspl_tpot.evolution.learners import LEARNERS
 from fspl_tpot.evolution.parameters import Choice, Range
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.scaling import Standardizer
-from fspl_tpot.tables.target import encode_labels, encode_numbers
 
 _WEIGHT = Range(0.001, 1000.0, default=1.0)
 

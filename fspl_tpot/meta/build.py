@@ -11,6 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fspl_tpot.data.encoder import settle_kinds
+from fspl_tpot.data.target import CLASSIFICATION, encode_labels, encode_target
+from fspl_tpot.io.column_names import find_column, fold_name
+from fspl_tpot.io.file_types import table_name
+from fspl_tpot.io.reading import content_hash, read_header, read_table
 from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
@@ -18,11 +23,6 @@ from fspl_tpot.runtime.limits import describe_error, too_slow
 from fspl_tpot.runtime.parallel import run_tasks
 from fspl_tpot.runtime.storage import PathLike, check_writable
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tables.encoder import settle_kinds
-from fspl_tpot.tables.files import content_hash, read_header, read_table
-from fspl_tpot.tables.names import find_column, fold_name
-from fspl_tpot.tables.sources import table_name
-from fspl_tpot.tables.target import CLASSIFICATION, encode_labels, encode_target
 
 Part = dict[str, Any]
 

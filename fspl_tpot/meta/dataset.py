@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from fspl_tpot.data.target import CLASSIFICATION, TASKS
+from fspl_tpot.io.writing import spreadsheet_text
 from fspl_tpot.meta.protocol import Protocol
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.storage import PathLike, atomic_path, read_document, write_document
-from fspl_tpot.selection.metrics import METRICS
+from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.selection.spec import KEEPS, PipelineSpec, default_candidates
-from fspl_tpot.tables.output import spreadsheet_text
-from fspl_tpot.tables.target import CLASSIFICATION, TASKS
 
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent / "data"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import orth
 
-from fspl_tpot.selection.summary import Target, summarize
-from fspl_tpot.tables.encoder import EncodedTable
-from fspl_tpot.tables.frames import to_dense
-from fspl_tpot.tables.target import is_continuous
+from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.data.target import is_continuous
+from fspl_tpot.selection.filter_statistics import Target, summarize
 
 PAPER_FEATURES = (
     "n_rows",

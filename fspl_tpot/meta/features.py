@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fspl_tpot.data.containers import Table, as_table, take_columns, take_rows
+from fspl_tpot.data.encoder import TableEncoder, settle_kinds
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.data.target import encode_target, is_continuous
 from fspl_tpot.meta.descriptors import DESCRIPTORS, describe_sample
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
 from fspl_tpot.meta.profile import PROFILE, profile_sample
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.tables.encoder import TableEncoder, settle_kinds
-from fspl_tpot.tables.folds import sample_rows
-from fspl_tpot.tables.frames import Table, as_table, take_columns, take_rows
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import encode_target, is_continuous
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
 #: a version for a correction, and builds compute that meta-feature again.

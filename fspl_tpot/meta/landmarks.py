@@ -7,12 +7,12 @@ pipelines that a meta-model has to predict.
 import numpy as np
 from sklearn import config_context
 
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.splits import make_folds
+from fspl_tpot.data.target import is_continuous, strata
 from fspl_tpot.selection.filters import best_columns
-from fspl_tpot.selection.scoring import FoldScorer
+from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.stages import NONE
-from fspl_tpot.tables.folds import make_folds
-from fspl_tpot.tables.frames import Table
-from fspl_tpot.tables.target import is_continuous, strata
 
 VIEWS = {
     "all": (NONE, 1.0),

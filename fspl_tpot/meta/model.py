@@ -10,15 +10,16 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 
+from fspl_tpot.data.target import CLASSIFICATION, TASKS
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.meta.dataset import SHIPPED, MetaDataset
-from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
-from fspl_tpot.selection.metrics import NEXT_MODEL
-from fspl_tpot.tables.target import CLASSIFICATION, TASKS
+from fspl_tpot.scoring.metrics import NEXT_MODEL
 
 FORMAT_VERSION = 2
 #: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
@@ -57,7 +58,7 @@ def gaps_between(features: pd.DataFrame, known: pd.DataFrame) -> np.ndarray:
     return cdist(new / spread, old / spread, "cityblock") / len(spread)
 
 
-class MetaModel:
+class MetaModel(MigratesPickles):
     """Predicts how far below the best each candidate pipeline will score on a table.
 
     It is a description of a learner plus a training table, and is refitted on first use. So it
@@ -79,27 +80,27 @@ class MetaModel:
         self.gene = STARTING_GENE if gene is None else gene
         self.found_for = found_for
         self.random_state = random_state
-        self._experience: Experience | None = None
+        self._training_data: TrainingData | None = None
         self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
 
     def __repr__(self) -> str:
-        return f"<MetaModel: {len(self._experience or ())} tables; {self.gene}>"
+        return f"<MetaModel: {len(self._training_data or ())} tables; {self.gene}>"
 
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_learners": {}}
 
-    def fit(self, meta: MetaDataset | Experience) -> "MetaModel":
+    def fit(self, meta: MetaDataset | TrainingData) -> "MetaModel":
         """Take a meta-dataset as the training table."""
-        self._experience = meta if isinstance(meta, Experience) else Experience.of(meta)
+        self._training_data = meta if isinstance(meta, TrainingData) else TrainingData.of(meta)
         self._learners = {}
         return self
 
     @property
-    def experience(self) -> Experience:
+    def experience(self) -> TrainingData:
         """The training table."""
-        if self._experience is None:
+        if self._training_data is None:
             raise NotFittedError("This MetaModel has no training table. Call fit or load first.")
-        return self._experience
+        return self._training_data
 
     @property
     def feature_names(self) -> list[str]:
@@ -158,7 +159,7 @@ class MetaModel:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
         gene, found_for = Gene.from_dict(data["gene"]), data.get("found_for")
         model = cls(gene, found_for=found_for, random_state=data["random_state"])
-        return model.fit(Experience.from_dict(data))
+        return model.fit(TrainingData.from_dict(data))
 
     @classmethod
     def shipped(cls, task: str = CLASSIFICATION) -> "MetaModel":

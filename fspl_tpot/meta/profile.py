@@ -6,12 +6,12 @@ These few figures tell how much a next model can spare, at a fraction of the lan
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.scoring.metrics import auc_or_r2
 from fspl_tpot.selection.filters import keep_count
-from fspl_tpot.selection.metrics import judge_score
 from fspl_tpot.selection.rankers import RANKERS, blend_parts, target_vectors
 from fspl_tpot.selection.stages import Stages
-from fspl_tpot.tables.encoder import EncodedTable
-from fspl_tpot.tables.frames import to_dense
 
 #: Listed here, so that new candidates do not change what a stored profile means.
 _PERCENTS = (2, 5, 10, 20, 35, 50, 65, 80)
@@ -39,7 +39,7 @@ def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, f
     cuts = [keep_count(percent / 100, len(order)) for percent in _PERCENTS]
     values = [
         *(curve[order[cut:]].sum() for curve in (trees, weights, fit) for cut in cuts),
-        1 - judge_score(y, forest.out_of_bag(features)),
+        1 - auc_or_r2(y, forest.out_of_bag(features)),
         fit.sum(),
         np.mean(weights > 0),
         np.mean(stages.scores["chi2"] > -np.log(0.01)),

@@ -9,15 +9,15 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import train_test_split
 
+from fspl_tpot.data.splits import Fold, make_folds, sample_rows
+from fspl_tpot.data.target import CLASSIFICATION, TASKS
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
+from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.selection.metrics import METRICS
-from fspl_tpot.selection.scoring import FoldScorer
-from fspl_tpot.selection.selector import ALL_FILTERS
+from fspl_tpot.selection.fixed_selector import ALL_FILTERS
+from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tables.folds import Fold, make_folds, sample_rows
-from fspl_tpot.tables.target import CLASSIFICATION, TASKS
 
 #: Raise it when the splits, the encoding or the judges change, and builds redo every score.
 PROTOCOL_VERSION = 1

@@ -9,25 +9,26 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
+from fspl_tpot.data.containers import Table, as_table
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.target import REGRESSION, encode_target, task_of
+from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
 from fspl_tpot.meta.features import describe_table
-from fspl_tpot.meta.grounds import Grounds, find_grounds, regret_bound
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.shortlist import complementary, scenarios
+from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.metrics import METRICS
+from fspl_tpot.scoring.metrics import METRICS
+from fspl_tpot.scoring.scorer import warn_of_dominant_class
 from fspl_tpot.selection.rankers import RANKERS
-from fspl_tpot.selection.scorers import warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tables.frames import Table, as_table
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import REGRESSION, encode_target, task_of
 
 _ALWAYS_NEEDED = ("n_rows", "n_columns", "n_classes", "gap_columns_share")
 
 
 @dataclass(frozen=True, eq=False)
-class Recommendation:
+class Recommendation(MigratesPickles):
     """A shortlist of pipelines for one table; ``recommend`` makes it.
 
     Attributes
@@ -48,13 +49,13 @@ class Recommendation:
     task: str
     meta_features: pd.Series = field(repr=False)
     #: How far each pipeline's true gap to the first tends to be from the predicted one, in points.
-    _doubts: np.ndarray = field(repr=False)
-    _grounds: Grounds = field(repr=False)
+    _prior_deviations: np.ndarray = field(repr=False)
+    _explanation: Explanation = field(repr=False)
 
     @property
     def nearest(self) -> list[str]:
         """The known tables that are most like this one."""
-        return list(self._grounds.winners)
+        return list(self._explanation.winners)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -79,7 +80,7 @@ class Recommendation:
                 f"Its expected regret is {self.regrets[0]:.1f} points of {self.scoring} below the "
                 "best pipeline that an exhaustive search would find (90% interval: 0 to "
                 f"{self.interval[1]:.1f}).",
-                *self._grounds.sentences(),
+                *self._explanation.sentences(),
             ]
         )
 
@@ -177,7 +178,7 @@ def shortlist_for(
         task,
         features,
         np.sqrt(weights @ np.square(surprises - surprises[:, :1])),
-        find_grounds(model, features, metric, chosen[0], names),
+        explain_choice(model, features, metric, chosen[0], names),
     )
 
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
+from fspl_tpot.data.splits import Fold
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.learners import LEARNERS
 from fspl_tpot.evolution.loop import Evolution, Settings
 from fspl_tpot.evolution.space import GeneSpace
-from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
+from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tables.folds import Fold
 
 _PLACES = 4
 
@@ -38,7 +38,7 @@ LOSSES = {"regret": leading_regret, "top1": top1_miss}
 _TOO_SLOW = ("boosting", "random_forest", "svc")
 
 
-def family_folds(experience: Experience, count: int, seed: int, *, least: int) -> list[Fold]:
+def family_folds(experience: TrainingData, count: int, seed: int, *, least: int) -> list[Fold]:
     """Folds over tables in which no family is on both sides."""
     families = experience.tables["family"]
     if count < 2:
@@ -50,7 +50,7 @@ def family_folds(experience: Experience, count: int, seed: int, *, least: int) -
 
 
 def find_gene(
-    experience: Experience,
+    experience: TrainingData,
     settings: Settings,
     *,
     loss: str = "regret",

@@ -10,14 +10,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.tables.encoder import (
+from fspl_tpot.data.containers import Table, take_columns
+from fspl_tpot.data.encoder import (
     TableEncoder,
     accept_any_table,
     check_names,
     input_names,
     set_aside,
 )
-from fspl_tpot.tables.frames import Table, take_columns
 
 
 class ColumnSelector(SelectorMixin, BaseEstimator):

@@ -13,8 +13,8 @@ from sklearn.linear_model import Lasso
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.target import is_continuous
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.target import is_continuous
 
 _REWEIGHTINGS = 3
 

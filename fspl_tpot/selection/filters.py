@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincc, gammaln
 
-from fspl_tpot.selection.summary import Summary, Target, summarize
-from fspl_tpot.tables.encoder import EncodedTable, TableEncoder
-from fspl_tpot.tables.frames import Table, as_table, column_names
-from fspl_tpot.tables.leaks import warn_of_leaks
-from fspl_tpot.tables.target import encode_target, is_continuous
+from fspl_tpot.data.containers import Table, as_table, column_names
+from fspl_tpot.data.encoder import EncodedTable, TableEncoder
+from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.target import encode_target, is_continuous
+from fspl_tpot.selection.filter_statistics import Summary, Target, summarize
 
 _TINY = 1e-12
 

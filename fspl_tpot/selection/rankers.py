@@ -8,11 +8,11 @@ from sklearn.feature_selection import RFE
 from sklearn.linear_model import Ridge
 from sklearn.metrics import euclidean_distances
 
+from fspl_tpot.data.containers import Matrix, to_dense
+from fspl_tpot.data.target import is_continuous
+from fspl_tpot.scoring.small_forest import SmallForest, fit_trees
 from fspl_tpot.selection.embedded import fit_embedded
-from fspl_tpot.selection.forests import SmallForest, fit_trees
-from fspl_tpot.selection.summary import Target
-from fspl_tpot.tables.frames import Matrix, to_dense
-from fspl_tpot.tables.target import is_continuous
+from fspl_tpot.selection.filter_statistics import Target
 
 _TREES = 50
 _PROBES, _NEIGHBOURS = 200, 10

@@ -7,16 +7,16 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.data.target import REGRESSION, TASKS
 from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.scoring.default_models import linear_model
 from fspl_tpot.selection.embedded import EMBEDDED
+from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.filters import FILTERS, parse_keep
-from fspl_tpot.selection.judges import linear_judge
-from fspl_tpot.selection.models import EmbeddedClassifier, EmbeddedRegressor
+from fspl_tpot.selection.fixed_selector import ALL_FILTERS, FilterEmbeddedSelector, check_stages
 from fspl_tpot.selection.rankers import RANKERS
-from fspl_tpot.selection.selector import ALL_FILTERS, FilterEmbeddedSelector, check_stages
 from fspl_tpot.selection.stages import NONE
-from fspl_tpot.tables.scaling import Standardizer
-from fspl_tpot.tables.target import REGRESSION, TASKS
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 
@@ -94,7 +94,7 @@ class PipelineSpec:
     def to_model(self, *, random_state: Any = 0) -> Any:
         """The embedded model, unfitted. Without one, a logistic or a ridge regression."""
         if self.embedded == NONE:
-            return make_pipeline(Standardizer(), linear_judge(self.task))
+            return make_pipeline(Standardizer(), linear_model(self.task))
         kind = EmbeddedRegressor if self.task == REGRESSION else EmbeddedClassifier
         return kind(self.embedded, strength=self.strength, random_state=random_state)
 

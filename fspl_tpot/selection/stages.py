@@ -8,14 +8,14 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.data.scaling import Standardizer, compact
+from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.data.target import is_continuous
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
 from fspl_tpot.selection.filters import apply_filter, best_columns, score_table, usable_columns
 from fspl_tpot.selection.rankers import RANKERS, Ranker
-from fspl_tpot.tables.encoder import EncodedTable
-from fspl_tpot.tables.folds import sample_rows
-from fspl_tpot.tables.frames import Matrix
-from fspl_tpot.tables.scaling import Standardizer, compact
-from fspl_tpot.tables.target import is_continuous
 
 #: As a filter or an embedded method: skip that stage.
 NONE = "none"

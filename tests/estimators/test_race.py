@@ -6,12 +6,12 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import make_scorer, mean_squared_error
 
 from fspl_tpot import FSPLSelector, PipelineSpec, recommend
+from fspl_tpot.data.containers import column_names
+from fspl_tpot.data.splits import make_folds
+from fspl_tpot.data.target import encode_target
 from fspl_tpot.estimators.next_model import NextModel
 from fspl_tpot.estimators.race import Race
-from fspl_tpot.selection.limits import Limits
-from fspl_tpot.tables.folds import make_folds
-from fspl_tpot.tables.frames import column_names
-from fspl_tpot.tables.target import encode_target
+from fspl_tpot.selection.constraints import Limits
 
 ONE, HALF, ALL = (PipelineSpec("fisher", "none", keep) for keep in (1, 0.5, 1.0))
 
@@ -21,7 +21,7 @@ def race(X, y, regrets, doubt, scoring=None):
         recommend(X, y),
         pipelines=list(regrets),
         regrets=list(regrets.values()),
-        _doubts=np.full(len(regrets), doubt),
+        _prior_deviations=np.full(len(regrets), doubt),
     )
     labels, limits = encode_target(y, len(y)), Limits.of(column_names(X), None, None)
     contest = Race(X, labels.values, NextModel(None, scoring, labels), limits, seed=0)

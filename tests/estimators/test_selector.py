@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from fspl_tpot import PAPER_PIPELINES, FSPLSelector
-from fspl_tpot.tables.rows import row_counts
-from fspl_tpot.tables.target import encode_target
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.weights import row_counts
 
 
 @pytest.fixture

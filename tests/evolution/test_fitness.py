@@ -8,12 +8,12 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from fspl_tpot import LEARNERS, Gene, Learner
+from fspl_tpot.data.target import encode_labels
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Part
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.selection.scorers import Scorer
-from fspl_tpot.tables.target import encode_labels
+from fspl_tpot.scoring.scorer import Scorer
 
 SPACE = GeneSpace()
 

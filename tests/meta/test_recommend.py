@@ -7,11 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
-from fspl_tpot.meta.experience import Experience
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.protocol import candidate_version
 from fspl_tpot.meta.shortlist import complementary
-from fspl_tpot.selection.metrics import METRICS
+from fspl_tpot.meta.training_data import TrainingData
+from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
 
 
@@ -88,7 +88,7 @@ def test_the_shipped_data_is_current_and_the_model_was_made_from_it(task):
         dict(zip(meta.features["feature"], meta.features["version"], strict=True))
         == FEATURE_VERSIONS
     )
-    assert Experience.of(meta).to_dict() == experience.to_dict()
+    assert TrainingData.of(meta).to_dict() == experience.to_dict()
 
 
 def test_the_reasons_name_what_drove_the_choice():
@@ -97,7 +97,7 @@ def test_the_reasons_name_what_drove_the_choice():
     assert "how a tree fared against linear models" in advice.explain()
     assert advice.interval[0] <= advice.regrets[0] < advice.interval[1]
     regrets = MetaModel.shipped().experience.regrets("accuracy")
-    for table, winner in advice._grounds.winners.items():
+    for table, winner in advice._explanation.winners.items():
         assert regrets.loc[table, winner.name] == regrets.loc[table].filter(regex="^(?!miss)").min()
         assert f"{table} ({winner.describe()})" in advice.explain()
 

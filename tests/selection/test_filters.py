@@ -10,8 +10,8 @@ from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
 from sklearn.preprocessing import minmax_scale
 
 from fspl_tpot import filter_scores
+from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.selection.filters import FILTERS, apply_filter, score_table
-from fspl_tpot.tables.encoder import TableEncoder
 
 
 def sample(seed, n=216, classes=3):

@@ -8,12 +8,12 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import PipelineSpec
-from fspl_tpot.selection.judges import fit_forest
-from fspl_tpot.selection.metrics import model_metrics, roc_auc
-from fspl_tpot.selection.scoring import FoldScorer
+from fspl_tpot.data.splits import make_folds
+from fspl_tpot.data.target import encode_labels
+from fspl_tpot.scoring.default_models import fit_forest
+from fspl_tpot.scoring.metrics import model_metrics, roc_auc
+from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import NO_SELECTION, PAPER_PIPELINES
-from fspl_tpot.tables.folds import make_folds
-from fspl_tpot.tables.target import encode_labels
 
 
 @given(st.integers(0, 1000), st.integers(2, 5))

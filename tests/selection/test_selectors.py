@@ -18,7 +18,7 @@ from sklearn.utils import estimator_checks as checks
 
 from fspl_tpot import EmbeddedClassifier, FilterEmbeddedSelector, FSPLSelector, PipelineSpec
 from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.selection.merging import MergedFilterSelector, merge_filters
+from fspl_tpot.selection.merged_selector import MergedFilterSelector, merge_filters
 
 pytestmark = pytest.mark.filterwarnings("ignore:These classes have fewer rows")
 

@@ -1,0 +1,207 @@
+"""``fspl automl``, ``fspl search`` and ``fspl predict``."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fspl_tpot.cli import options as o
+from fspl_tpot.cli.console import list_names, show_json
+
+if TYPE_CHECKING:
+    from fspl_tpot.estimators.holdout import Delivery
+
+
+def automl(
+    table: o.Table,
+    target: o.Target,
+    minutes: o.Minutes = 5,
+    out: o.ModelOut = Path("model.joblib"),
+    mode: Annotated[str, Option(metavar="NAME", help="seed, constrain or cold.")] = "seed",
+    scoring: o.Scoring = None,
+    task: o.Task = "auto",
+    drop: o.Drop = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Run TPOT from the recommendation, and save the best model. Ctrl-C keeps the best so far.
+
+    Example: fspl automl customers.csv --target churn --minutes 2
+    """
+    deadline = _deadline(minutes)
+    from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
+    from fspl_tpot.automl.compat import import_tpot
+    from fspl_tpot.estimators.holdout import deliver
+    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.io.training_file import TrainingFile
+    from fspl_tpot.runtime.storage import check_writable
+
+    check_writable(out, table, model)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
+    problem = TrainingFile.read(table, form, target, drop, group, time, task)
+    import_tpot()
+    make_search = partial(
+        FSPLTPOTRegressor if problem.task == "regression" else FSPLTPOTClassifier,
+        mode=mode,
+        scoring=scoring,
+        model=model,
+        n_jobs=jobs,
+        random_state=seed,
+        verbose=1,
+    )
+    result = deliver(problem, make_search, deadline, seed)
+    _hand_over(result, result.search.best_pipeline_, len(result.search.history_), out, json)
+
+
+def search(
+    table: o.Table,
+    target: o.Target,
+    minutes: o.Minutes = 5,
+    out: o.ModelOut = Path("model.joblib"),
+    population: o.Population = 50,
+    generations: o.Generations = 20,
+    patience: o.Patience = 5,
+    checkpoint: o.Checkpoint = None,
+    scoring: o.Scoring = None,
+    task: o.Task = "auto",
+    drop: o.Drop = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Evolve a pipeline without TPOT, and save the best model. Ctrl-C keeps the best so far.
+
+    Example: fspl search customers.csv --target churn --minutes 2
+    """
+    deadline = _deadline(minutes)
+    from fspl_tpot import FSPLSearch, FSPLSearchRegressor
+    from fspl_tpot.estimators.holdout import deliver
+    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.io.training_file import TrainingFile
+    from fspl_tpot.runtime.cluster import on_scheduler
+    from fspl_tpot.runtime.storage import check_outputs
+
+    check_outputs([out, checkpoint], table, model)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
+    problem = TrainingFile.read(table, form, target, drop, group, time, task)
+    make_search = partial(
+        FSPLSearchRegressor if problem.task == "regression" else FSPLSearch,
+        population_size=population,
+        generations=generations,
+        patience=patience,
+        checkpoint=checkpoint,
+        scoring=scoring,
+        model=model,
+        n_jobs=jobs,
+        random_state=seed,
+        verbose=1,
+    )
+    with on_scheduler(scheduler):
+        result = deliver(problem, make_search, deadline, seed)
+    found = result.search
+    _hand_over(result, str(found.best_gene_), len(found.cv_results_["gene"]), out, json)
+
+
+def _deadline(minutes: float) -> float:
+    if not 0 < minutes < float("inf"):
+        raise ValueError(f"--minutes must be a number above zero, got {minutes}.")
+    return monotonic() + 60 * minutes
+
+
+def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: bool) -> None:
+    from fspl_tpot.data.encoder import set_aside
+    from fspl_tpot.estimators.holdout import encoder_of, save_model
+    from fspl_tpot.selection.used_features import columns_read
+
+    save_model(result.model, out)
+    names, search = result.model.feature_names_in_, result.search
+    kept = names[columns_read(result.model)].tolist()
+    ignored = set_aside(encoder_of(result.model))
+    if json:
+        show_json(
+            {
+                "task": result.task,
+                "scoring": result.scoring,
+                "score": result.score,
+                "baseline": result.baseline,
+                "test_rows": result.n_test_rows,
+                "pipeline": pipeline,
+                "pipelines_tried": tried,
+                "interrupted": search.interrupted_,
+                "columns": kept,
+                "set_aside": ignored,
+                "refitted": result.refitted,
+                "out": out,
+            }
+        )
+        return
+    if search.interrupted_:
+        print("Interrupted: this is the best so far.")
+    print(f"Task: {result.task} (--task overrides it)")
+    print(f"Test {result.scoring}: {result.score:.4f} on {result.n_test_rows:,} held-out rows")
+    trivial = "mean" if result.task == "regression" else "most frequent class"
+    print(f"Baseline: {result.baseline:.4f} by always answering the {trivial}")
+    print(f"Pipeline (best of {tried:,}): {pipeline}")
+    print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
+    if ignored:
+        print(f"Set aside as identifiers or free text: {list_names(ignored)}")
+    rows = "all rows" if result.refitted else "the rows that were not held out"
+    print(f"Model, fitted on {rows}, saved to {out}")
+
+
+def predict(
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A saved model. It is a pickle: trust its source.")
+    ],
+    table: o.Table,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    id: Annotated[str | None, Option(metavar="COL", help="Copy this column to the output.")] = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Predict each row of a table with a saved model.
+
+    Example: fspl predict model.joblib new.csv --id customer --out predictions.csv
+    """
+    from fspl_tpot.estimators.holdout import load_model, predict_file
+    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.io.writing import check_table_path, write_table, write_text
+
+    if out:
+        check_table_path(out, table, model)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
+    result = predict_file(load_model(model), table, form, proba=proba, id_column=id)
+    if out:
+        write_table(result, out)
+    if json:
+        show_json({"rows": len(result), "out": out, "predictions": result.to_dict("records")})
+    elif out:
+        print(f"{len(result):,} predictions saved to {out}")
+    else:
+        write_text(result, sys.stdout)

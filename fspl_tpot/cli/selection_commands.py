@@ -1,0 +1,207 @@
+"""``fspl recommend``, ``fspl select`` and ``fspl apply``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fspl_tpot.cli import options as o
+from fspl_tpot.cli.console import list_names, show_json, show_table
+
+
+def recommend(
+    table: o.Table,
+    target: o.Target,
+    k: Annotated[int, Option("--k", "-k", min=1, metavar="N", help="Pipelines to list.")] = 5,
+    scoring: o.Scoring = None,
+    task: o.Task = "auto",
+    drop: o.Drop = None,
+    group: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Say which selection to use, without a search.
+
+    Example: fspl recommend customers.csv --target churn
+    """
+    from fspl_tpot import recommend
+    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.io.training_file import TrainingFile
+
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
+    problem = TrainingFile.read(table, form, target, drop, group, time, task)
+    advice = recommend(
+        problem.X,
+        problem.y,
+        k=k,
+        scoring=scoring,
+        task=problem.task,
+        model=model,
+        random_state=seed,
+    )
+    ranked = list(zip(advice.pipelines, advice.regrets, strict=True))
+    if json:
+        pipelines = [{**s.to_dict(), "expected_regret": round(regret, 3)} for s, regret in ranked]
+        question = {"task": advice.task, "scoring": advice.scoring}
+        show_json({**question, "pipelines": pipelines, "explanation": advice.explain()})
+        return
+    show_table(
+        ["filter", "keep", "embedded", "strength", "expected regret (points)"],
+        [(s.filter, s.keep, s.embedded, s.strength, f"{regret:.1f}") for s, regret in ranked],
+    )
+    print(f"\n{advice.explain()}")
+
+
+def select(
+    table: o.Table,
+    target: o.Target,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the kept columns, and the target, group and time."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Check the selection, and write an HTML page.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Store the selection for `fspl apply`, as JSON.")
+    ] = None,
+    scoring: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A scikit-learn scorer.  [default: roc_auc or r2]"),
+    ] = None,
+    max_features: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most columns to keep.")
+    ] = None,
+    always_keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that must stay. Can be repeated.")
+    ] = None,
+    weight: Annotated[str | None, Option(metavar="COL", help="The weight of each row.")] = None,
+    balanced: Annotated[bool, Option("--balanced", help="Weigh all classes the same.")] = False,
+    minutes: Annotated[float | None, Option(help="The race ends after this long.")] = None,
+    task: o.Task = "auto",
+    drop: o.Drop = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Keep the columns that serve a next model.
+
+    Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
+    """
+    from fspl_tpot import FSPLSelector, selection_report
+    from fspl_tpot.io.column_names import find_column
+    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.io.stored_selection import StoredSelection
+    from fspl_tpot.io.training_file import TrainingFile
+    from fspl_tpot.io.writing import check_table_path, write_table
+    from fspl_tpot.runtime.cluster import on_scheduler
+    from fspl_tpot.runtime.storage import check_outputs
+
+    check_outputs([out, report, save], table, model)
+    if out:
+        check_table_path(out)
+    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
+    problem = TrainingFile.read(table, form, target, drop, group, time, task, weight)
+    X, y = problem.X, problem.y
+    selector = FSPLSelector(
+        scoring=scoring,
+        max_features=max_features,
+        always_keep=[find_column(X.columns, name) for name in always_keep or ()],
+        max_time_mins=minutes,
+        class_weight="balanced" if balanced else None,
+        task=problem.task,
+        model=model,
+        n_jobs=jobs,
+        random_state=seed,
+    )
+    by_row = {"groups": problem.groups, "times": problem.times, "sample_weight": problem.weights}
+    with on_scheduler(scheduler):
+        if report:
+            title = f"Columns of {table.name} for predicting {y.name}"
+            page = selection_report(X, y, selector=selector, title=title, **by_row)
+            page.save(report)
+            selector = page.selector
+        else:
+            selector.fit(X, y, **by_row)
+    kept = selector.get_feature_names_out().tolist()
+    wanted = {*kept, *problem.roles}
+    columns = [name for name in problem.header if name in wanted]
+    subset = StoredSelection(columns, problem.roles, selector.best_spec_.name)
+    if out:
+        write_table(subset.apply(table, form), out, problem.form.sep)
+    if save:
+        subset.save(save)
+    written = {"out": out, "report": report, "save": save}
+    if json:
+        show_json(
+            {
+                "task": selector.task_,
+                "pipeline": selector.best_spec_.to_dict(),
+                "columns": kept,
+                "dropped": X.columns[~selector.support_].tolist(),
+                "set_aside": selector.set_aside_,
+                "explanation": selector.explain(),
+                **written,
+            }
+        )
+        return
+    print(f"Task: {selector.task_} (--task overrides it)")
+    print(f"Method: {selector.best_spec_.describe()}")
+    print(f"Kept {len(kept):,} of {X.shape[1]:,} columns: {list_names(kept)}")
+    if selector.set_aside_:
+        print(f"Set aside as identifiers or free text: {list_names(selector.set_aside_)}")
+    for path in filter(None, written.values()):
+        print(f"Saved to {path}")
+
+
+def apply(
+    selection: Annotated[Path, Argument(metavar="SELECTION", help="From `fspl select --save`.")],
+    table: o.Table,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
+    id: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy this column too. Can be repeated.")
+    ] = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = "utf-8-sig",
+    skip_rows: o.SkipRows = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Cut another table down to the columns of a stored selection.
+
+    Example: fspl apply selection.json new.csv --out reduced.csv
+    """
+    from fspl_tpot.io.reading import FileFormat, file_format
+    from fspl_tpot.io.stored_selection import StoredSelection
+    from fspl_tpot.io.writing import check_table_path, csv_sep, write_table, write_text
+
+    if out:
+        check_table_path(out, table, selection)
+    form = file_format(table, FileFormat(sep, decimal, encoding, skip_rows, sheet))
+    reduced = StoredSelection.load(selection).apply(table, form, id or ())
+    if out:
+        write_table(reduced, out, form.sep)
+    if json:
+        show_json({"rows": len(reduced), "columns": reduced.columns.tolist(), "out": out})
+    elif out:
+        print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
+    else:
+        write_text(reduced, sys.stdout, csv_sep(form.sep))

@@ -1,0 +1,1 @@
+"""Users' input in memory: validation, type inference, encoding, the target and splits."""

@@ -1,0 +1,80 @@
+"""The containers that a table arrives in, reduced to three: frame, array and sparse matrix."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from fspl_tpot.data.size_limits import MAX_CELLS, MAX_COLUMNS, check_size
+
+#: A DataFrame, a two-dimensional array or a sparse matrix.
+Table: TypeAlias = Any
+#: Floats, in an array or a sparse matrix.
+Matrix: TypeAlias = Any
+
+
+def as_table(X: Table) -> Table:
+    """Check the shape of ``X``; return a pandas frame, an array, or a CSR or CSC matrix."""
+    if type(X).__name__ == "LazyFrame":
+        raise TypeError("The table is a LazyFrame. Call .collect() on it first.")
+    if hasattr(type(X), "to_pandas"):
+        X = X.to_pandas()
+    elif np.ma.isMaskedArray(X):
+        X = pd.DataFrame(X).to_numpy()
+    if not isinstance(X, pd.DataFrame):
+        X = check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
+    check_size(X.shape[1], MAX_COLUMNS, "columns", "Drop the rarest")
+    check_size(X.size, MAX_CELLS, "cells", "Select on a sample of the rows")
+    if not isinstance(X, pd.DataFrame):
+        return X
+    if X.empty:
+        raise ValueError(f"The table is empty: {X.shape[0]} rows and {X.shape[1]} columns.")
+    if X.columns.has_duplicates:
+        repeated = X.columns[X.columns.duplicated()].unique().tolist()
+        raise ValueError(f"Column names must be unique, but these repeat: {repeated}.")
+    return X
+
+
+def column_names(X: Table) -> pd.Index:
+    """A frame's column names, or scikit-learn's ``x0``, ``x1``, ... for a nameless table."""
+    if isinstance(X, pd.DataFrame):
+        return X.columns
+    return pd.Index([f"x{position}" for position in range(X.shape[1])])
+
+
+def take_rows(X: Table, rows: np.ndarray) -> Table:
+    """The rows at the given positions."""
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def take_columns(X: Table, columns: np.ndarray) -> Table:
+    """The columns at the given positions, or under the given mask."""
+    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
+
+
+def to_dense(matrix: Matrix) -> np.ndarray:
+    """An array, for a matrix that is known to be small."""
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def to_csc(matrix: Matrix) -> sparse.csc_array:
+    """A canonical copy with the 32-bit indices that scikit-learn's solvers insist on."""
+    result = sparse.csc_array(matrix, dtype=np.float64, copy=True)
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    if result.nnz < np.iinfo(np.int32).max:
+        result.indices = result.indices.astype(np.int32, copy=False)
+        result.indptr = result.indptr.astype(np.int32, copy=False)
+    return result
+
+
+def entry_columns(matrix: sparse.csc_array) -> np.ndarray:
+    """The column of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
+
+
+def column_range(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest and the largest value of each column."""
+    return to_dense(matrix.min(axis=0)).ravel(), to_dense(matrix.max(axis=0)).ravel()

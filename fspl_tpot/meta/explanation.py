@@ -1,0 +1,178 @@
+"""The facts behind a recommendation, and their wording."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.meta.model import MetaModel, gaps_between
+from fspl_tpot.meta.training_data import FEATURE_PRICE
+from fspl_tpot.scoring.metrics import METRICS
+from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec
+
+
+class Trait(NamedTuple):
+    """Meta-features that say one thing about a table."""
+
+    members: str  #: a regular expression for their names
+    shown: str  #: the one whose value is quoted
+    subject: str
+    value: str
+
+
+TRAITS = (
+    Trait("n_rows|rows_per_class", "n_rows", "its length", "{:,.0f} rows"),
+    Trait("n_columns|columns_per|rows_per_col|n_num", "n_columns", "its width", "{:,.0f} columns"),
+    Trait("n_classes|majority", "majority_share", "its target", "{:.0%} in the commonest value"),
+    Trait("n_categorical", "n_categorical", "its categories", "{:,.0f} such columns"),
+    Trait("gap_", "gap_columns_share", "its missing values", "in {:.0%} of the columns"),
+    Trait("kurt|skew|entropy|variation|anomaly", "kurtosis_mean", "its values", "kurtosis {:.1f}"),
+    Trait("column_corr", "column_correlation_mean", "how alike its columns are", "r = {:.2f}"),
+    Trait(
+        "target_corr|canonical|profile_(significant|linear_fit)",
+        "target_correlation_mean",
+        "how closely single columns follow the target",
+        "r = {:.2f}",
+    ),
+    Trait(
+        "profile_(trees|weights|fit)",
+        "profile_trees_20",
+        "how its signal is spread",
+        "{:.0f}% of it outside the best fifth of the columns",
+    ),
+    Trait(
+        "profile_forest",
+        "profile_forest_error",
+        "how hard it is",
+        "a forest misses by {:.0f} points",
+    ),
+    Trait("landmark_.*_best", "landmark_accuracy_best", "how hard it is", "{:.0f} points at best"),
+    Trait(
+        "landmark_.*_(tree|lasso|svc)$",
+        "landmark_accuracy_tree",
+        "how a tree fared against linear models in quick trials",
+        "{:+.1f} points from their mean",
+    ),
+    Trait(
+        "landmark_.*_(all|half|tenth)$",
+        "landmark_accuracy_su_tenth",
+        "how the best tenth of the columns fared in quick trials",
+        "{:+.1f} points from the mean",
+    ),
+)
+_SHOWN = 3
+_LEAST_EFFECT = 0.02
+_LEAST_GAIN = 0.25
+
+
+class Driver(NamedTuple):
+    """A trait, and the points that it adds to the first pick's lead over its rival."""
+
+    trait: Trait
+    value: float
+    typical: float
+    effect: float
+
+    def __str__(self) -> str:
+        (number,) = re.findall(r"\{.*\}%?", self.trait.value)
+        value, typical = self.trait.value.format(self.value), number.format(self.typical)
+        return f"{self.trait.subject} ({value}; typical: {typical}), worth {self.effect:.2f} points"
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Plain data, so that a pickled selector does not carry the meta-model."""
+
+    rival: PipelineSpec | None  #: the best of the other pipelines, on average over known tables
+    drivers: list[Driver]
+    winners: dict[str, PipelineSpec]  #: the best pipeline on each of the nearest known tables
+    #: The distance to the nearest known table, as a multiple of the largest that is ordinary.
+    novelty: float
+    #: The points that the best selection is expected to add to a next model's score.
+    gain: float | None
+
+    def sentences(self) -> list[str]:
+        said = []
+        if self.rival and self.drivers:
+            said.append(
+                f"What favours it over the usual best alternative ({self.rival.describe()}): "
+                f"{'; '.join(map(str, self.drivers))}."
+            )
+        else:
+            said.append("No property of this table stands out as the cause of that choice.")
+        won = (f"{name} ({spec.describe()})" for name, spec in self.winners.items())
+        said.append(f"The nearest known tables, and what won there: {'; '.join(won)}.")
+        if self.novelty > 1:
+            said.append(
+                "This table is unlike any that the meta-model learnt from, so trust a race on its "
+                "rows more than these figures."
+            )
+        if self.gain is not None and self.gain < _LEAST_GAIN:
+            said.append(
+                "Selection is unlikely to help a next model's score here: the best is expected to "
+                f"change it by {round(self.gain, 1) + 0:+.1f} points. It can still give a "
+                "narrower table."
+            )
+        return said
+
+
+def regret_bound(expected: float) -> float:
+    """What the true regret stays under, about nine times in ten. It has a long upper tail."""
+    return 2.3 * expected + 1
+
+
+def explain_choice(
+    model: MetaModel, features: pd.Series, metric: str, first: str, offered: list[str]
+) -> Explanation:
+    """The grounds for picking ``first`` among the candidates ``offered``."""
+    regrets = model.experience.regrets(metric)[offered]
+    distances = model.distances(features, scoring=metric).nsmallest(_SHOWN)
+    winners = regrets.loc[distances.index].idxmin(axis=1)
+    rival = regrets.mean().drop(first).idxmin() if len(offered) > 1 else None
+    return Explanation(
+        rival and PipelineSpec.from_name(rival),
+        _drivers(model, features, metric, first, rival) if rival else [],
+        {table: PipelineSpec.from_name(name) for table, name in winners.items()},
+        distances.iloc[0] / _ordinary_distance(model, metric),
+        _gain(model, features),
+    )
+
+
+def _drivers(
+    model: MetaModel, features: pd.Series, metric: str, first: str, rival: str
+) -> list[Driver]:
+    """Each trait in turn is made typical, and the lead that goes with it is its effect."""
+    typical = model.experience.inputs(metric).median()
+    actual = features[typical.index]
+    traits = [trait for trait in TRAITS if trait.shown in typical]
+    masks = [[bool(re.match(trait.members, name)) for name in typical.index] for trait in traits]
+    rows = np.vstack([actual, *(np.where(mask, typical, actual) for mask in masks)])
+    predicted = model.predict(pd.DataFrame(rows, columns=typical.index), scoring=metric)
+    lead, *others = predicted[rival] - predicted[first]
+    drivers = [
+        Driver(trait, actual[trait.shown], typical[trait.shown], lead - other)
+        for trait, other in zip(traits, others, strict=True)
+        if lead - other >= _LEAST_EFFECT
+    ]
+    return sorted(drivers, key=lambda driver: -driver.effect)[:_SHOWN]
+
+
+def _ordinary_distance(model: MetaModel, metric: str) -> float:
+    """All but one in fifty known tables have one of another family within this distance."""
+    known = model.experience.inputs(metric)
+    families = pd.factorize(model.experience.tables["family"])[0]
+    strangers = families[:, None] != families
+    if not strangers.any():
+        return np.inf
+    nearest = np.where(strangers, gaps_between(known, known), np.inf).min(axis=1)
+    return float(np.quantile(nearest, 0.98)) or np.inf
+
+
+def _gain(model: MetaModel, features: pd.Series) -> float | None:
+    predicted = model.predict(features.to_frame().T, scoring=METRICS[model.task].next_model).iloc[0]
+    if NO_SELECTION.name not in predicted or len(predicted) < 2:
+        return None
+    unpriced = predicted - FEATURE_PRICE * model.experience.kept.mean()
+    return float(unpriced[NO_SELECTION.name] - unpriced.drop(NO_SELECTION.name).min())

@@ -1,0 +1,128 @@
+"""A meta-model's training table: a meta-dataset with its repeats averaged and its gaps closed."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.data.target import TASKS
+from fspl_tpot.meta.dataset import MetaDataset
+from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.landmarks import LANDMARKS
+from fspl_tpot.meta.profile import PROFILE
+from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.scoring.metrics import METRICS, NEXT_MODEL
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import NONE
+
+#: The points of a next model's score that dropping every column would be worth. Without a
+#: price on columns, "keep all" would be the safe answer nearly everywhere.
+FEATURE_PRICE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """Frames with a row a table, all in one order."""
+
+    tables: pd.DataFrame  #: hash, family and source
+    features: pd.DataFrame
+    scores: dict[str, pd.DataFrame]  #: by metric, in points; a column a candidate
+    kept: pd.DataFrame  #: the share of the columns that each candidate kept
+
+    @classmethod
+    def of(cls, meta: MetaDataset) -> "TrainingData":
+        """Take the candidates that most tables have. A failure counts as the table's worst."""
+        if len(meta) < 2:
+            raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
+        stale = meta.features["version"] != meta.features["feature"].map(FEATURE_VERSIONS)
+        features = meta.feature_table().drop(columns=meta.features.loc[stale, "feature"].unique())
+        features = features[[name for name in FEATURE_VERSIONS if name in features]]
+        scored = meta.score_table().notna()
+        candidates = scored.columns[scored[scored.any(axis=1)].mean() > 0.5]
+        runs = meta.scores.loc[meta.scores["candidate"].isin(candidates)].groupby("hash")
+        hashes = meta.tables.set_index("name").loc[scored.index, "hash"]
+        finished = hashes.map(runs["candidate"].nunique()) == len(candidates)
+        usable = finished & scored[candidates].any(axis=1) & features.notna().all(axis=1)
+        if usable.sum() < 2 or features.empty:
+            raise ValueError("Fewer than two tables are complete. Run the build to its end.")
+        if not usable.all():
+            message = f"Leaving out {(~usable).sum()} tables that the build has not finished."
+            warnings.warn(message, stacklevel=2)
+
+        def table(metric: str) -> pd.DataFrame:
+            return meta.score_table(metric).loc[usable, candidates]
+
+        def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
+            return scores.where(scores.notna(), scores.min(axis=1), axis=0)
+
+        features, metrics = features[usable], METRICS[meta.protocol.task].learnt
+        return cls(
+            meta.tables.set_index("name").loc[features.index, ["hash", "family", "source"]],
+            features,
+            {metric: (100 * worst_for_failures(table(metric))).round(3) for metric in metrics},
+            table("columns").div(features["n_columns"], axis=0).fillna(1.0).round(3),
+        )
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+    @property
+    def task(self) -> str:
+        return next(task for task in TASKS if METRICS[task].next_model in self.scores)
+
+    def metric(self, scoring: str | None) -> str:
+        """A checked ``scoring``; None stands for accuracy or R²."""
+        scoring = METRICS[self.task].model[0] if scoring is None else scoring
+        check_choice(f"For {self.task}, scoring", scoring, self.scores)
+        return scoring
+
+    def inputs(self, metric: str) -> pd.DataFrame:
+        """The meta-features that predict a metric: landmarks, or for a next model the profile."""
+        has_profile = not set(PROFILE).isdisjoint(self.features)
+        unused = LANDMARKS if metric in NEXT_MODEL and has_profile else PROFILE
+        return self.features.loc[:, ~self.features.columns.isin(unused)]
+
+    def take(self, rows: np.ndarray) -> "TrainingData":
+        """Some of the tables, by position or by mask."""
+        scores = {metric: frame.iloc[rows] for metric, frame in self.scores.items()}
+        parts = (self.tables, self.features, self.kept)
+        tables, features, kept = (frame.iloc[rows] for frame in parts)
+        return TrainingData(tables, features, scores, kept)
+
+    def regrets(self, metric: str) -> pd.DataFrame:
+        """Points below each table's best candidate.
+
+        For the next model's score, columns have a price. For the embedded model's metrics, a
+        candidate without an embedded model is left out.
+        """
+        scores = self.scores[self.metric(metric)]
+        if metric in NEXT_MODEL:
+            scores = scores - FEATURE_PRICE * self.kept
+        else:
+            scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded != NONE]]
+        return scores.rsub(scores.max(axis=1), axis=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tables": self.tables.rename_axis("name").reset_index().to_dict("list"),
+            "features": self.features.to_dict("list"),
+            "candidates": self.kept.columns.tolist(),
+            "scores": {metric: frame.to_numpy().tolist() for metric, frame in self.scores.items()},
+            "kept": self.kept.to_numpy().tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "TrainingData":
+        tables = pd.DataFrame(data["tables"]).set_index("name")
+
+        def by_candidate(rows: list[list[float]]) -> pd.DataFrame:
+            return pd.DataFrame(np.array(rows), index=tables.index, columns=data["candidates"])
+
+        return cls(
+            tables,
+            pd.DataFrame(data["features"], index=tables.index),
+            {metric: by_candidate(rows) for metric, rows in data["scores"].items()},
+            by_candidate(data["kept"]),
+        )

@@ -1,0 +1,1 @@
+"""Metrics, users' scorers and the downstream models."""

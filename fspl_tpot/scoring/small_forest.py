@@ -1,0 +1,71 @@
+"""Bagged scikit-learn trees, without the set-up that is most of a small forest's time."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.target import is_continuous
+
+
+@dataclass(frozen=True, eq=False)
+class SmallForest:
+    """Fitted trees, and how often each drew each training row."""
+
+    classes_: np.ndarray
+    trees: list[Any]
+    draws: np.ndarray
+    #: Regression trees see a standardised target, since they take tiny variances for zero.
+    mean: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        return np.mean([t.tree_.compute_feature_importances() for t in self.trees], axis=0)
+
+    def predict_proba(self, X: Matrix) -> np.ndarray:
+        return self._each(X).mean(axis=0)
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self._each(X).mean(axis=0)[:, 0]
+
+    def out_of_bag(self, X: Matrix) -> np.ndarray:
+        """The outputs for the training rows, each from the trees that did not draw it."""
+        return np.average(self._each(X), axis=0, weights=self._unseen())
+
+    def _unseen(self) -> np.ndarray:
+        unseen = (self.draws == 0)[:, :, None] + 1e-9
+        return np.repeat(unseen, max(len(self.classes_), 1), axis=2)
+
+    def _each(self, X: Matrix) -> np.ndarray:
+        X = _single_precision(X, "csr")
+        outputs = [tree.tree_.predict(X).reshape(X.shape[0], -1) for tree in self.trees]
+        return self.mean + self.scale * np.array(outputs)
+
+
+def fit_trees(X: Matrix, y: np.ndarray, seed: int, count: int, **options: Any) -> SmallForest:
+    """Trees on bootstrap samples. A split tries √features of them, or twice that for regression."""
+    X, random = _single_precision(X, "csc"), np.random.RandomState(seed)
+    kind, classes, mean, scale = DecisionTreeClassifier, np.unique(y), 0.0, 1.0
+    options["max_features"] = "sqrt"
+    if is_continuous(y):
+        kind, classes, mean, scale = DecisionTreeRegressor, np.empty(0), y.mean(), y.std() or 1.0
+        options["max_features"] = min(math.ceil(2 * math.sqrt(X.shape[1])), X.shape[1])
+        y, options = (y - mean) / scale, {"min_samples_leaf": 3, **options}
+    trees, draws = [], []
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for _ in range(count):
+            draws.append(np.bincount(random.randint(len(y), size=len(y)), minlength=len(y)))
+            tree = kind(random_state=random, **options)
+            trees.append(tree.fit(X, y, sample_weight=draws[-1].astype(float), check_input=False))
+    return SmallForest(classes, trees, np.array(draws), mean, scale)
+
+
+def _single_precision(X: Matrix, layout: str) -> Matrix:
+    X = X.astype(np.float32)
+    return X.asformat(layout).sorted_indices() if sparse.issparse(X) else X

@@ -1,0 +1,1 @@
+"""The paper's evaluation of the meta-model, and its baselines."""

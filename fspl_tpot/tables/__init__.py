@@ -1,1 +1,0 @@
-"""From a user's file or frame to a matrix: column kinds, encoding, target and folds."""

@@ -1,0 +1,41 @@
+import pytest
+
+from fspl_tpot.io.reading import FileFormat
+from fspl_tpot.io.training_file import TrainingFile
+
+AMOUNTS = [440 + 101 * i for i in range(40)]
+
+
+def read(tmp_path, labels, sep=",", x="0.5", **form):
+    rows = (f'"{x}"{sep}"{label}"' for label in labels)
+    (tmp_path / "t.csv").write_text("\n".join([f"x{sep}y", *rows]))
+    return TrainingFile.read(tmp_path / "t.csv", FileFormat(**form), "y")
+
+
+@pytest.mark.parametrize("spelling", ["{:,}", "{:+}", "{}%", "${:,.2f}"])
+def test_a_target_of_numbers_is_read_like_any_column(tmp_path, spelling):
+    problem = read(tmp_path, map(spelling.format, AMOUNTS))
+    assert (problem.task, problem.y.tolist()) == ("regression", AMOUNTS)
+
+
+def test_the_files_decimal_mark_holds_for_the_target(tmp_path):
+    labels = [f"{amount:,}".replace(",", ".") for amount in AMOUNTS]
+    assert read(tmp_path, labels, ";", "0,5").y.tolist() == AMOUNTS
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["007", "8"], ["+1", "-1"], ["5%", "10%"], ["1.1", "1.10"], ["none", "1"], ["True", "False"]],
+)
+def test_labels_keep_their_spelling(tmp_path, labels):
+    assert read(tmp_path, labels).y.tolist() == labels
+
+
+def test_a_dash_among_measurements_is_a_missing_target(tmp_path):
+    with pytest.raises(ValueError, match="in 1 of 41 rows"):
+        read(tmp_path, ["-", *AMOUNTS])
+
+
+def test_one_column_of_lists_does_not_set_the_decimal_mark(tmp_path):
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        read(tmp_path, map("{:,}".format, AMOUNTS), x="1,2")
