@@ -1,0 +1,109 @@
+"""Models that the released code pickled still load, and answer as they did."""
+
+import io
+import json
+import lzma
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from typer.testing import CliRunner
+
+import fspl_tpot
+from fspl_tpot.cli import app
+
+FOLDER = Path(__file__).parents[1] / "fixtures" / "released-c15c959"
+RELEASED = json.loads((FOLDER / "pickles.json").read_text())
+MODELS, WRITTEN = RELEASED["models"], RELEASED["versions"]
+
+pytestmark = [
+    pytest.mark.skipif(
+        version("scikit-learn") != WRITTEN["scikit-learn"],
+        reason=f"The pickles were written under scikit-learn {WRITTEN['scikit-learn']}.",
+    ),
+    pytest.mark.skipif(
+        any(
+            int(version(name).split(".")[0]) < int(WRITTEN[name].split(".")[0])
+            for name in ("numpy", "pandas")
+        ),
+        reason="The pickles were written under a later major version of NumPy or pandas.",
+    ),
+]
+
+LOAD_ALL = """
+import json, pathlib, sys
+import joblib
+
+assert "fspl_tpot" not in sys.modules
+models = {path.name: joblib.load(path) for path in pathlib.Path(sys.argv[1]).glob("*.pkl.xz")}
+print(json.dumps({name: type(model).__name__ for name, model in models.items()}))
+"""
+
+
+def load(name):
+    return joblib.load(FOLDER / f"{name}.pkl.xz")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_pickle_answers_as_it_did(name, cases):
+    then, model = MODELS[name], load(name)
+    kind = Pipeline if then["class"] == "Pipeline" else getattr(fspl_tpot, then["class"])
+    assert isinstance(model, kind)
+    now = cases.behaviour(model, *cases.table(*then["table"])[2:])
+    assert list(cases.differences(now, then["answers"])) == []
+    assert then["class"] in repr(model)
+    if then["explains"]:
+        assert isinstance(text := model.explain(), str)
+        assert text.strip()
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name]["parameters"]])
+def test_a_pickled_estimator_can_be_cloned(name):
+    """A parameter that was added since the release needs a value in old pickles too."""
+    model = load(name)
+    assert set(MODELS[name]["parameters"]) <= set(model.get_params())
+    assert clone(model).get_params().keys() == model.get_params().keys()
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_pickled_learners_can_still_be_fitted(task, cases):
+    learners = load("search-all-learners").learners
+    X, y, X_test, _ = cases.table("numeric", task)
+    for name in cases.LEARNERS:
+        values = {key: kind.default for key, kind in learners[name].parameters.items()}
+        gene = fspl_tpot.Gene.simple("fisher", 0.5, name, **values)
+        old, new = (
+            gene.to_pipeline(outputs=int(task == "regression"), learners=each).fit(X, y)
+            for each in (learners, fspl_tpot.LEARNERS)
+        )
+        np.testing.assert_allclose(old.predict(X_test), new.predict(X_test), err_msg=name)
+
+
+def test_the_pickles_load_in_a_process_that_has_imported_nothing_of_ours():
+    run = subprocess.run([sys.executable, "-c", LOAD_ALL, FOLDER], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    expected = {f"{name}.pkl.xz": then["class"] for name, then in MODELS.items()}
+    assert expected.items() <= json.loads(run.stdout).items()
+
+
+@pytest.mark.parametrize("task", RELEASED["command_line"])
+def test_a_model_from_fspl_search_predicts_as_it_did(task, cases, tmp_path):
+    then, path, rows = RELEASED["command_line"][task], tmp_path / "m.joblib", "new-rows.csv"
+    path.write_bytes(lzma.decompress((FOLDER / f"cli-search-{task}.pkl.xz").read_bytes()))
+    result = CliRunner().invoke(app, ["predict", str(path), str(FOLDER / rows), *then["flags"]])
+    assert result.exit_code == 0, result.output
+    now = cases.plain(pd.read_csv(io.StringIO(result.stdout)))
+    assert list(now) == list(then["predictions"])
+    assert list(cases.differences(now, then["predictions"])) == []
+
+    model = joblib.load(path)
+    direct = cases.plain(model.predict(pd.read_csv(FOLDER / rows)))
+    assert list(cases.differences(direct, then["predictions"]["prediction"])) == []
+    assert repr(clone(model)) == repr(model)
