@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_limits
 from fspl_tpot import FSPLSelector, TableEncoder
 from fspl_tpot.data.splits import make_folds, sample_rows
 from fspl_tpot.data.target import encode_target, is_continuous
-from fspl_tpot.scoring.metrics import METRICS, auc_or_r2
+from fspl_tpot.scoring.metrics import TASKS, auc_or_r2
 from fspl_tpot.scoring.predictions import outputs_of, width_of
 
 ROWS = 600
@@ -164,7 +164,7 @@ def main():
     for table in [] if arguments.report else tables.to_dict("records"):
         model = model_without(table["family"], task)
         # A process refits the meta-model once, for all its selections. That is not timed.
-        model.predict(model.experience.features[:1], scoring=METRICS[task].next_model)
+        model.predict(model.experience.features[:1], scoring=TASKS[task].downstream_metric)
         methods = PEERS | {
             "fspl": partial(fspl, model=model),
             "fspl without a race": partial(fspl, model=model, k=1),

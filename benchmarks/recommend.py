@@ -11,12 +11,12 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
+from fspl_tpot.data.tasks import DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.estimators.selector import usual_candidates
 from fspl_tpot.meta.explanation import regret_bound
 from fspl_tpot.meta.shortlist import complementary, scenarios
 from fspl_tpot.meta.training import family_folds
 from fspl_tpot.meta.training_data import FEATURE_PRICE, TrainingData
-from fspl_tpot.scoring.metrics import METRICS, NEXT_MODEL
 from fspl_tpot.selection.spec import NO_SELECTION
 
 LENGTHS = (1, 2, 3, 5, 8)
@@ -36,23 +36,26 @@ def cost() -> None:
     )
 
 
-def held_out(experience: TrainingData, metric: str):
+def held_out(training: TrainingData, metric: str):
     """Each table's meta-features and predicted regrets, by a model that has not seen its family."""
-    for train, test in family_folds(experience, 5, seed=0, least=2):
-        model, new = MetaModel().fit(experience.take(train)), experience.take(test).features
+    for train, test in family_folds(training, 5, seed=0, least=2):
+        model, new = MetaModel().fit(training.take(train)), training.take(test).features
         for name, predicted in model.predict(new, scoring=metric).iterrows():
             yield model, new.loc[name], predicted
 
 
-def shortlists(meta: MetaDataset, experience: TrainingData, metric: str) -> None:
+def shortlists(meta: MetaDataset, training: TrainingData, metric: str) -> None:
     """Race k candidates on one repeat and score the winner on the other, against racing all."""
     repeats = [100 * meta.score_table(metric, repeat=repeat) for repeat in (0, 1)]
-    if metric in NEXT_MODEL:
-        repeats = [scores - FEATURE_PRICE * experience.kept for scores in repeats]
-    true, rows, covered = experience.regrets(metric), [], []
-    usual = [spec.name for spec in usual_candidates(MetaModel().fit(experience))]
-    for model, features, predicted in held_out(experience, metric):
-        name, offered = features.name, predicted[usual] if metric in NEXT_MODEL else predicted
+    if metric in DOWNSTREAM_METRICS:
+        repeats = [scores - FEATURE_PRICE * training.kept for scores in repeats]
+    true, rows, covered = training.regrets(metric), [], []
+    usual = [spec.name for spec in usual_candidates(MetaModel().fit(training))]
+    for model, features, predicted in held_out(training, metric):
+        name, offered = (
+            features.name,
+            predicted[usual] if metric in DOWNSTREAM_METRICS else predicted,
+        )
         covered.append(true.loc[name, offered.idxmin()] <= regret_bound(offered.min()))
         ways = scenarios(model, features, offered, metric)
         average = model.experience.regrets(metric).mean()[offered.index]
@@ -74,15 +77,15 @@ def shortlists(meta: MetaDataset, experience: TrainingData, metric: str) -> None
     print(frame.pivot_table("points lost", "list", "k").round(2))
 
 
-def candidates(meta: MetaDataset, experience: TrainingData, metric: str) -> None:
+def candidates(meta: MetaDataset, training: TrainingData, metric: str) -> None:
     """What each one-stage method does for the next model, on tables of 15 columns or more."""
-    scores = experience.scores[metric]
+    scores = training.scores[metric]
     figures = {
         "gain": scores.sub(scores[NO_SELECTION.name], axis=0),
-        "kept": experience.kept,
+        "kept": training.kept,
         "seconds": meta.score_table("seconds"),
     }
-    wide = experience.features["n_columns"] >= 15
+    wide = training.features["n_columns"] >= 15
     means = pd.DataFrame({name: frame[wide].mean() for name, frame in figures.items()})
     print(f"\n{wide.sum()} tables")
     print(means.filter(regex="none|@1.0", axis=0).round(2).to_string())
@@ -90,9 +93,9 @@ def candidates(meta: MetaDataset, experience: TrainingData, metric: str) -> None
 
 if __name__ == "__main__":
     cost()
-    for task, metrics in METRICS.items():
+    for task, metrics in TASKS.items():
         meta = MetaDataset.shipped(task)
-        experience = TrainingData.of(meta)
-        for metric in (metrics.model[0], metrics.next_model):
-            shortlists(meta, experience, metric)
-        candidates(meta, experience, metrics.next_model)
+        training = TrainingData.of(meta)
+        for metric in (metrics.metrics[0], metrics.downstream_metric):
+            shortlists(meta, training, metric)
+        candidates(meta, training, metrics.downstream_metric)

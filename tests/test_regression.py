@@ -12,7 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fspl_tpot as fspl
-from fspl_tpot.scoring.metrics import METRICS, model_metrics
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.tasks import TASKS
+from fspl_tpot.scoring.metrics import model_metrics
 from fspl_tpot.selection.embedded import EMBEDDED
 
 
@@ -53,10 +55,12 @@ def test_metrics_agree_with_scikit_learn(numbers):
     X, y = numbers
     guess = 5000 + 200 * X[:, 0]
     expected = [r2_score(y, guess), d2_absolute_error_score(y, guess)]
-    assert list(model_metrics(y, guess[:, None]).values()) == pytest.approx(expected)
+    assert list(model_metrics(encode_target(y, len(y)), guess[:, None]).values()) == pytest.approx(
+        expected
+    )
 
 
-@pytest.mark.parametrize("scoring", METRICS["regression"].learnt)
+@pytest.mark.parametrize("scoring", TASKS["regression"].learnt_metrics)
 def test_a_recommendation_predicts_numbers(scoring, numbers):
     X, y = numbers
     advice = fspl.recommend(X[::2], y[::2], scoring=scoring)

@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from fspl_tpot.runtime.checks import install_hint
+from fspl_tpot.runtime.extras import install_hint
 
 _INSTALL = install_hint("tpot") + ' (for 0.12) or ".[tpot1]"'
 _FRONT_DOORS = ("tpot_config(X, y) as config_dict", "tpot_search_space(X, y) as search_space")

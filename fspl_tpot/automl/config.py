@@ -1,5 +1,6 @@
 """What TPOT's own classes take: a ``config_dict`` for 0.12, and a search space for TPOT 1."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from fspl_tpot.automl.grids import Config, extend_grids, working_operators
 from fspl_tpot.automl.plan import distinct
 from fspl_tpot.automl.seeds import gene_seeds
 from fspl_tpot.data.containers import Table, as_table, column_names
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.target import REGRESSION, Labels, encode_target
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
@@ -64,8 +66,8 @@ def tpot_config(
             f"base must be a config dict, such as tpot.config.classifier_config_dict_light; "
             f"got {base!r}."
         )
-    X, labels, specs = _shortlist(X, y, k, scoring, task, model)
-    genes = gene_seeds(search, labels.task)
+    X, target, specs = _shortlist(X, y, k, scoring, task, model)
+    genes = gene_seeds(search, target.task)
     ours: Config = {
         "fspl_tpot.FilterEmbeddedSelector": {
             name: list(dict.fromkeys(getattr(spec, name) for spec in specs))
@@ -73,7 +75,7 @@ def tpot_config(
         },
         "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
     }
-    config = extend_grids(working_operators(X, labels) if base is None else base, [])
+    config = extend_grids(working_operators(X, target) if base is None else base, [])
     for path, grid in ours.items():
         for name, values in grid.items():
             known = config.setdefault(path, {}).get(name, [])
@@ -128,8 +130,8 @@ def tpot_search_space(
             f"base must be a SearchSpace, such as tpot.config.get_search_space('classifiers'); "
             f"got {base!r}."
         )
-    X, labels, specs = _shortlist(X, y, k, scoring, task, model)
-    genes = gene_seeds(search, labels.task)
+    X, target, specs = _shortlist(X, y, k, scoring, task, model)
+    genes = gene_seeds(search, target.task)
     # TPOT 1 passes gaps on, so the first step fills them, from each fold's training rows.
     gaps = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
     selectors = [[spec.to_selector()] for spec in specs] + [steps[:1] for steps in genes]
@@ -144,14 +146,14 @@ def tpot_search_space(
             spaces.choice(first), spaces.choice([base, *votes]) if votes else base
         )
     # TPOT 1 numbers the classes itself, and its default score needs probabilities.
-    config = working_operators(X, Labels(labels.values, np.unique(labels.values)))
+    config = working_operators(X, replace(target, classes=np.unique(target.values)))
     config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
     return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
 
 
 def _shortlist(
     X: Table, y: Any, k: int, scoring: Any, task: str, model: MetaModel | PathLike | None
-) -> tuple[Table, Labels, list[PipelineSpec]]:
+) -> tuple[Table, Target, list[PipelineSpec]]:
     X = as_table(X)
     dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
     positions = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
@@ -161,12 +163,12 @@ def _shortlist(
             f"{column_names(X)[positions[:5]].tolist()}. FSPLTPOTClassifier and FSPLTPOTRegressor "
             "encode them for you."
         )
-    labels = encode_target(y, X.shape[0], task)
-    warn_of_dominant_class(labels, scoring)
-    warn_of_leaks(X, labels.values)
-    metric = Scorer(scoring, labels.classes).metric
-    found = shortlist_for(X, labels.values, k=k, metric=metric, model=model, without=["missing"])
-    return X, labels, found.pipelines
+    data = validate_input(X, y, task=task)
+    target = data.target
+    warn_of_dominant_class(target, scoring)
+    metric = Scorer(scoring, target).metric
+    found = shortlist_for(data, k=k, metric=metric, model=model, without=["missing"])
+    return X, target, found.pipelines
 
 
 def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
 from typing import Any
@@ -23,18 +24,20 @@ from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, starts_with_selection
 from fspl_tpot.automl.trials import CrossValidation, OutOfTime, Trials
 from fspl_tpot.data.containers import Matrix, Table
-from fspl_tpot.data.encoder import TableEncoder, check_names
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.splits import make_folds, warn_of_small_classes
-from fspl_tpot.data.target import CLASSIFICATION, Labels
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.encoder import fitted_encoder
+from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.splits import warn_of_small_classes
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.estimators.base_search import Classifies, Regresses, Search
 from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.checks import check_choice, check_minutes
 from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.parameters import check, one_of, to_seconds
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed, global_generators_restored
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
@@ -81,44 +84,42 @@ class _WarmTPOT(Search):
 
         No group of ``groups`` is on both sides of a fold.
         """
-        check_choice("mode", self.mode, ("seed", "constrain", "cold"))
+        check("mode", self.mode, one_of("seed", "constrain", "cold"))
         check_scalar(self.population_size, "population_size", Integral, min_val=2)
         if self.generations is not None:
             check_scalar(self.generations, "generations", Integral, min_val=0)
         elif self.max_time_mins is None:
             raise ValueError("Set max_time_mins or generations, or the search would never end.")
         budget = Budget(
-            check_minutes("max_time_mins", self.max_time_mins),
-            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
+            to_seconds(self.max_time_mins),
+            to_seconds(self.max_eval_time_mins),
         )
         given = own_seeds(self.seeds, self._task) + gene_seeds(self.search, self._task)
-        X = check_names(self, X, reset=True)
-        labels = self._encode(y, X.shape[0])
-        warn_of_small_classes(labels, self.cv)
-        warn_of_dominant_class(labels, self.scoring)
-        warn_of_leaks(X, labels.values)
-        seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, labels.classes)
-        folds = make_folds(labels.values, self.cv, seed=seed, groups=groups)
+        data = self._validate_input(X, y, groups=groups)
+        target = data.target
+        warn_of_small_classes(target, self.cv)
+        warn_of_dominant_class(target, self.scoring)
+        seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, target)
+        folds = data.split(self.cv, seed)
         budget.n_folds = len(folds)
-        encoder = TableEncoder().set_output(transform="default")
-        matrix = encoder.fit_transform(X)
+        table = fit_encoding(data.features)
+        encoder = fitted_encoder(table.encoding, data.raw).set_output(transform="default")
+        matrix = table.filled
         matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
         planned = self.population_size * (1 + (self.generations or 0))
         with (
             progress_bar("TPOT", show=self.verbose > 0) as report,
-            Workers(
-                CrossValidation(matrix, labels.values, folds, scorer, seed), self.n_jobs
-            ) as pool,
+            Workers(CrossValidation(matrix, data, folds, scorer, seed), self.n_jobs) as pool,
         ):
             import_tpot()  # Before the workers are forked, so that none imports it again.
-            plan = self._plan(X, matrix, labels.values, given, scorer.metric, seed)
+            plan = self._plan(data, matrix, given, scorer.metric, seed)
             trials = Trials(pool, budget, math.inf if self.generations is None else planned, report)
-            self._evolve(plan, matrix, labels.values, trials)
+            self._evolve(plan, matrix, target, trials)
         winner = _winner(plan, trials)
         with inner_fits():
             model = seeded_pipeline(winner, seed)
             model = AdaptedClassifier(model) if self._task == CLASSIFICATION else model
-            model.fit(matrix, labels.original)
+            model.fit(matrix, target.labels)
         self.fitted_pipeline_ = self._adopt(Pipeline([("encode", encoder), ("model", model)]))
         self.best_pipeline_ = describe(winner)
         self.best_score_ = trials.best.score if trials.best else np.nan
@@ -147,9 +148,8 @@ class _WarmTPOT(Search):
 
     def _plan(
         self,
-        X: Table,
+        data: Dataset,
         matrix: Matrix,
-        y: np.ndarray,
         given: list[Steps],
         metric: str,
         seed: int,
@@ -162,7 +162,7 @@ class _WarmTPOT(Search):
         self.recommendation_ = None
         if self.mode != "cold":
             self.recommendation_ = shortlist_for(
-                X, y, metric=metric, model=self.model, without=["missing"], seed=seed
+                data, metric=metric, model=self.model, without=["missing"], seed=seed
             )
             specs = self.recommendation_.pipelines
             selections = [spec.to_selector() for spec in specs]
@@ -176,18 +176,18 @@ class _WarmTPOT(Search):
             self.population_size,
             self.generations,
             seed,
-            working_operators(matrix, Labels(y, np.unique(y))),
+            working_operators(matrix, replace(data.target, classes=np.unique(data.target.values))),
             cold=self.mode == "cold",
             seeds=seeds,
             selections=[step for [step] in distinct([step] for step in selections)],
             constrained=constrained,
         )
 
-    def _evolve(self, plan: Plan, matrix: Matrix, y: np.ndarray, trials: Trials) -> None:
+    def _evolve(self, plan: Plan, matrix: Matrix, target: Target, trials: Trials) -> None:
         generation = import_module(f"fspl_tpot.automl.tpot{installed_generation()}")
         with global_generators_restored(), trials.budget.until_interrupted(), suppress(OutOfTime):
             trials.score(plan.seeds, "seed")
-            generation.evolve(plan, matrix, y, trials)
+            generation.evolve(plan, matrix, target, trials)
 
 
 class FSPLTPOTClassifier(Classifies, _WarmTPOT):

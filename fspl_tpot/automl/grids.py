@@ -14,7 +14,8 @@ from scipy import sparse
 from fspl_tpot.automl.source import defaults, describe, import_path, settings
 from fspl_tpot.automl.steps import Steps
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Labels
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
 from fspl_tpot.selection.embedded import EMBEDDED
 
@@ -44,13 +45,13 @@ _DEPTHS = [2, 3, 4, 6, 8, 10]
 _EMBEDDED = {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]}
 
 
-def working_operators(X: Table, labels: Labels) -> Config:
+def working_operators(X: Table, target: Target) -> Config:
     """TPOT's usual predictors and transformers, as far as they run on this table, and ours.
 
     TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
     """
-    predictors = _classifiers if labels.task == CLASSIFICATION else _regressors
-    config: Config = predictors(X, labels) | {
+    predictors = _classifiers if target.task == CLASSIFICATION else _regressors
+    config: Config = predictors(X, target) | {
         "sklearn.preprocessing.MaxAbsScaler": {},
         "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
         "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
@@ -67,7 +68,7 @@ def working_operators(X: Table, labels: Labels) -> Config:
     return deepcopy(config)
 
 
-def _classifiers(X: Table, labels: Labels) -> Config:
+def _classifiers(X: Table, target: Target) -> Config:
     criterion = {"criterion": ["gini", "entropy"]}
     tree = {**criterion, "min_samples_leaf": _LEAVES, "max_depth": _DEPTHS}
     config: Config = {
@@ -89,9 +90,9 @@ def _classifiers(X: Table, labels: Labels) -> Config:
     }
     if X.shape[0] <= MAX_KERNEL_ROWS:
         config["sklearn.svm.SVC"] = {"C": [0.3, 1.0, 3.0, 10.0, 100.0], "max_iter": [100_000]}
-    numbered = labels.classes.tolist() == list(range(len(labels.classes)))
-    if numbered and np.bincount(labels.values).min() > 1:  # It wants 0, 1, ... in every fold.
-        rounds = int(np.clip(300 // len(labels.classes), 10, 100))
+    numbered = target.classes.tolist() == list(range(len(target.classes)))
+    if numbered and np.bincount(target.values).min() > 1:  # It wants 0, 1, ... in every fold.
+        rounds = int(np.clip(300 // len(target.classes), 10, 100))
         config["xgboost.XGBClassifier"] = _boosting(X, rounds)
     if not sparse.issparse(X):
         config["sklearn.naive_bayes.GaussianNB"] = {}
@@ -103,7 +104,7 @@ def _classifiers(X: Table, labels: Labels) -> Config:
     return config
 
 
-def _regressors(X: Table, labels: Labels) -> Config:
+def _regressors(X: Table, target: Target) -> Config:
     return {
         "sklearn.tree.DecisionTreeRegressor": {"min_samples_leaf": _LEAVES, "max_depth": _DEPTHS},
         "sklearn.ensemble.ExtraTreesRegressor": _forest(X),

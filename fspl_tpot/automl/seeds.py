@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.automl.grids import VOTES
 from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, steps_of
-from fspl_tpot.data.target import REGRESSION
+from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.estimators.search import FSPLSearch, FSPLSearchRegressor, GeneSearch
 from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner

@@ -13,7 +13,7 @@ from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.grids import Config, operator_class
 from fspl_tpot.automl.source import defaults, describe, settings
 from fspl_tpot.automl.steps import Steps, starts_with_selection
-from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.selection.base import BaseSelector
 
 _tpot = import_tpot()
 _pipelines, _nodes = _tpot.search_spaces.pipelines, _tpot.search_spaces.nodes
@@ -82,7 +82,7 @@ class LinearSpace:
         transformers = [
             node
             for kind, node in self.nodes.items()
-            if not issubclass(kind, predicts | ColumnSelector)
+            if not issubclass(kind, predicts | BaseSelector)
         ]
         # As often as not, no transformer is the best one.
         self.transformer = choice([*transformers, *[no_step()] * max(len(transformers) // 2, 1)])

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
-from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.selection.base import BaseSelector
 
 Steps: TypeAlias = list[Any]
 
@@ -41,7 +41,7 @@ def set_everywhere(pipeline: Pipeline, parameter: str, value: Any) -> Pipeline:
 
 def starts_with_selection(steps: Steps) -> bool:
     """Whether the first step is one of our selectors."""
-    return isinstance(steps[0], ColumnSelector)
+    return isinstance(steps[0], BaseSelector)
 
 
 def _is(step: Any, name: str) -> bool:

@@ -20,7 +20,7 @@ from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, starts_with_selection, steps_of
 from fspl_tpot.automl.trials import OutOfTime, Trials
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
 
 #: TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
 _PRETEST_COLUMNS = 20
@@ -30,23 +30,23 @@ _ENDLESS = 1_000_000
 _tpot = import_tpot()
 
 
-def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
+def evolve(plan: Plan, X: Matrix, target: Target, trials: Trials) -> None:
     """Run until the generations or the time are used up."""
-    search = (_Regression if is_continuous(y) else _Classification)(
+    search = (_Regression if target.is_regression else _Classification)(
         generations=_ENDLESS if plan.generations is None else plan.generations,
         population_size=plan.population_size,
         random_state=plan.seed,
         disable_update_check=True,
     )
-    search.prepare(plan, plan.config(_default_config(X, y) if plan.cold else None), trials)
+    search.prepare(plan, plan.config(_default_config(X, target) if plan.cold else None), trials)
     with _quietly():
-        search.fit(X, y)
+        search.fit(X, target.values)
     if search.error:
         raise search.error
 
 
-def _default_config(X: Matrix, y: np.ndarray) -> Config:
-    kind = "regressor" if is_continuous(y) else "classifier"
+def _default_config(X: Matrix, target: Target) -> Config:
+    kind = "regressor" if target.is_regression else "classifier"
     name = f"{kind}_config_{'sparse' if sparse.issparse(X) else 'dict'}"
     return deepcopy(getattr(_tpot.config, name))
 

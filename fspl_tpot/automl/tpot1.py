@@ -18,18 +18,18 @@ from fspl_tpot.automl.spaces import LinearSpace, fixed_node, no_step
 from fspl_tpot.automl.steps import steps_of
 from fspl_tpot.automl.trials import Trials
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
 
 _tpot = import_tpot()
 _FIRST_POPULATIONS = 3  # As in TPOT, where none of a first population could be scored.
 
 
-def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
+def evolve(plan: Plan, X: Matrix, target: Target, trials: Trials) -> None:
     """Run until the generations or the time are used up."""
     rng = np.random.default_rng(plan.seed)
     first = [*map(fixed_node, plan.selections), *[no_step()] * (not plan.constrained)]
     ours = LinearSpace(first, plan.config(), plan.seed)
-    space = _default_space(X, y, plan.seed) if plan.cold else ours.space
+    space = _default_space(X, target, plan.seed) if plan.cold else ours.space
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # From TPOT's use of pandas.
         start = [ours.individual(steps, rng) for steps in plan.seeds] or [space.generate(rng)]
@@ -48,12 +48,12 @@ def evolve(plan: Plan, X: Matrix, y: np.ndarray, trials: Trials) -> None:
             evolver.step()
 
 
-def _default_space(X: Matrix, y: np.ndarray, seed: int) -> Any:
+def _default_space(X: Matrix, target: Target, seed: int) -> Any:
     """What TPOT's own classifier or regressor searches."""
     return _tpot.config.template_search_spaces.get_template_search_spaces(
         "linear",
-        classification=not is_continuous(y),
-        n_classes=None if is_continuous(y) else int(y.max()) + 1,
+        classification=not target.is_regression,
+        n_classes=None if target.is_regression else target.n_outputs,
         n_samples=X.shape[0],
         n_features=X.shape[1],
         random_state=seed,

@@ -12,10 +12,11 @@ from sklearn.base import clone
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, set_everywhere, starts_with_selection
 from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold
 from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.workers import Workers
-from fspl_tpot.scoring.predictions import outputs_of, width_of
+from fspl_tpot.scoring.predictions import predict_outputs
 from fspl_tpot.scoring.scorer import Scorer
 
 _SHORTEST_TRIAL = 0.05
@@ -30,7 +31,7 @@ class CrossValidation:
     """A pipeline's mean score. A selection that starts many pipelines is fitted once a fold."""
 
     X: Matrix
-    y: np.ndarray
+    data: Dataset
     folds: list[Fold]
     scorer: Scorer
     seed: int
@@ -41,18 +42,19 @@ class CrossValidation:
         selects, scores = starts_with_selection(steps), []
         for number, (train, test) in enumerate(self.folds):
             X = self.X[:, self._mask(pipeline[0], number)] if selects else self.X
-            model = clone(pipeline[int(selects) :]).fit(X[train], self.y[train])
-            found = outputs_of(model, X[test], width_of(self.y))
+            model = clone(pipeline[int(selects) :]).fit(X[train], self.data.target.values[train])
+            found = predict_outputs(model, X[test], self.data.target)
             if not np.isfinite(found).all():
                 raise ValueError("The predictions are not finite.")
-            rows = self.X[test] if callable(self.scorer.scoring) else None
-            scores.append(self.scorer(found, rows, self.y[test]))
+            scores.append(self.scorer(found, self.data.take(test)))
         return float(np.mean(scores))
 
     def _mask(self, selector: Any, number: int) -> np.ndarray:
         key, train = (describe([selector]), number), self.folds[number][0]
         if key not in self._masks:
-            self._masks[key] = selector.fit(self.X[train], self.y[train]).get_support()
+            self._masks[key] = selector.fit(
+                self.X[train], self.data.target.values[train]
+            ).get_support()
         return self._masks[key]
 
 

@@ -106,10 +106,10 @@ def train(
     from fspl_tpot.runtime.storage import check_outputs
 
     check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
-    experience = TrainingData.of(MetaDataset.load(meta))
+    training = TrainingData.of(MetaDataset.load(meta))
     with on_scheduler(scheduler), progress_bar("Training") as update:
         run = find_gene(
-            experience,
+            training,
             Settings(population, generations, patience),
             loss=loss,
             scoring=scoring,
@@ -119,18 +119,18 @@ def train(
             report=update,
         )
     assert run.best is not None  # Without a time limit, a run scores a gene or raises.
-    model = MetaModel(run.best.gene, found_for=experience.metric(scoring), random_state=seed)
-    model.fit(experience).save(out)
+    model = MetaModel(run.best.gene, found_for=training.metric(scoring), random_state=seed)
+    model.fit(training).save(out)
     first = next(iter(run.records.values()))
-    start, found = (-record.outcome.mean / len(experience) for record in (first, run.best))
+    start, found = (-record.outcome.mean / len(training) for record in (first, run.best))
     if json:
         losses = {"loss": loss, "inner_loss": found, "starting_inner_loss": start}
         search = {"gene": str(run.best.gene), "genes_tried": len(run.records)}
         ending = {"stop_reason": run.stop_reason, "out": out}
-        show_json({"datasets": len(experience), **search, **losses, **ending})
+        show_json({"datasets": len(training), **search, **losses, **ending})
         return
     print(f"Gene (best of {len(run.records)}; stopped by {run.stop_reason}): {run.best.gene}")
-    print(f"Mean {loss} loss on {len(experience)} tables: {found:.3f}; at the start: {start:.3f}")
+    print(f"Mean {loss} loss on {len(training)} tables: {found:.3f}; at the start: {start:.3f}")
     print("The same folds chose the gene, so that flatters it. `fspl evaluate` does not.")
     print(f"Saved to {out}")
 
@@ -173,15 +173,13 @@ def evaluate(
 
     if out:
         check_writable(out / "summary.json" if out.exists() else out)
-    experience = TrainingData.of(MetaDataset.load(meta))
+    training = TrainingData.of(MetaDataset.load(meta))
     if shipped:
-        study = assess_model(
-            MetaModel.shipped(experience.task), experience, scoring=scoring, seed=seed
-        )
+        study = assess_model(MetaModel.shipped(training.task), training, scoring=scoring, seed=seed)
     else:
         with on_scheduler(scheduler), progress_bar("Evaluating") as update:
             study = cross_validate(
-                experience,
+                training,
                 Settings(population, generations, patience),
                 folds=folds,
                 loss=loss,

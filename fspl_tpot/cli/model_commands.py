@@ -132,11 +132,11 @@ def _deadline(minutes: float) -> float:
 def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: bool) -> None:
     from fspl_tpot.data.encoder import set_aside
     from fspl_tpot.estimators.holdout import encoder_of, save_model
-    from fspl_tpot.selection.used_features import columns_read
+    from fspl_tpot.selection.used_features import used_features
 
     save_model(result.model, out)
     names, search = result.model.feature_names_in_, result.search
-    kept = names[columns_read(result.model)].tolist()
+    kept = names[used_features(result.model)].tolist()
     ignored = set_aside(encoder_of(result.model))
     if json:
         show_json(

@@ -45,7 +45,11 @@ def column_names(X: Table) -> pd.Index:
 
 
 def take_rows(X: Table, rows: np.ndarray) -> Table:
-    """The rows at the given positions."""
+    """The rows at the given positions. All rows in their order are not copied."""
+    if len(rows) == X.shape[0] and np.array_equal(rows, np.arange(len(rows))):
+        return X
+    if isinstance(X, sparse.csc_array):
+        return to_csc(X[rows])
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 

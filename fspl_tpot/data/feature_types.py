@@ -1,4 +1,4 @@
-"""What a column that is not plainly numeric holds, and how it becomes numbers."""
+"""The types that a feature can have, how each is inferred, and how its values are parsed."""
 
 import re
 import warnings
@@ -12,16 +12,15 @@ from pandas.api import types
 
 from fspl_tpot.data.parsing import (
     MISSING_NUMBER,
+    are_dates,
+    are_numbers,
     day_first,
     decimal_mark,
     level_of,
     parse_dates,
     parse_number,
-    spell_dates,
-    spell_numbers,
 )
 
-MAX_LEVELS = 32
 _MIN_ROWS_FOR_ID = 20
 _CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?")
 
@@ -31,7 +30,7 @@ class CellError(TypeError, ValueError):
 
 
 def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """Codes, with -1 for a gap, and the values that they stand for."""
+    """Codes, with -1 for a missing value, and the values that they stand for."""
     try:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
@@ -54,10 +53,9 @@ class Number:
     """Numbers, possibly written as text such as ``1,200.50`` or ``12%``."""
 
     kind: ClassVar[str] = "number"
-    suffixes: ClassVar[tuple[str, ...]] = ("",)
     decimal: str = ""  #: empty if the training rows did not show it
 
-    def encode(self, values: pd.Series) -> np.ndarray:
+    def parse(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
         mark = self.decimal or decimal_mark(values.name, distinct) or "."
         numbers = [parse_number(value, mark) for value in distinct]
@@ -66,7 +64,7 @@ class Number:
                 f"Column {values.name!r} holds numbers, but {distinct[numbers.index(None)]!r} is "
                 "not one. Correct it or leave it empty; for another decimal mark use --decimal."
             )
-        return np.array([*numbers, np.nan])[codes, None]
+        return np.array([*numbers, np.nan])[codes]
 
 
 @dataclass(frozen=True)
@@ -74,10 +72,9 @@ class Date:
     """Points in time, as days since 1970 in UTC."""
 
     kind: ClassVar[str] = "date"
-    suffixes: ClassVar[tuple[str, ...]] = ("",)
     day_first: bool | None = None  #: None if the training rows did not show it
 
-    def encode(self, values: pd.Series) -> np.ndarray:
+    def parse(self, values: pd.Series) -> np.ndarray:
         if values.dtype.kind in "iuf":  # As text, 2024 would pass for a year.
             _check_read(values, values * np.nan, "dates", "a date")
         if isinstance(values.dtype, pd.PeriodDtype):
@@ -93,7 +90,7 @@ class Date:
             stamps = parse_dates(values, order)
         _check_read(values, stamps, "dates", "a date in the form 2024-01-31")
         days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
-        return days.to_numpy(dtype=float, na_value=np.nan)[:, None]
+        return days.to_numpy(dtype=float, na_value=np.nan)
 
 
 @dataclass(frozen=True)
@@ -101,9 +98,8 @@ class Duration:
     """Lengths of time, as seconds."""
 
     kind: ClassVar[str] = "number"
-    suffixes: ClassVar[tuple[str, ...]] = ("",)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
+    def parse(self, values: pd.Series) -> np.ndarray:
         spans = values
         if values.dtype.kind != "m":  # pandas would take a bare number for nanoseconds.
             text = values.astype("string")
@@ -111,47 +107,44 @@ class Duration:
             spans = pd.to_timedelta(text.mask(bare), errors="coerce")
         _check_read(values, spans, "durations", "a duration with a unit")
         seconds = spans.dt.total_seconds()
-        return seconds.to_numpy(dtype=float, na_value=np.nan)[:, None]
+        return seconds.to_numpy(dtype=float, na_value=np.nan)
 
 
 @dataclass(frozen=True)
 class Category:
-    """An indicator for each of ``levels``; ``""`` is the gap. Other values are all zeros."""
+    """Levels, of which ``""`` is the missing value. Each of ``levels`` gets an indicator."""
 
     kind: ClassVar[str] = "category"
     levels: tuple[str, ...]
     #: The known levels that need no indicator; None if there were too many to list.
     others: tuple[str, ...] | None = ()
 
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return tuple(f"={level or 'missing'}" for level in self.levels)
-
-    def encode(self, values: pd.Series) -> np.ndarray:
+    def parse(self, values: pd.Series) -> np.ndarray:
+        """Each value's position among the known levels, or -1."""
         codes, distinct = _distinct(values)
-        lookup = np.array(self._places([*distinct, ""]))
-        if self._replace_words(distinct):
+        lookup = np.array(self._positions([*distinct, ""]))
+        if self._numbers_replace_words(distinct):
             raise ValueError(
                 f"Column {values.name!r} held text such as {self.levels[-1]!r} in fit, and now "
                 f"holds {distinct[0]!r}. Pass it as text."
             )
-        return lookup[codes, None] == np.arange(len(self.levels))
+        return lookup[codes]
 
     def unseen(self, values: pd.Series) -> list[Any]:
         """The values that training is known not to have had."""
         distinct = _distinct(values)[1]
-        places = zip(distinct, self._places(distinct), strict=True)
+        places = zip(distinct, self._positions(distinct), strict=True)
         return [] if self.others is None else [value for value, place in places if place < 0]
 
-    def _replace_words(self, distinct: list[Any]) -> bool:
+    def _numbers_replace_words(self, distinct: list[Any]) -> bool:
         """Whether training had words, and these are new values, none of which is text."""
         if not distinct or any(isinstance(value, str) for value in distinct):
             return False
         known = [level for level in (*self.levels, *(self.others or ())) if level]
-        are_words = all(level[0].isalpha() and not spell_numbers([level]) for level in known)
-        return bool(known) and are_words and max(self._places(distinct)) < 0
+        are_words = all(level[0].isalpha() and not are_numbers([level]) for level in known)
+        return bool(known) and are_words and max(self._positions(distinct)) < 0
 
-    def _places(self, values: list[Any]) -> list[int]:
+    def _positions(self, values: list[Any]) -> list[int]:
         """Positions among the known levels. Letter case counts only where training had both."""
         exact = {level: i for i, level in enumerate((*self.levels, *(self.others or ())))}
         folded = {level.casefold(): i for level, i in exact.items()}
@@ -165,17 +158,16 @@ class SetAside:
     """An identifier or free text. Nearly every row has its own value, so none can be learnt."""
 
     kind: ClassVar[str] = "set aside"
-    suffixes: ClassVar[tuple[str, ...]] = ()
 
-    def encode(self, values: pd.Series) -> np.ndarray:
-        return np.empty((len(values), 0))
-
-
-Column = Number | Date | Duration | Category | SetAside
+    def parse(self, values: pd.Series) -> np.ndarray:
+        return np.zeros(len(values))
 
 
-def learn_column(values: pd.Series) -> Column:
-    """Decide from training rows what a column holds."""
+FeatureType = Number | Date | Duration | Category | SetAside
+
+
+def infer_type(values: pd.Series) -> FeatureType:
+    """The type of a feature that is not stored as numbers. A category lists all its levels."""
     if values.dtype.kind == "m":
         return Duration()
     if types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.PeriodDtype):
@@ -185,27 +177,27 @@ def learn_column(values: pd.Series) -> Column:
     if written and not isinstance(values.dtype, pd.CategoricalDtype):
         if all(isinstance(v, timedelta) or _CLOCK.fullmatch(str(v).strip()) for v in written):
             return Duration()
-        if number := _learn_number(values.name, written):
-            is_id = 2 * len(written) > len(values) and is_identifier(number.encode(values))[0]
-            return SetAside() if is_id else number
-        if spell_dates(written):
+        if number := _infer_number(values.name, written):
+            return number
+        if are_dates(written):
             return Date(day_first(values.name, written))
-        words = [v for v in written[:200] if not spell_numbers([v])]
+        words = [v for v in written[:200] if not are_numbers([v])]
         if 0 < len(words) <= 0.15 * len(written[:200]):
             warnings.warn(
                 f"Column {values.name!r} is mostly numbers, but holds {words[0]!r}, so it is read "
                 "as text. If that is a slip, correct it.",
                 stacklevel=2,
             )
-    return _learn_category(codes, distinct)
+    levels = set(map(level_of, distinct)) | ({""} if (codes < 0).any() else set())
+    return Category(tuple(sorted(levels)))
 
 
-def _learn_number(name: Any, written: list[Any]) -> Number | None:
+def _infer_number(name: Any, written: list[Any]) -> Number | None:
     if (mark := decimal_mark(name, written)) is not None:
         return Number(mark)
     if len(written) > _MIN_ROWS_FOR_ID:
         for mark in ".,":
-            # A measurement with a typo in it must not pass for an identifier. Encoding names it.
+            # A measurement with a typo in it must not pass for an identifier. Parsing names it.
             words = sum(parse_number(value, mark) is None for value in written[:200])
             fractions = any(mark in str(value) for value in written[:200])
             if fractions and words <= 0.05 * len(written[:200]):
@@ -213,20 +205,11 @@ def _learn_number(name: Any, written: list[Any]) -> Number | None:
     return None
 
 
-def _learn_category(codes: np.ndarray, distinct: list[Any]) -> Category | SetAside:
-    counts: dict[str, int] = {}
-    for value, count in zip(["", *distinct], np.bincount(codes + 1), strict=True):
-        if count:
-            level = level_of(value)
-            counts[level] = counts.get(level, 0) + int(count)
-    filled = len(codes) - counts.get("", 0)
-    if filled >= 8 and len(counts) - ("" in counts) > 0.9 * filled:
-        return SetAside()
-    levels = sorted(sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS])
-    if len(levels) == 2:  # One indicator says it all: the gap's, if there is one.
-        levels = [""] if "" in levels else levels[1:]
-    others = tuple(sorted(set(counts) - set(levels))) if len(counts) <= MAX_LEVELS else None
-    return Category(tuple(levels), others)
+def is_free_text(category: Category, codes: np.ndarray) -> bool:
+    """Whether nearly every row has a level of its own."""
+    has_missing = category.levels[0] == ""
+    filled = np.count_nonzero(codes) if has_missing else len(codes)
+    return bool(filled >= 8 and len(category.levels) - has_missing > 0.9 * filled)
 
 
 def is_identifier(values: np.ndarray) -> np.ndarray:

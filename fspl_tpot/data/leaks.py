@@ -1,79 +1,58 @@
-"""Columns that give the target away."""
-
-import warnings
+"""Features that give the target away."""
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from fspl_tpot.data.containers import Table, column_names, take_columns, take_rows, to_dense
+from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
 
 _MIN_ROWS = 20
-_PROBE_ROWS = 60
+_SAMPLED_ROWS = 60
 
 
 class LeakWarning(UserWarning):
-    """A column is the target under other labels."""
+    """A feature is the target under other labels.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from fspl_tpot import filter_scores
+    >>> y = [0, 1] * 10
+    >>> with warnings.catch_warnings(record=True) as caught:
+    ...     scores = filter_scores([[label] for label in y], y)
+    >>> caught[0].category.__name__
+    'LeakWarning'
+    """
 
 
-def find_leaks(X: Table, y: np.ndarray) -> list[str]:
-    """The columns that relabel the classes or, for regression, put the rows in the same order."""
-    if len(y) < _MIN_ROWS:
+def find_leaks(table: ParsedTable, target: Target) -> list[int]:
+    """The features that relabel the classes or, for regression, put the rows in the same order."""
+    if len(target) < _MIN_ROWS or target.values.ndim > 1 or not target.varies:
         return []
-    positions = _same_order(X, y) if is_continuous(y) else _relabellings(X, y)
-    return [str(name) for name in column_names(X)[positions]]
-
-
-def _same_order(X: Table, y: np.ndarray) -> list[int]:
-    def follow(values: Table, y: np.ndarray) -> np.ndarray:
-        order = np.argsort(y, kind="stable")
-        steps = np.sign(np.diff(to_dense(values).astype(float)[order], axis=0))
-        expected = np.sign(np.diff(y[order]))[:, None]
-        return (steps == expected).all(axis=0) | (steps == -expected).all(axis=0)
-
-    probe = sample_rows(y, _PROBE_ROWS, seed=0)
-    sample = take_rows(X, probe)
-    if sparse.issparse(X):
+    # A few rows rule out nearly every feature, so that only suspects are read in full.
+    rows = sample_rows(target, _SAMPLED_ROWS, seed=0)
+    sample, suspects = table.values[rows], np.arange(table.shape[1])
+    if sparse.issparse(sample):
         suspects = np.unique(sample.nonzero()[1])
-    else:
-        dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * X.shape[1]
-        suspects = np.flatnonzero([dtype.kind in "biuf" for dtype in dtypes])
-    if np.ptp(y[probe]) > 0:
-        suspects = suspects[follow(_floats(take_columns(sample, suspects)), y[probe])]
-    return [i for i in suspects if follow(_floats(take_columns(X, np.array([i]))), y)[0]]
+        sample = sample[:, suspects].toarray()
+    follows = _keeps_order if target.is_regression else _relabels
+    return [
+        position
+        for position in suspects[follows(sample, target.values[rows])].tolist()
+        if follows(to_dense(table.values[:, [position]]), target.values)[0]
+    ]
 
 
-def _floats(X: Table) -> Table:
-    return X.to_numpy(dtype=float, na_value=np.nan) if isinstance(X, pd.DataFrame) else X
+def _keeps_order(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    order = np.argsort(y, kind="stable")
+    steps, expected = np.sign(np.diff(values[order], axis=0)), np.sign(np.diff(y[order]))[:, None]
+    return (steps == expected).all(axis=0) | (steps == -expected).all(axis=0)
 
 
-def _relabellings(X: Table, codes: np.ndarray) -> list[int]:
-    # A few rows rule out nearly every column, so that only suspects are read in full.
-    probe = sample_rows(codes, _PROBE_ROWS, seed=0)
-    sample = take_rows(X, probe)
-    if isinstance(X, pd.DataFrame):
-        sample = sample.to_numpy(dtype=object, na_value=None)
-    _, first, place = np.unique(codes[probe], return_index=True, return_inverse=True)
-    differs = np.ravel((sample != sample[first[place]]).sum(axis=0)) > 0
-    separates = to_dense(sample[first[:1]] != sample[first[1:2]]).ravel()
-    leaks = []
-    for position in np.flatnonzero(separates & ~differs):
-        values = pd.factorize(to_dense(take_columns(X, np.array([position]))).ravel())[0] + 1
-        pairs = len(np.unique(values * (codes.max() + 1) + codes))
-        if pairs == len(first) == len(np.unique(values)):
-            leaks.append(int(position))
-    return leaks
-
-
-def warn_of_leaks(X: Table, y: np.ndarray) -> list[str]:
-    """Warn of the columns that ``find_leaks`` finds, and return them."""
-    if leaks := find_leaks(X, y):
-        warnings.warn(
-            f"Likely leak: {', '.join(map(repr, leaks[:10]))} is a copy of the target. Drop it "
-            "unless it is known at the time of prediction.",
-            LeakWarning,
-            stacklevel=3,
-        )
-    return leaks
+def _relabels(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    values = np.nan_to_num(values, nan=np.finfo(float).max)
+    _, first, position = np.unique(y, return_index=True, return_inverse=True)
+    one_per_class = (values == values[first[position]]).all(axis=0)
+    return one_per_class & np.diff(np.sort(values[first], axis=0), axis=0).all(axis=0)

@@ -70,7 +70,7 @@ def decimal_mark(name: Any, written: list[Any]) -> str | None:
     return ""
 
 
-def spell_numbers(values: Iterable[Any]) -> bool:
+def are_numbers(values: Iterable[Any]) -> bool:
     """Whether each value is a number or a gap, under either decimal mark."""
     return all(any(parse_number(v, mark) is not None for mark in _NUMBER) for v in values)
 
@@ -85,7 +85,7 @@ def shown_decimal_mark(cells: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def spell_dates(values: Iterable[Any]) -> bool:
+def are_dates(values: Iterable[Any]) -> bool:
     """Whether each value is written as a date."""
     forms = (_ISO_DATE, _SPELT_DATE, _LOCAL_DATE)
     return all(any(form.fullmatch(str(value).strip()) for form in forms) for value in values)

@@ -1,92 +1,72 @@
-"""Splits that adapt to small classes and respect groups and time."""
+"""Folds and samples that adapt to small classes and respect groups and time."""
 
 import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from fspl_tpot.data.target import Labels, is_continuous, strata
+from fspl_tpot.data.target import Target
 
 Fold = tuple[np.ndarray, np.ndarray]
 
 
 def make_folds(
-    y: np.ndarray, cv: Any, *, seed: int, groups: Any = None, times: Any = None
+    target: Target,
+    cv: Any,
+    *,
+    seed: int,
+    groups: np.ndarray | None = None,
+    times: np.ndarray | None = None,
 ) -> list[Fold]:
     """Training and test positions for ``cv``: a number of folds, a splitter, or folds.
 
     A number gives shuffled, stratified folds, fewer of them if the rows demand it. The only row
     of a class is always trained on. A group is never on both sides. With ``times``, each test
-    fold is later than its training rows.
+    fold is later than its training rows. Rows of weight zero are on neither side.
     """
-    codes = strata(y)
-    if groups is not None:
-        groups = _group_codes(groups, len(codes))
     if not isinstance(cv, Integral):
         if times is not None:
             raise ValueError("times needs a number as cv. A splitter orders the rows itself.")
-        folds = check_cv(cv).split(np.zeros((len(y), 1)), y, groups)
-        rows = np.arange(len(y))  # A side may be a mask.
-        return _trainable(y, [(rows[train], rows[test]) for train, test in folds])
-    if int(cv) < 2:
-        raise ValueError(f"cv must be at least 2, got {cv!r}.")
-    if times is not None:
-        return _forward_folds(y, int(cv), _checked_times(times, len(y)), groups)
-    counts = np.bincount(codes)
-    everything = np.arange(len(codes))
-    rows = everything if groups is not None else everything[counts[codes] > 1]
-    n_splits = min(int(cv), counts.max(), len(codes) if groups is None else groups.max() + 1)
+        rows = np.arange(len(target))  # A side may be a mask.
+        splits = check_cv(cv).split(np.zeros((len(rows), 1)), target.values, groups)
+        folds = [(rows[train], rows[test]) for train, test in splits]
+    elif times is not None:
+        folds = _forward_folds(int(cv), times, groups)
+    else:
+        folds = _stratified_folds(int(cv), target.strata, groups, seed)
+    if (weights := target.weights) is not None:
+        folds = [(train[weights[train] > 0], test[weights[test] > 0]) for train, test in folds]
+    if folds := [(train, test) for train, test in folds if len(test) and target.take(train).varies]:
+        return folds
+    raise ValueError(
+        "Cannot cross-validate: no fold has two classes or values to train on. Check the groups "
+        "and the order in time."
+    )
+
+
+def _stratified_folds(
+    n_splits: int, strata: np.ndarray, groups: np.ndarray | None, seed: int
+) -> list[Fold]:
+    counts, everything = np.bincount(strata), np.arange(len(strata))
+    n_splits = min(n_splits, counts.max(), len(strata if groups is None else np.unique(groups)))
     if n_splits < 2:
         cause = "each class has one row" if counts.max() < 2 else "all rows are in one group"
         raise ValueError(f"Cannot cross-validate: {cause}.")
-    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    if groups is None:
+        rows = everything[counts[strata] > 1]
+        splitter = StratifiedKFold(n_splits, shuffle=True, random_state=seed)
+    else:  # Its own shuffle=True does not stratify before scikit-learn 1.8.
+        rows, splitter = everything, StratifiedGroupKFold(n_splits)
+        groups = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # warn_of_small_classes says it, once.
-        splits = kind(n_splits, shuffle=True, random_state=seed).split(rows, codes[rows], groups)
-        return _trainable(y, [(np.delete(everything, rows[t]), rows[t]) for _, t in splits])
+        splits = splitter.split(rows, strata[rows], groups)
+        return [(np.delete(everything, rows[test]), rows[test]) for _, test in splits]
 
 
-def can_train(y: np.ndarray, fold: Fold) -> bool:
-    """Whether a fold has rows to test on, and a target that varies to train on."""
-    return len(fold[1]) > 0 and len(fold[0]) > 0 and bool(np.ptp(y[fold[0]]) > 0)
-
-
-def _trainable(y: np.ndarray, folds: list[Fold]) -> list[Fold]:
-    folds = [fold for fold in folds if can_train(y, fold)]
-    if not folds:
-        raise ValueError(
-            "Cannot cross-validate: no fold has two classes or values to train on. Check the "
-            "groups and the order in time."
-        )
-    return folds
-
-
-def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
-    codes = pd.factorize(np.ravel(groups))[0]
-    if len(codes) != n_rows:
-        raise ValueError(f"groups has {len(codes)} values for {n_rows} rows.")
-    if missing := int((codes < 0).sum()):
-        raise ValueError(f"The group is missing in {missing} of {n_rows} rows.")
-    return codes
-
-
-def _checked_times(times: Any, n_rows: int) -> np.ndarray:
-    times = np.asarray(times)
-    if times.shape != (n_rows,):
-        raise ValueError(f"times has the shape {times.shape} for {n_rows} rows.")
-    if missing := int(pd.isna(times).sum()):
-        raise ValueError(f"The time is missing in {missing} of {n_rows} rows.")
-    if isinstance(times[0], str):
-        raise ValueError("times holds text. Convert it to numbers or dates.")
-    return times
-
-
-def _forward_folds(
-    y: np.ndarray, n_splits: int, times: np.ndarray, groups: np.ndarray | None
-) -> list[Fold]:
+def _forward_folds(n_splits: int, times: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
     moments, moment = np.unique(times, return_inverse=True)
     folds = []
     for span in np.array_split(np.arange(len(moments)), min(n_splits + 1, len(moments)))[1:]:
@@ -95,14 +75,14 @@ def _forward_folds(
         if groups is not None:
             train = train[~np.isin(groups[train], groups[test])]
         folds.append((train, test))
-    return _trainable(y, folds)
+    return folds
 
 
-def sample_rows(y: np.ndarray, size: int, seed: int) -> np.ndarray:
+def sample_rows(target: Target, size: int, seed: int) -> np.ndarray:
     """About ``size`` positions, ascending, in proportion to the classes and three of each."""
-    if len(y) <= size:
-        return np.arange(len(y))
-    codes = strata(y)
+    if len(target) <= size:
+        return np.arange(len(target))
+    codes = target.strata
     counts = np.bincount(codes)
     floor = np.minimum(counts, min(3, max(size // len(counts), 1)))
     spare = counts - floor
@@ -113,11 +93,11 @@ def sample_rows(y: np.ndarray, size: int, seed: int) -> np.ndarray:
     return np.sort(by_class[place < np.repeat(quota, counts)])
 
 
-def warn_of_small_classes(labels: Labels, cv: Any) -> None:
+def warn_of_small_classes(target: Target, cv: Any) -> None:
     """Say once which classes are too small to be in every test fold."""
-    if isinstance(cv, Integral) and not is_continuous(labels.values):
-        small = labels.classes[np.bincount(labels.values) < int(cv)].tolist()
-        if small:
+    if isinstance(cv, Integral) and not target.is_regression:
+        counts = np.bincount(target.values, minlength=len(target.classes))
+        if small := target.classes[counts < int(cv)].tolist():
             warnings.warn(
                 f"These classes have fewer rows than the {cv} folds, so scores say little about "
                 f"them: {small[:10]}.",

@@ -1,9 +1,7 @@
-"""The target: class labels of any type as integer codes, or numbers as floats.
+"""The target: class labels of any type as integer codes, or numbers as floats."""
 
-Inside the package, the type of ``y`` tells the task.
-"""
-
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,85 +9,92 @@ from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
 from fspl_tpot.data.size_limits import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASK_OR_AUTO
+from fspl_tpot.runtime.parameters import check
 
-CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 _MAX_SMALL_CLASSES = 30
 _MAX_STRATA = 10
 
 
-class Labels(NamedTuple):
-    """Codes into ``classes`` or, for regression, floats and no classes."""
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What is predicted, for which task, and how much each row counts."""
 
+    #: Positions in ``classes``, or floats. A meta-model's target has one column per output.
     values: np.ndarray
-    classes: np.ndarray
+    task: str
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    #: None if all rows count the same.
+    weights: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
 
     @property
-    def task(self) -> str:
-        return task_of(self.values)
+    def is_regression(self) -> bool:
+        return self.task == REGRESSION
 
     @property
-    def original(self) -> np.ndarray:
-        """The user's labels."""
-        return self.values if is_continuous(self.values) else self.classes[self.values]
+    def n_outputs(self) -> int:
+        """The columns of a model's predictions: one per class, or one per number to predict."""
+        return self.values[0].size if self.is_regression else len(self.classes)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The user's own labels."""
+        return self.values if self.is_regression else self.classes[self.values]
+
+    @property
+    def varies(self) -> bool:
+        return len(self) > 0 and bool(np.ptp(self.values) > 0)
+
+    @property
+    def strata(self) -> np.ndarray:
+        """Codes to sample and split by: the classes, or up to ten quantile bins of ten rows."""
+        if not self.is_regression:
+            return self.values
+        count = np.clip(len(self) // 10, 1, _MAX_STRATA)
+        return ((rankdata(self.values, method="ordinal") - 1) * count // len(self)).astype(np.intp)
+
+    def take(self, rows: np.ndarray) -> "Target":
+        """The rows at the given positions."""
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, values=self.values[rows], weights=weights)
+
+    def encode_like(self, y: Any) -> "Target":
+        """Encode other labels in the same way. New classes get the codes after the known ones."""
+        y = _column(y, len(y))
+        if self.is_regression:
+            return Target(_numbers(y), self.task)
+        known = pd.Index(self.classes)
+        if len(unseen := pd.unique(y[known.get_indexer(y) < 0])):
+            known = known.append(pd.Index(unseen))
+        return Target(known.get_indexer(y), self.task, np.asarray(known))
 
 
-def is_continuous(y: np.ndarray) -> bool:
-    """Whether an encoded target is for regression."""
-    return y.dtype.kind == "f"
+def encode_target(y: Any, n_rows: int, task: str = "auto", *, regressor: str = "") -> Target:
+    """Check and encode ``y`` for a task, which "auto" infers.
 
-
-def task_of(y: np.ndarray) -> str:
-    """The task of an encoded target."""
-    return REGRESSION if is_continuous(y) else CLASSIFICATION
-
-
-def strata(y: np.ndarray) -> np.ndarray:
-    """Codes to sample and split by: the classes, or up to ten quantile bins of ten rows or more."""
-    if not is_continuous(y):
-        return y
-    count = np.clip(len(y) // 10, 1, _MAX_STRATA)
-    return ((rankdata(y, method="ordinal") - 1) * count // len(y)).astype(np.intp)
-
-
-def encode_target(y: Any, n_rows: int, task: str = "auto") -> Labels:
-    """Check and encode ``y`` for a task, which "auto" infers."""
-    check_choice("task", task, ("auto", *TASKS))
+    A classifier passes the name of its ``regressor`` twin, and continuous values are then refused.
+    """
+    check("task", task, TASK_OR_AUTO)
     y = _column(y, n_rows)
-    if task == CLASSIFICATION or (task == "auto" and not _measures(y)):
+    if task == CLASSIFICATION and regressor and _cannot_be_classes(y):
+        raise ValueError(
+            f"Unknown label type: the target is continuous ({len(np.unique(y))} values in {len(y)} "
+            f"rows), and this classifies. For regression, use {regressor}."
+        )
+    if task == CLASSIFICATION or (task == "auto" and not _looks_continuous(y)):
         return _classes(y)
     if np.ptp(y := _numbers(y)) == 0:
         cause = "there is 1 sample" if len(y) == 1 else f"it is {y[0]:g} in every row"
         raise ValueError(f"The target does not vary: {cause}.")
-    return Labels(y, np.empty(0))
+    return Target(y, REGRESSION)
 
 
-def encode_labels(y: Any, n_rows: int, *, for_regression: str = "a regressor") -> Labels:
-    """The target of a classifier, whose error for a continuous one names ``for_regression``."""
-    y = _column(y, n_rows)
-    if _cannot_be_classes(y):
-        raise ValueError(
-            f"Unknown label type: the target is continuous ({len(np.unique(y))} values in {len(y)} "
-            f"rows), and this classifies. For regression, use {for_regression}."
-        )
-    return _classes(y)
-
-
-def encode_numbers(y: Any, n_rows: int) -> np.ndarray:
+def encode_numbers(y: Any, n_rows: int) -> Target:
     """The target of a plain regressor, which may be constant."""
-    return _numbers(_column(y, n_rows))
-
-
-def codes_of(y: Any, classes: np.ndarray) -> Labels:
-    """Number ``y`` by known classes. Labels that are not among them get the codes after theirs."""
-    y = column_or_1d(np.asarray(y), warn=True)
-    if not len(classes):
-        return Labels(y.astype(float), classes)
-    known = pd.Index(classes)
-    unseen = pd.unique(y[known.get_indexer(y) < 0])
-    if len(unseen):
-        known = known.append(pd.Index(unseen))
-    return Labels(known.get_indexer(y), np.asarray(known))
+    return Target(_numbers(_column(y, n_rows)), REGRESSION)
 
 
 def _column(y: Any, n_rows: int) -> np.ndarray:
@@ -122,8 +127,8 @@ def _cannot_be_classes(y: np.ndarray) -> bool:
     return bool((values % 1).any()) or len(values) > max(_MAX_SMALL_CLASSES, len(y) / 3)
 
 
-def _measures(y: np.ndarray) -> bool:
-    """Whole numbers measure something if there are many, and they thin out as counts do."""
+def _looks_continuous(y: np.ndarray) -> bool:
+    """Integers are taken as continuous if there are many values, and some of them are rare."""
     if y.dtype.kind not in "iuf" or _cannot_be_classes(y):
         return y.dtype.kind in "iuf"
     counts = np.unique(y, return_counts=True)[1]
@@ -138,7 +143,7 @@ def _numbers(y: np.ndarray) -> np.ndarray:
     return numbers.astype(float)
 
 
-def _classes(y: np.ndarray) -> Labels:
+def _classes(y: np.ndarray) -> Target:
     try:
         classes, codes = np.unique(y, return_inverse=True)
     except TypeError as error:
@@ -151,4 +156,4 @@ def _classes(y: np.ndarray) -> Labels:
         )
     check_size(len(classes), MAX_CLASSES, "classes", "Merge the rare ones")
     check_size(len(classes) * len(y), MAX_ROWS_BY_CLASSES, "rows times classes", "Use fewer rows")
-    return Labels(codes, classes)
+    return Target(codes, CLASSIFICATION, classes)

@@ -1,64 +1,86 @@
-"""The rows that a selection sees. A weight repeats a row, which every method understands."""
+"""Sample weights: checking them, and passing them to a fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import has_fit_parameter
 
-from fspl_tpot.data.containers import to_dense
-from fspl_tpot.data.encoder import EncodedTable
-from fspl_tpot.data.target import REGRESSION, Labels
+from fspl_tpot.data.containers import Table, take_rows
+from fspl_tpot.data.target import Target
 
 _MAX_GROWTH = 4
-_MAX_SORTED_ROWS, _SORT_KEYS = 5000, 30
 
 
-def row_counts(labels: Labels, sample_weight: Any, class_weight: Any, seed: int) -> np.ndarray:
-    """How often to take each row. The counts add up to four times the rows at most.
+def with_weights(target: Target, sample_weight: Any, class_weight: Any = None) -> Target:
+    """The target with the product of both kinds of weights, checked."""
+    if sample_weight is None and class_weight is None:
+        return target
+    n_rows = len(target)
+    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, dtype=float)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape} for {n_rows} rows.")
+    if class_weight is not None:
+        if target.is_regression:
+            raise ValueError("class_weight is for classes, and the task is regression.")
+        weights *= compute_sample_weight(class_weight, target.labels)
+    if not np.isfinite(weights).all() or weights.min() < 0:
+        raise ValueError("sample_weight and class_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("The weights must contain at least one non-zero number.")
+    return replace(target, weights=weights)
 
-    Small whole weights are the counts. Otherwise the median weight counts once, and fractions are
-    settled by systematic sampling in the order of the target, so that each class gets its due.
+
+def unit_weights(target: Target) -> np.ndarray:
+    """The weights scaled to a mean of one, so that their unit does not change a penalty."""
+    if target.weights is None:
+        return np.ones(len(target))
+    return target.weights / (target.weights.mean() or 1)
+
+
+def repeat_rows(X: Table, target: Target) -> tuple[Table, Target]:
+    """Rows repeated in proportion to their weights, for one fit of a method that takes none."""
+    if target.weights is None:
+        return X, target
+    rows = repeated_positions(target)
+    return take_rows(X, rows), replace(target.take(rows), weights=None)
+
+
+def repeated_positions(target: Target) -> np.ndarray:
+    """Each row's position, as often as its weight says; four times the rows at most.
+
+    Integer weights repeat rows. Otherwise the median weight counts once, and fractions are
+    resolved by systematic sampling in the order of the target, so that each class gets its share.
     """
-    weights = _weights(labels, sample_weight, class_weight)
+    weights = np.ones(len(target)) if target.weights is None else target.weights
     most = _MAX_GROWTH * len(weights)
     if (weights % 1 == 0).all() and weights.sum() <= most:
         shares = weights / np.gcd.reduce(weights.astype(int))
     else:
         shares = weights / np.median(weights[weights > 0])
         shares *= min(1, most / shares.sum())
-    order = np.argsort(labels.values, kind="stable")
+    order = np.argsort(target.values, kind="stable")
     counts = np.empty(len(shares), dtype=np.intp)
-    start = np.random.default_rng(seed).uniform(0.01, 0.99)
-    counts[order] = np.diff(np.floor(start + np.cumsum(shares[order])), prepend=0)
-    if np.ptp(labels.values[counts > 0]) == 0:
-        raise ValueError("The weights leave only one class or value of the target.")
-    return counts
+    counts[order] = np.diff(np.floor(0.5 + np.cumsum(shares[order])), prepend=0)
+    return np.repeat(np.arange(len(counts)), counts)
 
 
-def repeat_rows(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The positions ``rows``, each as often as ``counts`` says."""
-    return np.repeat(rows, counts[rows])
+def fit_weighted(model: Any, X: Table, y: np.ndarray, target: Target) -> Any:
+    """Fit any estimator on ``y``, which is the target's codes or labels, with its weights.
 
-
-def content_order(table: EncodedTable, y: np.ndarray) -> np.ndarray:
-    """The rows by target and values, so that random draws do not hang on a small table's order."""
-    if len(y) > _MAX_SORTED_ROWS:
-        return np.arange(len(y))
-    keys = np.flatnonzero(table.varies[table.source])[:_SORT_KEYS]
-    return np.lexsort([*to_dense(table.filled[:, keys]).T[::-1], y])
-
-
-def _weights(labels: Labels, sample_weight: Any, class_weight: Any) -> np.ndarray:
-    n_rows = len(labels.values)
-    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, dtype=float)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has the shape {weights.shape} for {n_rows} rows.")
-    if class_weight is not None:
-        if labels.task == REGRESSION:
-            raise ValueError("class_weight is for classes, and the task is regression.")
-        weights *= compute_sample_weight(class_weight, labels.original)
-    if not np.isfinite(weights).all() or weights.min() < 0:
-        raise ValueError("sample_weight and class_weight must be finite and not negative.")
-    if not weights.any():
-        raise ValueError("The weights must contain at least one non-zero number.")
-    return weights
+    In a pipeline, each step that takes weights gets them.
+    """
+    if target.weights is None:
+        return model.fit(X, y)
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            if step not in (None, "passthrough"):
+                X = fit_weighted(step, X, y, target).transform(X)
+        fit_weighted(model[-1], X, y, target)
+        return model
+    if has_fit_parameter(model, "sample_weight"):
+        return model.fit(X, y, sample_weight=target.weights)
+    rows = repeated_positions(target)
+    return model.fit(take_rows(X, rows), y[rows])

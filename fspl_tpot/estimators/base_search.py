@@ -9,32 +9,33 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.encoder import accept_any_table, check_names, input_names
-from fspl_tpot.data.target import (
-    CLASSIFICATION,
-    REGRESSION,
-    Labels,
-    codes_of,
-    encode_labels,
-    encode_numbers,
-    encode_target,
-)
+from fspl_tpot.data.dataset import Dataset, validate_input
+from fspl_tpot.data.encoder import accept_any_table
+from fspl_tpot.data.feature_names import check_names, input_names
+from fspl_tpot.data.target import Target, encode_numbers
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
+from fspl_tpot.data.weights import with_weights
+from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.scoring.scorer import Scorer
-from fspl_tpot.selection.used_features import columns_read
+from fspl_tpot.selection.used_features import used_features
 
 
-class Search(BaseEstimator):
+class Search(MigratesPickles, BaseEstimator):
     """``fit`` ends by calling ``_adopt`` with the fitted winner."""
 
     scoring: Any
     _task: ClassVar[str]
 
-    def _encode(self, y: Any, n_rows: int) -> Labels:
-        return encode_target(y, n_rows, self._task)
+    #: The class that a classifier names when the target turns out to be continuous.
+    _regressor: ClassVar[str] = ""
+
+    def _validate_input(self, X: Table, y: Any, **by_row: Any) -> Dataset:
+        X = check_names(self, X, reset=True)
+        return validate_input(X, y, task=self._task, regressor=self._regressor, **by_row)
 
     def _adopt(self, pipeline: Pipeline) -> Pipeline:
         self._pipeline = pipeline
-        self.support_ = columns_read(pipeline)
+        self.support_ = used_features(pipeline)
         self.selected_columns_ = input_names(self, None)[self.support_].tolist()
         return pipeline
 
@@ -53,11 +54,6 @@ class Classifies(ClassifierMixin, Search):
     """The predictions of a search for classes."""
 
     _task = CLASSIFICATION
-    #: The class to name when the target turns out to be continuous.
-    _regressor: ClassVar[str]
-
-    def _encode(self, y: Any, n_rows: int) -> Labels:
-        return encode_labels(y, n_rows, for_regression=self._regressor)
 
     def _adopt(self, pipeline: Pipeline) -> Pipeline:
         self.classes_ = pipeline.classes_
@@ -72,12 +68,13 @@ class Classifies(ClassifierMixin, Search):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def score(self, X: Table, y: Any) -> float:
+    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
         """The score by ``scoring``, as in scikit-learn's own searches."""
         probabilities = self.predict_proba(X)
-        codes, classes = codes_of(y, self.classes_)
-        unseen = np.zeros((len(probabilities), len(classes) - len(self.classes_)))
-        return Scorer(self.scoring, classes)(np.hstack([probabilities, unseen]), X, codes)
+        known = Target(np.arange(len(self.classes_)), self._task, self.classes_)
+        target = with_weights(known.encode_like(y), sample_weight)
+        outputs = np.pad(probabilities, [(0, 0), (0, target.n_outputs - known.n_outputs)])
+        return Scorer(self.scoring, target).score(outputs, target, X)
 
 
 class Regresses(RegressorMixin, Search):
@@ -89,7 +86,8 @@ class Regresses(RegressorMixin, Search):
         """The predicted numbers."""
         return self._ask("predict", X)
 
-    def score(self, X: Table, y: Any) -> float:
+    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
         """The score by ``scoring``, as in scikit-learn's own searches."""
         outputs = self.predict(X)[:, None]
-        return Scorer(self.scoring, np.empty(0))(outputs, X, encode_numbers(y, len(outputs)))
+        target = with_weights(encode_numbers(y, len(outputs)), sample_weight)
+        return Scorer(self.scoring, target).score(outputs, target, X)

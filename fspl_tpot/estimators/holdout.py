@@ -8,23 +8,23 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.feature_types import Category
-from fspl_tpot.data.target import CLASSIFICATION, codes_of
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.estimators.base_search import Search
 from fspl_tpot.io.column_names import find_column, find_columns
 from fspl_tpot.io.reading import FileFormat, file_format, read_table
 from fspl_tpot.io.training_file import TrainingFile
-from fspl_tpot.runtime.checks import install_hint
+from fspl_tpot.runtime.extras import install_hint
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 from fspl_tpot.scoring.predictions import dummy_outputs
 from fspl_tpot.scoring.scorer import Scorer
-from fspl_tpot.selection.used_features import columns_read
+from fspl_tpot.selection.used_features import used_features
 
 _FOLDS = 5
 #: The search gets this share of the time left. The rest is for scoring and the last refit.
@@ -54,17 +54,16 @@ def deliver(
     seconds = max(_SEARCH_SHARE * (deadline - time.monotonic()), 1.0)
     search = make_search(cv=train.cv(_FOLDS, seed), max_time_mins=seconds / 60)
     search.fit(train.X, train.y)
-    known = getattr(search, "classes_", np.empty(0))
-    y, classes = codes_of(test.y, known)
-    if unseen := classes[len(known) :].tolist():
+    known = encode_target(train.y, len(train.y), problem.task)
+    y = known.encode_like(test.y)
+    if unseen := y.classes[len(known.classes) :].tolist():
         warnings.warn(f"The classes {unseen[:10]} occur only in the held-out rows.", stacklevel=2)
-    if len(set(y)) < 2:
+    if not y.varies:
         kind = "class" if problem.task == CLASSIFICATION else "value"
         message = f"The held-out rows are all of one {kind}, so their score says little."
         warnings.warn(message, stacklevel=2)
-    trivial = dummy_outputs(codes_of(train.y, classes).values, len(y), max(len(classes), 1))
-    scorer = Scorer(search.scoring, classes)
-    baseline = scorer(trivial, test.X, y)
+    scorer = Scorer(search.scoring, y)
+    baseline = scorer.score(dummy_outputs(y.encode_like(train.y), len(y)), y, test.X)
     score, model = search.score(test.X, test.y), search._pipeline
     with suppress(KeyboardInterrupt), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The search has given them.
@@ -110,7 +109,7 @@ def predict_file(
     """Predictions for a file, whose columns are found by name. Unused ones may be absent."""
     if proba and not hasattr(model, "predict_proba"):
         raise ValueError("This model predicts numbers, so it has no probabilities. Drop --proba.")
-    names, needed = model.feature_names_in_, columns_read(model)
+    names, needed = model.feature_names_in_, used_features(model)
     encoder, form = encoder_of(model), file_format(path, form)
     form = replace(form, decimal=form.decimal or getattr(model, "decimal_", None))
     frame = read_table(path, form, as_text=names[encoder.kinds_ == "category"])

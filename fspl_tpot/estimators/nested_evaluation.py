@@ -10,11 +10,10 @@ from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from fspl_tpot.data.containers import Table, take_rows
-from fspl_tpot.data.encoder import settle_kinds
-from fspl_tpot.data.splits import can_train, make_folds, sample_rows
-from fspl_tpot.data.target import encode_target
-from fspl_tpot.data.weights import repeat_rows, row_counts
-from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.data.tasks import TASKS
+from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.selector import FSPLSelector
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
@@ -34,7 +33,7 @@ class Audit:
     test rows all have one label, one row for the predictions of all folds together.
     """
 
-    next_model: NextModel
+    next_model: DownstreamModel
     columns: pd.DataFrame  #: the selector's ``columns_``, with survival and duplicates
     scores: pd.DataFrame  #: ``selected``, ``all``, ``trivial``, and ``kept``, a count of columns
     curve: pd.DataFrame  #: a column for each number of best-ranked columns
@@ -43,36 +42,37 @@ class Audit:
 
 def audit(selector: FSPLSelector, X: Table, y: Any, by_row: dict[str, Any]) -> Audit:
     """Audit a selector that was fitted on ``X``, ``y`` and the arguments ``by_row``."""
-    labels = encode_target(y, X.shape[0], selector.task_)
-    y, seed = labels.values, draw_seed(selector.random_state)
     by_row = {name: np.asarray(part) for name, part in by_row.items() if part is not None}
-    counts = row_counts(labels, by_row.get("sample_weight"), selector.class_weight, seed)
-    next_model = NextModel(selector.estimator, selector.scoring, labels)
-    outer = _FOLDS if isinstance(selector.cv, Integral) else selector.cv
-    folds = make_folds(y, outer, seed=seed, groups=by_row.get("groups"), times=by_row.get("times"))
-    sizes = np.unique(np.geomspace(1, X.shape[1], _CURVE_POINTS).round().astype(int))
-    sides = [(repeat_rows(train, counts), repeat_rows(test, counts)) for train, test in folds]
-    usable = [
-        (fold[0], rows) for fold, rows in zip(folds, sides, strict=True) if can_train(y, rows)
-    ]
-    pooled = not all(next_model.can_score(y[test]) for _, (_, test) in usable)
-    measure: Any = next_model.outputs if pooled else next_model.score
-    settled, masks, truths, results, trivial = settle_kinds(X), [], [], [], []
     with inner_fits():
-        for rows, fold in usable:
-            refitted = _refit(selector, settled, labels.original, by_row, rows)
+        data = validate_input(
+            X,
+            y,
+            task=selector.task_,
+            class_weight=selector.class_weight,
+            always_keep=selector.always_keep,
+            **by_row,
+        )
+        target, seed = data.target, draw_seed(selector.random_state)
+        next_model = DownstreamModel(selector.estimator, selector.scoring, target)
+        folds = data.split(_FOLDS if isinstance(selector.cv, Integral) else selector.cv, seed)
+        sizes = np.unique(np.geomspace(1, X.shape[1], _CURVE_POINTS).round().astype(int))
+        pooled = not all(next_model.can_score(target.take(test)) for _, test in folds)
+        measure: Any = next_model.outputs if pooled else next_model.score
+        masks, tested, results, trivial = [], [], [], []
+        for fold in folds:
+            refitted = _refit(selector, X, target.labels, by_row, fold[0])
             kept, rank = refitted.support_, refitted.columns_["rank"].to_numpy()
-            train, test = (r[sample_rows(y[r], _MAX_SCORED_ROWS, seed)] for r in fold)
-            scorer = FoldScorer(settled, y, (train, test), seed)
+            train, test = (r[sample_rows(target.take(r), _MAX_SCORED_ROWS, seed)] for r in fold)
+            scorer = FoldScorer(data, (train, test), seed)
             results.append([measure(scorer, mask) for mask in (kept, *(rank <= sizes[:, None]))])
             masks.append(kept)
-            truths.append(y[test])
-            trivial.append(next_model.trivial(scorer))
+            tested.append(test)
+            trivial.append(next_model.dummy_score(scorer))
     kept_counts = np.sum(masks, axis=1)
     if pooled:
-        truth, outputs = np.concatenate(truths), np.concatenate(results, axis=2)
+        truth, outputs = target.take(np.concatenate(tested)), np.concatenate(results, axis=2)
         results = [[np.mean([auc_or_r2(truth, one) for one in each]) for each in outputs]]
-        trivial, kept_counts = [0.5 if len(labels.classes) else 0.0], [kept_counts.mean()]
+        trivial, kept_counts = [TASKS[data.task].dummy_score], [kept_counts.mean()]
     scores = np.array(results)
     return Audit(
         next_model,

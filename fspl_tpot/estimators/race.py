@@ -13,15 +13,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.containers import Table
+from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold, sample_rows
-from fspl_tpot.data.target import is_continuous
-from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.data.target import Target
+from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.meta.training_data import FEATURE_PRICE
 from fspl_tpot.runtime.limits import inner_fits
 from fspl_tpot.runtime.parallel import run_tasks
-from fspl_tpot.selection.constraints import Limits
+from fspl_tpot.selection.constraints import Constraints
 from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
 
@@ -39,10 +39,9 @@ _FOREIGN_DOUBT = 2.0
 class Race:
     """All that is the same for each fold and pipeline."""
 
-    X: Table
-    y: np.ndarray
-    next_model: NextModel
-    limits: Limits
+    data: Dataset
+    next_model: DownstreamModel
+    limits: Constraints
     seed: int
     deadline: float = math.inf  #: by ``time.time``, which workers share
 
@@ -50,11 +49,13 @@ class Race:
         """A row a pipeline. The one with the lowest ``regret`` wins."""
         specs = advice.pipelines
         folds = [
-            self._sampled(fold) for fold in folds if self.next_model.can_score(self.y[fold[1]])
+            self._sampled(fold)
+            for fold in folds
+            if self.next_model.can_score(self.data.target.take(fold[1]))
         ]
         doubts = advice._prior_deviations + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
         doubts[0] = 0
-        rows = np.array([_effective_rows(self.y[test]) for _, test in folds])
+        rows = np.array([_effective_rows(self.data.target.take(test)) for _, test in folds])
         noise = _AUC_NOISE if self.next_model.scoring == "roc_auc" else _OTHER_NOISE
         beliefs = _Beliefs(np.array(advice.regrets), doubts**2, rows, noise)
         scores, shares, losses = results = np.full((3, len(folds), len(specs)), np.nan)
@@ -77,7 +78,9 @@ class Race:
         )
 
     def _sampled(self, fold: Fold) -> Fold:
-        train, test = (rows[sample_rows(self.y[rows], MAX_ROWS, self.seed)] for rows in fold)
+        train, test = (
+            rows[sample_rows(self.data.target.take(rows), MAX_ROWS, self.seed)] for rows in fold
+        )
         return train, test
 
     def _fold(self, fold: Fold, specs: list[PipelineSpec]) -> np.ndarray:
@@ -86,7 +89,7 @@ class Race:
         if time.time() > self.deadline:
             return results
         with inner_fits():
-            scorer = FoldScorer(self.X, self.y, fold, self.seed)
+            scorer = FoldScorer(self.data, fold, self.seed)
             point = self.next_model.point(scorer)
             for result, spec in zip(results, specs, strict=True):
                 if time.time() <= self.deadline:
@@ -127,9 +130,9 @@ class _Beliefs:
         return self.variances / (self.variances + max(self.noise**2 / max(rows, 1), scatter))
 
 
-def _effective_rows(y: np.ndarray) -> float:
+def _effective_rows(y: Target) -> float:
     """The rows of a balanced sample that would tell as much. Rare classes make them few."""
-    if is_continuous(y):
+    if y.is_regression:
         return len(y)
-    counts = np.unique(y, return_counts=True)[1]
+    counts = np.unique(y.values, return_counts=True)[1]
     return len(counts) ** 2 / np.sum(1 / counts)

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from fspl_tpot.data.containers import Table, take_rows
-from fspl_tpot.data.encoder import check_names, settle_kinds
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.splits import make_folds, warn_of_small_classes
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.splits import warn_of_small_classes
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.estimators.base_search import Classifies, Regresses, Search
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.fitness import Evaluator
@@ -23,8 +21,8 @@ from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.checks import check_minutes
 from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.parameters import to_seconds
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
@@ -89,26 +87,24 @@ class GeneSearch(Search):
         No group of ``groups`` is on both sides of a fold.
         """
         budget = Budget(
-            check_minutes("max_time_mins", self.max_time_mins),
-            check_minutes("max_eval_time_mins", self.max_eval_time_mins),
+            to_seconds(self.max_time_mins),
+            to_seconds(self.max_eval_time_mins),
         )
         settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
-        X = check_names(self, X, reset=True)
-        y, classes = labels = self._encode(y, X.shape[0])
-        scorer, seed = Scorer(self.scoring, classes), draw_seed(self.random_state)
-        folds = make_folds(y, self.cv, seed=seed, groups=groups)
-        warn_of_small_classes(labels, self.cv)
-        warn_of_dominant_class(labels, self.scoring)
-        warn_of_leaks(X, y)
-        space, settled = GeneSpace(self._learners(*X.shape)), settle_kinds(X)
+        data = self._validate_input(X, y, groups=groups)
+        X, target, classes = data.raw, data.target, data.target.classes
+        scorer, seed = Scorer(self.scoring, target), draw_seed(self.random_state)
+        folds = data.split(self.cv, seed)
+        warn_of_small_classes(target, self.cv)
+        warn_of_dominant_class(target, self.scoring)
+        space = GeneSpace(self._learners(*data.shape))
 
         def score(outputs: np.ndarray, rows: np.ndarray) -> float:
-            test = take_rows(X, rows) if callable(self.scoring) else None
-            return scorer(outputs, test, y[rows])
+            test = data.take(rows).raw if callable(self.scoring) else None
+            return scorer.score(outputs, target.take(rows), test)
 
         evaluator = Evaluator(
-            settled,
-            y,
+            data,
             folds,
             score,
             learners=space.learners,
@@ -120,7 +116,7 @@ class GeneSearch(Search):
         self.recommendation_, seeds = None, []
         if self.use_recommendation:
             self.recommendation_ = shortlist_for(
-                settled, y, metric=scorer.metric, model=self.model, seed=seed
+                data, metric=scorer.metric, model=self.model, seed=seed
             )
             seeds = starting_genes(self.recommendation_.pipelines, space, X.shape[1])
         with progress_bar("Searching", show=self.verbose > 0) as report:
@@ -136,7 +132,7 @@ class GeneSearch(Search):
         if classes.dtype == object and not isinstance(classes[0], str):  # Such as intervals.
             pipeline.set_params(model=AdaptedClassifier(pipeline["model"]))
         with inner_fits():
-            self.best_estimator_ = self._adopt(pipeline.fit(X, labels.original))
+            self.best_estimator_ = self._adopt(pipeline.fit(X, target.labels))
         self._describe(run, len(folds))
         return self
 

@@ -8,36 +8,27 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
-from fspl_tpot.data.containers import Table, column_names, take_rows
-from fspl_tpot.data.encoder import TableEncoder, check_names, settle_kinds
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.splits import Fold, can_train, make_folds, warn_of_small_classes
-from fspl_tpot.data.target import (
-    CLASSIFICATION,
-    REGRESSION,
-    Labels,
-    encode_labels,
-    encode_target,
-    strata,
-    task_of,
-)
-from fspl_tpot.data.weights import content_order, repeat_rows, row_counts
-from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.feature_names import check_names
+from fspl_tpot.data.splits import warn_of_small_classes
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASKS
+from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.race import Race
 from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
-from fspl_tpot.runtime.checks import check_minutes
+from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.runtime.parameters import to_seconds
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.scoring.scorer import warn_of_dominant_class
-from fspl_tpot.selection.base import ColumnSelector
-from fspl_tpot.selection.constraints import Limits, merits
+from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.constraints import Constraints, merits
+from fspl_tpot.selection.row_order import in_content_order
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, Selection, Stages
 
 
-class FSPLSelector(ColumnSelector):
+class FSPLSelector(BaseSelector):
     """Keep the columns that serve the next model, in the amount that suits this table.
 
     The meta-model predicts what a next model will score after each candidate selection. Where it
@@ -151,39 +142,44 @@ class FSPLSelector(ColumnSelector):
         sample_weight : array-like of shape (n_rows,), optional
             Rows are repeated in proportion, within their side of a fold.
         """
-        deadline = time.time() + check_minutes("max_time_mins", self.max_time_mins)
+        deadline = time.time() + to_seconds(self.max_time_mins)
         X = check_names(self, X, reset=True)
-        labels = self._encode(y, X.shape[0])
-        y, seed = labels.values, draw_seed(self.random_state)
-        next_model = NextModel(self.estimator, self.scoring, labels)
-        names = column_names(X)
-        limits = Limits.of(names, self.always_keep, self.max_features)
-        counts = row_counts(labels, sample_weight, self.class_weight, seed)
-        encoder = TableEncoder()
-        table = encoder.fit_encode(X)
-        if self.encode and len(lost := names[limits.required & (table.kinds == "set aside")]):
-            raise ValueError(
-                f"always_keep has {lost[0]!r}, which is taken for an identifier or free text and "
-                "cannot be encoded. Convert it to floats, or use encode=False."
-            )
-        rows = repeat_rows(content_order(table, y), counts)
-        stages = Stages(table.take(rows), y[rows], seed)
-        folds = self._folds(y, rows, seed, groups, times)
-        warn_of_small_classes(labels, self.cv)
-        warn_of_dominant_class(labels, next_model.scoring)
-        self.task_, self.leaks_ = labels.task, warn_of_leaks(X, y)
-
-        X = settle_kinds(X)
-        self.recommendation_ = advice = self._recommend(X, y, rows, seed)
+        data = validate_input(
+            X,
+            y,
+            task=self._task(),
+            groups=groups,
+            times=times,
+            sample_weight=sample_weight,
+            class_weight=self.class_weight,
+            always_keep=self.always_keep,
+        )
+        seed, names = draw_seed(self.random_state), data.names
+        downstream = DownstreamModel(self.estimator, self.scoring, data.target, encode=self.encode)
+        limits = Constraints.of(names, self.always_keep, self.max_features)
+        stages = Stages(in_content_order(data), seed)
+        can_split = self.k > 1 and np.bincount(data.target.strata).max() > 1 and data.shape[0] > 3
+        folds = data.split(self.cv, seed) if can_split else []
+        warn_of_small_classes(data.target, self.cv)
+        warn_of_dominant_class(data.target, downstream.scoring)
+        self.task_, self.leaks_ = data.task, list(data.leaks)
+        model = resolve_model(self.model, data.task)
+        self.recommendation_ = advice = shortlist_for(
+            stages.data,
+            k=self.k,
+            metric=TASKS[data.task].downstream_metric,
+            model=model,
+            candidates=usual_candidates(model) if self.candidates is None else self.candidates,
+            seed=seed,
+        )
         limits.apply(stages, advice.pipelines[0])  # Shared work, done while there is time.
-        race = Race(X, y, next_model, limits, seed, deadline)
-        self.race_ = race.run(advice, folds, self.n_jobs)
+        self.race_ = Race(data, downstream, limits, seed, deadline).run(advice, folds, self.n_jobs)
         self.best_spec_ = advice.pipelines[self.race_["regret"].argmin()]
         selection, kept = limits.apply(stages, self.best_spec_)
         self.fallback_ = selection.fell_back
         self.columns_ = _account(stages, self.best_spec_, selection, limits, kept)
         self.columns_.index = names
-        self._keep(kept, encoder)
+        self._store_selection(kept, data, stages.table.encoding)
         return self
 
     def explain(self) -> str:
@@ -198,34 +194,14 @@ class FSPLSelector(ColumnSelector):
         method = f"Kept {kept.sum():,} of {len(kept):,} columns: {self.best_spec_.describe()}."
         return "\n".join([method, verdict, self.recommendation_.explain()])
 
-    def _encode(self, y: Any, n_rows: int) -> Labels:
+    def _task(self) -> str:
         """An estimator knows its task better than a guess from the target does."""
         if self.task == "auto" and self.estimator is not None:
             if is_classifier(self.estimator):
-                return encode_labels(y, n_rows)
+                return CLASSIFICATION
             if is_regressor(self.estimator):
-                return encode_target(y, n_rows, REGRESSION)
-        return encode_target(y, n_rows, self.task)
-
-    def _recommend(self, X: Table, y: np.ndarray, rows: np.ndarray, seed: int) -> Recommendation:
-        task = task_of(y)
-        model = resolve_model(self.model, task)
-        candidates = usual_candidates(model) if self.candidates is None else self.candidates
-        if not np.array_equal(rows, np.arange(len(y))):
-            X, y = take_rows(X, rows), y[rows]
-        metric = METRICS[task].next_model
-        return shortlist_for(
-            X, y, k=self.k, metric=metric, model=model, candidates=candidates, seed=seed
-        )
-
-    def _folds(
-        self, y: np.ndarray, rows: np.ndarray, seed: int, groups: Any, times: Any
-    ) -> list[Fold]:
-        if self.k == 1 or np.bincount(strata(y)).max() < 2 or len(y) < 4:
-            return []
-        folds = make_folds(y, self.cv, seed=seed, groups=groups, times=times)
-        folds = [(rows[np.isin(rows, train)], rows[np.isin(rows, test)]) for train, test in folds]
-        return [fold for fold in folds if can_train(y, fold)]
+                return REGRESSION
+        return self.task
 
 
 def usual_candidates(model: MetaModel) -> list[PipelineSpec]:
@@ -238,7 +214,7 @@ def usual_candidates(model: MetaModel) -> list[PipelineSpec]:
 
 
 def _account(
-    stages: Stages, spec: PipelineSpec, selection: Selection, limits: Limits, kept: np.ndarray
+    stages: Stages, spec: PipelineSpec, selection: Selection, limits: Constraints, kept: np.ndarray
 ) -> pd.DataFrame:
     causes = {
         "always_keep": limits.required,

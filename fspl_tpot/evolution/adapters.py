@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.ensemble import GradientBoostingClassifier, VotingClassifier
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.target import encode_labels
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.scoring.predictions import probabilities
 
 _MAX_BOOSTED_TREES = 300
@@ -19,7 +20,8 @@ class _ByProbability(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Matrix, y: Any) -> Any:
         """Fit the wrapped classifier on class codes."""
-        codes, self.classes_ = encode_labels(y, X.shape[0])
+        target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="a regressor")
+        codes, self.classes_ = target.values, target.classes
         self.estimator_ = self._make(codes).fit(X, codes)
         return self
 

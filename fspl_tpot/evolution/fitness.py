@@ -15,11 +15,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
-from fspl_tpot.data.containers import Matrix, Table, take_rows
-from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.evolution.adapters import combine
 from fspl_tpot.evolution.checkpoint import Checkpoint, Outcome
 from fspl_tpot.evolution.gene import Gene, Part
@@ -28,8 +30,8 @@ from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
 from fspl_tpot.runtime.parallel import run_tasks
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.scoring.predictions import every_class
-from fspl_tpot.selection.filters import score_table, usable_columns
+from fspl_tpot.scoring.predictions import predict_outputs
+from fspl_tpot.selection.filters import score_table
 from fspl_tpot.selection.merged_selector import merge_filters
 
 _MAX_STORED_BYTES = 200e6
@@ -42,7 +44,7 @@ class OutOfTime(Exception):
 class _Split(NamedTuple):
     train: Matrix
     test: Matrix
-    y: np.ndarray
+    target: Target
 
 
 class _Predictions(NamedTuple):
@@ -54,16 +56,11 @@ class _Predictions(NamedTuple):
 
 
 class Evaluator:
-    """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
-
-    ``y`` holds class codes, for which the outputs are probabilities, or floats: one target, or a
-    column for each of several.
-    """
+    """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``."""
 
     def __init__(
         self,
-        X: Table,
-        y: np.ndarray,
+        data: Dataset,
         folds: Sequence[Fold],
         score: Callable[[np.ndarray, np.ndarray], float],
         *,
@@ -75,26 +72,25 @@ class Evaluator:
     ) -> None:
         self.folds, self.score, self.learners = folds, score, learners
         self.seed, self.budget, self.n_jobs = seed, budget, n_jobs
-        self.n_outputs = y[0].size if is_continuous(y) else 0
-        self.n_classes = 0 if self.n_outputs else int(y.max()) + 1
+        target, y = data.target, data.target.values
+        self.n_outputs = target.n_outputs if target.is_regression else 0
         budget.n_folds = len(folds)
         self._splits: list[_Split] = []
         self._filters: list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]] = []
         digest = hashlib.sha256(str(seed).encode())
         with inner_fits():
             for train, test in folds:
-                encoder, scaler = TableEncoder(), Standardizer()
-                table = encoder.fit_encode(take_rows(X, train))
-                scores = score_table(table, y[train], continuous=self.n_outputs > 0)
-                self._filters.append((scores, usable_columns(table), table.source))
-                held_out = encoder.encode(take_rows(X, test))
+                table, scaler = fit_encoding(data.features.take(train)), Standardizer()
+                scores = score_table(table, target.take(train))
+                self._filters.append((scores, table.usable, table.source))
+                held_out = table.encoding.apply(data.features.take(test))
                 scaled = scaler.fit_transform(table.filled), scaler.transform(held_out.filled)
-                self._splits.append(_Split(*scaled, y[train]))
+                self._splits.append(_Split(*scaled, target.take(train)))
                 if checkpoint is not None:
                     digest.update(_content(table.values, held_out.values, y[train], y[test]))
             if checkpoint is not None:
                 # A function has no lasting identity, so what it makes of fixed outputs stands in.
-                rows, width = folds[0][1], self.n_outputs or self.n_classes
+                rows, width = folds[0][1], target.n_outputs
                 probe = np.cos(np.arange(len(rows) * width) ** 2).reshape(-1, width) + 1.1
                 digest.update(f"{score(probe / probe.sum(axis=1)[:, None], rows):.6g}".encode())
         self.checkpoint = Checkpoint(checkpoint, digest.hexdigest())
@@ -157,7 +153,7 @@ class Evaluator:
         except Exception as error:
             return partial(_Predictions, *_failure(part, error))
         limits = (self.budget.each, time.time() + self.budget.left())
-        return partial(_fit, model, part, self._splits, self._masks(gene), self.n_classes, *limits)
+        return partial(_fit, model, part, self._splits, self._masks(gene), *limits)
 
     def _outcome(self, gene: Gene) -> Outcome:
         members = [self._predictions[unit] for unit in self._units(gene)]
@@ -187,7 +183,6 @@ def _fit(
     part: Part,
     splits: list[_Split],
     masks: list[np.ndarray],
-    n_classes: int,
     limit: float,
     deadline: float,
 ) -> _Predictions | None:
@@ -198,13 +193,9 @@ def _fit(
     try:
         with inner_fits(), time_limit(seconds if math.isfinite(seconds) else None):
             for split, mask in zip(splits, masks, strict=True):
-                fitted, test = clone(model).fit(split.train[:, mask], split.y), split.test[:, mask]
-                if n_classes:
-                    outputs.append(
-                        every_class(fitted.predict_proba(test), fitted.classes_, n_classes)
-                    )
-                else:
-                    outputs.append(fitted.predict(test).reshape(test.shape[0], -1))
+                X, target = split.train[:, mask], split.target
+                fitted = fit_weighted(clone(model), X, target.values, target)
+                outputs.append(predict_outputs(fitted, split.test[:, mask], target))
         if not all(np.isfinite(output).all() for output in outputs):
             raise ValueError("its predictions are not finite")
     except Exception as error:

@@ -18,7 +18,7 @@ from fspl_tpot.evolution.fitness import Evaluator, OutOfTime
 from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.evolution.operators import SELECTIONS, Individual
 from fspl_tpot.evolution.space import GeneSpace
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.runtime.parameters import check, one_of
 
 _HALL_SIZE = 10
 _TRIES_FOR_NOVELTY = 10
@@ -43,7 +43,7 @@ class Settings:
             check_scalar(self.patience, "patience", Integral, min_val=1)
         for name in ("elite_share", "crossover_rate", "mutation_rate"):
             check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1)
-        check_choice("selection", self.selection, SELECTIONS)
+        check("selection", self.selection, one_of(SELECTIONS))
 
 
 class Record(NamedTuple):

@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.scaling import Standardizer
-from fspl_tpot.data.target import encode_labels, encode_numbers
+from fspl_tpot.data.target import encode_numbers, encode_target
+from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.evolution.adapters import MajorityClassifier, MeanRegressor
 from fspl_tpot.evolution.learners import LEARNERS
 from fspl_tpot.evolution.parameters import Choice, Range
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.randomness import draw_seed
 
 _WEIGHT = Range(0.001, 1000.0, default=1.0)
@@ -96,10 +97,11 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
 
     def fit(self, X: Matrix, y: Any) -> "VotingLearner":
         """Standardise, and fit each member."""
-        check_choice("vote", self.vote, ("soft", "hard"))
+        check("vote", self.vote, one_of("soft", "hard"))
         ensemble = vote_among(*self._members(0), hard=self.vote == "hard")
         X = validate_data(self, X, accept_sparse="csc")
-        codes, self.classes_ = encode_labels(y, X.shape[0], for_regression="AveragingLearner")
+        target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="AveragingLearner")
+        codes, self.classes_ = target.values, target.classes
         return self._fit(ensemble, X, codes)
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
@@ -130,7 +132,7 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         """Standardise, and fit each member."""
         ensemble = mean_among(*self._members(1))
         X = validate_data(self, X, accept_sparse="csc")
-        return self._fit(ensemble, X, encode_numbers(y, X.shape[0]))
+        return self._fit(ensemble, X, encode_numbers(y, X.shape[0]).values)
 
     def predict(self, X: Matrix) -> np.ndarray:
         """The predicted numbers."""
@@ -140,11 +142,11 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
 
 def _parse_member(text: str) -> tuple[str, dict[str, Any]]:
     name, *settings = (part.strip() for part in text.split(":"))
-    check_choice("Each of learners", name, LEARNERS)
+    check("Each of learners", name, one_of(LEARNERS))
     declared = {**LEARNERS[name].parameters, "weight": _WEIGHT}
     values = {key: kind.default for key, kind in declared.items()}
     for key, _, written in (setting.partition("=") for setting in settings):
-        check_choice(f"A setting of {name}", key, declared)
+        check(f"A setting of {name}", key, one_of(declared))
         kind = declared[key]
         try:
             if isinstance(kind, Choice):

@@ -111,7 +111,7 @@ def read_table(
             marked = (mark in str(value) for value in frame[name] for mark in ".,")
             if any(marked):  # Thousands and percentages, which pandas leaves as text.
                 with suppress(ValueError):
-                    frame[name] = Number(form.decimal).encode(frame[name])[:, 0]
+                    frame[name] = Number(form.decimal).parse(frame[name])
     return frame
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.encoder import settle_kinds
-from fspl_tpot.data.feature_types import Date, Number, learn_column
-from fspl_tpot.data.parsing import spell_numbers
+from fspl_tpot.data.dataset import check_groups, check_times
+from fspl_tpot.data.feature_types import Category, Date, Number, infer_type
+from fspl_tpot.data.parsing import are_numbers
 from fspl_tpot.data.splits import Fold, make_folds
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, encode_target
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.io.column_names import find_column
 from fspl_tpot.io.reading import FileFormat, file_format, read_table
 from fspl_tpot.runtime.storage import PathLike
@@ -58,7 +59,9 @@ class TrainingFile:
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
             raise ValueError(f"{path} has no column to learn from besides {named}.")
-        X = settle_kinds(X, categories_only=True)
+        # A part of the rows could take the levels 1, 2 and 3+ for numbers.
+        text = X.select_dtypes(exclude=["number", "bool"])
+        X = X.astype({n: "category" for n in text if isinstance(infer_type(text[n]), Category)})
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
         times = None if times is None else _moments(times)
@@ -77,8 +80,9 @@ class TrainingFile:
 
     def folds(self, count: int, seed: int) -> list[Fold]:
         """Folds that respect the groups and the time."""
-        y = encode_target(self.y, len(self.y), self.task).values
-        return make_folds(y, count, seed=seed, groups=self.groups, times=self.times)
+        target = encode_target(self.y, len(self.y), self.task)
+        groups, times = check_groups(self.groups, len(target)), check_times(self.times, len(target))
+        return make_folds(target, count, seed=seed, groups=groups, times=times)
 
     def cv(self, count: int, seed: int) -> int | list[Fold]:
         """An estimator's ``cv`` argument that respects the groups and the time."""
@@ -115,17 +119,17 @@ def _as_numbers(distinct: pd.Series, decimal: str | None) -> pd.Series | None:
     plain = pd.to_numeric(distinct.astype(object), errors="coerce")
     if plain.notna().all() and (decimal != "," or plain.dtype.kind in "iu"):
         return plain
-    if distinct.str.lower().isin(["true", "false"]).any() or not spell_numbers(distinct):
+    if distinct.str.lower().isin(["true", "false"]).any() or not are_numbers(distinct):
         return None
-    numbers = pd.Series(Number(decimal or "").encode(distinct)[:, 0])
+    numbers = pd.Series(Number(decimal or "").parse(distinct))
     return numbers.astype(int) if (numbers % 1 == 0).all() else numbers
 
 
 def _moments(times: pd.Series) -> pd.Series:
-    column = Number() if times.dtype.kind in "iuf" else learn_column(times)
+    column = Number() if times.dtype.kind in "iuf" else infer_type(times)
     if not isinstance(column, Number | Date):
         raise ValueError(f"The time column {times.name!r} must hold numbers or dates (2024-01-31).")
-    moments = pd.Series(column.encode(times)[:, 0], name=times.name)
+    moments = pd.Series(column.parse(times), name=times.name)
     if missing := int(moments.isna().sum()):
         raise ValueError(f"The time {times.name!r} is missing in {missing} of {len(times)} rows.")
     return moments

@@ -3,16 +3,14 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-
-from fspl_tpot.data.encoder import settle_kinds
-from fspl_tpot.data.target import CLASSIFICATION, encode_labels, encode_target
+from fspl_tpot.data.dataset import Dataset, validate_input
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.io.column_names import find_column, fold_name
 from fspl_tpot.io.file_types import table_name
 from fspl_tpot.io.reading import content_hash, read_header, read_table
@@ -191,21 +189,28 @@ class Build:
             frame = read_table(work.path)
             y = frame.pop(find_column(frame.columns, self.target))
             dropped = frame.columns.map(fold_name).isin([fold_name(name) for name in self.drop])
-            X, y = settle_kinds(frame.loc[:, ~dropped]), self._encode(y)
-            samples = {repeat: self.protocol.sample(X, y, repeat) for repeat in work.repeats}
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # They would not name the table.
+                X, task = frame.loc[:, ~dropped], self.protocol.task
+                data = validate_input(X, y, task=task, regressor="the task regression")
+            samples = {repeat: self.protocol.sample(data, repeat) for repeat in work.repeats}
         except (OSError, ValueError) as error:
             yield from [partial(dict, _failure(work.table, error))] * work.steps
             return
         if work.features:
-            yield partial(_step, work.table, "features", _describe, X, y, work.features)
-        for repeat, rows in samples.items():
+            yield partial(
+                _step,
+                work.table,
+                "features",
+                _describe,
+                replace(data, original=None),
+                work.features,
+            )
+        for repeat, sample in samples.items():
             arguments = (work.repeats[repeat], self.protocol, repeat, self.time_limit)
-            yield partial(_step, work.table, "scores", measure, X.iloc[rows], y[rows], *arguments)
-
-    def _encode(self, y: pd.Series) -> np.ndarray:
-        if self.protocol.task == CLASSIFICATION:
-            return encode_labels(y, len(y), for_regression="the task regression").values
-        return encode_target(y, len(y), self.protocol.task).values
+            yield partial(
+                _step, work.table, "scores", measure, replace(sample, original=None), *arguments
+            )
 
 
 def infer_task(folder: Path, target: str, out: Path) -> str:
@@ -226,8 +231,8 @@ def _succeeded(part: Part) -> bool:
     return part["table"]["status"] == "ok"
 
 
-def _describe(X: pd.DataFrame, y: np.ndarray, names: list[str]) -> list[list[Any]]:
-    values = describe_table(X, y, names)
+def _describe(data: Dataset, names: list[str]) -> list[list[Any]]:
+    values = describe_table(data, names)
     return [[name, float(f"{values[name]:.6g}"), FEATURE_VERSIONS[name]] for name in names]
 
 

@@ -7,12 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from fspl_tpot.data.target import CLASSIFICATION, TASKS
+from fspl_tpot.data.tasks import CLASSIFICATION, TASKS
 from fspl_tpot.io.writing import spreadsheet_text
 from fspl_tpot.meta.protocol import Protocol
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.storage import PathLike, atomic_path, read_document, write_document
-from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.selection.spec import KEEPS, PipelineSpec, default_candidates
 
 FORMAT_VERSION = 2
@@ -136,7 +135,7 @@ class MetaDataset:
     @classmethod
     def shipped(cls, task: str = CLASSIFICATION) -> "MetaDataset":
         """The meta-dataset that the task's shipped meta-model learnt from."""
-        check_choice("task", task, TASKS)
+        check("task", task, one_of(TASKS))
         return cls.load(SHIPPED / task)
 
     @classmethod
@@ -190,10 +189,12 @@ class MetaDataset:
 
         NaN stands where a candidate failed or has not been run. The default is accuracy or R².
         """
-        metrics = METRICS[self.protocol.task]
-        metric = metric or metrics.model[0]
-        if metric == metrics.next_model:
-            parts = [self.score_table(part, repeat=repeat) for part in metrics.judges]
+        metrics = TASKS[self.protocol.task]
+        metric = metric or metrics.metrics[0]
+        if metric == metrics.downstream_metric:
+            parts = [
+                self.score_table(part, repeat=repeat) for part in metrics.default_model_metrics
+            ]
             return sum(parts) / len(parts)
         rows = self.scores[self.scores["metric"] == metric]
         if rows.empty:

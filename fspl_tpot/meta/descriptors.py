@@ -1,4 +1,4 @@
-"""The paper's 20 meta-features, and two of ours about gaps and class balance."""
+"""The paper's 20 meta-features, and two of ours about missing values and class balance."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import orth
 
 from fspl_tpot.data.containers import to_dense
-from fspl_tpot.data.encoder import EncodedTable
-from fspl_tpot.data.target import is_continuous
-from fspl_tpot.selection.filter_statistics import Target, summarize
+from fspl_tpot.data.encoding import EncodedTable
+from fspl_tpot.data.target import Target
+from fspl_tpot.selection.filter_statistics import TargetVectors, summarize
 
 PAPER_FEATURES = (
     "n_rows",
@@ -38,14 +38,14 @@ _MAX_RATIO = 1e3
 
 
 def describe_sample(
-    table: EncodedTable, y: np.ndarray, whole_y: np.ndarray, n_columns: int
+    table: EncodedTable, sampled: Target, whole_y: np.ndarray, n_columns: int
 ) -> dict[str, float]:
     """Sizes are the whole table's; statistics are those of the sample's features that vary.
 
     In regression, the target's distinct values stand for the classes.
     """
     n_rows, counts = len(whole_y), np.unique(whole_y, return_counts=True)[1]
-    target = Target(y, continuous=is_continuous(y))
+    target = TargetVectors(sampled)
     summary = summarize(table, target)
     categorical = n_columns * np.mean(table.kinds == "category")
     values = to_dense(table.filled)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.meta.model import MetaModel, gaps_between
+from fspl_tpot.data.tasks import TASKS
+from fspl_tpot.meta.model import MetaModel, distances_between
 from fspl_tpot.meta.training_data import FEATURE_PRICE
-from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec
 
 
@@ -166,12 +166,14 @@ def _ordinary_distance(model: MetaModel, metric: str) -> float:
     strangers = families[:, None] != families
     if not strangers.any():
         return np.inf
-    nearest = np.where(strangers, gaps_between(known, known), np.inf).min(axis=1)
+    nearest = np.where(strangers, distances_between(known, known), np.inf).min(axis=1)
     return float(np.quantile(nearest, 0.98)) or np.inf
 
 
 def _gain(model: MetaModel, features: pd.Series) -> float | None:
-    predicted = model.predict(features.to_frame().T, scoring=METRICS[model.task].next_model).iloc[0]
+    predicted = model.predict(
+        features.to_frame().T, scoring=TASKS[model.task].downstream_metric
+    ).iloc[0]
     if NO_SELECTION.name not in predicted or len(predicted) < 2:
         return None
     unpriced = predicted - FEATURE_PRICE * model.experience.kept.mean()

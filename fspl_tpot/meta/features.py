@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fspl_tpot.data.containers import Table, as_table, take_columns, take_rows
-from fspl_tpot.data.encoder import TableEncoder, settle_kinds
-from fspl_tpot.data.leaks import warn_of_leaks
+from fspl_tpot.data.containers import Table, to_dense
+from fspl_tpot.data.dataset import Dataset, validate_input
+from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.feature_types import SetAside
+from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.data.target import encode_target, is_continuous
+from fspl_tpot.data.target import Target
 from fspl_tpot.meta.descriptors import DESCRIPTORS, describe_sample
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
 from fspl_tpot.meta.profile import PROFILE, profile_sample
@@ -24,8 +26,8 @@ FEATURE_VERSIONS = dict.fromkeys([*DESCRIPTORS, *LANDMARKS, *PROFILE], "v1")
 _MAX_ROWS = 1000
 _MAX_CLASSES = 30
 _MAX_CELLS = 1_000_000
-_MAX_COLUMNS = 5000
-_MAX_TEXT_COLUMNS = 250
+_MAX_FEATURES = 5000
+_MAX_CATEGORIES = 250
 #: Keeps the landmarks' folds apart from those on which a build scores the candidates.
 _SEED_OFFSET = 1_000_003
 
@@ -34,6 +36,17 @@ def meta_features(X: Table, y: Any, *, task: str = "auto", random_state: Any = 0
     """Describe a table by the paper's 20 meta-features, two more, the landmarks and a profile.
 
     Apart from the sizes, they come from a sample of at most 1,000 rows and a million cells.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+        The features.
+    y : array-like of shape (n_samples,)
+        Class labels, or numbers.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from ``y``.
+    random_state : int, RandomState or None, default=0
+        Seeds the sample.
 
     Returns
     -------
@@ -45,51 +58,57 @@ def meta_features(X: Table, y: Any, *, task: str = "auto", random_state: Any = 0
     >>> float(meta_features([[0, 1], [1, 1], [5, 2], [6, 0]], [0, 0, 1, 1])["rows_per_class"])
     2.0
     """
-    X = as_table(X)
-    y = encode_target(y, X.shape[0], task).values
-    warn_of_leaks(X, y)
-    return describe_table(X, y, seed=draw_seed(random_state))
+    return describe_table(validate_input(X, y, task=task), seed=draw_seed(random_state))
 
 
 def describe_table(
-    X: Table, y: np.ndarray, names: Collection[str] = FEATURE_VERSIONS, seed: int = 0
+    data: Dataset, names: Collection[str] = FEATURE_VERSIONS, seed: int = 0
 ) -> pd.Series:
     """The meta-features called ``names``."""
     seed = (seed + _SEED_OFFSET) % 2**32
-    sample, sampled = _sample(X, y, seed)
+    sample = _sample(data, seed)
     values: dict[str, float] = {}
     with inner_fits():
-        table = TableEncoder().fit_encode(sample)
         if not set(DESCRIPTORS).isdisjoint(names):
-            values |= describe_sample(table, sampled, y, X.shape[1])
+            table = fit_encoding(sample.features)
+            values |= describe_sample(table, sample.target, data.target.values, data.shape[1])
         if not set(PROFILE).isdisjoint(names):
-            values |= profile_sample(table, sampled, seed)
+            values |= profile_sample(sample, seed)
         if not set(LANDMARKS).isdisjoint(names):
-            values |= landmark_sample(sample, sampled, seed)
+            values |= landmark_sample(sample, seed)
     finite = np.nan_to_num([float(values[name]) for name in names], posinf=0.0, neginf=0.0)
     return pd.Series(finite, index=list(names))
 
 
-def _sample(X: Table, y: np.ndarray, seed: int) -> tuple[Table, np.ndarray]:
-    rows = np.arange(len(y))
-    if not is_continuous(y):
-        largest = np.argsort(-np.bincount(y), kind="stable")[:_MAX_CLASSES]
-        rows = rows[np.isin(y, largest)]
-        y = np.unique(y[rows], return_inverse=True)[1]
-    chosen = sample_rows(y, _MAX_ROWS, seed)
-    rows, y = rows[chosen], y[chosen]
+def _sample(data: Dataset, seed: int) -> Dataset:
+    """A dense sample of the rows and features, without groups or times."""
+    target, rows = data.target, np.arange(len(data.target))
+    if target.weights is not None:
+        rows = rows[target.weights > 0]
+    if not target.is_regression:
+        largest = np.argsort(-np.bincount(target.values[rows]), kind="stable")[:_MAX_CLASSES]
+        rows = rows[np.isin(target.values[rows], largest)]
+    rows = rows[sample_rows(target.take(rows), _MAX_ROWS, seed)]
+    table, target = data.features.take(rows), target.take(rows)
+    if not target.is_regression:
+        present, codes = np.unique(target.values, return_inverse=True)
+        target = Target(codes, target.task, target.classes[present], target.weights)
 
-    columns = np.arange(X.shape[1])
-    size = min(_MAX_CELLS // len(rows), _MAX_COLUMNS)
-    if sparse.issparse(X):
-        X, rows = sparse.csc_array(take_rows(X, rows)), np.arange(len(rows))
-        columns = np.flatnonzero(np.diff(X.indptr)) if X.nnz else columns[:1]
-    else:
-        dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
-        if text := np.mean([dtype.kind not in "biuf" for dtype in dtypes]):
-            size = min(size, int(_MAX_TEXT_COLUMNS / text))
-    if len(columns) > size:
-        columns = np.sort(np.random.default_rng(seed).choice(columns, size, replace=False))
-    if len(columns) < X.shape[1]:
-        X = take_columns(X, columns)
-    return (X.toarray() if sparse.issparse(X) else take_rows(settle_kinds(X), rows)), y
+    features = np.arange(table.shape[1])
+    size = min(_MAX_CELLS // len(rows), _MAX_FEATURES)
+    if sparse.issparse(table.values):
+        features = (
+            np.flatnonzero(np.diff(table.values.indptr)) if table.values.nnz else features[:1]
+        )
+    elif table.categories:
+        size = min(size, _MAX_CATEGORIES * len(features) // len(table.categories))
+    if len(features) > size:
+        features = np.sort(np.random.default_rng(seed).choice(features, size, replace=False))
+    table = table.take_features(features)
+    # Stored meta-features count a feature that is set aside as a constant.
+    values, types = (
+        to_dense(table.values),
+        {i: t for i, t in table.types.items() if t != SetAside()},
+    )
+    values[:, list(table.types.keys() - types.keys())] = 0
+    return Dataset(ParsedTable(values, types), target, None, rows)

@@ -10,16 +10,15 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.data.target import CLASSIFICATION, TASKS
+from fspl_tpot.data.tasks import CLASSIFICATION, DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.meta.dataset import SHIPPED, MetaDataset
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.training_data import TrainingData
-from fspl_tpot.runtime.checks import check_choice
 from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
-from fspl_tpot.scoring.metrics import NEXT_MODEL
 
 FORMAT_VERSION = 2
 #: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
@@ -51,7 +50,7 @@ def learner_targets(regrets: pd.DataFrame) -> np.ndarray:
     return np.hstack([values - level, level])
 
 
-def gaps_between(features: pd.DataFrame, known: pd.DataFrame) -> np.ndarray:
+def distances_between(features: pd.DataFrame, known: pd.DataFrame) -> np.ndarray:
     """The mean absolute difference of each row from each known one, in standard deviations."""
     new, old = learner_inputs(features[known.columns]), learner_inputs(known)
     spread = np.where(np.ptp(old, axis=0) > 0, old.std(axis=0), np.inf)
@@ -124,7 +123,9 @@ class MetaModel(MigratesPickles):
         """Regrets in points: a row a row of meta-features, a column a candidate."""
         scoring = self.experience.metric(scoring)
         known = self.experience.inputs(scoring)
-        suits = not self.found_for or (self.found_for in NEXT_MODEL) == (scoring in NEXT_MODEL)
+        suits = not self.found_for or (self.found_for in DOWNSTREAM_METRICS) == (
+            scoring in DOWNSTREAM_METRICS
+        )
         gene = self.gene if suits else STARTING_GENE
         regrets, key = self.experience.regrets(scoring), (scoring, gene, self.random_state)
         with inner_fits():
@@ -140,7 +141,7 @@ class MetaModel(MigratesPickles):
     def distances(self, features: pd.Series, *, scoring: str | None = None) -> pd.Series:
         """How far a table is from each known one, in standard deviations a meta-feature."""
         known = self.experience.inputs(self.experience.metric(scoring))
-        return pd.Series(gaps_between(features.to_frame().T, known)[0], index=known.index)
+        return pd.Series(distances_between(features.to_frame().T, known)[0], index=known.index)
 
     def save(self, path: PathLike) -> None:
         """Store as one JSON file."""
@@ -164,7 +165,7 @@ class MetaModel(MigratesPickles):
     @classmethod
     def shipped(cls, task: str = CLASSIFICATION) -> "MetaModel":
         """The meta-model that comes with the package for a task."""
-        check_choice("task", task, TASKS)
+        check("task", task, one_of(TASKS))
         return cls.load(SHIPPED / f"{task}-model.json")
 
 

@@ -1,13 +1,13 @@
-"""How a table's signal is spread over its columns, from one blended ranking and no folds.
+"""How a table's signal is spread over its features, from one blended ranking and no folds.
 
-These few figures tell how much a next model can spare, at a fraction of the landmarks' cost.
+These few figures tell how much a downstream model can spare, at a fraction of the landmarks' cost.
 """
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from fspl_tpot.data.containers import to_dense
-from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.scoring.metrics import auc_or_r2
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.rankers import RANKERS, blend_parts, target_vectors
@@ -27,11 +27,11 @@ PROFILE = (
 _MAX_FITTED = 200
 
 
-def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, float]:
+def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     """Each of ``PROFILE``, in percent."""
-    stages, ranker = Stages(table, y, seed), RANKERS["blend"]
-    features = stages.features(stages.screened(ranker))
-    forest, *parts = blend_parts(features, y, seed)
+    stages, ranker = Stages(data, seed), RANKERS["blend"]
+    X = stages.columns(stages.screened(ranker))
+    forest, *parts = blend_parts(X, data.target, seed)
     trees, weights = (stages.pool(ranker, part).round(8) for part in parts)
     trees, weights = (part / (part.sum() or 1) for part in (trees, weights))
     order = np.argsort(-stages.pool(ranker, np.mean(parts, axis=0)), kind="stable")
@@ -39,7 +39,7 @@ def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, f
     cuts = [keep_count(percent / 100, len(order)) for percent in _PERCENTS]
     values = [
         *(curve[order[cut:]].sum() for curve in (trees, weights, fit) for cut in cuts),
-        1 - auc_or_r2(y, forest.out_of_bag(features)),
+        1 - auc_or_r2(data.target, forest.out_of_bag(X)),
         fit.sum(),
         np.mean(weights > 0),
         np.mean(stages.scores["chi2"] > -np.log(0.01)),
@@ -48,13 +48,13 @@ def profile_sample(table: EncodedTable, y: np.ndarray, seed: int) -> dict[str, f
 
 
 def _gains_in_fit(stages: Stages, order: np.ndarray) -> np.ndarray:
-    """What each column adds to the R² of a linear fit on those before it, beyond chance."""
-    source, n_rows = stages.table.source, len(stages.y)
+    """What each feature adds to the R² of a linear fit on those before it, beyond chance."""
+    source, n_rows = stages.table.source, len(stages.target)
     fitted = np.argsort(np.argsort(order)[source], kind="stable")
     fitted = fitted[: max(min(_MAX_FITTED, n_rows // 3), 1)]
     X = to_dense(stages.scaled[:, fitted])
     X = (X - X.mean(axis=0)) / np.sqrt(n_rows)
-    targets = target_vectors(stages.y)
+    targets = target_vectors(stages.target)
     targets = targets / (np.linalg.norm(targets) or 1)
     # One Cholesky factor holds all the nested fits.
     factor = np.linalg.cholesky(X.T @ X + 1e-3 * np.eye(len(fitted)))

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn import config_context
 from sklearn.model_selection import train_test_split
 
-from fspl_tpot.data.splits import Fold, make_folds, sample_rows
-from fspl_tpot.data.target import CLASSIFICATION, TASKS
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.splits import Fold, sample_rows
+from fspl_tpot.data.tasks import CLASSIFICATION, TASKS
 from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
-from fspl_tpot.scoring.metrics import METRICS
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS
 from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
 
-#: Raise it when the splits, the encoding or the judges change, and builds redo every score.
+#: Raise it when the splits, the encoding or the downstream models change. Builds then redo
+#: every score.
 PROTOCOL_VERSION = 1
 _DECIMALS = {"columns": 1, "seconds": 3}
 
@@ -35,32 +35,34 @@ class Protocol:
     task: str = CLASSIFICATION
 
     def __post_init__(self) -> None:
-        check_choice("protocol", self.name, ("cv", "paper"))
-        check_choice("task", self.task, TASKS)
+        check("protocol", self.name, one_of("cv", "paper"))
+        check("task", self.task, one_of(TASKS))
         if self.folds < 2 or self.max_rows < 10:
             raise ValueError(f"A build needs 2 folds and 10 rows or more, got {self}.")
 
     @property
     def recorded(self) -> tuple[str, ...]:
         """The figures that are stored for each candidate."""
-        return (*METRICS[self.task].model, *METRICS[self.task].judges, "columns", "seconds")
+        task = TASKS[self.task]
+        return (*task.metrics, *task.default_model_metrics, "columns", "seconds")
 
-    def sample(self, X: pd.DataFrame, y: np.ndarray, repeat: int) -> np.ndarray:
+    def sample(self, data: Dataset, repeat: int) -> Dataset:
         """The rows that a repeat uses."""
-        rows = np.arange(len(X))
         if self.name == "paper":
-            rows = rows[X.notna().all(axis=1).to_numpy()]
-            if len(rows) < 10 or len(np.unique(y[rows])) < 2:
-                raise ValueError(f"Only {len(rows)} rows are complete; the paper drops the rest.")
-        return rows[sample_rows(y[rows], self.max_rows, self.seed + repeat)]
+            data = data.take(np.flatnonzero(data.raw.notna().all(axis=1)))
+            if data.shape[0] < 10 or not data.target.varies:
+                raise ValueError(
+                    f"Only {data.shape[0]} rows are complete; the paper drops the rest."
+                )
+        return data.take(sample_rows(data.target, self.max_rows, self.seed + repeat))
 
-    def split(self, y: np.ndarray, repeat: int) -> list[Fold]:
+    def split(self, data: Dataset, repeat: int) -> list[Fold]:
         """The folds of a repeat's rows."""
-        seed = self.seed + repeat
+        seed, rows = self.seed + repeat, np.arange(data.shape[0])
         if self.name == "paper":
-            train, test = train_test_split(np.arange(len(y)), test_size=0.2, random_state=seed)
+            train, test = train_test_split(rows, test_size=0.2, random_state=seed)
             return [(train, test)]
-        return make_folds(y, self.folds, seed=seed)
+        return data.split(self.folds, seed)
 
 
 def candidate_version(spec: PipelineSpec) -> str:
@@ -72,8 +74,7 @@ def candidate_version(spec: PipelineSpec) -> str:
 
 
 def measure(
-    X: pd.DataFrame,
-    y: np.ndarray,
+    data: Dataset,
     specs: Sequence[PipelineSpec],
     protocol: Protocol,
     repeat: int,
@@ -83,8 +84,8 @@ def measure(
     values: dict[PipelineSpec, list[dict[str, float]]] = {spec: [] for spec in specs}
     failures: dict[PipelineSpec, str] = {}
     with inner_fits():
-        for fold in protocol.split(y, repeat):
-            scorer = FoldScorer(X, y, fold, protocol.seed + repeat)
+        for fold in protocol.split(data, repeat):
+            scorer = FoldScorer(data, fold, protocol.seed + repeat)
             for spec in specs:
                 if spec not in failures:
                     try:
@@ -109,7 +110,7 @@ def _measure_fold(scorer: FoldScorer, spec: PipelineSpec, limit: float | None) -
         kept, seconds = scorer.select(spec)
         return {
             **scorer.model_scores(spec.embedded, kept, spec.strength),
-            **scorer.judge_scores(kept),
+            **scorer.downstream_scores(kept),
             "columns": int(kept.sum()),
             "seconds": seconds,
         }

@@ -2,24 +2,22 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_scalar
 
-from fspl_tpot.data.containers import Table, as_table
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.target import REGRESSION, encode_target, task_of
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.dataset import Dataset, validate_input
+from fspl_tpot.data.tasks import REGRESSION, TASKS
 from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
 from fspl_tpot.meta.features import describe_table
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.shortlist import complementary, scenarios
+from fspl_tpot.runtime.parameters import check, integer
 from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.scoring.scorer import warn_of_dominant_class
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
@@ -48,7 +46,7 @@ class Recommendation(MigratesPickles):
     scoring: str
     task: str
     meta_features: pd.Series = field(repr=False)
-    #: How far each pipeline's true gap to the first tends to be from the predicted one, in points.
+    #: The standard deviation, in points, of each pipeline's predicted difference from the first.
     _prior_deviations: np.ndarray = field(repr=False)
     _explanation: Explanation = field(repr=False)
 
@@ -128,22 +126,16 @@ def recommend(
     >>> bool(pipeline.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85)
     True
     """
-    X = as_table(X)
-    labels = encode_target(y, X.shape[0], task)
-    warn_of_dominant_class(labels, scoring)
-    warn_of_leaks(X, labels.values)
-    options: dict[str, Any] = {
-        "k": k,
-        "keep": keep,
-        "candidates": candidates,
-        "seed": draw_seed(random_state),
-    }
-    return shortlist_for(X, labels.values, metric=scoring, model=model, **options)
+    data = validate_input(X, y, task=task)
+    warn_of_dominant_class(data.target, scoring)
+    seed = draw_seed(random_state)
+    return shortlist_for(
+        data, metric=scoring, model=model, k=k, keep=keep, candidates=candidates, seed=seed
+    )
 
 
 def shortlist_for(
-    X: Table,
-    y: np.ndarray,
+    data: Dataset,
     *,
     metric: str | None,
     model: MetaModel | PathLike | None,
@@ -154,18 +146,18 @@ def shortlist_for(
     seed: int = 0,
 ) -> Recommendation:
     """``recommend`` for input that has been checked, leaving out the filters ``without``."""
-    check_scalar(k, "k", Integral, min_val=1)
-    task = task_of(y)
+    check("k", k, integer(1))
+    task = data.task
     model = resolve_model(model, task)
-    experience = model.experience
-    metric = experience.metric(metric)
-    specs = _offered(experience.regrets(metric).columns, keep, candidates)
-    needed = [*experience.inputs(metric), *experience.inputs(METRICS[task].next_model)]
-    features = describe_table(X, y, dict.fromkeys([*_ALWAYS_NEEDED, *needed]), seed=seed)
+    training = model.experience
+    metric = training.metric(metric)
+    specs = _offered(training.regrets(metric).columns, keep, candidates)
+    needed = [*training.inputs(metric), *training.inputs(TASKS[task].downstream_metric)]
+    features = describe_table(data, dict.fromkeys([*_ALWAYS_NEEDED, *needed]), seed=seed)
     if keep is None and candidates is None:
-        # Past the columns that have gaps, `missing` could only cut by position.
-        gaps = features["gap_columns_share"]
-        specs = [s for s in specs if s.filter != "missing" or gaps >= 1 - s.keep] or specs
+        # Past the features that have missing values, `missing` could only cut by position.
+        incomplete = features["gap_columns_share"]
+        specs = [s for s in specs if s.filter != "missing" or incomplete >= 1 - s.keep] or specs
     names = [spec.name for spec in specs if spec.filter not in without]
     predicted = model.predict(features.to_frame().T, scoring=metric).iloc[0][names]
     ways, weights = scenarios(model, features, predicted, metric)

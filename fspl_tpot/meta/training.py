@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
+from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.splits import Fold
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.learners import LEARNERS
 from fspl_tpot.evolution.loop import Evolution, Settings
@@ -14,7 +17,7 @@ from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
 from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.spec import PipelineSpec
 
@@ -38,9 +41,9 @@ LOSSES = {"regret": leading_regret, "top1": top1_miss}
 _TOO_SLOW = ("boosting", "random_forest", "svc")
 
 
-def family_folds(experience: TrainingData, count: int, seed: int, *, least: int) -> list[Fold]:
+def family_folds(training: TrainingData, count: int, seed: int, *, least: int) -> list[Fold]:
     """Folds over tables in which no family is on both sides."""
-    families = experience.tables["family"]
+    families = training.tables["family"]
     if count < 2:
         raise ValueError(f"folds must be at least 2, got {count}.")
     if families.nunique() < least:
@@ -50,7 +53,7 @@ def family_folds(experience: TrainingData, count: int, seed: int, *, least: int)
 
 
 def find_gene(
-    experience: TrainingData,
+    training: TrainingData,
     settings: Settings,
     *,
     loss: str = "regret",
@@ -65,10 +68,10 @@ def find_gene(
     A table's loss is the mean over several questions: the pick among all candidates, and the pick
     among those of each ``keep``. One pick a table would be so noisy that the search learnt it.
     """
-    check_choice("loss", loss, LOSSES)
-    scoring = experience.metric(scoring)
-    regrets = experience.regrets(scoring)
-    folds = family_folds(experience, 5, seed, least=2)
+    check("loss", loss, one_of(LOSSES))
+    scoring = training.metric(scoring)
+    regrets = training.regrets(scoring)
+    folds = family_folds(training, 5, seed, least=2)
     questions = [(among, _within(regrets, among)) for among in _questions(regrets.columns)]
 
     def score(outputs: np.ndarray, rows: np.ndarray) -> float:
@@ -82,9 +85,9 @@ def find_gene(
         return -len(folds) * float(np.mean(losses, axis=0).sum())
 
     space = GeneSpace({name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW})
+    target = Target(learner_targets(regrets), REGRESSION)
     evaluator = Evaluator(
-        learner_inputs(experience.inputs(scoring)),
-        learner_targets(regrets),
+        validate_input(learner_inputs(training.inputs(scoring)), target),
         folds,
         score,
         learners=space.learners,

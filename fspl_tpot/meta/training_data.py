@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.target import TASKS
+from fspl_tpot.data.tasks import DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.meta.dataset import MetaDataset
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.landmarks import LANDMARKS
 from fspl_tpot.meta.profile import PROFILE
-from fspl_tpot.runtime.checks import check_choice
-from fspl_tpot.scoring.metrics import METRICS, NEXT_MODEL
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
 
@@ -57,7 +56,7 @@ class TrainingData:
         def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
             return scores.where(scores.notna(), scores.min(axis=1), axis=0)
 
-        features, metrics = features[usable], METRICS[meta.protocol.task].learnt
+        features, metrics = features[usable], TASKS[meta.protocol.task].learnt_metrics
         return cls(
             meta.tables.set_index("name").loc[features.index, ["hash", "family", "source"]],
             features,
@@ -70,18 +69,18 @@ class TrainingData:
 
     @property
     def task(self) -> str:
-        return next(task for task in TASKS if METRICS[task].next_model in self.scores)
+        return next(task for task in TASKS if TASKS[task].downstream_metric in self.scores)
 
     def metric(self, scoring: str | None) -> str:
         """A checked ``scoring``; None stands for accuracy or R²."""
-        scoring = METRICS[self.task].model[0] if scoring is None else scoring
-        check_choice(f"For {self.task}, scoring", scoring, self.scores)
+        scoring = TASKS[self.task].metrics[0] if scoring is None else scoring
+        check(f"For {self.task}, scoring", scoring, one_of(self.scores))
         return scoring
 
     def inputs(self, metric: str) -> pd.DataFrame:
         """The meta-features that predict a metric: landmarks, or for a next model the profile."""
         has_profile = not set(PROFILE).isdisjoint(self.features)
-        unused = LANDMARKS if metric in NEXT_MODEL and has_profile else PROFILE
+        unused = LANDMARKS if metric in DOWNSTREAM_METRICS and has_profile else PROFILE
         return self.features.loc[:, ~self.features.columns.isin(unused)]
 
     def take(self, rows: np.ndarray) -> "TrainingData":
@@ -98,7 +97,7 @@ class TrainingData:
         candidate without an embedded model is left out.
         """
         scores = self.scores[self.metric(metric)]
-        if metric in NEXT_MODEL:
+        if metric in DOWNSTREAM_METRICS:
             scores = scores - FEATURE_PRICE * self.kept
         else:
             scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded != NONE]]

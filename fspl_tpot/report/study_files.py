@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.io.writing import write_table
-from fspl_tpot.runtime.checks import install_hint
+from fspl_tpot.runtime.extras import install_hint
 from fspl_tpot.runtime.storage import atomic_path
 from fspl_tpot.study.results import TOP_K, Study
 

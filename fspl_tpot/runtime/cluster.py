@@ -7,7 +7,7 @@ from importlib import metadata
 
 from joblib import parallel_config
 
-from fspl_tpot.runtime.checks import import_extra
+from fspl_tpot.runtime.extras import import_extra
 
 _SECONDS_TO_CONNECT = 10
 

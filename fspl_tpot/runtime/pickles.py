@@ -22,10 +22,17 @@ _MOVED_MODULES = {
     "selection.merging": "selection.merged_selector",
     "selection.models": "selection.embedded_estimators",
     "selection.selector": "selection.fixed_selector",
+    "selection.scorers": "scoring.scorer",
+    "estimators.next_model": "estimators.downstream",
+    "report.selection": "report.selection_page",
     "meta.experience": "meta.training_data",
     "meta.grounds": "meta.explanation",
 }
-_RENAMED_CLASSES = {"Experience": "TrainingData", "Grounds": "Explanation"}
+_RENAMED_CLASSES = {
+    "Experience": "TrainingData",
+    "Grounds": "Explanation",
+    "NextModel": "DownstreamModel",
+}
 _RENAMED_ATTRIBUTES = {
     "_doubts": "_prior_deviations",
     "_experience": "_training_data",

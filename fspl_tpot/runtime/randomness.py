@@ -11,8 +11,6 @@ from sklearn.utils import check_random_state
 
 def draw_seed(random_state: Any) -> int:
     """One integer from a scikit-learn ``random_state``; an integer is its own seed."""
-    if random_state is None:
-        return random.SystemRandom().randrange(2**30)
     generator = check_random_state(random_state)
     if isinstance(random_state, int | np.integer):
         return int(random_state)

@@ -1,13 +1,14 @@
-"""The two models that stand for whatever a user trains on the kept columns."""
+"""The two default downstream models, which stand for whatever is trained on the kept features."""
 
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.target import REGRESSION, task_of
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.tasks import REGRESSION
+from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.scoring.small_forest import SmallForest, fit_trees
 
 _FOREST_TREES = 20
@@ -22,17 +23,18 @@ def linear_model(task: str) -> Any:
     return LogisticRegression(tol=1e-3, max_iter=100)
 
 
-def fit_linear(X: Matrix, y: np.ndarray, seed: int) -> Any:
-    """The linear judge, on standardised features."""
-    if task_of(y) == REGRESSION and sparse.issparse(X) and min(X.shape) > _MAX_DENSE_SIDE:
-        return Ridge(_PENALTIES[3]).fit(X, y)  # Choosing would take a dense square of that side.
-    return linear_model(task_of(y)).fit(X, y)
+def fit_linear(X: Matrix, target: Target, seed: int) -> Any:
+    """The linear model, on standardised columns."""
+    model = linear_model(target.task)
+    if target.is_regression and sparse.issparse(X) and min(X.shape) > _MAX_DENSE_SIDE:
+        model = Ridge(_PENALTIES[3])  # Choosing would take a dense square of that side.
+    return model.fit(X, target.values, None if target.weights is None else unit_weights(target))
 
 
-def fit_forest(X: Matrix, y: np.ndarray, seed: int) -> SmallForest:
+def fit_forest(X: Matrix, target: Target, seed: int) -> SmallForest:
     """A random forest of 20 trees."""
-    return fit_trees(X, y, seed, _FOREST_TREES)
+    return fit_trees(X, target, seed, _FOREST_TREES)
 
 
-#: In the order of ``Metrics.judges``.
+#: In the order of ``Task.default_model_metrics``.
 DEFAULT_MODELS = (fit_linear, fit_forest)

@@ -10,7 +10,8 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.weights import unit_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,13 @@ class SmallForest:
         return self.mean + self.scale * np.array(outputs)
 
 
-def fit_trees(X: Matrix, y: np.ndarray, seed: int, count: int, **options: Any) -> SmallForest:
+def fit_trees(X: Matrix, target: Target, seed: int, count: int, **options: Any) -> SmallForest:
     """Trees on bootstrap samples. A split tries √features of them, or twice that for regression."""
     X, random = _single_precision(X, "csc"), np.random.RandomState(seed)
+    y, weights = target.values, unit_weights(target)
     kind, classes, mean, scale = DecisionTreeClassifier, np.unique(y), 0.0, 1.0
     options["max_features"] = "sqrt"
-    if is_continuous(y):
+    if target.is_regression:
         kind, classes, mean, scale = DecisionTreeRegressor, np.empty(0), y.mean(), y.std() or 1.0
         options["max_features"] = min(math.ceil(2 * math.sqrt(X.shape[1])), X.shape[1])
         y, options = (y - mean) / scale, {"min_samples_leaf": 3, **options}
@@ -62,7 +64,7 @@ def fit_trees(X: Matrix, y: np.ndarray, seed: int, count: int, **options: Any) -
         for _ in range(count):
             draws.append(np.bincount(random.randint(len(y), size=len(y)), minlength=len(y)))
             tree = kind(random_state=random, **options)
-            trees.append(tree.fit(X, y, sample_weight=draws[-1].astype(float), check_input=False))
+            trees.append(tree.fit(X, y, sample_weight=draws[-1] * weights, check_input=False))
     return SmallForest(classes, trees, np.array(draws), mean, scale)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.containers import Matrix, to_dense
-from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.data.encoding import EncodedTable
 
 LEAST_CORRELATION = 0.95
 _PROBE_ROWS = 500

@@ -1,8 +1,8 @@
-"""The three embedded methods. Each is a model that leaves columns unused."""
+"""The three embedded methods. Each is a model that leaves features unused."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.weights import unit_weights
 
 _REWEIGHTINGS = 3
 
@@ -44,54 +45,63 @@ class LinearModel:
         return softmax(X @ self.weights + self.intercepts, axis=1)
 
 
-def fit_tree(X: Matrix, y: np.ndarray, strength: float, seed: int) -> DecisionTreeClassifier:
+def fit_tree(X: Matrix, target: Target, strength: float, seed: int) -> DecisionTreeClassifier:
     """A decision tree with at least ``2 * strength`` rows a leaf."""
-    leaf = max(min(round(2 * strength), len(y) // 4), 1)
-    return DecisionTreeClassifier(min_samples_leaf=leaf, random_state=seed).fit(X, y)
+    leaf = max(min(round(2 * strength), len(target) // 4), 1)
+    tree = DecisionTreeClassifier(min_samples_leaf=leaf, random_state=seed)
+    return _fit(tree, X, target)
 
 
-def fit_lasso(X: Matrix, y: np.ndarray, strength: float, seed: int) -> LinearModel:
+def fit_lasso(X: Matrix, target: Target, strength: float, seed: int) -> LinearModel:
     """A lasso on each class's standardised indicator.
 
     The penalty is ``strength / sqrt(rows)``, the size of a correlation that arises by chance.
     """
-    classes = np.unique(y)
-    indicators = y[:, None] == (classes[1:] if len(classes) == 2 else classes)
-    share, deviation = indicators.mean(axis=0), indicators.std(axis=0)
-    solver = _lasso(X, len(share), strength, seed).fit(X, (indicators - share) / deviation)
+    classes = np.unique(target.values)
+    indicators = target.values[:, None] == (classes[1:] if len(classes) == 2 else classes)
+    share = np.average(indicators, axis=0, weights=target.weights)
+    deviation = np.maximum(np.sqrt(share * (1 - share)), 1e-12)
+    standardised = replace(target, values=(indicators - share) / deviation)
+    solver = _fit(_lasso(X, len(share), strength, seed), X, standardised)
     # These slopes make the softmax follow the fitted share near a half.
     slope = 2 if len(classes) == 2 else 4
     return LinearModel.of(classes, solver, slope * deviation, slope * (share - 0.5))
 
 
-def fit_svc(X: Matrix, y: np.ndarray, strength: float, seed: int) -> LinearModel:
+def fit_svc(X: Matrix, target: Target, strength: float, seed: int) -> LinearModel:
     """A linear support vector classifier with an L1 penalty and ``C = 0.1 / strength``."""
-    cost = max(0.1, 2 / len(y)) / strength  # Under 20 rows, 0.1 would leave every weight zero.
+    cost = max(0.1, 2 / len(target)) / strength  # Under 20 rows, 0.1 would leave every weight zero.
     solver = LinearSVC(penalty="l1", dual=False, C=cost, tol=1e-2, max_iter=50, random_state=seed)
-    return LinearModel.of(np.unique(y), solver.fit(X, y), 1.0)
+    return LinearModel.of(np.unique(target.values), _fit(solver, X, target), 1.0)
 
 
-def regress_tree(X: Matrix, y: np.ndarray, strength: float, seed: int) -> DecisionTreeRegressor:
+def regress_tree(X: Matrix, target: Target, strength: float, seed: int) -> DecisionTreeRegressor:
     """A regression tree with at least ``5 * strength`` rows a leaf."""
-    leaf = max(min(round(5 * strength), len(y) // 4), 1)
-    return DecisionTreeRegressor(min_samples_leaf=leaf, random_state=seed).fit(X, y)
+    leaf = max(min(round(5 * strength), len(target) // 4), 1)
+    tree = DecisionTreeRegressor(min_samples_leaf=leaf, random_state=seed)
+    return _fit(tree, X, target)
 
 
-def regress_lasso(X: Matrix, y: np.ndarray, strength: float, seed: int) -> Lasso:
+def regress_lasso(X: Matrix, target: Target, strength: float, seed: int) -> Lasso:
     """A lasso with half the classifier's penalty, since less of a measured target is noise."""
-    return _lasso(X, 1, strength / 2, seed).set_params(tol=1e-3).fit(X, y)
+    return _fit(_lasso(X, 1, strength / 2, seed).set_params(tol=1e-3), X, target)
 
 
-def regress_svc(X: Matrix, y: np.ndarray, strength: float, seed: int) -> Lasso:
+def regress_svc(X: Matrix, target: Target, strength: float, seed: int) -> Lasso:
     """An L1 model whose loss grows linearly with a large error, as a support vector machine's.
 
     scikit-learn's SVR has no L1 penalty. So this is Huber's loss, by a reweighted lasso.
     """
-    solver = regress_lasso(X, y, strength / 2, seed).set_params(warm_start=True)
+    solver = regress_lasso(X, target, strength / 2, seed).set_params(warm_start=True)
     for _ in range(_REWEIGHTINGS):
-        errors = np.abs(y - solver.predict(X))
-        solver.fit(X, y, sample_weight=1 / np.maximum(errors, max(2 * np.median(errors), 1e-3)))
+        errors = np.abs(target.values - solver.predict(X))
+        weights = unit_weights(target) / np.maximum(errors, max(2 * np.median(errors), 1e-3))
+        solver.fit(X, target.values, sample_weight=weights)
     return solver
+
+
+def _fit(model: Any, X: Matrix, target: Target) -> Any:
+    return model.fit(X, target.values, None if target.weights is None else unit_weights(target))
 
 
 def _lasso(X: Matrix, outputs: int, strength: float, seed: int) -> Lasso:
@@ -125,12 +135,12 @@ class Rescaled:
 class Embedded(NamedTuple):
     """A row of ``EMBEDDED``. Raise ``version`` when results change, and builds redo them."""
 
-    #: Takes standardised features; the result has importances, classes and probabilities.
-    fit: Callable[[Matrix, np.ndarray, float, int], Any]
+    #: Takes standardised columns; the result has importances, classes and probabilities.
+    fit: Callable[[Matrix, Target, float, int], Any]
     title: str
     #: The same for regression, on a standardised target.
-    regress: Callable[[Matrix, np.ndarray, float, int], Any]
-    #: A column is kept if its importance is above this multiple of the mean importance.
+    regress: Callable[[Matrix, Target, float, int], Any]
+    #: A feature is kept if its importance is above this multiple of the mean importance.
     floor: float = 0.0
     version: int = 1
 
@@ -142,12 +152,12 @@ EMBEDDED = {
 }
 
 
-def fit_embedded(method: str, X: Matrix, y: np.ndarray, seed: int, strength: float = 1.0) -> Any:
-    """Fit a method on standardised features. Solvers are cut short on purpose, so silently."""
+def fit_embedded(method: str, X: Matrix, target: Target, seed: int, strength: float = 1.0) -> Any:
+    """Fit a method on standardised columns. Solvers are cut short on purpose, so silently."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        if not is_continuous(y):
-            return EMBEDDED[method].fit(X, y, strength, seed)
-        mean, scale = y.mean(), y.std() or 1.0
-        model = EMBEDDED[method].regress(X, (y - mean) / scale, strength, seed)
-        return Rescaled(model, mean, scale)
+        if not target.is_regression:
+            return EMBEDDED[method].fit(X, target, strength, seed)
+        mean, scale = target.values.mean(), target.values.std() or 1.0
+        standardised = replace(target, values=(target.values - mean) / scale)
+        return Rescaled(EMBEDDED[method].regress(X, standardised, strength, seed), mean, scale)

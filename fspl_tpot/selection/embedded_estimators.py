@@ -1,7 +1,6 @@
 """The embedded methods as scikit-learn predictors."""
 
-from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -10,31 +9,32 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.scaling import Standardizer, compact
-from fspl_tpot.data.target import encode_labels, encode_numbers
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.data.target import Target, encode_numbers, encode_target
+from fspl_tpot.data.tasks import CLASSIFICATION
+from fspl_tpot.data.weights import with_weights
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
 
 
-def check_strength(strength: Any) -> None:
-    """Refuse a ``strength`` that is not a positive number."""
-    if not (isinstance(strength, Real) and 0 < float(strength) < np.inf):
-        raise ValueError(f"strength must be above zero, got {strength!r}.")
-
-
 class _EmbeddedModel(BaseEstimator):
+    _parameter_rules: ClassVar = {
+        "method": rules.one_of(EMBEDDED),
+        "strength": rules.POSITIVE,
+        "random_state": rules.RANDOM_STATE,
+    }
+
     def __init__(self, method: str = "svc", *, strength: float = 1.0, random_state: Any = 0):
         self.method = method
         self.strength = strength
         self.random_state = random_state
 
-    def _fit(self, X: Matrix, y: np.ndarray) -> Any:
-        check_choice("method", self.method, EMBEDDED)
-        check_strength(self.strength)
+    def _fit(self, X: Matrix, target: Target) -> Any:
+        rules.check_estimator_params(self)
         self.scaler_ = Standardizer().set_output(transform="default")
         scaled = compact(self.scaler_.fit_transform(X))
         seed = draw_seed(self.random_state)
-        self.model_ = fit_embedded(self.method, scaled, y, seed, self.strength)
+        self.model_ = fit_embedded(self.method, scaled, target, seed, self.strength)
         self.feature_importances_ = self.model_.feature_importances_
         return self
 
@@ -54,9 +54,16 @@ class EmbeddedClassifier(ClassifierMixin, _EmbeddedModel):
     Parameters
     ----------
     method : {"tree", "lasso", "svc"}, default="svc"
+        The embedded method.
     strength : float, default=1.0
         Multiplies the L1 penalty, or the rows in a leaf.
     random_state : int, RandomState or None, default=0
+        Seeds the method.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Zero for a feature that the model does not use.
 
     Examples
     --------
@@ -64,25 +71,94 @@ class EmbeddedClassifier(ClassifierMixin, _EmbeddedModel):
     ['b']
     """
 
-    def fit(self, X: Matrix, y: Any) -> "EmbeddedClassifier":
-        """Standardise and fit."""
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "EmbeddedClassifier":
+        """Standardise and fit.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        EmbeddedClassifier
+            This classifier, fitted.
+
+        Examples
+        --------
+        >>> EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"]).classes_
+        array(['a', 'b'], dtype=object)
+        """
         X = validate_data(self, X, accept_sparse="csc")
-        codes, self.classes_ = encode_labels(y, X.shape[0], for_regression="EmbeddedRegressor")
-        return self._fit(X, codes)
+        target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="EmbeddedRegressor")
+        self.classes_ = target.classes
+        return self._fit(X, with_weights(target, sample_weight))
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
-        """Class probabilities. They rank rows well, but are not calibrated."""
+        """Estimate class probabilities. They rank rows well, but are not calibrated.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            One column per class, in the order of ``classes_``.
+
+        Examples
+        --------
+        >>> model = EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"])
+        >>> model.predict_proba([[4]]).tolist()
+        [[0.0, 1.0]]
+        """
         scaled = self._scaled(X)
         return self.model_.predict_proba(scaled)
 
     def predict(self, X: Matrix) -> np.ndarray:
-        """The most probable class."""
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+
+        Examples
+        --------
+        >>> model = EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"])
+        >>> model.predict([[4]]).tolist()
+        ['b']
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
 
 class EmbeddedRegressor(RegressorMixin, _EmbeddedModel):
-    """An embedded method as a regressor. It has the parameters of ``EmbeddedClassifier``.
+    """An embedded method as a regressor.
+
+    Parameters
+    ----------
+    method : {"tree", "lasso", "svc"}, default="svc"
+        The embedded method.
+    strength : float, default=1.0
+        Multiplies the L1 penalty, or the rows in a leaf.
+    random_state : int, RandomState or None, default=0
+        Seeds the method.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Zero for a feature that the model does not use.
 
     Examples
     --------
@@ -90,12 +166,48 @@ class EmbeddedRegressor(RegressorMixin, _EmbeddedModel):
     [3.0]
     """
 
-    def fit(self, X: Matrix, y: Any) -> "EmbeddedRegressor":
-        """Standardise and fit."""
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "EmbeddedRegressor":
+        """Standardise and fit.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+        y : array-like of shape (n_samples,)
+            The numbers to predict.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        EmbeddedRegressor
+            This regressor, fitted.
+
+        Examples
+        --------
+        >>> EmbeddedRegressor("tree").fit([[0], [1], [5]], [0.0, 0.0, 3.0]).feature_importances_
+        array([1.])
+        """
         X = validate_data(self, X, accept_sparse="csc")
-        return self._fit(X, encode_numbers(y, X.shape[0]))
+        return self._fit(X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
 
     def predict(self, X: Matrix) -> np.ndarray:
-        """The predicted numbers."""
+        """Predict numbers.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions.
+
+        Examples
+        --------
+        >>> EmbeddedRegressor("tree").fit([[0], [1], [5]], [0.0, 0.0, 3.0]).predict([[4]])
+        array([3.])
+        """
         scaled = self._scaled(X)
         return self.model_.predict(scaled)

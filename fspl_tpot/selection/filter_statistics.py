@@ -1,6 +1,6 @@
 """One pass over a table that gathers everything the filters need.
 
-Features are taken in blocks that fit the processor's cache. Each is sorted once, which gives
+Columns are taken in blocks that fit the processor's cache. Each is sorted once, which gives
 both its ranks and its bins; counts come from ``bincount`` and correlations from matrix products.
 """
 
@@ -12,15 +12,16 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Matrix, entry_columns, to_dense
-from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.data.encoding import EncodedTable
+from fspl_tpot.data.target import Target
 
 MAX_BINS = 10
-_GAP_BIN = MAX_BINS
+_MISSING_BIN = MAX_BINS
 _BLOCK_CELLS = 1 << 16
 
 
-class Summary(NamedTuple):
-    """Statistics of each column against the target."""
+class Statistics(NamedTuple):
+    """Statistics of each feature against the target."""
 
     chi_square: np.ndarray  #: of the table of bins by classes
     freedom: np.ndarray  #: that table's degrees of freedom
@@ -31,13 +32,14 @@ class Summary(NamedTuple):
     monotone: np.ndarray  #: the same on average ranks
     explained: np.ndarray  #: the share of variance that lies between classes
     spread: np.ndarray  #: variance after scaling to a range of one
-    present: np.ndarray  #: the share of rows without a gap
+    present: np.ndarray  #: the share of rows without a missing value
 
 
-class Target:
+class TargetVectors:
     """The target as classes to count by, and as centred unit vectors to multiply with."""
 
-    def __init__(self, y: np.ndarray, *, continuous: bool = False) -> None:
+    def __init__(self, target: Target) -> None:
+        y, continuous = target.values, target.is_regression
         ranks = rankdata(y) if continuous else y
         classes = (ranks - 0.5) * n_bins(len(y)) // len(y) if continuous else y
         _, self.codes, self.counts = np.unique(classes, return_inverse=True, return_counts=True)
@@ -53,44 +55,44 @@ def n_bins(n_rows: int) -> int:
     return int(np.clip(round(n_rows ** (1 / 3)), 2, MAX_BINS))
 
 
-def summarize(table: EncodedTable, target: Target) -> Summary:
-    """The statistics of each of the user's columns; zeros for one that is set aside."""
-    features = _summarize_features(table.values, target)
-    columns, starts = np.unique(table.source, return_index=True)
-    pooled = features
-    if not len(columns) == len(table.source) == table.n_columns:
-        pooled = np.zeros((len(features), table.n_columns))
-        pooled[:, columns] = np.maximum.reduceat(features, starts, axis=1)
+def summarize(table: EncodedTable, target: TargetVectors) -> Statistics:
+    """The statistics of each feature; zeros for one that is set aside."""
+    per_column = _summarize_columns(table.values, target)
+    features, starts = np.unique(table.source, return_index=True)
+    pooled = per_column
+    if not len(features) == len(table.source) == table.encoding.n_features:
+        pooled = np.zeros((len(per_column), table.encoding.n_features))
+        pooled[:, features] = np.maximum.reduceat(per_column, starts, axis=1)
     categories = np.flatnonzero(table.kinds == "category")
     if len(categories):
         of_counts = _count_statistics(_category_counts(table, categories, target), target)
         pooled[: len(of_counts), categories] = of_counts
-        gaps = table.values[:, table.marks_gap].mean(axis=0)
-        Summary(*pooled).present[table.source[table.marks_gap]] = 1 - gaps
+        missing = table.values[:, table.encoding.is_missing_level].mean(axis=0)
+        Statistics(*pooled).present[table.source[table.encoding.is_missing_level]] = 1 - missing
     # Rounding lets equal columns tie, whichever block or BLAS lane each was in.
-    return Summary(*pooled.round(12, out=pooled))
+    return Statistics(*pooled.round(12, out=pooled))
 
 
-def _summarize_features(values: Matrix, target: Target) -> np.ndarray:
-    n_rows, n_features = values.shape
+def _summarize_columns(values: Matrix, target: TargetVectors) -> np.ndarray:
+    n_rows, n_columns = values.shape
     is_sparse = sparse.issparse(values)
-    cells = max(values.nnz // n_features if is_sparse else n_rows, MAX_BINS * len(target.counts))
+    cells = max(values.nnz // n_columns if is_sparse else n_rows, MAX_BINS * len(target.counts))
     width = max(_BLOCK_CELLS // cells, 1)
     block = _sparse_block if is_sparse else _dense_block
-    result = np.empty((len(Summary._fields), n_features))
-    for at in range(0, n_features, width):
+    result = np.empty((len(Statistics._fields), n_columns))
+    for at in range(0, n_columns, width):
         result[:, at : at + width] = block(values[:, at : at + width], target)
     return result
 
 
-def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:
+def _dense_block(block: np.ndarray, target: TargetVectors) -> np.ndarray:
     values = np.array(block.T, order="C")
     width, n_rows = values.shape
-    gaps = np.isnan(values)
-    known = n_rows - np.count_nonzero(gaps, axis=1)
-    has_gaps = known.min() < n_rows
-    if has_gaps:
-        values[gaps] = np.inf  # Sorts last, like NaN, but on numpy's fast path.
+    missing = np.isnan(values)
+    known = n_rows - np.count_nonzero(missing, axis=1)
+    has_missing = known.min() < n_rows
+    if has_missing:
+        values[missing] = np.inf  # Sorts last, like NaN, but on numpy's fast path.
     lanes = np.arange(width)
     order = np.argsort(values, axis=1)
     classes = target.codes.take(order)
@@ -99,12 +101,12 @@ def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:
 
     opens_run = np.ones(values.shape, dtype=bool)
     np.not_equal(ordered[:, 1:], ordered[:, :-1], out=opens_run[:, 1:])
-    if has_gaps or not opens_run.all():
+    if has_missing or not opens_run.all():
         starts = np.flatnonzero(opens_run)
         sizes = np.diff(starts, append=values.size)
         runs = _rank_runs(starts // n_rows, sizes, np.isinf(ordered.take(starts)), known, n_rows)
         sorted_ranks, bins = (np.repeat(part, sizes).reshape(values.shape) for part in runs)
-    else:  # Without ties, every feature has the same ranks and bins in sorted order.
+    else:  # Without ties, every column has the same ranks and bins in sorted order.
         single = np.ones(n_rows, dtype=np.intp)
         sorted_ranks, bins = _rank_runs(single - 1, single, single == 0, known[:1], n_rows)
     ranks = np.empty(values.shape)
@@ -118,12 +120,12 @@ def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:
     low = np.where(known > 0, ordered[:, 0], 0.0)
     span = np.where(known > 0, ordered[lanes, known - 1], 0.0) - low
     values -= low[:, None]
-    if has_gaps:
-        values[gaps] = 0.0
+    if has_missing:
+        values[missing] = 0.0
     values *= _ratio(1.0, span)[:, None]
     values -= _ratio(values.sum(axis=1), known)[:, None]
-    if has_gaps:
-        values[gaps] = 0.0  # A gap counts as the mean.
+    if has_missing:
+        values[missing] = 0.0  # A missing value counts as the mean.
     squares, rank_squares = (np.einsum("ij,ij->i", part, part) for part in (values, ranks))
     return np.vstack(
         _count_statistics(counts.reshape(width, MAX_BINS + 1, n_classes), target)
@@ -131,16 +133,16 @@ def _dense_block(block: np.ndarray, target: Target) -> np.ndarray:
     )
 
 
-def _sparse_block(block: sparse.csc_array, target: Target) -> np.ndarray:
-    """As ``_dense_block``, with all of a feature's zeros standing as one weighted entry."""
+def _sparse_block(block: sparse.csc_array, target: TargetVectors) -> np.ndarray:
+    """As ``_dense_block``, with all of a column's zeros standing as one weighted entry."""
     n_rows, width = block.shape
     lanes, stored = np.arange(width), entry_columns(block)
     zeros = n_rows - np.diff(block.indptr)
     lane = np.concatenate([stored, lanes])
     value = np.concatenate([np.where(np.isnan(block.data), np.inf, block.data), np.zeros(width)])
     weight = np.concatenate([np.ones(block.nnz, dtype=np.intp), zeros])
-    gaps = np.isinf(value)
-    known = n_rows - np.bincount(lane[gaps], minlength=width)
+    missing = np.isinf(value)
+    known = n_rows - np.bincount(lane[missing], minlength=width)
 
     order = np.lexsort((value, lane))
     order = order[weight[order] > 0]
@@ -148,7 +150,7 @@ def _sparse_block(block: sparse.csc_array, target: Target) -> np.ndarray:
     opens_run[1:] = (value[order[1:]] != value[order[:-1]]) | (np.diff(lane[order]) != 0)
     starts, run = np.flatnonzero(opens_run), np.cumsum(opens_run) - 1
     sizes, first = np.add.reduceat(weight[order], starts), order[starts]
-    run_ranks, run_bins = _rank_runs(lane[first], sizes, gaps[first], known, n_rows)
+    run_ranks, run_bins = _rank_runs(lane[first], sizes, missing[first], known, n_rows)
     ranks, bins = np.zeros(len(lane)), np.zeros(len(lane), dtype=np.intp)
     ranks[order], bins[order] = run_ranks[run], run_bins[run]
 
@@ -158,12 +160,12 @@ def _sparse_block(block: sparse.csc_array, target: Target) -> np.ndarray:
     counts[lanes, bins[block.nnz :]] += target.counts - counts.sum(axis=1)
 
     lowest = np.searchsorted(lane[order], lanes)
-    highest = lowest + np.bincount(lane[(weight > 0) & ~gaps], minlength=width) - 1
-    value[gaps] = 0.0
+    highest = lowest + np.bincount(lane[(weight > 0) & ~missing], minlength=width) - 1
+    value[missing] = 0.0
     span = np.where(known > 0, value[order[highest]] - value[order[lowest]], 0.0)
     value *= _ratio(1.0, span)[lane]
     value -= _ratio(np.bincount(lane, value * weight), known)[lane]
-    value[gaps] = 0.0
+    value[missing] = 0.0
 
     def shifted(entries: np.ndarray) -> sparse.csr_array:
         # The target's vectors are centred, so moving the zeros back to zero changes no product.
@@ -178,7 +180,7 @@ def _sparse_block(block: sparse.csc_array, target: Target) -> np.ndarray:
 
 
 def _rank_runs(
-    lane: np.ndarray, sizes: np.ndarray, is_gap: np.ndarray, known: np.ndarray, n_rows: int
+    lane: np.ndarray, sizes: np.ndarray, is_missing: np.ndarray, known: np.ndarray, n_rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The centred average rank and the bin of each run of equal values, given in sorted order.
 
@@ -193,24 +195,26 @@ def _rank_runs(
         place = np.arange(len(lane)) - (np.cumsum(runs) - runs)[lane]
         bins = np.where(few[lane], place, bins)
     ranks = middle - filled / 2
-    ranks[is_gap], bins[is_gap] = 0.0, _GAP_BIN
+    ranks[is_missing], bins[is_missing] = 0.0, _MISSING_BIN
     return ranks, bins
 
 
-def _category_counts(table: EncodedTable, categories: np.ndarray, target: Target) -> np.ndarray:
+def _category_counts(
+    table: EncodedTable, categories: np.ndarray, target: TargetVectors
+) -> np.ndarray:
     """Levels by classes for each category. The last level is the rows without an indicator."""
-    features = np.flatnonzero(np.isin(table.source, categories))
-    source = table.source[features]
-    level = features - np.searchsorted(table.source, source)
+    columns = np.flatnonzero(np.isin(table.source, categories))
+    source = table.source[columns]
+    level = columns - np.searchsorted(table.source, source)
     counts = np.zeros((len(categories), level.max() + 2, len(target.counts)))
     counts[np.searchsorted(categories, source), level] = (
-        to_dense(table.values[:, features]).T @ target.indicators
+        to_dense(table.values[:, columns]).T @ target.indicators
     )
     counts[:, -1] = target.counts - counts.sum(axis=1)
     return counts.astype(np.intp)
 
 
-def _count_statistics(counts: np.ndarray, target: Target) -> list[np.ndarray]:
+def _count_statistics(counts: np.ndarray, target: TargetVectors) -> list[np.ndarray]:
     n_rows = len(target.codes)
     counts = counts.astype(np.float64)
     per_bin = np.einsum("fbc->fb", counts)
@@ -232,7 +236,7 @@ def _product_statistics(
     ranks: Matrix,
     rank_squares: np.ndarray,
     known: np.ndarray,
-    target: Target,
+    target: TargetVectors,
 ) -> list[np.ndarray]:
     return [
         _ratio(np.abs(values @ target.linear).max(axis=1), np.sqrt(squares)),

@@ -1,36 +1,33 @@
 """One fixed pipeline as a scikit-learn selector."""
 
-from typing import Any
-
-import numpy as np
+from typing import Any, ClassVar
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.encoder import TableEncoder, check_names
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.target import encode_target
-from fspl_tpot.data.weights import content_order
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.feature_names import check_names
+from fspl_tpot.data.tasks import TASK_OR_AUTO
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.embedded import EMBEDDED
-from fspl_tpot.selection.embedded_estimators import check_strength
-from fspl_tpot.selection.filters import FILTERS, Filter, check_keep
+from fspl_tpot.selection.filters import FILTERS, Filter
 from fspl_tpot.selection.rankers import RANKERS, Ranker
+from fspl_tpot.selection.row_order import in_content_order
 from fspl_tpot.selection.stages import NONE, Stages
 
 ALL_FILTERS: dict[str, Filter | Ranker] = {**FILTERS, **RANKERS}
+#: What makes a pipeline.
+PIPELINE_RULES = {
+    "filter": rules.one_of(ALL_FILTERS, NONE),
+    "embedded": rules.one_of(EMBEDDED, NONE),
+    "keep": rules.COUNT_OR_SHARE,
+    "strength": rules.POSITIVE,
+    "task": TASK_OR_AUTO,
+}
 
 
-def check_stages(filter: Any, embedded: Any, keep: Any, strength: Any) -> None:
-    """Refuse names and amounts that make no pipeline."""
-    check_choice("filter", filter, [*ALL_FILTERS, NONE])
-    check_choice("embedded", embedded, [*EMBEDDED, NONE])
-    check_keep(keep)
-    check_strength(strength)
-
-
-class FilterEmbeddedSelector(ColumnSelector):
-    """Keep the best columns by a filter, then those of them that an embedded method uses.
+class FilterEmbeddedSelector(BaseSelector):
+    """Keep the best features by a filter, then those of them that an embedded method uses.
 
     Parameters
     ----------
@@ -38,30 +35,33 @@ class FilterEmbeddedSelector(ColumnSelector):
         "chi2", "su", "ig", "pearson", "spearman", "variance", "missing" or "fisher"; one of the
         slower "blend", "forest", "mrmr", "relieff" and "rfe"; or "none".
     embedded : {"tree", "lasso", "svc", "none"}, default="svc"
+        The model whose unused features are dropped.
     keep : float or int, default=0.5
-        The share of the columns that passes the filter, or the most columns to keep. A filter
-        whose scores all tie passes every column.
+        The share of the features that passes the filter, or the most features to keep. A filter
+        whose scores all tie passes every feature.
     strength : float, default=1.0
         Multiplies the embedded method's L1 penalty, or the rows in a leaf of its tree.
     task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from the target.
     encode : bool, default=False
-        Return floats without gaps, ready for any model, instead of the columns as they came.
+        Return floats without missing values, instead of the features as they came.
     random_state : int, RandomState or None, default=0
         Seeds the embedded method.
 
     Attributes
     ----------
     support_ : ndarray of bool
-        The columns kept.
+        The features kept.
     task_ : str
+        The task that was given or inferred.
     filter_support_ : ndarray of bool
-        The columns that passed the filter.
+        The features that passed the filter.
     scores_ : ndarray or None
-        The filter's score of each column.
+        The filter's score of each feature.
     importances_ : ndarray
-        The embedded method's importance of each column.
+        The embedded method's importance of each feature.
     fallback_ : bool
-        Whether the embedded method kept nothing, so that the best-ranked column was kept.
+        Whether the embedded method kept nothing, so that the best-ranked feature was kept.
     set_aside_ : list of str
         Identifiers and free text, which are never kept.
 
@@ -71,6 +71,11 @@ class FilterEmbeddedSelector(ColumnSelector):
     >>> FilterEmbeddedSelector(filter="su", embedded="tree").fit(X, [0, 0, 1, 1]).get_support()
     array([False,  True, False])
     """
+
+    _parameter_rules: ClassVar = PIPELINE_RULES | {
+        "encode": rules.FLAG,
+        "random_state": rules.RANDOM_STATE,
+    }
 
     def __init__(
         self,
@@ -91,20 +96,40 @@ class FilterEmbeddedSelector(ColumnSelector):
         self.encode = encode
         self.random_state = random_state
 
-    def fit(self, X: Table, y: Any) -> "FilterEmbeddedSelector":
-        """Choose the columns."""
-        check_stages(self.filter, self.embedded, self.keep, self.strength)
+    def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "FilterEmbeddedSelector":
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Class labels, or numbers.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        FilterEmbeddedSelector
+            This selector, fitted.
+
+        Examples
+        --------
+        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
+        >>> FilterEmbeddedSelector().fit(X, y).get_support().tolist()
+        [False, True]
+        """
+        rules.check_estimator_params(self)
         X = check_names(self, X, reset=True)
-        labels, encoder = encode_target(y, X.shape[0], self.task), TableEncoder()
-        table, y = encoder.fit_encode(X), labels.values
-        rows = content_order(table, y) if self.filter in RANKERS else np.arange(len(y))
-        stages = Stages(table.take(rows), y[rows], draw_seed(self.random_state))
-        warn_of_leaks(X, y)
-        self.task_ = labels.task
+        data = validate_input(X, y, task=self.task, sample_weight=sample_weight)
+        if self.filter in RANKERS:
+            data = in_content_order(data)
+        stages = Stages(data, draw_seed(self.random_state))
+        self.task_ = data.task
         selection = stages.select(self.filter, self.embedded, self.keep, self.strength)
         self.scores_ = None if self.filter == NONE else stages.ranking(self.filter)
         self.filter_support_ = selection.passed
         self.importances_ = selection.importances
         self.fallback_ = selection.fell_back
-        self._keep(selection.kept, encoder)
+        self._store_selection(selection.kept, data, stages.table.encoding)
         return self

@@ -1,32 +1,32 @@
 """Selecting by several filters at once."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.encoder import TableEncoder, check_names
-from fspl_tpot.data.leaks import warn_of_leaks
-from fspl_tpot.data.target import encode_labels
-from fspl_tpot.runtime.checks import check_choice
-from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.feature_names import check_names
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.filters import (
     FILTERS,
     apply_filter,
-    best_columns,
-    check_keep,
+    best_features,
     keep_count,
     parse_keep,
     score_table,
-    usable_columns,
 )
 
-#: Each takes the filters' masks (a row a filter) and the columns' mean ranks, and gives a mask.
+#: From the filters' masks (one row per filter) and the features' mean ranks, to a mask.
 MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     "vote": lambda masks, ranks: 2 * masks.sum(axis=0) > len(masks),
-    "mean_rank": lambda masks, ranks: best_columns(ranks, ranks > 0, round(masks.sum(1).mean())),
+    "mean_rank": lambda masks, ranks: best_features(ranks, ranks > 0, round(masks.sum(1).mean())),
     "union": lambda masks, ranks: masks.any(axis=0),
     "intersection": lambda masks, ranks: masks.all(axis=0),
 }
@@ -38,9 +38,9 @@ def merge_filters(
     voters: Sequence[tuple[str, float]],
     merge: str,
 ) -> np.ndarray:
-    """The columns that the ``voters``, pairs of a filter and its ``keep``, agree on.
+    """The features that the ``voters``, pairs of a filter and its ``keep``, agree on.
 
-    A filter whose scores all tie abstains. Without agreement, the best column by mean rank stays.
+    A filter whose scores all tie abstains. Without agreement, the best feature by mean rank stays.
     """
     voters = [(name, keep) for name, keep in voters if np.ptp(scores[name][usable]) > 0]
     if not voters:
@@ -51,11 +51,11 @@ def merge_filters(
     ranks = np.zeros(len(usable))
     ranks[usable] = rankdata([scores[name][usable] for name, _ in voters], axis=1).mean(axis=0)
     mask = MERGES[merge](masks, ranks)
-    return mask if mask.any() else best_columns(ranks, usable, 1)
+    return mask if mask.any() else best_features(ranks, usable, 1)
 
 
-class MergedFilterSelector(ColumnSelector):
-    """Keep the columns that several filters agree on.
+class MergedFilterSelector(BaseSelector):
+    """Keep the features that several filters agree on.
 
     Parameters
     ----------
@@ -63,14 +63,21 @@ class MergedFilterSelector(ColumnSelector):
         Names of filters, joined by "+". A ``keep`` of its own follows a name after a colon:
         ``"su:0.2+fisher"``.
     keep : float or int, default=0.5
-        The share or the number of the columns that a filter passes.
+        The share or the number of the features that a filter passes.
     merge : {"vote", "mean_rank", "union", "intersection"}, default="vote"
-        "vote" keeps what more than half pass. "mean_rank" keeps as many columns as the filters
+        "vote" keeps what more than half pass. "mean_rank" keeps as many features as the filters
         pass on average.
     continuous : bool, default=False
         Whether the target holds numbers, in one or more outputs, instead of classes.
     encode : bool, default=False
-        Return floats without gaps instead of the columns as they came.
+        Return floats without missing values instead of the features as they came.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        The features kept.
+    set_aside_ : list of str
+        Identifiers and free text, which are never kept.
 
     Examples
     --------
@@ -78,6 +85,14 @@ class MergedFilterSelector(ColumnSelector):
     >>> MergedFilterSelector(filters="su+pearson", keep=1).fit(X, [0, 0, 1, 1]).get_support()
     array([False,  True, False])
     """
+
+    _parameter_rules: ClassVar = {
+        "filters": rules.instance(str, 'names joined by "+"'),
+        "keep": rules.COUNT_OR_SHARE,
+        "merge": rules.one_of(MERGES),
+        "continuous": rules.FLAG,
+        "encode": rules.FLAG,
+    }
 
     def __init__(
         self,
@@ -94,26 +109,49 @@ class MergedFilterSelector(ColumnSelector):
         self.continuous = continuous
         self.encode = encode
 
-    def fit(self, X: Table, y: Any) -> "MergedFilterSelector":
-        """Choose the columns."""
-        parts = (voter.strip().partition(":") for voter in str(self.filters).split("+"))
-        voters = [(name, parse_keep(keep) if keep else self.keep) for name, _, keep in parts]
-        for name, keep in voters:
-            check_choice("Each of filters", name, FILTERS)
-            check_keep(keep)
-        check_choice("merge", self.merge, MERGES)
-        X = check_names(self, X, reset=True)
-        y = np.asarray(y, dtype=float) if self.continuous else self._codes(y, X.shape[0])
-        if y.ndim == 1 and np.ptp(y) > 0:
-            warn_of_leaks(X, y)
-        encoder = TableEncoder()
-        table = encoder.fit_encode(X)
-        kept = usable_columns(table)
+    def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "MergedFilterSelector":
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Class labels or, if ``continuous``, numbers in one or more columns.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        MergedFilterSelector
+            This selector, fitted.
+
+        Examples
+        --------
+        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
+        >>> MergedFilterSelector().fit(X, y).get_support().tolist()
+        [False, True]
+        """
+        rules.check_estimator_params(self)
+        voters = self._voters()
+        data = validate_input(
+            check_names(self, X, reset=True),
+            Target(np.asarray(y, dtype=float), REGRESSION) if self.continuous else y,
+            task=CLASSIFICATION,
+            sample_weight=sample_weight,
+            regressor="continuous=True",
+        )
+        table = fit_encoding(data.features)
+        kept = table.usable
         if any(keep_count(keep, len(kept)) < len(kept) for _, keep in voters):
-            scores = score_table(table, y, continuous=self.continuous)
-            kept = merge_filters(scores, kept, voters, self.merge)
-        self._keep(kept, encoder)
+            kept = merge_filters(score_table(table, data.target), kept, voters, self.merge)
+        self._store_selection(kept, data, table.encoding)
         return self
 
-    def _codes(self, y: Any, n_rows: int) -> np.ndarray:
-        return encode_labels(y, n_rows, for_regression="continuous=True").values
+    def _voters(self) -> list[tuple[str, float]]:
+        parts = (voter.strip().partition(":") for voter in self.filters.split("+"))
+        voters = [(name, parse_keep(keep) if keep else self.keep) for name, _, keep in parts]
+        for name, keep in voters:
+            rules.check("Each of filters", name, rules.one_of(FILTERS))
+            rules.check("keep", keep, rules.COUNT_OR_SHARE)
+        return voters

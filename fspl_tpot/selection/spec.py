@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from fspl_tpot.data.scaling import Standardizer
-from fspl_tpot.data.target import REGRESSION, TASKS
-from fspl_tpot.runtime.checks import check_choice
+from fspl_tpot.data.tasks import REGRESSION
+from fspl_tpot.runtime.parameters import check_estimator_params
 from fspl_tpot.scoring.default_models import linear_model
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.filters import FILTERS, parse_keep
-from fspl_tpot.selection.fixed_selector import ALL_FILTERS, FilterEmbeddedSelector, check_stages
+from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, FilterEmbeddedSelector
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.stages import NONE
 
@@ -41,16 +41,16 @@ class PipelineSpec:
     keep: float = 0.5
     strength: float = field(default=1.0, kw_only=True)
     task: str = field(default="auto", kw_only=True, repr=False)
+    _parameter_rules: ClassVar = PIPELINE_RULES
 
     def __post_init__(self) -> None:
-        check_stages(self.filter, self.embedded, self.keep, self.strength)
-        check_choice("task", self.task, ("auto", *TASKS))
+        check_estimator_params(self)
         plain = int(self.keep) if isinstance(self.keep, Integral) else float(self.keep)
         object.__setattr__(self, "keep", plain)
         object.__setattr__(self, "strength", float(self.strength))
 
     def __eq__(self, other: object) -> bool:
-        # By name, because keep=1 (one column) and keep=1.0 (all) are equal as numbers.
+        # By name, because keep=1 (one feature) and keep=1.0 (all) are equal as numbers.
         return isinstance(other, PipelineSpec) and self.name == other.name
 
     def __hash__(self) -> int:
@@ -76,14 +76,14 @@ class PipelineSpec:
 
     def describe(self) -> str:
         """The pipeline in words."""
-        amount = f"{self.keep} columns" if isinstance(self.keep, int) else f"{self.keep:.0%}"
+        amount = f"{self.keep} features" if isinstance(self.keep, int) else f"{self.keep:.0%}"
         steps = []
         if self.filter != NONE and amount != "100%":
             steps.append(f"keep the best {amount} by {ALL_FILTERS[self.filter].title}")
         if self.embedded != NONE:
             strength = f" at {self.strength:g} times its usual strength" * (self.strength != 1)
-            steps.append(f"keep the columns that {EMBEDDED[self.embedded].title} uses{strength}")
-        return ", then ".join(steps) or "keep every column"
+            steps.append(f"keep the features that {EMBEDDED[self.embedded].title} uses{strength}")
+        return ", then ".join(steps) or "keep every feature"
 
     def to_selector(self, *, encode: bool = False, random_state: Any = 0) -> FilterEmbeddedSelector:
         """The selection alone, unfitted."""

@@ -9,12 +9,13 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.encoder import EncodedTable
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.data.scaling import Standardizer, compact
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.data.target import is_continuous
+from fspl_tpot.data.target import Target
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
-from fspl_tpot.selection.filters import apply_filter, best_columns, score_table, usable_columns
+from fspl_tpot.selection.filters import apply_filter, best_features, score_table
 from fspl_tpot.selection.rankers import RANKERS, Ranker
 
 #: As a filter or an embedded method: skip that stage.
@@ -24,27 +25,28 @@ _RANKED_CELLS, _RANKED_ROWS = 2_000_000, (5000, 20_000)
 
 
 class Selection(NamedTuple):
-    """What the two stages made of the user's columns."""
+    """What the two stages made of the features."""
 
     passed: np.ndarray  #: the mask after the filter
     kept: np.ndarray  #: the mask after the embedded method
     importances: np.ndarray
-    fell_back: bool  #: the embedded method kept nothing, so the filter's best column stands
+    fell_back: bool  #: the embedded method kept nothing, so the filter's best feature stands
 
 
 class Stages:
     """Runs any number of selections on one table. Filters are scored and masks fitted once."""
 
-    def __init__(self, table: EncodedTable, y: np.ndarray, seed: int) -> None:
-        self.table, self.y, self.seed = table, y, seed
-        self.usable = usable_columns(table)
+    def __init__(self, data: Dataset, seed: int) -> None:
+        self.data, self.target, self.seed = data, data.target, seed
+        self.table = fit_encoding(data.features)
+        self.usable = self.table.usable
         self._models: dict[tuple[str, float, bytes], Any] = {}
         self._rankings: dict[str, np.ndarray] = {}
 
     @cached_property
     def scores(self) -> dict[str, np.ndarray]:
-        """Each of the eight filters' score of each column."""
-        return score_table(self.table, self.y, continuous=is_continuous(self.y))
+        """Each of the eight filters' score of each feature."""
+        return score_table(self.table, self.target)
 
     @cached_property
     def scaler(self) -> Standardizer:
@@ -54,68 +56,70 @@ class Stages:
     def scaled(self) -> Matrix:
         return compact(self.scaler.transform(self.table.filled))
 
-    def features(self, mask: np.ndarray) -> Matrix:
-        """The standardised features of the columns under ``mask``."""
+    def columns(self, mask: np.ndarray) -> Matrix:
+        """The standardised columns of the features under ``mask``."""
         return self.scaled if mask.all() else self.scaled[:, mask[self.table.source]]
 
     def model(self, embedded: str, mask: np.ndarray, strength: float = 1.0) -> Any:
-        """The embedded method, fitted on the columns under ``mask``."""
+        """The embedded method, fitted on the features under ``mask``."""
         key = (embedded, strength, mask.tobytes())
         if key not in self._models:
-            X = self.features(mask)
-            self._models[key] = fit_embedded(embedded, X, self.y, self.seed, strength)
+            X = self.columns(mask)
+            self._models[key] = fit_embedded(embedded, X, self.target, self.seed, strength)
         return self._models[key]
 
     def ranking(self, filter: str) -> np.ndarray:
-        """The score of each column by one of the eight filters or by a ranker."""
+        """The score of each feature by one of the eight filters or by a ranker."""
         if filter in RANKERS and filter not in self._rankings:
             ranker = RANKERS[filter]
-            X, y = self._sample(self.screened(ranker))
-            self._rankings[filter] = self.pool(ranker, ranker.score(X, y, self.seed))
+            X, target = self._sample(self.screened(ranker))
+            self._rankings[filter] = self.pool(ranker, ranker.score(X, target, self.seed))
         return self._rankings[filter] if filter in RANKERS else self.scores[filter]
 
-    def _sample(self, mask: np.ndarray) -> tuple[Matrix, np.ndarray]:
-        """Standardised features and their target. Of a large table, only these are copied."""
-        filled, features = self.table.filled, np.flatnonzero(mask[self.table.source])
+    def _sample(self, mask: np.ndarray) -> tuple[Matrix, Target]:
+        """Standardised columns and their target. Of a large table, only these are copied."""
+        filled, columns = self.table.filled, np.flatnonzero(mask[self.table.source])
         least, most = _RANKED_ROWS
-        if len(self.y) <= least and filled.size <= _RANKED_CELLS:
-            return self.features(mask), self.y
-        rows = sample_rows(self.y, np.clip(_RANKED_CELLS // len(features), least, most), self.seed)
-        X = filled[:, features][rows] if sparse.issparse(filled) else filled[np.ix_(rows, features)]
+        if len(self.target) <= least and filled.size <= _RANKED_CELLS:
+            return self.columns(mask), self.target
+        rows = sample_rows(
+            self.target, np.clip(_RANKED_CELLS // len(columns), least, most), self.seed
+        )
+        X = filled[:, columns][rows] if sparse.issparse(filled) else filled[np.ix_(rows, columns)]
         scaler = Standardizer().set_output(transform="default")
-        return compact(scaler.fit_transform(X)), self.y[rows]
+        return compact(scaler.fit_transform(X)), self.target.take(rows)
 
     def screened(self, ranker: Ranker) -> np.ndarray:
-        """The columns that a ranker gets to see."""
-        return best_columns(self.scores["fisher"], self.usable, ranker.max_columns)
+        """The features that a ranker gets to see."""
+        return best_features(self.scores["fisher"], self.usable, ranker.max_features)
 
-    def pool(self, ranker: Ranker, per_feature: np.ndarray) -> np.ndarray:
-        """A ranker's scores by column. Ties, and columns that it did not see, go by Fisher's."""
+    def pool(self, ranker: Ranker, per_column: np.ndarray) -> np.ndarray:
+        """A ranker's scores by feature. Ties, and features that it did not see, go by Fisher's."""
         seen = self.screened(ranker)
         source = self.table.source[seen[self.table.source]]
-        scores = np.full(len(seen), min(per_feature.min(), 0.0))
-        (np.hypot if ranker.adds_up else np.maximum).at(scores, source, per_feature)
+        scores = np.full(len(seen), min(per_column.min(), 0.0))
+        (np.hypot if ranker.adds_up else np.maximum).at(scores, source, per_column)
         return scores.round(9) + 1e-9 * rankdata(self.scores["fisher"]) / (len(seen) + 1)
 
     def passed(self, filter: str, keep: float) -> np.ndarray:
-        """The columns that pass a filter."""
+        """The features that pass a filter."""
         if filter == NONE:
             return self.usable
         return apply_filter(self.ranking(filter), self.usable, keep)
 
     def select(self, filter: str, embedded: str, keep: float, strength: float = 1.0) -> Selection:
-        """Filter, then keep the columns that the embedded method uses."""
+        """Filter, then keep the features that the embedded method uses."""
         kept = passed = self.passed(filter, keep)
         importances = np.zeros(len(passed))
         if embedded != NONE:
-            per_feature = np.zeros(len(self.table.source))
+            per_column = np.zeros(len(self.table.source))
             model = self.model(embedded, passed, strength)
-            per_feature[passed[self.table.source]] = model.feature_importances_
-            importances = self.table.column_sums(per_feature)
+            per_column[passed[self.table.source]] = model.feature_importances_
+            importances = self.table.sum_by_feature(per_column)
             kept = importances > EMBEDDED[embedded].floor * importances[passed].mean()
         if fell_back := not kept.any():
             informative = filter != NONE and np.ptp(self.ranking(filter)[self.usable]) > 0
-            kept = best_columns(self.ranking(filter if informative else "fisher"), passed, 1)
+            kept = best_features(self.ranking(filter if informative else "fisher"), passed, 1)
         if isinstance(keep, Integral):
-            kept = best_columns(importances, kept, int(keep))
+            kept = best_features(importances, kept, int(keep))
         return Selection(passed, kept, importances, fell_back)

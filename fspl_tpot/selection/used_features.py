@@ -1,4 +1,4 @@
-"""Which of the user's columns a fitted pipeline reads."""
+"""Which of the user's features a fitted pipeline reads."""
 
 from typing import Any
 
@@ -13,19 +13,19 @@ from sklearn.preprocessing import (
 )
 
 from fspl_tpot.data.encoder import TableEncoder
-from fspl_tpot.selection.base import ColumnSelector
+from fspl_tpot.selection.base import BaseSelector
 
 _COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
-def columns_read(pipeline: Pipeline) -> np.ndarray:
-    """A mask of the columns that get as far as the first step that mixes them."""
+def used_features(pipeline: Pipeline) -> np.ndarray:
+    """A mask of the features that get as far as the first step that mixes them."""
     positions = np.arange(pipeline.n_features_in_)
     return np.isin(positions, _trace(pipeline, positions)[0])
 
 
 def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The columns behind a step's outputs, and whether each output still has just one."""
+    """The features behind a step's outputs, and whether each output still has just one."""
     if isinstance(step, Pipeline):
         for _, inner in step.steps:
             source, separate = _trace(inner, source)
@@ -39,7 +39,7 @@ def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
         return np.concatenate(sources), all(separates)
     if isinstance(step, TableEncoder):
         return source[step.source_], True
-    if isinstance(step, ColumnSelector) and step.encode:
+    if isinstance(step, BaseSelector) and step.encode:
         return source[step.encoder_.source_][step.support_[step.encoder_.source_]], True
     if hasattr(step, "get_support"):
         return source[step.get_support()], True

@@ -19,7 +19,7 @@ _NAMES = [spec.name for spec in PAPER_PIPELINES]
 
 
 def cross_validate(
-    experience: TrainingData,
+    training: TrainingData,
     settings: Settings,
     *,
     folds: int = 5,
@@ -31,13 +31,13 @@ def cross_validate(
     report: Callable[..., None] = lambda *_: None,
 ) -> Study:
     """Nested cross-validation by family: the genetic algorithm runs inside each outer fold."""
-    scoring = experience.metric(scoring)
-    scores, picks, genes = _paper_scores(experience, scoring), [], []
-    outer = family_folds(experience, folds, seed, least=4)
+    scoring = training.metric(scoring)
+    scores, picks, genes = _paper_scores(training, scoring), [], []
+    outer = family_folds(training, folds, seed, least=4)
     if checkpoints:
         checkpoints.mkdir(exist_ok=True)
     for i, (train, test) in enumerate(outer):
-        known = experience.take(train)
+        known = training.take(train)
         run = find_gene(
             known,
             settings,
@@ -55,23 +55,23 @@ def cross_validate(
             "fspl": MetaModel(run.best.gene, random_state=seed).fit(known),
             "fspl_start": MetaModel(random_state=seed).fit(known),
         }
-        picks.append(_picks(models, experience.take(test), scoring, seed).assign(fold=i + 1))
-    return Study(experience.tables, scores, pd.concat(picks).loc[scores.index], scoring, genes)
+        picks.append(_picks(models, training.take(test), scoring, seed).assign(fold=i + 1))
+    return Study(training.tables, scores, pd.concat(picks).loc[scores.index], scoring, genes)
 
 
 def assess_model(
-    model: MetaModel, experience: TrainingData, *, scoring: str | None = None, seed: int = 0
+    model: MetaModel, training: TrainingData, *, scoring: str | None = None, seed: int = 0
 ) -> Study:
     """Test a fitted model on the tables that are new to it. The rivals learn from its tables."""
-    known, scoring = model.experience.tables, experience.metric(scoring)
-    if missing := [n for n in model.experience.inputs(scoring) if n not in experience.features]:
+    known, scoring = model.experience.tables, training.metric(scoring)
+    if missing := [n for n in model.experience.inputs(scoring) if n not in training.features]:
         raise ValueError(f"The meta-dataset lacks {missing[:3]}. Run `fspl build` on it again.")
-    seen = experience.tables["hash"].isin(known["hash"]).to_numpy()
+    seen = training.tables["hash"].isin(known["hash"]).to_numpy()
     if seen.all():
         raise ValueError("The model learnt from every one of these tables, so they cannot test it.")
     if seen.any():
         warnings.warn(f"Leaving out {seen.sum()} tables that the model learnt from.", stacklevel=2)
-    new = experience.take(~seen)
+    new = training.take(~seen)
     names = [*new.tables.index, *new.tables["family"]]
     if kin := set(known["family"][known["family"].isin(names) | known.index.isin(names)]):
         warnings.warn(f"Refitting without the related families {sorted(kin)[:5]}.", stacklevel=2)
@@ -80,10 +80,10 @@ def assess_model(
     return Study(new.tables, scores, picks.assign(fold=1), scoring, [str(model.gene)])
 
 
-def _paper_scores(experience: TrainingData, scoring: str) -> pd.DataFrame:
-    if not set(_NAMES) <= set(experience.regrets(scoring)):
+def _paper_scores(training: TrainingData, scoring: str) -> pd.DataFrame:
+    if not set(_NAMES) <= set(training.regrets(scoring)):
         raise ValueError("The study needs the 24 pipelines at keep=0.5. Build with --keep 0.5.")
-    return experience.scores[scoring][_NAMES]
+    return training.scores[scoring][_NAMES]
 
 
 def _picks(

@@ -57,9 +57,9 @@ def test_the_study_can_be_recomputed_from_its_files(fspl, meta, tmp_path):
 def test_the_search_sits_inside_the_outer_fold(fspl, meta, monkeypatch):
     seen, find_gene = [], evaluation.find_gene
 
-    def watched(experience, *args, **kwargs):
-        seen.append(set(experience.tables.index))
-        return find_gene(experience, *args, **kwargs)
+    def watched(training, *args, **kwargs):
+        seen.append(set(training.tables.index))
+        return find_gene(training, *args, **kwargs)
 
     monkeypatch.setattr(evaluation, "find_gene", watched)
     tables = fspl(f"evaluate {meta} --folds 2 {SMALL}")["tables"]

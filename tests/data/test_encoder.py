@@ -6,7 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fspl_tpot.data.encoder import TableEncoder, settle_kinds
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.data.scaling import Standardizer
 
 
@@ -103,14 +105,16 @@ def test_identifiers_are_set_aside_and_many_levels_are_capped():
             "income": np.random.default_rng(0).integers(10**6, size=n),
         }
     )
-    encoder = TableEncoder().fit(X)
+    with pytest.warns(UserWarning, match=r"\['row'\] set aside"):
+        encoder = TableEncoder().fit(X)
     assert encoder.kinds_.tolist() == ["set aside", "set aside", "category", "number"]
     assert encoder.transform(X).shape == (n, 33)
 
 
-def test_every_part_of_a_settled_table_reads_it_alike():
-    X = settle_kinds(pd.DataFrame({"doors": ["2", "4", "2", "4", "5more"]}))
-    assert TableEncoder().fit(X[:4]).transform(X[4:]).tolist() == [[0]]
+def test_every_part_of_a_table_has_the_types_of_the_whole():
+    data = validate_input(pd.DataFrame({"doors": ["2", "4", "2", "4", "5more"]}), [0, 1, 0, 1, 1])
+    train, test = (data.features.take(np.array(rows)) for rows in ([0, 1, 2, 3], [4]))
+    assert fit_encoding(train).encoding.apply(test).filled.tolist() == [[0]]
 
 
 def test_polars_equals_pandas():

@@ -7,11 +7,10 @@ from sklearn.metrics import make_scorer, mean_squared_error
 
 from fspl_tpot import FSPLSelector, PipelineSpec, recommend
 from fspl_tpot.data.containers import column_names
-from fspl_tpot.data.splits import make_folds
-from fspl_tpot.data.target import encode_target
-from fspl_tpot.estimators.next_model import NextModel
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.race import Race
-from fspl_tpot.selection.constraints import Limits
+from fspl_tpot.selection.constraints import Constraints
 
 ONE, HALF, ALL = (PipelineSpec("fisher", "none", keep) for keep in (1, 0.5, 1.0))
 
@@ -23,9 +22,9 @@ def race(X, y, regrets, doubt, scoring=None):
         regrets=list(regrets.values()),
         _prior_deviations=np.full(len(regrets), doubt),
     )
-    labels, limits = encode_target(y, len(y)), Limits.of(column_names(X), None, None)
-    contest = Race(X, labels.values, NextModel(None, scoring, labels), limits, seed=0)
-    return contest.run(advice, make_folds(labels.values, 3, seed=0), None)
+    data, limits = validate_input(X, y), Constraints.of(column_names(X), None, None)
+    contest = Race(data, DownstreamModel(None, scoring, data.target), limits, seed=0)
+    return contest.run(advice, data.split(3, seed=0), None)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from fspl_tpot import PAPER_PIPELINES, FSPLSelector
 from fspl_tpot.data.target import encode_target
-from fspl_tpot.data.weights import row_counts
+from fspl_tpot.data.weights import repeated_positions, with_weights
 
 
 @pytest.fixture
@@ -122,10 +122,13 @@ def test_class_weight_says_which_classes_count():
     assert kept == [0, 1, 1]
 
 
-def test_weights_become_counts():
-    labels = encode_target([0, 1, 0, 1, 0], 5)
-    assert row_counts(labels, [0.1] * 5, None, seed=0).tolist() == [1] * 5
-    assert row_counts(labels, [7, 7, 0, 21, 7], None, seed=0).tolist() == [1, 1, 0, 3, 1]
+def test_a_method_without_weights_gets_repeated_rows():
+    def counts(weights):
+        return np.bincount(repeated_positions(with_weights(target, weights))).tolist()
+
+    target = encode_target([0, 1, 0, 1, 0], 5)
+    assert counts([0.1] * 5) == [1] * 5
+    assert counts([7, 7, 0, 21, 7]) == [1, 1, 0, 3, 1]
 
 
 def test_the_papers_pipelines_are_a_named_set(wide):

@@ -8,7 +8,8 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from fspl_tpot import LEARNERS, Gene, Learner
-from fspl_tpot.data.target import encode_labels
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Part
 from fspl_tpot.evolution.space import GeneSpace
@@ -19,8 +20,8 @@ SPACE = GeneSpace()
 
 
 def evaluator(X, y, score, learners=LEARNERS):
-    folds = list(KFold(2, shuffle=True, random_state=0).split(y))
-    return Evaluator(X, y, folds, score, learners=learners, seed=0, budget=Budget())
+    folds = list(KFold(2, shuffle=True, random_state=0).split(X))
+    return Evaluator(validate_input(X, y), folds, score, learners=learners, seed=0, budget=Budget())
 
 
 def led_by(name, seed):
@@ -33,10 +34,10 @@ def led_by(name, seed):
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(LEARNERS)))
 def test_fitness_is_the_decoded_classifiers_score(mixed, seed, name):
     X, y = mixed
-    codes, classes = encode_labels(y, len(y))
+    target = encode_target(y, len(y))
     for scoring in ("accuracy", "neg_log_loss")[seed % 2 :]:
-        scorer = Scorer(scoring, classes)
-        fitness = evaluator(X, codes, lambda found, rows, s=scorer: s(found, None, codes[rows]))
+        scorer = Scorer(scoring, target)
+        fitness = evaluator(X, y, lambda found, rows, s=scorer: s.score(found, target.take(rows)))
         (outcome,) = fitness.outcomes([gene := led_by(name, seed)])
         expected = cross_val_score(gene.to_pipeline(), X, y, cv=fitness.folds, scoring=scoring)
         assert outcome.scores == pytest.approx(expected, abs=1e-4)
@@ -46,7 +47,7 @@ def test_fitness_is_the_decoded_classifiers_score(mixed, seed, name):
 def test_fitness_is_the_decoded_regressors_score(seed, name):
     X, Y = make_regression(80, 8, n_informative=3, n_targets=3, random_state=0)
     Y /= Y.std()
-    fitness = evaluator(X, Y, lambda found, rows: r2_score(Y[rows], found))
+    fitness = evaluator(X, Target(Y, "regression"), lambda found, rows: r2_score(Y[rows], found))
     (outcome,) = fitness.outcomes([gene := led_by(name, seed)])
     expected = cross_val_score(gene.to_pipeline(outputs=3), X, Y, cv=fitness.folds, scoring="r2")
     assert outcome.scores == pytest.approx(expected, abs=1e-4)

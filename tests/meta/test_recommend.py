@@ -7,11 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
+from fspl_tpot.data.tasks import TASKS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.protocol import candidate_version
 from fspl_tpot.meta.shortlist import complementary
 from fspl_tpot.meta.training_data import TrainingData
-from fspl_tpot.scoring.metrics import METRICS
 from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
 
 
@@ -33,7 +33,7 @@ def test_the_answer_depends_on_the_table():
     assert recommend(X, X.sum(axis=1) > 0).pipelines[0].embedded != "tree"
 
 
-@pytest.mark.parametrize("scoring", METRICS["classification"].learnt)
+@pytest.mark.parametrize("scoring", TASKS["classification"].learnt_metrics)
 def test_each_metric_can_be_asked_about_the_papers_pipelines(scoring, wide):
     advice = recommend(*wide, k=99, keep=0.5, scoring=scoring)
     assert set(advice.pipelines) == set(PAPER_PIPELINES)
@@ -79,16 +79,16 @@ def test_a_model_without_a_family_is_stored_and_used(tmp_path, wide):
     assert_frame_equal(stored, direct)
 
 
-@pytest.mark.parametrize("task", METRICS)
+@pytest.mark.parametrize("task", TASKS)
 def test_the_shipped_data_is_current_and_the_model_was_made_from_it(task):
-    meta, experience = MetaDataset.shipped(task), MetaModel.shipped(task).experience
+    meta, training = MetaDataset.shipped(task), MetaModel.shipped(task).experience
     for name, version in set(zip(meta.scores["candidate"], meta.scores["version"], strict=True)):
         assert version == candidate_version(PipelineSpec.from_name(name))
     assert (
         dict(zip(meta.features["feature"], meta.features["version"], strict=True))
         == FEATURE_VERSIONS
     )
-    assert TrainingData.of(meta).to_dict() == experience.to_dict()
+    assert TrainingData.of(meta).to_dict() == training.to_dict()
 
 
 def test_the_reasons_name_what_drove_the_choice():

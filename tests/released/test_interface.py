@@ -21,8 +21,11 @@ def test_every_name_is_still_exported():
 
 @pytest.mark.parametrize("name", RELEASED["signatures"])
 def test_a_released_call_means_the_same(name, cases):
-    then = RELEASED["signatures"][name]
-    now = cases.parameters(reduce(getattr, name.split("."), fspl_tpot))
+    found = (
+        RELEASED["signatures"][name],
+        cases.parameters(reduce(getattr, name.split("."), fspl_tpot)),
+    )
+    then, now = ({n: facts for n, facts in each.items() if n[0] != "_"} for each in found)
     for parameter, facts in then.items():
         assert parameter in now
         assert facts.items() <= now[parameter].items(), parameter

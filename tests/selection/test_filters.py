@@ -11,6 +11,7 @@ from sklearn.preprocessing import minmax_scale
 
 from fspl_tpot import filter_scores
 from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.target import Target
 from fspl_tpot.selection.filters import FILTERS, apply_filter, score_table
 
 
@@ -137,7 +138,7 @@ def test_continuous_outputs_are_averaged():
     X, _ = sample(0)
     X = X[:, :4]
     Y = np.column_stack([X[:, 0] ** 3, X[:, 2] - X[:, 1]])
-    scores = score_table(TableEncoder().fit_encode(X), Y, continuous=True)
+    scores = score_table(TableEncoder().fit_encode(X), Target(Y, "regression"))
     for name, correlation in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
         expected = [np.mean([abs(correlation(x, y)[0]) for y in Y.T]) for x in X.T]
         assert_allclose(scores[name], expected, atol=1e-9)

@@ -8,30 +8,33 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import PipelineSpec
-from fspl_tpot.data.splits import make_folds
-from fspl_tpot.data.target import encode_labels
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.target import encode_target
+from fspl_tpot.data.weights import with_weights
 from fspl_tpot.scoring.default_models import fit_forest
 from fspl_tpot.scoring.metrics import model_metrics, roc_auc
 from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import NO_SELECTION, PAPER_PIPELINES
 
 
-@given(st.integers(0, 1000), st.integers(2, 5))
-def test_metrics_equal_scikit_learn(seed, classes):
+@given(st.integers(0, 1000), st.integers(2, 5), st.booleans())
+def test_metrics_equal_scikit_learn(seed, classes, weighted):
     rng = np.random.default_rng(seed)
     y = np.concatenate([np.arange(classes), rng.integers(classes, size=12)])
     proba = rng.integers(1, 4, size=(len(y), classes)).astype(float)
     proba /= proba.sum(axis=1, keepdims=True)
-    predicted, macro = proba.argmax(axis=1), {"average": "macro", "zero_division": 0}
-    assert model_metrics(y, proba) == pytest.approx(
+    by_row = {"sample_weight": rng.uniform(0.1, 3, len(y)) if weighted else None}
+    target = with_weights(encode_target(y, len(y)), **by_row)
+    predicted, macro = proba.argmax(axis=1), {"average": "macro", "zero_division": 0, **by_row}
+    assert model_metrics(target, proba) == pytest.approx(
         {
-            "accuracy": metrics.accuracy_score(y, predicted),
-            "balanced_accuracy": metrics.balanced_accuracy_score(y, predicted),
+            "accuracy": metrics.accuracy_score(y, predicted, **by_row),
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, predicted, **by_row),
             "f1": metrics.f1_score(y, predicted, **macro),
             "precision": metrics.precision_score(y, predicted, **macro),
             "recall": metrics.recall_score(y, predicted, **macro),
             "roc_auc": metrics.roc_auc_score(
-                y, proba[:, 1] if classes == 2 else proba, multi_class="ovr"
+                y, proba[:, 1] if classes == 2 else proba, multi_class="ovr", **by_row
             ),
         }
     )
@@ -39,18 +42,19 @@ def test_metrics_equal_scikit_learn(seed, classes):
 
 def test_small_forest_is_as_good_as_scikit_learns():
     X, y = load_digits(return_X_y=True)
-    ours = fit_forest(X[:500], y[:500], seed=0)
+    ours = fit_forest(X[:500], encode_target(y[:500], 500), seed=0)
     theirs = RandomForestClassifier(20, random_state=0).fit(X[:500], y[:500])
-    ours, theirs = (roc_auc(y[500:], model.predict_proba(X[500:])) for model in (ours, theirs))
+    test = encode_target(y[500:], len(y) - 500)
+    ours, theirs = (roc_auc(test, model.predict_proba(X[500:])) for model in (ours, theirs))
     assert ours == pytest.approx(theirs, abs=0.01)
 
 
 @pytest.mark.parametrize("spec", [NO_SELECTION, *PAPER_PIPELINES], ids=lambda spec: spec.name)
 def test_scores_are_those_of_the_public_pipeline(mixed, spec):
     X, y = mixed
-    codes = encode_labels(y, len(y)).values
-    train, test = fold = make_folds(codes, 3, seed=0)[0]
-    scorer = FoldScorer(X, codes, fold, seed=0)
+    data = validate_input(X, y)
+    train, test = fold = data.split(3, seed=0)[0]
+    scorer = FoldScorer(data, fold, seed=0)
     kept, _ = scorer.select(spec)
     pipeline = spec.to_pipeline().fit(X.iloc[train], y.iloc[train])
     assert_array_equal(kept, pipeline[0].get_support())
@@ -63,16 +67,17 @@ def test_scores_are_those_of_the_public_pipeline(mixed, spec):
 
 def test_nothing_is_learnt_from_the_rows_that_score():
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(90, 3000)), np.arange(90) % 2
+    data = validate_input(rng.normal(size=(90, 3000)), np.arange(90) % 2)
     scores = []
-    for fold in make_folds(y, 3, seed=0):
-        scorer = FoldScorer(X, y, fold, seed=0)
+    for fold in data.split(3, seed=0):
+        scorer = FoldScorer(data, fold, seed=0)
         kept, _ = scorer.select(PipelineSpec("fisher", "none", 30))
-        scores.append(scorer.judge_scores(kept)["logistic_auc"])
+        scores.append(scorer.downstream_scores(kept)["logistic_auc"])
     assert np.mean(scores) < 0.7  # Filtering on all rows first gives over 0.95.
 
 
 def test_equal_masks_are_fitted_once(wide):
-    scorer = FoldScorer(*wide, make_folds(wide[1], 3, seed=0)[0], seed=0)
+    data = validate_input(*wide)
+    scorer = FoldScorer(data, data.split(3, seed=0)[0], seed=0)
     masks = [scorer.stages.passed(name, 0.5) for name in ("pearson", "fisher")]
     assert scorer.stages.model("svc", masks[0]) is scorer.stages.model("svc", masks[1])

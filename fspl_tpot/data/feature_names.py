@@ -1,0 +1,68 @@
+"""Recording the names of the features in ``fit``, and checking them afterwards."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fspl_tpot.data.containers import Table, as_table
+
+
+def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
+    """Record or verify the names and number of the features, and return ``as_table(X)``."""
+    table = as_table(X)
+    validate_data(estimator, table, reset=reset, skip_check_array=True)
+    # scikit-learn checks names only if they are strings.
+    is_unchecked = isinstance(table, pd.DataFrame) and not hasattr(estimator, "feature_names_in_")
+    if reset:
+        estimator._labels = table.columns if is_unchecked else None
+    elif is_unchecked and (known := getattr(estimator, "_labels", None)) is not None:
+        moved = [(was, now) for was, now in zip(known, table.columns, strict=True) if was != now]
+        if moved and not set(known).isdisjoint(table.columns):
+            raise ValueError(
+                f"Column {moved[0][1]!r} is where {moved[0][0]!r} was in fit. Use the same order."
+            )
+    return table
+
+
+def input_names(estimator: BaseEstimator, given: Any = None) -> np.ndarray:
+    """The names that ``get_feature_names_out(given)`` starts from."""
+    check_is_fitted(estimator)
+    known, count = getattr(estimator, "feature_names_in_", None), estimator.n_features_in_
+    if given is None:
+        labels = getattr(estimator, "_labels", None)
+        if labels is not None and not labels.equals(pd.RangeIndex(count)):
+            return labels.to_numpy(dtype=object)
+        given = [f"x{i}" for i in range(count)] if known is None else known
+    if known is not None and not np.array_equal(known, given):
+        raise ValueError("input_features is not equal to feature_names_in_")
+    if len(given) != count:
+        raise ValueError(
+            f"input_features should have length equal to number of features ({count}), got "
+            f"{len(given)}"
+        )
+    return np.fromiter(given, dtype=object)
+
+
+def feature_mask(names: pd.Index, wanted: Any, parameter: str) -> np.ndarray:
+    """The features that a parameter names: by name, by position or as a mask."""
+    mask = np.zeros(len(names), dtype=bool)
+    is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    if not is_list or (isinstance(wanted, tuple) and wanted in names.to_flat_index()):
+        wanted = [] if wanted is None else [wanted]
+    if (wanted := list(wanted)) and all(isinstance(item, bool | np.bool_) for item in wanted):
+        if len(wanted) != len(names):
+            raise ValueError(f"{parameter} is a mask of {len(wanted)} for {len(names)} features.")
+        return np.array(wanted)
+    for item in wanted:
+        if item in names:
+            mask[names.get_loc(item)] = True
+        elif isinstance(item, Integral) and -len(names) <= int(item) < len(names):
+            mask[int(item)] = True
+        else:
+            raise ValueError(f"{parameter} has {item!r}, which is no feature's name or position.")
+    return mask
