@@ -8,7 +8,7 @@ import pandas as pd
 
 from fspl_tpot import MetaModel
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.io.reading import FileFormat
+from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.training_file import TrainingFile
 
 RESULTS = Path(__file__).parent / "results"

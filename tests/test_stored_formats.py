@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fspl_tpot import LEARNERS, FSPLSearch, FSPLSelector, Gene, MetaDataset, MetaModel
-from fspl_tpot.io.reading import FileFormat
+from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.stored_selection import StoredSelection
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,9 +1,9 @@
-"""The ``fspl`` command. Verbs import what they need when they run, so that help is instant."""
+"""The ``fspl`` command. Commands import what they need when they run, so that help is instant."""
 
 import typer
 
 from fspl_tpot.cli import meta_commands, model_commands, selection_commands
-from fspl_tpot.cli.console import verb
+from fspl_tpot.cli.console import with_short_messages
 
 app = typer.Typer(
     help="Feature selection that was learnt offline, for wide tables.",
@@ -23,4 +23,4 @@ for _command in (
     meta_commands.train,
     meta_commands.evaluate,
 ):
-    app.command()(verb(_command))
+    app.command()(with_short_messages(_command))

@@ -1,4 +1,4 @@
-"""What a verb prints: its result on standard output, and all else on standard error."""
+"""What a command prints: its result on standard output, and all else on standard error."""
 
 import json
 import math
@@ -11,16 +11,16 @@ from typing import Any
 import typer
 
 
-def verb(command: Callable[..., None]) -> Callable[..., None]:
+def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
     """Show each warning once, and bad input as one line with a non-zero exit."""
 
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
-        said = set()
+        shown = set()
 
         def show(message: Warning | str, *_: Any, **__: Any) -> None:
-            if (line := _one_line(message)) not in said:
-                said.add(line)
+            if (line := _one_line(message)) not in shown:
+                shown.add(line)
                 print(f"Warning: {line}", file=sys.stderr)
 
         with warnings.catch_warnings():

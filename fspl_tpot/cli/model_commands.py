@@ -10,11 +10,14 @@ from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
 from fspl_tpot.cli.console import list_names, show_json
+from fspl_tpot.cli.file_options import with_file_options
+from fspl_tpot.io.file_format import FileFormat
 
 if TYPE_CHECKING:
-    from fspl_tpot.estimators.holdout import Delivery
+    from fspl_tpot.estimators.holdout import HoldoutResult
 
 
+@with_file_options
 def automl(
     table: o.Table,
     target: o.Target,
@@ -29,12 +32,9 @@ def automl(
     model: o.Model = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = "utf-8-sig",
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
     json: o.Json = False,
+    *,
+    file_format: FileFormat,
 ) -> None:
     """Run TPOT from the recommendation, and save the best model. Ctrl-C keeps the best so far.
 
@@ -43,17 +43,15 @@ def automl(
     deadline = _deadline(minutes)
     from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
     from fspl_tpot.automl.compat import import_tpot
-    from fspl_tpot.estimators.holdout import deliver
-    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.estimators.holdout import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.storage import check_writable
 
     check_writable(out, table, model)
-    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
-    problem = TrainingFile.read(table, form, target, drop, group, time, task)
+    training = TrainingFile.read(table, file_format, target, drop, group, time, task)
     import_tpot()
     make_search = partial(
-        FSPLTPOTRegressor if problem.task == "regression" else FSPLTPOTClassifier,
+        FSPLTPOTRegressor if training.task == "regression" else FSPLTPOTClassifier,
         mode=mode,
         scoring=scoring,
         model=model,
@@ -61,10 +59,13 @@ def automl(
         random_state=seed,
         verbose=1,
     )
-    result = deliver(problem, make_search, deadline, seed)
-    _hand_over(result, result.search.best_pipeline_, len(result.search.history_), out, json)
+    result = search_with_holdout(training, make_search, deadline, seed)
+    _save_and_summarize(
+        result, result.search.best_pipeline_, len(result.search.history_), out, json
+    )
 
 
+@with_file_options
 def search(
     table: o.Table,
     target: o.Target,
@@ -83,12 +84,9 @@ def search(
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
     scheduler: o.Scheduler = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = "utf-8-sig",
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
     json: o.Json = False,
+    *,
+    file_format: FileFormat,
 ) -> None:
     """Evolve a pipeline without TPOT, and save the best model. Ctrl-C keeps the best so far.
 
@@ -96,17 +94,15 @@ def search(
     """
     deadline = _deadline(minutes)
     from fspl_tpot import FSPLSearch, FSPLSearchRegressor
-    from fspl_tpot.estimators.holdout import deliver
-    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.estimators.holdout import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs
 
     check_outputs([out, checkpoint], table, model)
-    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
-    problem = TrainingFile.read(table, form, target, drop, group, time, task)
+    training = TrainingFile.read(table, file_format, target, drop, group, time, task)
     make_search = partial(
-        FSPLSearchRegressor if problem.task == "regression" else FSPLSearch,
+        FSPLSearchRegressor if training.task == "regression" else FSPLSearch,
         population_size=population,
         generations=generations,
         patience=patience,
@@ -118,9 +114,9 @@ def search(
         verbose=1,
     )
     with on_scheduler(scheduler):
-        result = deliver(problem, make_search, deadline, seed)
+        result = search_with_holdout(training, make_search, deadline, seed)
     found = result.search
-    _hand_over(result, str(found.best_gene_), len(found.cv_results_["gene"]), out, json)
+    _save_and_summarize(result, str(found.best_gene_), len(found.cv_results_["gene"]), out, json)
 
 
 def _deadline(minutes: float) -> float:
@@ -129,9 +125,11 @@ def _deadline(minutes: float) -> float:
     return monotonic() + 60 * minutes
 
 
-def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: bool) -> None:
+def _save_and_summarize(
+    result: "HoldoutResult", pipeline: str, tried: int, out: Path, json: bool
+) -> None:
     from fspl_tpot.data.encoder import set_aside
-    from fspl_tpot.estimators.holdout import encoder_of, save_model
+    from fspl_tpot.estimators.model_file import encoder_of, save_model
     from fspl_tpot.selection.used_features import used_features
 
     save_model(result.model, out)
@@ -160,8 +158,8 @@ def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: b
         print("Interrupted: this is the best so far.")
     print(f"Task: {result.task} (--task overrides it)")
     print(f"Test {result.scoring}: {result.score:.4f} on {result.n_test_rows:,} held-out rows")
-    trivial = "mean" if result.task == "regression" else "most frequent class"
-    print(f"Baseline: {result.baseline:.4f} by always answering the {trivial}")
+    dummy = "mean" if result.task == "regression" else "most frequent class"
+    print(f"Baseline: {result.baseline:.4f} by always answering the {dummy}")
     print(f"Pipeline (best of {tried:,}): {pipeline}")
     print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
     if ignored:
@@ -170,6 +168,7 @@ def _hand_over(result: "Delivery", pipeline: str, tried: int, out: Path, json: b
     print(f"Model, fitted on {rows}, saved to {out}")
 
 
+@with_file_options
 def predict(
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A saved model. It is a pickle: trust its source.")
@@ -178,25 +177,21 @@ def predict(
     out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
     id: Annotated[str | None, Option(metavar="COL", help="Copy this column to the output.")] = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = "utf-8-sig",
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
     json: o.Json = False,
+    *,
+    file_format: FileFormat,
 ) -> None:
     """Predict each row of a table with a saved model.
 
     Example: fspl predict model.joblib new.csv --id customer --out predictions.csv
     """
-    from fspl_tpot.estimators.holdout import load_model, predict_file
-    from fspl_tpot.io.reading import FileFormat
+    from fspl_tpot.estimators.file_prediction import predict_file
+    from fspl_tpot.estimators.model_file import load_model
     from fspl_tpot.io.writing import check_table_path, write_table, write_text
 
     if out:
         check_table_path(out, table, model)
-    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
-    result = predict_file(load_model(model), table, form, proba=proba, id_column=id)
+    result = predict_file(load_model(model), table, file_format, proba=proba, id_column=id)
     if out:
         write_table(result, out)
     if json:

@@ -1,4 +1,4 @@
-"""The arguments and flags that several verbs share."""
+"""The arguments and flags that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,7 @@ Group = Annotated[
 Time = Annotated[
     str | None, Option(metavar="COL", help="Splits train on earlier rows and test on later ones.")
 ]
+Weight = Annotated[str | None, Option(metavar="COL", help="The weight of each row.")]
 Scoring = Annotated[
     str | None,
     Option(
@@ -45,11 +46,4 @@ Patience = Annotated[int, Option(min=1, metavar="N", help="Stop after this many 
 Loss = Annotated[str, Option(metavar="NAME", help="regret, or top1 for the paper's form.")]
 Checkpoint = Annotated[
     Path | None, Option(metavar="FILE", help="Save scores here, and resume from them.")
-]
-Sep = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is not found.")]
-Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
-Encoding = Annotated[str, Option(metavar="NAME", help="The file's text encoding.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")]
-SkipRows = Annotated[
-    int | None, Option(min=0, metavar="N", help="Lines above the header, if it is not found.")
 ]

@@ -8,8 +8,11 @@ from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
 from fspl_tpot.cli.console import list_names, show_json, show_table
+from fspl_tpot.cli.file_options import with_file_options
+from fspl_tpot.io.file_format import FileFormat
 
 
+@with_file_options
 def recommend(
     table: o.Table,
     target: o.Target,
@@ -21,29 +24,24 @@ def recommend(
     time: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
     model: o.Model = None,
     seed: o.Seed = 0,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = "utf-8-sig",
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
     json: o.Json = False,
+    *,
+    file_format: FileFormat,
 ) -> None:
     """Say which selection to use, without a search.
 
     Example: fspl recommend customers.csv --target churn
     """
     from fspl_tpot import recommend
-    from fspl_tpot.io.reading import FileFormat
     from fspl_tpot.io.training_file import TrainingFile
 
-    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
-    problem = TrainingFile.read(table, form, target, drop, group, time, task)
+    training = TrainingFile.read(table, file_format, target, drop, group, time, task)
     advice = recommend(
-        problem.X,
-        problem.y,
+        training.X,
+        training.y,
         k=k,
         scoring=scoring,
-        task=problem.task,
+        task=training.task,
         model=model,
         random_state=seed,
     )
@@ -60,6 +58,7 @@ def recommend(
     print(f"\n{advice.explain()}")
 
 
+@with_file_options
 def select(
     table: o.Table,
     target: o.Target,
@@ -83,9 +82,9 @@ def select(
     always_keep: Annotated[
         list[str] | None, Option(metavar="COL", help="A column that must stay. Can be repeated.")
     ] = None,
-    weight: Annotated[str | None, Option(metavar="COL", help="The weight of each row.")] = None,
+    weight: o.Weight = None,
     balanced: Annotated[bool, Option("--balanced", help="Weigh all classes the same.")] = False,
-    minutes: Annotated[float | None, Option(help="The race ends after this long.")] = None,
+    minutes: Annotated[float | None, Option(help="Cross-validation ends after this long.")] = None,
     task: o.Task = "auto",
     drop: o.Drop = None,
     group: o.Group = None,
@@ -94,20 +93,16 @@ def select(
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
     scheduler: o.Scheduler = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = "utf-8-sig",
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
     json: o.Json = False,
+    *,
+    file_format: FileFormat,
 ) -> None:
-    """Keep the columns that serve a next model.
+    """Keep the features that a downstream model needs.
 
     Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
     from fspl_tpot import FSPLSelector, selection_report
     from fspl_tpot.io.column_names import find_column
-    from fspl_tpot.io.reading import FileFormat
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.io.writing import check_table_path, write_table
@@ -117,21 +112,20 @@ def select(
     check_outputs([out, report, save], table, model)
     if out:
         check_table_path(out)
-    form = FileFormat(sep, decimal, encoding, skip_rows, sheet)
-    problem = TrainingFile.read(table, form, target, drop, group, time, task, weight)
-    X, y = problem.X, problem.y
+    training = TrainingFile.read(table, file_format, target, drop, group, time, task, weight)
+    X, y = training.X, training.y
     selector = FSPLSelector(
         scoring=scoring,
         max_features=max_features,
         always_keep=[find_column(X.columns, name) for name in always_keep or ()],
         max_time_mins=minutes,
         class_weight="balanced" if balanced else None,
-        task=problem.task,
+        task=training.task,
         model=model,
         n_jobs=jobs,
         random_state=seed,
     )
-    by_row = {"groups": problem.groups, "times": problem.times, "sample_weight": problem.weights}
+    by_row = {"groups": training.groups, "times": training.times, "sample_weight": training.weights}
     with on_scheduler(scheduler):
         if report:
             title = f"Columns of {table.name} for predicting {y.name}"
@@ -141,11 +135,11 @@ def select(
         else:
             selector.fit(X, y, **by_row)
     kept = selector.get_feature_names_out().tolist()
-    wanted = {*kept, *problem.roles}
-    columns = [name for name in problem.header if name in wanted]
-    subset = StoredSelection(columns, problem.roles, selector.best_spec_.name)
+    wanted = {*kept, *training.roles}
+    columns = [name for name in training.header if name in wanted]
+    subset = StoredSelection(columns, training.roles, selector.best_spec_.name)
     if out:
-        write_table(subset.apply(table, form), out, problem.form.sep)
+        write_table(subset.apply(table, file_format), out, training.file_format.sep)
     if save:
         subset.save(save)
     written = {"out": out, "report": report, "save": save}
@@ -171,6 +165,7 @@ def select(
         print(f"Saved to {path}")
 
 
+@with_file_options
 def apply(
     selection: Annotated[Path, Argument(metavar="SELECTION", help="From `fspl select --save`.")],
     table: o.Table,
@@ -178,30 +173,27 @@ def apply(
     id: Annotated[
         list[str] | None, Option(metavar="COL", help="Copy this column too. Can be repeated.")
     ] = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = "utf-8-sig",
-    skip_rows: o.SkipRows = None,
-    sheet: o.Sheet = None,
     json: o.Json = False,
+    *,
+    file_format: FileFormat,
 ) -> None:
     """Cut another table down to the columns of a stored selection.
 
     Example: fspl apply selection.json new.csv --out reduced.csv
     """
-    from fspl_tpot.io.reading import FileFormat, file_format
+    from fspl_tpot.io.reading import detect_format
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.writing import check_table_path, csv_sep, write_table, write_text
 
     if out:
         check_table_path(out, table, selection)
-    form = file_format(table, FileFormat(sep, decimal, encoding, skip_rows, sheet))
-    reduced = StoredSelection.load(selection).apply(table, form, id or ())
+    file_format = detect_format(table, file_format)
+    reduced = StoredSelection.load(selection).apply(table, file_format, id or ())
     if out:
-        write_table(reduced, out, form.sep)
+        write_table(reduced, out, file_format.sep)
     if json:
         show_json({"rows": len(reduced), "columns": reduced.columns.tolist(), "out": out})
     elif out:
         print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
     else:
-        write_text(reduced, sys.stdout, csv_sep(form.sep))
+        write_text(reduced, sys.stdout, csv_sep(file_format.sep))

@@ -10,7 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import IO
 
@@ -19,6 +19,7 @@ import pandas as pd
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.data.parsing import MISSING, shown_decimal_mark
 from fspl_tpot.io.column_names import fold_name
+from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.file_types import (
     PARQUET,
     WORKBOOKS,
@@ -35,30 +36,11 @@ _HEAD_LINES = 50
 _HEAD_CELLS = 100
 
 
-@dataclass(frozen=True)
-class FileFormat:
-    """How a file is written. What is None is read off its first lines."""
-
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8-sig"
-    skip_rows: int | None = None
-    sheet: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.sep in ("\\t", "tab"):
-            object.__setattr__(self, "sep", "\t")
-        if self.sep is not None and len(self.sep) != 1:
-            raise ValueError(f"--sep must be one character, or tab; got {self.sep!r}.")
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be . or , and got {self.decimal!r}.")
-
-    def open(self, path: PathLike) -> IO[str]:
-        """The file's lines, from the first that is not skipped."""
-        file = open_text(path, self.encoding, self.sheet, self.decimal)
-        for _ in range(self.skip_rows or 0):
-            file.readline()
-        return file
+def _open_lines(path: PathLike, form: FileFormat) -> IO[str]:
+    file = open_text(path, form.encoding, form.sheet, form.decimal)
+    for _ in range(form.skip_rows or 0):
+        file.readline()
+    return file
 
 
 def content_hash(path: PathLike, *salt: str) -> str:
@@ -78,7 +60,7 @@ def read_header(path: PathLike) -> list[str]:
         return _layout(path, FileFormat())[1]
 
 
-def file_format(path: PathLike, form: FileFormat) -> FileFormat:
+def detect_format(path: PathLike, form: FileFormat) -> FileFormat:
     """``form``, with what it leaves open read off the file's first lines."""
     with _explained(path):
         return _layout(path, form)[0]
@@ -116,7 +98,7 @@ def read_table(
 
 
 def _read_text(path: PathLike, form: FileFormat, text: list[str], *, exact: bool) -> pd.DataFrame:
-    with form.open(path) as file, warnings.catch_warnings():
+    with _open_lines(path, form) as file, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
         return pd.read_csv(
             file,
@@ -174,7 +156,7 @@ def _layout(path: PathLike, form: FileFormat) -> tuple[FileFormat, list[str]]:
         raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
     if suffix_of(path) in PARQUET:
         return replace(form, sep=None), []
-    with form.open(path) as file:
+    with _open_lines(path, form) as file:
         lines = list(islice(file, _HEAD_LINES))
     if not "".join(lines).strip():
         raise ValueError(f"{path} is empty.")

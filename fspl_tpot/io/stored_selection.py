@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from fspl_tpot.io.column_names import find_column, find_columns, fold_name
-from fspl_tpot.io.reading import FileFormat, read_table
+from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.reading import read_table
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 
 FORMAT_VERSION = 1

@@ -14,7 +14,8 @@ from fspl_tpot.data.splits import Fold, make_folds
 from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.io.column_names import find_column
-from fspl_tpot.io.reading import FileFormat, file_format, read_table
+from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.reading import detect_format, read_table
 from fspl_tpot.runtime.storage import PathLike
 
 _FEW_LABELS = 20
@@ -28,7 +29,7 @@ class TrainingFile:
     y: pd.Series
     groups: pd.Series | None = None
     times: pd.Series | None = None
-    form: FileFormat = field(default_factory=FileFormat)  #: how the file turned out to be written
+    file_format: FileFormat = field(default_factory=FileFormat)  #: as detected
     task: str = CLASSIFICATION
     weights: pd.Series | None = None
     header: Sequence[str] = ()  #: all of the file's columns
@@ -37,7 +38,7 @@ class TrainingFile:
     def read(
         cls,
         path: PathLike,
-        form: FileFormat,
+        file_format: FileFormat,
         target: str,
         drop: Sequence[str] | None = None,
         group: str | None = None,
@@ -46,14 +47,14 @@ class TrainingFile:
         weight: str | None = None,
     ) -> "TrainingFile":
         """Read and check a file."""
-        form = file_format(path, form)
-        frame = read_table(path, form, as_text=[target, *filter(None, [group])])
+        file_format = detect_format(path, file_format)
+        frame = read_table(path, file_format, as_text=[target, *filter(None, [group])])
         y, groups, times, weights = (
             None if name is None else frame[find_column(frame.columns, name)]
             for name in (target, group, time, weight)
         )
         assert y is not None
-        y = _labels(y, task, form.decimal)
+        y = _labels(y, task, file_format.decimal)
         task = encode_target(y, len(y), task).task
         named = [target, *(drop or ()), *filter(None, [group, time, weight])]
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
@@ -65,7 +66,7 @@ class TrainingFile:
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
         times = None if times is None else _moments(times)
-        return cls(X, y, groups, times, form, task, weights, frame.columns.tolist())
+        return cls(X, y, groups, times, file_format, task, weights, frame.columns.tolist())
 
     @property
     def roles(self) -> list[str]:

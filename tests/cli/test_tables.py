@@ -22,6 +22,14 @@ def test_help_has_an_example(fspl, verb):
     assert "--json" in text
 
 
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "fspl_tpot", "select", "--help"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    assert "--skip-rows" in run.stdout
+    assert imported & {"typer", "sklearn", "pandas", "numpy"} == {"typer"}
+
+
 def test_recommend(fspl):
     pipelines = fspl("recommend t.csv --target churn -k 3 --json")["pipelines"]
     assert len(pipelines) == 3

@@ -5,7 +5,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot.io.column_names import find_column
-from fspl_tpot.io.reading import FileFormat, content_hash, read_table
+from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.reading import content_hash, read_table
 from fspl_tpot.io.writing import write_table
 
 CLEAN = "id,size,kind\n007,1.5,a\n008,,None\n009,3.25,b\n"

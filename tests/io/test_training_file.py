@@ -1,6 +1,6 @@
 import pytest
 
-from fspl_tpot.io.reading import FileFormat
+from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.training_file import TrainingFile
 
 AMOUNTS = [440 + 101 * i for i in range(40)]
