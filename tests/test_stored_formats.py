@@ -35,6 +35,12 @@ def test_meta_dataset_2():
     assert meta.score_table().loc["t1", "fisher+lasso*2.0@1.0"] == pytest.approx(0.8412)
 
 
+def test_meta_dataset_3():
+    meta = MetaDataset.load(FIXTURES / "meta-dataset-3")
+    assert (meta.protocol.task, len(meta.scores), len(meta.features)) == ("regression", 54, 327)
+    assert meta.score_table().loc["t1", "fisher+lasso*2.0@1.0"] == pytest.approx(0.8412)
+
+
 def test_meta_model_2():
     features = MetaDataset.load(FIXTURES / "meta-dataset-2").feature_table()
     model = MetaModel.load(FIXTURES / "meta-model-2.json")
@@ -77,6 +83,7 @@ def test_checkpoint_1(tmp_path, monkeypatch):
         use_recommendation=False,
         learners={name: LEARNERS[name] for name in ("tree", "linear")},
         checkpoint=path,
+        max_eval_time_mins=None,  # So that any fit is in this process.
     ).fit(X, (X[:, 0] + X[:, 1] > 16).astype(int))
     assert search.best_gene_ == Gene.from_json((FIXTURES / "gene-1.json").read_text())
     assert fitted_rows == [40]  # The refit alone.

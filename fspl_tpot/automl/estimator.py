@@ -22,7 +22,7 @@ from fspl_tpot.automl.script import write_script
 from fspl_tpot.automl.seeds import gene_seeds, own_seeds, recommended_seeds
 from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps, seeded_pipeline, starts_with_selection
-from fspl_tpot.automl.trials import CrossValidation, OutOfTime, Trials
+from fspl_tpot.automl.trials import CrossValidation, Trials
 from fspl_tpot.data.containers import Matrix, Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.encoder import fitted_encoder
@@ -35,13 +35,13 @@ from fspl_tpot.estimators.search import GeneSearch
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
-from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.limits import inner_fits
-from fspl_tpot.runtime.parameters import check, one_of, to_seconds
+from fspl_tpot.runtime.failures import OutOfTime
+from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed, global_generators_restored
+from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
-from fspl_tpot.runtime.workers import Workers
 from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
 
 
@@ -90,10 +90,7 @@ class _WarmTPOT(Search):
             check_scalar(self.generations, "generations", Integral, min_val=0)
         elif self.max_time_mins is None:
             raise ValueError("Set max_time_mins or generations, or the search would never end.")
-        budget = Budget(
-            to_seconds(self.max_time_mins),
-            to_seconds(self.max_eval_time_mins),
-        )
+        deadline = self._start_clock()
         given = own_seeds(self.seeds, self._task) + gene_seeds(self.search, self._task)
         data = self._validate_input(X, y, groups=groups)
         target = data.target
@@ -101,7 +98,7 @@ class _WarmTPOT(Search):
         warn_of_dominant_class(target, self.scoring)
         seed, scorer = draw_seed(self.random_state), Scorer(self.scoring, target)
         folds = data.split(self.cv, seed)
-        budget.n_folds = len(folds)
+        deadline.reserve_refit(len(folds))
         table = fit_encoding(data.features)
         encoder = fitted_encoder(table.encoding, data.raw).set_output(transform="default")
         matrix = table.filled
@@ -109,11 +106,15 @@ class _WarmTPOT(Search):
         planned = self.population_size * (1 + (self.generations or 0))
         with (
             progress_bar("TPOT", show=self.verbose > 0) as report,
-            Workers(CrossValidation(matrix, data, folds, scorer, seed), self.n_jobs) as pool,
+            TaskRunner(
+                CrossValidation(matrix, data, folds, scorer, seed), self.n_jobs, deadline
+            ) as runner,
         ):
             import_tpot()  # Before the workers are forked, so that none imports it again.
             plan = self._plan(data, matrix, given, scorer.metric, seed)
-            trials = Trials(pool, budget, math.inf if self.generations is None else planned, report)
+            trials = Trials(
+                runner, len(folds), math.inf if self.generations is None else planned, report
+            )
             self._evolve(plan, matrix, target, trials)
         winner = _winner(plan, trials)
         with inner_fits():
@@ -124,7 +125,7 @@ class _WarmTPOT(Search):
         self.best_pipeline_ = describe(winner)
         self.best_score_ = trials.best.score if trials.best else np.nan
         self.history_ = trials.to_frame()
-        self.interrupted_ = budget.interrupted
+        self.interrupted_ = deadline.interrupted
         return self
 
     def export(self, path: PathLike | None = None) -> str:
@@ -185,7 +186,7 @@ class _WarmTPOT(Search):
 
     def _evolve(self, plan: Plan, matrix: Matrix, target: Target, trials: Trials) -> None:
         generation = import_module(f"fspl_tpot.automl.tpot{installed_generation()}")
-        with global_generators_restored(), trials.budget.until_interrupted(), suppress(OutOfTime):
+        with global_generators_restored(), trials.deadline.until_interrupted(), suppress(OutOfTime):
             trials.score(plan.seeds, "seed")
             generation.evolve(plan, matrix, target, trials)
 
@@ -258,7 +259,7 @@ def _winner(plan: Plan, trials: Trials) -> Steps:
             warnings.warn(f"The seed {trial.pipeline} failed; {trial.error}", stacklevel=3)
     if trials.best:
         return trials.asked[trials.best.pipeline]
-    if trials.budget.interrupted:
+    if trials.deadline.interrupted:
         raise KeyboardInterrupt
     errors = [trial.error for trial in failed if not trial.error.startswith("timeout")]
     if plan.seeds and not errors:

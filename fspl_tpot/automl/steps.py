@@ -6,6 +6,7 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
+from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import BaseSelector
 
 Steps: TypeAlias = list[Any]
@@ -31,12 +32,6 @@ def seeded_pipeline(steps: Steps, seed: int) -> Pipeline:
     """A pipeline of copies, with ``seed`` wherever there is a ``random_state``."""
     pipeline = make_pipeline(*map(clone, steps))
     return set_everywhere(pipeline, "random_state", seed)
-
-
-def set_everywhere(pipeline: Pipeline, parameter: str, value: Any) -> Pipeline:
-    """Set a parameter in every step that has it, however deep."""
-    names = [name for name in pipeline.get_params() if name.rpartition("__")[2] == parameter]
-    return pipeline.set_params(**dict.fromkeys(names, value))
 
 
 def starts_with_selection(steps: Steps) -> bool:

@@ -18,9 +18,10 @@ from fspl_tpot.automl.grids import Config, position_of
 from fspl_tpot.automl.plan import Plan
 from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, starts_with_selection, steps_of
-from fspl_tpot.automl.trials import OutOfTime, Trials
+from fspl_tpot.automl.trials import Trials
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import Target
+from fspl_tpot.runtime.failures import OutOfTime
 
 #: TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
 _PRETEST_COLUMNS = 20
@@ -94,16 +95,16 @@ class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
     def _init_pretest(self, features: Matrix, target: np.ndarray) -> None:
         super()._init_pretest(features[:, :_PRETEST_COLUMNS], target)
         self.operators_context.update(self._source.names)
-        plan, budget = self._plan, self._trials.budget
+        plan, deadline = self._plan, self._trials.deadline
         if plan.constrained:  # A union would have two first steps.
             inner = self._pset.primitives[np.ndarray]
             inner[:] = [primitive for primitive in inner if primitive.name != "CombineDFs"]
         self._pop = [self._individual(seed) for seed in plan.seeds]
         starts = [*plan.selections, *[None] * (not plan.constrained)]
-        until = budget.elapsed + _DRAWING_SHARE * budget.seconds
+        until = deadline.elapsed + _DRAWING_SHARE * deadline.seconds
         while len(self._pop) < self.population_size:
-            self._trials.check_time()
-            if budget.elapsed > until and len(self._pop) > 1:
+            self._trials.deadline.check()
+            if deadline.elapsed > until and len(self._pop) > 1:
                 break
             self._pop.append(self._start_with(self._toolbox.individual(), random.choice(starts)))
         self._toolbox.decorate("mutate", self._supervised)
@@ -113,7 +114,7 @@ class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
         allowed = {describe([selection]) for selection in self._plan.selections}
 
         def supervised(*parents: Any) -> tuple[Any, ...]:
-            self._trials.check_time()
+            self._trials.deadline.check()
             child, *rest = vary(*parents)
             if self._plan.constrained and describe(self._steps(child)[:1]) not in allowed:
                 child = self._start_with(child, random.choice(self._plan.selections))

@@ -38,7 +38,7 @@ def evolve(plan: Plan, X: Matrix, target: Target, trials: Trials) -> None:
         # A few at a time: drawing a whole population can take longer than a short limit.
         drawn, size = len(start), plan.population_size
         while drawn < size * (1 if evolver.population.population else _FIRST_POPULATIONS):
-            count = min(2 * trials.workers.size, size - drawn % size)
+            count = min(2 * trials.runner.n_workers, size - drawn % size)
             evolver.admit([space.generate(rng) for _ in range(count)])
             drawn += count
         evolver.generation = 1
@@ -64,7 +64,7 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
     def __init__(self, start: list[Any], size: int, trials: Trials, rng: Any) -> None:
         def in_time(vary: Callable[..., Any]) -> Callable[..., Any]:
             def timed(*parents: Any, rng: Any) -> Any:
-                trials.check_time()
+                trials.deadline.check()
                 return vary(*parents, rng=rng)
 
             return timed

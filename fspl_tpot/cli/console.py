@@ -10,6 +10,8 @@ from typing import Any
 
 import typer
 
+from fspl_tpot.runtime.deadline import sigterm_interrupts
+
 
 def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
     """Show each warning once, and bad input as one line with a non-zero exit."""
@@ -23,7 +25,7 @@ def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
                 shown.add(line)
                 print(f"Warning: {line}", file=sys.stderr)
 
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), sigterm_interrupts():
             warnings.showwarning = show
             try:
                 command(*args, **kwargs)

@@ -15,6 +15,8 @@ from fspl_tpot.data.feature_names import check_names, input_names
 from fspl_tpot.data.target import Target, encode_numbers
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.data.weights import with_weights
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.parameters import to_seconds
 from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.scoring.scorer import Scorer
 from fspl_tpot.selection.used_features import used_features
@@ -24,10 +26,17 @@ class Search(MigratesPickles, BaseEstimator):
     """``fit`` ends by calling ``_adopt`` with the fitted winner."""
 
     scoring: Any
+    max_time_mins: float | None
+    max_eval_time_mins: float | None
     _task: ClassVar[str]
 
     #: The class that a classifier names when the target turns out to be continuous.
     _regressor: ClassVar[str] = ""
+
+    def _start_clock(self) -> Deadline:
+        seconds = to_seconds(self.max_time_mins)
+        # No evaluation gets more than a quarter, or one slow draw could be the whole search.
+        return Deadline(seconds, min(to_seconds(self.max_eval_time_mins), max(seconds / 4, 5)))
 
     def _validate_input(self, X: Table, y: Any, **by_row: Any) -> Dataset:
         X = check_names(self, X, reset=True)

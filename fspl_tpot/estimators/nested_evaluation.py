@@ -15,7 +15,7 @@ from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.tasks import TASKS
 from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.selector import FSPLSelector
-from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.scoring.metrics import auc_or_r2
 from fspl_tpot.selection.duplicates import find_duplicates

@@ -19,8 +19,8 @@ from fspl_tpot.data.target import Target
 from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.meta.training_data import FEATURE_PRICE
-from fspl_tpot.runtime.limits import inner_fits
-from fspl_tpot.runtime.parallel import run_tasks
+from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.runtime.runner import run_tasks
 from fspl_tpot.selection.constraints import Constraints
 from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec

@@ -20,16 +20,14 @@ from fspl_tpot.evolution.loop import Evolution, Record, Settings
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
-from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.limits import inner_fits
-from fspl_tpot.runtime.parameters import to_seconds
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.selection.spec import PipelineSpec
 
-#: Rows squared times columns. Past it, one kernel fit could overrun a time limit unstoppably.
+#: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
 _MAX_KERNEL_WORK = 2e10
 _ALL_ROUNDERS = {
     CLASSIFICATION: ("extra_trees", "kernel_svc", "linear"),
@@ -86,10 +84,7 @@ class GeneSearch(Search):
 
         No group of ``groups`` is on both sides of a fold.
         """
-        budget = Budget(
-            to_seconds(self.max_time_mins),
-            to_seconds(self.max_eval_time_mins),
-        )
+        deadline = self._start_clock()
         settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
         data = self._validate_input(X, y, groups=groups)
         X, target, classes = data.raw, data.target, data.target.classes
@@ -109,7 +104,7 @@ class GeneSearch(Search):
             score,
             learners=space.learners,
             seed=seed,
-            budget=budget,
+            deadline=deadline,
             n_jobs=self.n_jobs,
             checkpoint=self.checkpoint,
         )

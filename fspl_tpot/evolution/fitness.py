@@ -5,15 +5,14 @@ of columns, and an ensemble is scored from its members' stored predictions.
 """
 
 import hashlib
-import math
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.dataset import Dataset
@@ -26,19 +25,17 @@ from fspl_tpot.evolution.adapters import combine
 from fspl_tpot.evolution.checkpoint import Checkpoint, Outcome
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.learners import Learner
-from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
-from fspl_tpot.runtime.parallel import run_tasks
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.failures import OutOfTime, describe_error
+from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.runtime.parameters import set_everywhere
+from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.predictions import predict_outputs
 from fspl_tpot.selection.filters import score_table
 from fspl_tpot.selection.merged_selector import merge_filters
 
 _MAX_STORED_BYTES = 200e6
-
-
-class OutOfTime(Exception):
-    """The search's time limit has come."""
 
 
 class _Split(NamedTuple):
@@ -66,16 +63,16 @@ class Evaluator:
         *,
         learners: Mapping[str, Learner],
         seed: int,
-        budget: Budget,
+        deadline: Deadline | None = None,
         n_jobs: int | None = None,
         checkpoint: PathLike | None = None,
     ) -> None:
-        self.folds, self.score, self.learners = folds, score, learners
-        self.seed, self.budget, self.n_jobs = seed, budget, n_jobs
+        self.folds, self.score, self.seed = folds, score, seed
+        self.deadline = deadline or Deadline()
+        self.deadline.reserve_refit(len(folds))
         target, y = data.target, data.target.values
         self.n_outputs = target.n_outputs if target.is_regression else 0
-        budget.n_folds = len(folds)
-        self._splits: list[_Split] = []
+        splits = []
         self._filters: list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]] = []
         digest = hashlib.sha256(str(seed).encode())
         with inner_fits():
@@ -85,9 +82,11 @@ class Evaluator:
                 self._filters.append((scores, table.usable, table.source))
                 held_out = table.encoding.apply(data.features.take(test))
                 scaled = scaler.fit_transform(table.filled), scaler.transform(held_out.filled)
-                self._splits.append(_Split(*scaled, target.take(train)))
+                splits.append(_Split(*scaled, target.take(train)))
                 if checkpoint is not None:
                     digest.update(_content(table.values, held_out.values, y[train], y[test]))
+                    if target.weights is not None:
+                        digest.update(_content(target.weights[train], target.weights[test]))
             if checkpoint is not None:
                 # A function has no lasting identity, so what it makes of fixed outputs stands in.
                 rows, width = folds[0][1], target.n_outputs
@@ -96,6 +95,14 @@ class Evaluator:
         self.checkpoint = Checkpoint(checkpoint, digest.hexdigest())
         self._predictions: dict[tuple[str, Part], _Predictions] = {}
         self._columns: dict[tuple[Any, ...], str] = {}
+        fit = partial(_fit_and_predict, splits, learners, self.n_outputs, seed)
+        self._runner = TaskRunner(fit, n_jobs, self.deadline)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Hold the checkpoint and the workers for the block."""
+        with self._runner, self.checkpoint.opened():
+            yield
 
     def key(self, gene: Gene) -> str:
         """Equal for genes that do the same: the same columns, members and vote."""
@@ -110,20 +117,18 @@ class Evaluator:
         new = [gene for gene in genes if self.key(gene) not in known]
         self._forget_all_but({unit for gene in genes for unit in self._units(gene)})
         tasks = {u: g for g in new for u in self._units(g) if u not in self._predictions}
-        fits = (self._task(gene, part) for (_, part), gene in tasks.items())
-        results = run_tasks(fits, self.n_jobs, on_death=lambda f, e: _failure(f.args[1], e))
-        finished = zip(tasks, results, strict=True)
+        units = list(tasks)
+        results = self._runner.run((unit[1], self._masks(gene)) for unit, gene in tasks.items())
         for gene in genes:
             if (key := self.key(gene)) not in known:
                 while any(unit not in self._predictions for unit in self._units(gene)):
-                    unit, predictions = next(finished)
-                    if predictions is None:
-                        list(finished)  # They all end at the deadline, and the workers live on.
-                        raise OutOfTime
-                    self._predictions[unit] = predictions
+                    position, outputs, error, seconds = next(results)
+                    if isinstance(error, OutOfTime):  # That is not the learner's fault.
+                        raise error
+                    cause = f"{units[position][1]}: {describe_error(error)}" if error else ""
+                    self._predictions[units[position]] = _Predictions(outputs or [], seconds, cause)
                 self.checkpoint.add(key, self._outcome(gene))
             yield known[key]
-        list(finished)
 
     def _masks(self, gene: Gene) -> list[np.ndarray]:
         return [
@@ -145,15 +150,6 @@ class Evaluator:
         size = sum(o.nbytes for stored in self._predictions.values() for o in stored.outputs)
         if size > _MAX_STORED_BYTES:
             self._predictions = {u: p for u, p in self._predictions.items() if u in needed}
-
-    def _task(self, gene: Gene, part: Part) -> Any:
-        try:
-            learner = self.learners[part.name]
-            model = learner.build(part.values, outputs=self.n_outputs, seed=self.seed)
-        except Exception as error:
-            return partial(_Predictions, *_failure(part, error))
-        limits = (self.budget.each, time.time() + self.budget.left())
-        return partial(_fit, model, part, self._splits, self._masks(gene), *limits)
 
     def _outcome(self, gene: Gene) -> Outcome:
         members = [self._predictions[unit] for unit in self._units(gene)]
@@ -178,35 +174,24 @@ class Evaluator:
         return gene.is_hard and not self.n_outputs
 
 
-def _fit(
-    model: BaseEstimator,
-    part: Part,
+def _fit_and_predict(
     splits: list[_Split],
-    masks: list[np.ndarray],
-    limit: float,
-    deadline: float,
-) -> _Predictions | None:
-    """A learner's predictions; None if the deadline cut it short, which is not its fault."""
-    start, left = time.monotonic(), deadline - time.time()
-    seconds = min(limit, left)
+    learners: Mapping[str, Learner],
+    n_outputs: int,
+    seed: int,
+    task: tuple[Part, list[np.ndarray]],
+) -> list[np.ndarray]:
+    """A learner's outputs on each fold's test rows, from the features of that fold's mask."""
+    part, masks = task
+    model = learners[part.name].build(part.values, outputs=n_outputs, seed=seed)
+    set_everywhere(model, "n_jobs", 1)
     outputs = []
-    try:
-        with inner_fits(), time_limit(seconds if math.isfinite(seconds) else None):
-            for split, mask in zip(splits, masks, strict=True):
-                X, target = split.train[:, mask], split.target
-                fitted = fit_weighted(clone(model), X, target.values, target)
-                outputs.append(predict_outputs(fitted, split.test[:, mask], target))
-        if not all(np.isfinite(output).all() for output in outputs):
-            raise ValueError("its predictions are not finite")
-    except Exception as error:
-        if isinstance(error, TimeoutError) and left < limit:
-            return None
-        return _failure(part, error, time.monotonic() - start)
-    return _Predictions(outputs, time.monotonic() - start)
-
-
-def _failure(part: Part, error: Exception, seconds: float = 0.0) -> _Predictions:
-    return _Predictions([], seconds, f"{part}: {describe_error(error)}")
+    for (train, test, target), mask in zip(splits, masks, strict=True):
+        fitted = fit_weighted(clone(model), train[:, mask], target.values, target)
+        outputs.append(predict_outputs(fitted, test[:, mask], target))
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise ValueError("its predictions are not finite")
+    return outputs
 
 
 def _content(*matrices: Matrix) -> bytes:

@@ -25,6 +25,7 @@ from sklearn.utils import get_tags
 
 from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
+from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 
 #: Above this, a kernel method's time and memory grow much faster than the table.
@@ -59,9 +60,7 @@ class Learner:
         if make is None:
             form = "regressor" if outputs else "classifier"
             raise ValueError(f"The learner {self.classifier or self.regressor} has no {form} form.")
-        estimator = make(**values)
-        seeds = [name for name in estimator.get_params() if name.endswith("random_state")]
-        estimator.set_params(**dict.fromkeys(seeds, seed))
+        estimator = set_everywhere(make(**values), "random_state", seed)
         if not outputs and not hasattr(estimator, "predict_proba"):
             return AdaptedClassifier(estimator)
         if outputs > 1 and not get_tags(estimator).target_tags.multi_output:

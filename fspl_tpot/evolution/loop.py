@@ -14,10 +14,11 @@ from sklearn.utils import check_scalar
 
 from fspl_tpot.evolution import operators
 from fspl_tpot.evolution.checkpoint import Outcome
-from fspl_tpot.evolution.fitness import Evaluator, OutOfTime
+from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.evolution.operators import SELECTIONS, Individual
 from fspl_tpot.evolution.space import GeneSpace
+from fspl_tpot.runtime.failures import OutOfTime
 from fspl_tpot.runtime.parameters import check, one_of
 
 _HALL_SIZE = 10
@@ -90,31 +91,29 @@ class Evolution:
         genes = [self.space.fill(seed, self.rng) for seed in seeds[:size]]
         genes += [self.toolbox.gene() for _ in range(size - len(genes))]
         try:
-            for generation in range(self.settings.generations + 1):
-                population = self._score(genes, generation)
-                if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
-                    self.stop_reason = "patience"
-                    break
-                if generation < self.settings.generations:
-                    genes = self._breed(population)
+            with self.evaluator.opened():
+                for generation in range(self.settings.generations + 1):
+                    population = self._score(genes, generation)
+                    if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
+                        self.stop_reason = "patience"
+                        break
+                    if generation < self.settings.generations:
+                        genes = self._breed(population)
         except OutOfTime:
             self.stop_reason = "time"
         except KeyboardInterrupt:
             self.stop_reason = "interrupted"
             if self.best is None:
                 raise
-        finally:
-            self.evaluator.checkpoint.save()
         if self.best is None and self.records:
             cause = next(iter(self.records.values())).outcome.error
             raise ValueError(f"All {len(self.records)} genes failed. The first cause: {cause}")
         return self
 
     def _score(self, genes: list[Gene], generation: int) -> list[Individual]:
-        budget, population, before = self.evaluator.budget, [], len(self.records)
+        deadline, population, before = self.evaluator.deadline, [], len(self.records)
         planned = self.settings.population_size * (self.settings.generations + 1)
-        if budget.left() <= 0:
-            raise OutOfTime
+        deadline.check()
         try:
             for gene, outcome in zip(genes, self.evaluator.outcomes(genes), strict=True):
                 population.append(Individual(gene, outcome.mean))
@@ -123,11 +122,12 @@ class Evolution:
                     if outcome.scores:
                         self.hall_of_fame.update(population[-1:])
                     if outcome.mean > (self.best.outcome.mean if self.best else -math.inf):
-                        self.best, budget.best_duration = self.records[key], outcome.seconds
+                        self.best = self.records[key]
+                        deadline.reserve_refit(len(outcome.scores), outcome.seconds)
                 done = (generation * len(genes) + len(population)) / planned
                 best = f", best {self.best.outcome.mean:.4f}" if self.best else ""
                 note = f"generation {generation}, {len(self.records)} genes{best}"
-                self.report(max(done, budget.elapsed / budget.seconds), 1, note)
+                self.report(max(done, deadline.elapsed / deadline.seconds), 1, note)
         finally:
             if population:
                 self.logbook.record(

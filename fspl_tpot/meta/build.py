@@ -14,11 +14,12 @@ from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.io.column_names import find_column, fold_name
 from fspl_tpot.io.file_types import table_name
 from fspl_tpot.io.reading import content_hash, read_header, read_table
-from fspl_tpot.meta.dataset import MetaDataset, write_part
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
-from fspl_tpot.runtime.limits import describe_error, too_slow
-from fspl_tpot.runtime.parallel import run_tasks
+from fspl_tpot.meta.score_store import ScoreStore, write_part
+from fspl_tpot.runtime.failures import describe_error, too_slow
+from fspl_tpot.runtime.locks import exclusive
+from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike, check_writable
 from fspl_tpot.selection.spec import PipelineSpec
 
@@ -52,27 +53,43 @@ class Build:
     drop: Sequence[str]
     time_limit: float | None
 
-    def run(self, n_jobs: int | None, progress: Callable[[int, int], None] | None) -> MetaDataset:
+    def run(self, n_jobs: int | None, progress: Callable[[int, int], None] | None) -> ScoreStore:
         """Compute what ``out`` lacks."""
         if self.repeats < 1 or not self.candidates:
             raise ValueError("A build needs at least one repeat and one candidate.")
         if self.time_limit is not None and not self.time_limit > 0:
             raise ValueError(f"The time limit must be above zero, got {self.time_limit!r}.")
-        tables, meta = self._find_tables(), self._open()
+        tables, is_new = self._find_tables(), not self.out.exists()
+        self._check_out()
+        self.out.mkdir(exist_ok=True)
+        try:
+            with (
+                exclusive(self.out / ".fspl-lock", self.out),
+                TaskRunner(_run_step, n_jobs) as runner,
+            ):
+                return self._complete(self._open(), tables, runner, progress)
+        finally:
+            if is_new and not any(self.out.iterdir()):
+                self.out.rmdir()
+
+    def _complete(
+        self,
+        meta: ScoreStore,
+        tables: dict[str, Path],
+        runner: TaskRunner,
+        progress: Callable[[int, int], None] | None,
+    ) -> ScoreStore:
         plan = list(self._plan(tables, meta))
         total = sum(work.steps for work in plan)
         # Tables with nothing to compute may still have a new name or family.
         parts: list[Part] = [{"table": work.table} for work in plan if not work.steps]
         meta._absorb(part for part in parts if _succeeded(part))
         started = False
-        results = run_tasks(
-            (step for work in plan for step in self._steps(work)),
-            n_jobs,
-            on_death=lambda step, error: _failure(step.args[0], error),
-            ordered=False,
-            max_nbytes=None,
-        )
-        for done, part in enumerate(results, start=1):
+        table_of_step = [work.table for work in plan for _ in range(work.steps)]
+        results = runner.run(step for work in plan for step in self._steps(work))
+        for done, result in enumerate(results, start=1):
+            table = table_of_step[result.position]
+            part = _failure(table, result.error) if result.error else result.value
             parts.append(part)
             if _succeeded(part):
                 if not started:  # Only now, so that a wrong target leaves nothing behind.
@@ -87,20 +104,23 @@ class Build:
             raise ValueError(f"No table in {self.folder} could be used. {name}: {table['status']}")
         meta._absorb(filter(_succeeded, parts))
         for name in meta.tables.loc[meta.tables["status"] == "ok", "name"]:
-            if table := failed.pop(name, None):
-                warnings.warn(f"Keeping what {name} has so far; {table['status']}", stacklevel=3)
+            if lost := failed.pop(name, None):
+                warnings.warn(f"Keeping what {name} has so far; {lost['status']}", stacklevel=4)
         meta._absorb({"table": table} for table in failed.values())
         meta.save(self.out)
         return meta
 
-    def _open(self) -> MetaDataset:
+    def _check_out(self) -> None:
         check_writable(self.out / "meta.json" if self.out.is_dir() else self.out)
         if not (self.out / "meta.json").exists():
             ours = ("scores.csv.xz", "features.csv", ".fspl-")  # Left by a kill in the first save.
             if self.out.is_file() or any(not p.name.startswith(ours) for p in self.out.glob("*")):
                 raise ValueError(f"{self.out} exists and is not a meta-dataset. Name a new folder.")
-            return MetaDataset(self.protocol)
-        meta = MetaDataset.load(self.out)
+
+    def _open(self) -> ScoreStore:
+        if not (self.out / "meta.json").exists():
+            return ScoreStore(self.protocol)
+        meta = ScoreStore.load(self.out)
         if meta.protocol != self.protocol:
             raise ValueError(
                 f"{self.out} was built with {meta.protocol}, and scores from {self.protocol} "
@@ -123,7 +143,7 @@ class Build:
             raise ValueError(f"There is no CSV, TSV, Parquet or Excel file in {self.folder}.")
         return tables
 
-    def _origins(self, meta: MetaDataset) -> dict[str, dict[str, str]]:
+    def _origins(self, meta: ScoreStore) -> dict[str, dict[str, str]]:
         """Family and source by name: from the manifest, or else as an earlier build had them."""
         origins = meta.tables.set_index("name")[["family", "source"]].to_dict("index")
         if self.manifest is not None:
@@ -136,7 +156,7 @@ class Build:
                 origins[name] = {"family": family, "source": row.get("source", "")}
         return origins
 
-    def _plan(self, tables: dict[str, Path], meta: MetaDataset) -> Iterator[_Work]:
+    def _plan(self, tables: dict[str, Path], meta: ScoreStore) -> Iterator[_Work]:
         origins = self._origins(meta)
         seen: dict[str, str] = {}
         roles = meta.tables[meta.tables["status"] == "ok"].set_index("name")[["target", "dropped"]]
@@ -216,7 +236,7 @@ class Build:
 def infer_task(folder: Path, target: str, out: Path) -> str:
     """The task that ``out`` already has, or else that of most of the first five tables."""
     if (out / "meta.json").exists():
-        return MetaDataset.load(out).protocol.task
+        return ScoreStore.load(out).protocol.task
     tasks: list[str] = []
     for path in filter(table_name, sorted(folder.glob("*"))):
         if len(tasks) < 5:
@@ -237,10 +257,11 @@ def _describe(data: Dataset, names: list[str]) -> list[list[Any]]:
 
 
 def _step(table: dict[str, str], kind: str, compute: Callable[..., Any], *arguments: Any) -> Part:
-    try:
-        return {"table": table, kind: [[table["hash"], *row] for row in compute(*arguments)]}
-    except Exception as error:  # One odd table must not end a build of hundreds.
-        return _failure(table, error)
+    return {"table": table, kind: [[table["hash"], *row] for row in compute(*arguments)]}
+
+
+def _run_step(step: Callable[[], Part]) -> Part:
+    return step()
 
 
 def _failure(table: dict[str, str], error: Exception) -> Part:

@@ -17,7 +17,7 @@ from fspl_tpot.data.target import Target
 from fspl_tpot.meta.descriptors import DESCRIPTORS, describe_sample
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
 from fspl_tpot.meta.profile import PROFILE, profile_sample
-from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise

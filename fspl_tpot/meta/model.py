@@ -15,7 +15,7 @@ from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.meta.dataset import SHIPPED, MetaDataset
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.training_data import TrainingData
-from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document

@@ -1,7 +1,9 @@
 """How candidates are measured on one table."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,11 @@ from sklearn.model_selection import train_test_split
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold, sample_rows
 from fspl_tpot.data.tasks import CLASSIFICATION, TASKS
-from fspl_tpot.runtime.limits import describe_error, inner_fits, time_limit
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.failures import describe_error
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check, one_of
+from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS
 from fspl_tpot.selection.fold_scorer import FoldScorer
@@ -84,14 +89,17 @@ def measure(
     values: dict[PipelineSpec, list[dict[str, float]]] = {spec: [] for spec in specs}
     failures: dict[PipelineSpec, str] = {}
     with inner_fits():
-        for fold in protocol.split(data, repeat):
-            scorer = FoldScorer(data, fold, protocol.seed + repeat)
-            for spec in specs:
-                if spec not in failures:
-                    try:
-                        values[spec].append(_measure_fold(scorer, spec, seconds))
-                    except Exception as error:
-                        failures[spec] = describe_error(error)
+        seed = protocol.seed + repeat
+        scorers = [FoldScorer(data, fold, seed) for fold in protocol.split(data, repeat)]
+        deadline = Deadline(per_task=seconds or math.inf)
+        with TaskRunner(partial(_measure_fold, scorers), 1, deadline) as runner:
+            for fold in range(len(scorers)):
+                working = [spec for spec in specs if spec not in failures]
+                for result in runner.run((fold, spec) for spec in working):
+                    if result.error:
+                        failures[working[result.position]] = describe_error(result.error)
+                    else:
+                        values[working[result.position]].append(result.value)
 
     def mean(spec: PipelineSpec, metric: str) -> float | None:
         if spec in failures:
@@ -105,8 +113,9 @@ def measure(
     ]
 
 
-def _measure_fold(scorer: FoldScorer, spec: PipelineSpec, limit: float | None) -> dict[str, float]:
-    with time_limit(limit), config_context(assume_finite=True, skip_parameter_validation=True):
+def _measure_fold(scorers: list[FoldScorer], task: tuple[int, PipelineSpec]) -> dict[str, float]:
+    scorer, spec = scorers[task[0]], task[1]
+    with config_context(assume_finite=True, skip_parameter_validation=True):
         kept, seconds = scorer.select(spec)
         return {
             **scorer.model_scores(spec.embedded, kept, spec.strength),

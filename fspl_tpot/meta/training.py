@@ -16,7 +16,6 @@ from fspl_tpot.evolution.loop import Evolution, Settings
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
 from fspl_tpot.meta.training_data import TrainingData
-from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.spec import PipelineSpec
@@ -92,7 +91,6 @@ def find_gene(
         score,
         learners=space.learners,
         seed=seed,
-        budget=Budget(),
         n_jobs=n_jobs,
         checkpoint=checkpoint,
     )

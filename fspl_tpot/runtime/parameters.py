@@ -84,6 +84,12 @@ def check_estimator_params(estimator: Any) -> None:
         check(name, getattr(estimator, name), rule)
 
 
+def set_everywhere(estimator: Any, parameter: str, value: Any) -> Any:
+    """Set a parameter in an estimator and in every part of it that has one, however deep."""
+    names = [name for name in estimator.get_params() if name.rpartition("__")[2] == parameter]
+    return estimator.set_params(**dict.fromkeys(names, value))
+
+
 def to_seconds(minutes: float | None) -> float:
     """A time limit in seconds; infinite for None."""
     return math.inf if minutes is None else 60 * minutes

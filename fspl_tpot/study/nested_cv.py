@@ -10,7 +10,7 @@ from fspl_tpot.evolution.loop import Settings
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.training import family_folds, find_gene
 from fspl_tpot.meta.training_data import TrainingData
-from fspl_tpot.runtime.limits import inner_fits
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.selection.spec import PAPER_PIPELINES
 from fspl_tpot.study.baselines import BASELINES
 from fspl_tpot.study.results import Study

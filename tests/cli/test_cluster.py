@@ -5,16 +5,21 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
 from pandas.testing import assert_frame_equal
 from sklearn.linear_model import LogisticRegression
 
-from fspl_tpot import FSPLSelector, MetaDataset
+from fspl_tpot import FSPLSelector, FSPLTPOTClassifier, MetaDataset
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.failures import WorkerDied
+from fspl_tpot.runtime.runner import TaskRunner, run_tasks
 
 pytestmark = pytest.mark.xdist_group("cluster")
 META = Path(__file__).parents[1] / "fixtures" / "meta-dataset-2"
@@ -103,6 +108,54 @@ def test_the_race_gives_the_local_result(cluster, wide):
     with losing_a_worker(cluster), parallel_config(backend="dask", client=cluster[0]):
         remote = selector.fit(*wide).race_
     assert_frame_equal(remote, selector.fit(*wide).race_)
+
+
+def test_tpots_pipelines_give_the_local_result(cluster, wide):
+    search = FSPLTPOTClassifier(max_time_mins=None, generations=0, population_size=6, cv=2)
+    with losing_a_worker(cluster), parallel_config(backend="dask", client=cluster[0]):
+        remote = search.fit(*wide).history_
+    local = search.fit(*wide).history_
+    assert_frame_equal(*(h.set_index("pipeline")[["score"]].sort_index() for h in (remote, local)))
+
+
+def test_one_worker_runs_the_tasks_and_outlives_those_that_hang_or_crash(cluster):
+    client, refill = cluster
+    if not client.nthreads():
+        refill()
+    client.retire_workers(list(client.nthreads())[1:])
+    (pid,) = client.run(os.getpid).values()
+    tasks = [lambda: sum(range(10**18)), lambda: os._exit(1), os.getppid]
+    with parallel_config(backend="dask", client=client):
+        with TaskRunner(lambda task: task(), None, Deadline(per_task=0.5)) as runner:
+            hang, crash, parent = sorted(runner.run(tasks))
+        assert (type(hang.error), type(crash.error), parent.value) == (
+            TimeoutError,
+            WorkerDied,
+            pid,
+        )
+        assert run_tasks([os.getppid], None) == [pid]
+    patience = time.monotonic() + 60
+    while psutil.Process(pid).children():
+        assert time.monotonic() < patience, "a process was left on the worker"
+        time.sleep(0.05)
+
+
+def test_a_task_that_kills_the_worker_itself_fails_and_the_run_goes_on(cluster):
+    client, refill = cluster
+    refill()
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    tasks = [lambda: os.kill(os.getppid(), signal.SIGKILL) or time.sleep(600), lambda: 1]
+    try:
+        with (
+            parallel_config(backend="dask", client=client),
+            TaskRunner(lambda task: task(), None) as runner,
+        ):
+            results = [result for task in tasks for result in runner.run([task])]
+    finally:
+        client.run_on_scheduler(
+            lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 3)
+        )
+    assert (type(results[0].error), results[1].value) == (WorkerDied, 1)
 
 
 def test_without_the_extra_the_error_gives_the_command(fspl, monkeypatch):

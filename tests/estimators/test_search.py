@@ -1,9 +1,9 @@
+import errno
 import os
 import pickle
 import random
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class Deadly(GaussianNB):
 
 class Slow(GaussianNB):
     def fit(self, X, y):
-        time.sleep(60)
+        sum(range(10**18))  # Compiled code, which no signal interrupts.
 
 
 @pytest.mark.filterwarnings("ignore:These classes have fewer rows")
@@ -154,6 +154,32 @@ def test_ctrl_c_keeps_the_best_and_a_checkpoint_resumes_to_the_same_result(wide,
     assert len(calls) == total + 3  # The interrupted fold again, and two probes of the scorer.
     with pytest.raises(ValueError, match="other rows"):
         clone(stopped).fit(wide[0][::-1], wide[1])
+
+
+def test_a_second_search_on_one_checkpoint_is_refused(wide, tmp_path):
+    refusals = []
+
+    def scoring(model, X, y):
+        if list(tmp_path.glob("*.json")) and not refusals:
+            with pytest.raises(RuntimeError) as refusal:
+                search(checkpoint=tmp_path / "c.json").fit(*wide)
+            refusals.append(str(refusal.value))
+        return 0.5
+
+    search(scoring=scoring, generations=0, checkpoint=tmp_path / "c.json").fit(*wide)
+    assert refusals[0].startswith("Another run is writing")
+    assert [path.name for path in tmp_path.iterdir()] == ["c.json"]
+
+
+def test_a_checkpoint_on_a_full_disk_costs_only_a_warning(wide, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.warns(UserWarning, match="without its checkpoint.*No space") as caught:
+        fitted = search(generations=0, checkpoint=tmp_path / "c.json").fit(*wide)
+    assert len(caught) == 1
+    assert fitted.score(*wide) > 0.8
 
 
 def test_a_checkpoint_keeps_no_failure_and_tells_scorers_apart(wide, tmp_path):

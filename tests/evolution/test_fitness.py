@@ -13,7 +13,6 @@ from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Part
 from fspl_tpot.evolution.space import GeneSpace
-from fspl_tpot.runtime.budget import Budget
 from fspl_tpot.scoring.scorer import Scorer
 
 SPACE = GeneSpace()
@@ -21,7 +20,7 @@ SPACE = GeneSpace()
 
 def evaluator(X, y, score, learners=LEARNERS):
     folds = list(KFold(2, shuffle=True, random_state=0).split(X))
-    return Evaluator(validate_input(X, y), folds, score, learners=learners, seed=0, budget=Budget())
+    return Evaluator(validate_input(X, y), folds, score, learners=learners, seed=0)
 
 
 def led_by(name, seed):

@@ -1,7 +1,9 @@
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.protocol import Protocol
 from fspl_tpot.selection.embedded import EMBEDDED, Embedded
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SPECS = [PipelineSpec("su", "svc", 0.5), PipelineSpec("fisher", "tree", 0.5)]
 
 
@@ -87,12 +90,12 @@ def test_a_changed_table_is_scored_again_and_a_renamed_one_is_not(folder):
 
 
 def test_failures_are_recorded_and_the_build_goes_on(folder, monkeypatch):
-    monkeypatch.setitem(EMBEDDED, "slow", Embedded(lambda *_: time.sleep(60), "a sleeper", None))
+    monkeypatch.setitem(EMBEDDED, "slow", Embedded(lambda *_: sum(range(10**18)), "endless", None))
     monkeypatch.setitem(EMBEDDED, "broken", Embedded(lambda *_: 1 / 0, "a fault", None))
     (folder / "bad.csv").write_text("a,b\n1,2\n")
     (folder / "twin.csv").write_bytes((folder / "t0.csv").read_bytes())
     specs = [PipelineSpec("su", "slow"), PipelineSpec("su", "broken"), *SPECS]
-    build(folder, candidates=specs, time_limit=1, repeats=1)
+    build(folder, candidates=specs, time_limit=0.5, repeats=1)
     meta = MetaDataset.load(folder.parent / "meta")
     status = meta.scores.groupby("candidate")["status"].first()
     assert status["su+slow@0.5"].startswith("timeout")
@@ -136,6 +139,32 @@ def test_what_has_not_been_run_is_not_a_failure(folder, write_tables):
 def test_other_folders_are_not_written_into(folder):
     with pytest.raises(ValueError, match="not a meta-dataset"):
         build(folder, out=folder)
+
+
+def test_a_second_build_into_one_folder_is_refused(folder):
+    def build_again(*_):
+        with pytest.raises(RuntimeError, match="Another run is writing"):
+            build(folder)
+
+    out = folder.parent / "meta"
+    MetaDataset.build(folder, target="y", out=out, candidates=SPECS, progress=build_again)
+    assert {path.name for path in out.glob("*.*")} == {"meta.json", "features.csv", "scores.csv.xz"}
+    assert build(folder)[1] == 0
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("kept_lines", [1, 40, -1])
+def test_truncated_features_are_refused(tmp_path, version, kept_lines):
+    path = shutil.copytree(FIXTURES / f"meta-dataset-{version}", tmp_path / "meta") / "features.csv"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:kept_lines]))
+    with pytest.raises(ValueError, match=r"features\.csv is truncated"):
+        MetaDataset.load(path.parent)
+
+
+def test_a_parquet_folder_is_one_table(folder):
+    table = pd.read_csv(folder / "t1.csv")
+    table.assign(site=table.index % 2).to_parquet(folder / "parts.parquet", partition_cols=["site"])
+    assert build(folder, repeats=1)[0].feature_table().loc["parts", "n_rows"] == len(table)
 
 
 def test_families_come_from_the_manifest(folder):

@@ -1,42 +1,6 @@
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
-from fspl_tpot.runtime.budget import Budget
-from fspl_tpot.runtime.limits import time_limit
 from fspl_tpot.runtime.storage import atomic_path, read_document, write_document
-
-
-def test_a_time_limit_interrupts():
-    steps = []
-
-    def work():
-        with time_limit(0.05):
-            time.sleep(30)
-            steps.append("finished")
-
-    with pytest.raises(TimeoutError):
-        work()
-    assert not steps
-
-
-def test_in_a_thread_a_time_limit_fails_afterwards():
-    def work():
-        with time_limit(0.01):
-            time.sleep(0.05)
-
-    with ThreadPoolExecutor(1) as pool, pytest.raises(TimeoutError):
-        pool.submit(work).result()
-
-
-def test_time_is_kept_back_for_the_refit():
-    budget = Budget(10_000)
-    budget.best_duration = 800
-    budget.start -= 9600
-    assert 0 < budget.left() <= 100
-    budget.start -= 101
-    assert budget.left() < 0
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

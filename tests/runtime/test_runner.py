@@ -1,0 +1,129 @@
+import multiprocessing
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+
+import psutil
+import pytest
+
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.failures import OutOfTime, WorkerDied, describe_error
+from fspl_tpot.runtime.runner import TaskRunner, run_tasks
+
+#: Compiled code that holds the GIL, and never ends.
+HANG = partial(sum, range(10**18))
+DIE = partial(os._exit, 1)
+
+
+def outcomes(tasks, n_jobs, deadline):
+    with TaskRunner(lambda task: task(), n_jobs, deadline) as runner:
+        return [r.value or describe_error(r.error) for r in sorted(runner.run(tasks))]
+
+
+@pytest.fixture
+def spawn():
+    before = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method("spawn", force=True)
+    yield
+    multiprocessing.set_start_method(before, force=True)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_task_that_hangs_dies_or_raises_fails_alone(n_jobs):
+    before = set(multiprocessing.active_children())
+    tasks = [lambda: 2, HANG, lambda: 4, DIE, lambda: 1 / 0, lambda: 5]
+    assert outcomes(tasks, n_jobs, Deadline(per_task=0.5)) == [
+        2,
+        "timeout: took longer than 0.5 s",
+        4,
+        "error: WorkerDied: the worker died, perhaps for lack of memory",
+        "error: ZeroDivisionError: division by zero",
+        5,
+    ]
+    assert set(multiprocessing.active_children()) <= before
+
+
+@pytest.mark.usefixtures("spawn")
+def test_under_spawn_a_limit_stops_compiled_code_and_does_not_count_the_imports():
+    before = set(multiprocessing.active_children())
+    tasks = [lambda: "fresh" if "pytest" not in sys.modules else "forked", HANG]
+    assert outcomes(tasks, 1, Deadline(per_task=0.3)) == [
+        "fresh",
+        "timeout: took longer than 0.3 s",
+    ]
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_one_job_without_a_limit_runs_in_the_caller():
+    assert run_tasks([os.getpid], None) == [os.getpid()]
+    assert os.getpid() not in run_tasks([os.getpid] * 3, 2)
+
+
+def test_values_come_in_order_and_errors_are_raised():
+    class Unpicklable(Exception):
+        def __init__(self, first, second):
+            super().__init__(first + second)
+
+    def fail():
+        raise Unpicklable("out of ", "order")
+
+    assert run_tasks([lambda: time.sleep(0.1), lambda: 1, lambda: 2], 2) == [None, 1, 2]
+    with pytest.raises(WorkerDied):
+        run_tasks([DIE], 2)
+    with pytest.raises(RuntimeError, match="Unpicklable: out of order"):
+        run_tasks([fail], 2)
+
+
+def test_a_worker_killed_from_outside_costs_nothing(tmp_path):
+    def die_once(n):
+        if n == 3 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return n
+
+    assert run_tasks([partial(die_once, n) for n in range(6)], 2) == list(range(6))
+    assert (tmp_path / "died").exists()
+
+
+def test_the_deadline_stops_what_runs_and_nothing_starts_after_it(tmp_path):
+    with pytest.raises(OutOfTime):
+        outcomes([HANG, (tmp_path / "started").touch], 1, Deadline(0.3))
+    assert not (tmp_path / "started").exists()
+
+
+def test_time_is_kept_back_for_the_refit():
+    deadline = Deadline(10_000)
+    deadline.reserve_refit(5, 800)
+    deadline.start -= 9600
+    assert 0 < deadline.task_limit() <= 100
+    deadline.start -= 101
+    with pytest.raises(OutOfTime):
+        deadline.check()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker needs the GIL to end")
+@pytest.mark.parametrize(
+    ("number", "method", "last_line"),
+    [("SIGKILL", "fork", ""), ("SIGKILL", "spawn", ""), ("SIGTERM", "fork", "Interrupted.")],
+)
+def test_workers_end_with_their_command(number, method, last_line):
+    program = f"""
+import multiprocessing, os
+from fspl_tpot.cli.console import verb
+from fspl_tpot.runtime.runner import run_tasks
+multiprocessing.set_start_method("{method}")
+verb(run_tasks)([lambda: print(os.getpid(), flush=True) or sum(range(10**18))], 2)
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as command:
+        worker = psutil.Process(int(command.stdout.readline()))
+        command.send_signal(getattr(signal, number))
+        try:  # The worker holds the pipes open for as long as it lives.
+            assert re.search(last_line, command.communicate(timeout=60)[1])
+        except subprocess.TimeoutExpired:
+            worker.kill()
+            raise
