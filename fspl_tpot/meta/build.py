@@ -1,5 +1,6 @@
 """Building a meta-dataset from a folder: what is missing, in parallel, journalled as it ends."""
 
+import hashlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -176,7 +177,7 @@ class Build:
             try:
                 header = set(map(fold_name, read_header(path)))
                 dropped = sorted(header.intersection(map(fold_name, self.drop)))
-                digest, table["dropped"] = content_hash(path, target, *dropped), ",".join(dropped)
+                digest, table["dropped"] = _table_hash(path, target, *dropped), ",".join(dropped)
                 if seen.setdefault(digest, name) != name:
                     raise ValueError(f"It is a copy of {seen[digest]}.")
             except (OSError, ValueError) as error:
@@ -245,6 +246,15 @@ def infer_task(folder: Path, target: str, out: Path) -> str:
                 y = frame[find_column(frame.columns, target)]
                 tasks.append(encode_target(y, len(y)).task)
     return max([CLASSIFICATION, *tasks], key=tasks.count)
+
+
+def _table_hash(path: Path, *salt: str) -> str:
+    """A digest of a file, or of a Parquet folder's parts with their paths, which hold its keys."""
+    if not path.is_dir():
+        return content_hash(path, *salt)
+    parts = sorted(p for p in path.rglob("[!._]*") if p.is_file())
+    named = [f"{part.relative_to(path).as_posix()} {content_hash(part)}" for part in parts]
+    return hashlib.sha256("\n".join([*salt, *named]).encode()).hexdigest()[:16]
 
 
 def _succeeded(part: Part) -> bool:

@@ -32,8 +32,11 @@ class Rule(NamedTuple):
 
 def one_of(*choices: str | Collection[str]) -> Rule:
     """One of some strings. A registry among ``choices`` stands for its keys."""
-    names = [name for c in choices for name in ([c] if isinstance(c, str) else c)]
-    return Rule(lambda value: isinstance(value, str) and value in names, f"one of {names}")
+    groups = [[choice] if isinstance(choice, str) else choice for choice in choices]
+    return Rule(
+        lambda value: isinstance(value, str) and any(value in group for group in groups),
+        f"one of {[name for group in groups for name in group]}",
+    )
 
 
 def number(test: Callable[[Any], Any], wording: str, kind: type = Real) -> Rule:

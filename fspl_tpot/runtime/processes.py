@@ -98,7 +98,7 @@ class _Worker:
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         forks = _can_fork()
-        context = multiprocessing.get_context("fork") if forks else get_context("loky")
+        context: Any = multiprocessing.get_context("fork") if forks else get_context("loky")
         self.pipe, their_pipe = context.Pipe()
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
         # A fork has the function already, with its data. A new interpreter is sent a copy.

@@ -187,3 +187,14 @@ def test_resumes_after_a_kill(folder, write_tables):
     meta, steps = build(folder, candidates=None, keeps=[0.5])
     assert steps == 18 - finished
     assert meta.score_table().notna().to_numpy().sum() == 6 * 49
+
+
+def test_a_parquet_folder_is_one_table_and_a_new_part_changes_it(folder):
+    frame = pd.read_csv(folder / "t0.csv")
+    (folder / "t0.csv").unlink()
+    (folder / "t0.parquet").mkdir()
+    frame[:40].to_parquet(folder / "t0.parquet" / "a.parquet")
+    before = build(folder)[0].tables
+    assert before["status"].tolist() == ["ok", "ok"]
+    frame[40:].to_parquet(folder / "t0.parquet" / "b.parquet")
+    assert (build(folder)[0].tables["hash"] != before["hash"]).tolist() == [True, False]

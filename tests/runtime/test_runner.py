@@ -113,10 +113,11 @@ def test_time_is_kept_back_for_the_refit():
 def test_workers_end_with_their_command(number, method, last_line):
     program = f"""
 import multiprocessing, os
-from fspl_tpot.cli.console import verb
+from fspl_tpot.cli.console import with_short_messages
 from fspl_tpot.runtime.runner import run_tasks
 multiprocessing.set_start_method("{method}")
-verb(run_tasks)([lambda: print(os.getpid(), flush=True) or sum(range(10**18))], 2)
+tasks = [lambda: print(os.getpid(), flush=True) or sum(range(10**18))]
+with_short_messages(run_tasks)(tasks, 2)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", program], **pipes) as command:
