@@ -9,6 +9,7 @@ from .evolution.gene import Gene
 from .evolution.learners import LEARNERS, Learner
 from .evolution.parameters import Choice, Range
 from .evolution.voting import AveragingLearner, VotingLearner
+from .io.reading import read_table
 from .meta.dataset import MetaDataset
 from .meta.features import meta_features
 from .meta.model import MetaModel
@@ -49,6 +50,7 @@ __all__ = [
     "VotingLearner",
     "filter_scores",
     "meta_features",
+    "read_table",
     "recommend",
     "selection_report",
     "tpot_config",

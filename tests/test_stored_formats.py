@@ -8,8 +8,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fspl_tpot import LEARNERS, FSPLSearch, FSPLSelector, Gene, MetaDataset, MetaModel
-from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.reading import open_table
 from fspl_tpot.io.stored_selection import StoredSelection
+from fspl_tpot.io.writing import copy_columns
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -57,10 +58,10 @@ def test_a_meta_model_1_still_selects(wide):
 
 def test_selection_1(tmp_path):
     (tmp_path / "new.csv").write_text("plan,other,age\npro,1,040\n")
-    reduced = StoredSelection.load(FIXTURES / "selection-1.json").apply(
-        tmp_path / "new.csv", FileFormat()
-    )
-    assert reduced.to_csv(index=False, lineterminator="\n") == "age,plan\n040,pro\n"
+    source = open_table(tmp_path / "new.csv")
+    names = StoredSelection.load(FIXTURES / "selection-1.json").find_in(source)
+    copy_columns(source, names, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "age,plan\n040,pro\n"
 
 
 def test_gene_1():

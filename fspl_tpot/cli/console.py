@@ -1,5 +1,6 @@
 """What a command prints: its result on standard output, and all else on standard error."""
 
+import io
 import json
 import math
 import sys
@@ -10,6 +11,7 @@ from typing import Any
 
 import typer
 
+from fspl_tpot.runtime.advice import InputError
 from fspl_tpot.runtime.deadline import sigterm_interrupts
 
 
@@ -19,6 +21,8 @@ def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         shown = set()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # Any name can be printed.
 
         def show(message: Warning | str, *_: Any, **__: Any) -> None:
             if (line := _one_line(message)) not in shown:
@@ -43,6 +47,7 @@ def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _one_line(message: object) -> str:
+    message = message.for_command_line if isinstance(message, InputError) else message
     return " ".join(str(message).split())
 
 

@@ -11,7 +11,9 @@ from fspl_tpot.io.file_format import FileFormat
 
 #: One flag for each field of ``FileFormat``, which holds the defaults.
 _FLAGS = {
-    "sep": Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is not found.")],
+    "sep": Annotated[
+        str | None, Option(metavar="CHAR", help="The separator: a character, tab or whitespace.")
+    ],
     "decimal": Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")],
     "encoding": Annotated[str, Option(metavar="NAME", help="The file's text encoding.")],
     "skip_rows": Annotated[
@@ -19,6 +21,15 @@ _FLAGS = {
     ],
     "sheet": Annotated[
         str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")
+    ],
+    "header": Annotated[
+        bool, Option("--header/--no-header", help="Without a header, columns are named 1, 2, 3...")
+    ],
+    "quotes": Annotated[
+        bool, Option("--quotes/--no-quotes", help='Whether " encloses a cell, or is ordinary text.')
+    ],
+    "day_first": Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
     ],
 }
 

@@ -103,9 +103,10 @@ def train(
     from fspl_tpot.meta.training_data import TrainingData
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
-    from fspl_tpot.runtime.storage import check_outputs
+    from fspl_tpot.runtime.storage import check_outputs, check_room
 
     check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
+    check_room(out)
     training = TrainingData.of(MetaDataset.load(meta))
     with on_scheduler(scheduler), progress_bar("Training") as update:
         run = find_gene(
@@ -168,11 +169,12 @@ def evaluate(
     from fspl_tpot.report.study_files import write_study
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
-    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.runtime.storage import check_room, check_writable
     from fspl_tpot.study.nested_cv import assess_model, cross_validate
 
     if out:
-        check_writable(out / "summary.json" if out.exists() else out)
+        check_writable(first := out / "summary.json" if out.exists() else out)
+        check_room(first)
     training = TrainingData.of(MetaDataset.load(meta))
     if shipped:
         study = assess_model(MetaModel.shipped(training.task), training, scoring=scoring, seed=seed)

@@ -1,6 +1,5 @@
 """``fspl automl``, ``fspl search`` and ``fspl predict``."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -45,9 +44,10 @@ def automl(
     from fspl_tpot.automl.compat import import_tpot
     from fspl_tpot.estimators.holdout import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
-    from fspl_tpot.runtime.storage import check_writable
+    from fspl_tpot.runtime.storage import check_room, check_writable
 
     check_writable(out, table, model)
+    check_room(out)
     training = TrainingFile.read(table, file_format, target, drop, group, time, task)
     import_tpot()
     make_search = partial(
@@ -97,9 +97,10 @@ def search(
     from fspl_tpot.estimators.holdout import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
-    from fspl_tpot.runtime.storage import check_outputs
+    from fspl_tpot.runtime.storage import check_outputs, check_room
 
     check_outputs([out, checkpoint], table, model)
+    check_room(out)
     training = TrainingFile.read(table, file_format, target, drop, group, time, task)
     make_search = partial(
         FSPLSearchRegressor if training.task == "regression" else FSPLSearch,
@@ -187,7 +188,7 @@ def predict(
     """
     from fspl_tpot.estimators.file_prediction import predict_file
     from fspl_tpot.estimators.model_file import load_model
-    from fspl_tpot.io.writing import check_table_path, write_table, write_text
+    from fspl_tpot.io.writing import check_table_path, write_table
 
     if out:
         check_table_path(out, table, model)
@@ -199,4 +200,4 @@ def predict(
     elif out:
         print(f"{len(result):,} predictions saved to {out}")
     else:
-        write_text(result, sys.stdout)
+        write_table(result, None)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or Excel file.")]
+Table = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet, Excel or ARFF file.")]
 Meta = Annotated[Path, Argument(metavar="META", help="A meta-dataset from `fspl build`.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 Drop = Annotated[

@@ -1,6 +1,5 @@
 """``fspl recommend``, ``fspl select`` and ``fspl apply``."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -105,11 +104,13 @@ def select(
     from fspl_tpot.io.column_names import find_column
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.training_file import TrainingFile
-    from fspl_tpot.io.writing import check_table_path, write_table
+    from fspl_tpot.io.writing import check_table_path, copy_columns
     from fspl_tpot.runtime.cluster import on_scheduler
-    from fspl_tpot.runtime.storage import check_outputs
+    from fspl_tpot.runtime.progress import terminal_progress
+    from fspl_tpot.runtime.storage import check_outputs, check_room
 
     check_outputs([out, report, save], table, model)
+    check_room(report, save)
     if out:
         check_table_path(out)
     training = TrainingFile.read(table, file_format, target, drop, group, time, task, weight)
@@ -136,10 +137,11 @@ def select(
             selector.fit(X, y, **by_row)
     kept = selector.get_feature_names_out().tolist()
     wanted = {*kept, *training.roles}
-    columns = [name for name in training.header if name in wanted]
+    columns = [name for name in training.source.names if name in wanted]
     subset = StoredSelection(columns, training.roles, selector.best_spec_.name)
     if out:
-        write_table(subset.apply(table, file_format), out, training.file_format.sep)
+        with terminal_progress("Writing") as update:
+            copy_columns(training.source, {name: name for name in columns}, out, update)
     if save:
         subset.save(save)
     written = {"out": out, "report": report, "save": save}
@@ -181,19 +183,24 @@ def apply(
 
     Example: fspl apply selection.json new.csv --out reduced.csv
     """
-    from fspl_tpot.io.reading import detect_format
+    from fspl_tpot.io.reading import open_table
     from fspl_tpot.io.stored_selection import StoredSelection
-    from fspl_tpot.io.writing import check_table_path, csv_sep, write_table, write_text
+    from fspl_tpot.io.writing import check_table_path, copy_columns
+    from fspl_tpot.runtime.progress import no_update, terminal_progress
 
     if out:
         check_table_path(out, table, selection)
-    file_format = detect_format(table, file_format)
-    reduced = StoredSelection.load(selection).apply(table, file_format, id or ())
+    source = open_table(table, file_format)
+    names = StoredSelection.load(selection).find_in(source, id or ())
+    if not out and not json:
+        copy_columns(source, names, None)
+        return
     if out:
-        write_table(reduced, out, file_format.sep)
-    if json:
-        show_json({"rows": len(reduced), "columns": reduced.columns.tolist(), "out": out})
-    elif out:
-        print(f"{len(reduced):,} rows of {reduced.shape[1]:,} columns saved to {out}")
+        with terminal_progress("Writing") as update:
+            n_rows = copy_columns(source, names, out, update)
     else:
-        write_text(reduced, sys.stdout, csv_sep(file_format.sep))
+        n_rows = sum(map(len, source.batches(list(names)[:1], no_update)))
+    if json:
+        show_json({"rows": n_rows, "columns": list(names.values()), "out": out})
+    else:
+        print(f"{n_rows:,} rows of {len(names):,} columns saved to {out}")

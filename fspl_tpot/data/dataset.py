@@ -73,6 +73,7 @@ def validate_input(
     sample_weight: Any = None,
     class_weight: Any = None,
     always_keep: Any = None,
+    day_first: bool | None = None,
     regressor: str = "",
 ) -> Dataset:
     """Check the input of any entry point, infer its task and types, and warn of leaks.
@@ -88,7 +89,7 @@ def validate_input(
     required = None
     if always_keep is not None:
         required = feature_mask(column_names(X), always_keep, "always_keep")
-    features = infer_and_parse(X, required)
+    features = infer_and_parse(X, required, day_first)
     positions = find_leaks(features, target)
     if leaks := tuple(map(str, column_names(X)[positions])) if positions else ():
         warnings.warn(

@@ -12,6 +12,8 @@ from fspl_tpot.data.encoding import EncodedTable, Encoding, fit_encoding
 from fspl_tpot.data.feature_names import check_names, input_names
 from fspl_tpot.data.feature_types import SetAside
 from fspl_tpot.data.parsed_table import infer_and_parse, parse
+from fspl_tpot.runtime.parameters import FLAG, NONE, check
+from fspl_tpot.runtime.pickles import MigratesPickles
 
 
 def accept_any_table(tags: Tags) -> Tags:
@@ -21,12 +23,18 @@ def accept_any_table(tags: Tags) -> Tags:
     return tags
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
     """Turn numbers, categories, dates and missing values into floats.
 
     A missing number becomes the training mean. A category becomes indicators of its 32 most
     frequent levels. Identifiers and free text are set aside: they yield no column. Sparse input
     stays sparse.
+
+    Parameters
+    ----------
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is the first of February or the second of January. By
+        default a day above 12 must show the order.
 
     Attributes
     ----------
@@ -44,6 +52,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """
 
     _flagged: tuple[int, ...] = ()  # The value for pickles that lack it.
+
+    def __init__(self, *, day_first: bool | None = None) -> None:
+        self.day_first = day_first
 
     def fit(self, X: Table, y: Any = None) -> "TableEncoder":
         """Learn each feature's type, levels and mean.
@@ -128,7 +139,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         >>> TableEncoder().fit_encode([[1.0], [np.nan]]).values.tolist()
         [[1.0], [nan]]
         """
-        table = fit_encoding(infer_and_parse(check_names(self, X, reset=True)))
+        check("day_first", self.day_first, FLAG | NONE)
+        X = check_names(self, X, reset=True)
+        table = fit_encoding(infer_and_parse(X, day_first=self.day_first))
         self._store(table.encoding)
         return table
 

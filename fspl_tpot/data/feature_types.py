@@ -14,15 +14,18 @@ from fspl_tpot.data.parsing import (
     MISSING_NUMBER,
     are_dates,
     are_numbers,
-    day_first,
-    decimal_mark,
+    infer_day_first,
+    infer_decimal_mark,
     level_of,
     parse_dates,
     parse_number,
+    without_missing,
 )
+from fspl_tpot.runtime.advice import InputError
 
 _MIN_ROWS_FOR_ID = 20
-_CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?")
+#: The apostrophe is the one that keeps a spreadsheet from running a negative duration.
+_CLOCK = re.compile(r"'?(-?\d+ days?,? \+?|-)?\d+:\d\d:\d\d(\.\d+)?")
 
 
 class CellError(TypeError, ValueError):
@@ -57,12 +60,14 @@ class Number:
 
     def parse(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
-        mark = self.decimal or decimal_mark(values.name, distinct) or "."
+        mark = self.decimal or infer_decimal_mark(values.name, distinct) or "."
         numbers = [parse_number(value, mark) for value in distinct]
         if None in numbers:
-            raise ValueError(
+            raise InputError(
                 f"Column {values.name!r} holds numbers, but {distinct[numbers.index(None)]!r} is "
-                "not one. Correct it or leave it empty; for another decimal mark use --decimal."
+                "not one.",
+                "Correct it, or replace it with a missing value.",
+                "Correct it or leave it empty; for another decimal mark use --decimal.",
             )
         return np.array([*numbers, np.nan])[codes]
 
@@ -79,16 +84,13 @@ class Date:
             _check_read(values, values * np.nan, "dates", "a date")
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.dt.to_timestamp()
-        elif not types.is_datetime64_any_dtype(values):
-            text = values.astype("string").str.strip()
-            values = text.mask(text.str.lower().isin(MISSING_NUMBER))
         if values.dtype.kind == "M":
             stamps = pd.to_datetime(values, utc=True)
         else:
+            text = without_missing(values)
             if (order := self.day_first) is None:
-                order = day_first(values.name, values.dropna().unique())
-            stamps = parse_dates(values, order)
-        _check_read(values, stamps, "dates", "a date in the form 2024-01-31")
+                order = infer_day_first(values.name, text.dropna().unique())
+            stamps = parse_dates(text, order)
         days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
         return days.to_numpy(dtype=float, na_value=np.nan)
 
@@ -102,7 +104,7 @@ class Duration:
     def parse(self, values: pd.Series) -> np.ndarray:
         spans = values
         if values.dtype.kind != "m":  # pandas would take a bare number for nanoseconds.
-            text = values.astype("string")
+            text = values.astype("string").str.lstrip("'")
             bare = pd.to_numeric(text, errors="coerce").notna()
             spans = pd.to_timedelta(text.mask(bare), errors="coerce")
         _check_read(values, spans, "durations", "a duration with a unit")
@@ -166,7 +168,7 @@ class SetAside:
 FeatureType = Number | Date | Duration | Category | SetAside
 
 
-def infer_type(values: pd.Series) -> FeatureType:
+def infer_type(values: pd.Series, day_first: bool | None = None) -> FeatureType:
     """The type of a feature that is not stored as numbers. A category lists all its levels."""
     if values.dtype.kind == "m":
         return Duration()
@@ -180,12 +182,12 @@ def infer_type(values: pd.Series) -> FeatureType:
         if number := _infer_number(values.name, written):
             return number
         if are_dates(written):
-            return Date(day_first(values.name, written))
+            return Date(infer_day_first(values.name, written) if day_first is None else day_first)
         words = [v for v in written[:200] if not are_numbers([v])]
         if 0 < len(words) <= 0.15 * len(written[:200]):
             warnings.warn(
                 f"Column {values.name!r} is mostly numbers, but holds {words[0]!r}, so it is read "
-                "as text. If that is a slip, correct it.",
+                "as text. If that is a typo, correct it.",
                 stacklevel=2,
             )
     levels = set(map(level_of, distinct)) | ({""} if (codes < 0).any() else set())
@@ -193,7 +195,7 @@ def infer_type(values: pd.Series) -> FeatureType:
 
 
 def _infer_number(name: Any, written: list[Any]) -> Number | None:
-    if (mark := decimal_mark(name, written)) is not None:
+    if (mark := infer_decimal_mark(name, written)) is not None:
         return Number(mark)
     if len(written) > _MIN_ROWS_FOR_ID:
         for mark in ".,":

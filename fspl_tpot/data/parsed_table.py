@@ -52,7 +52,9 @@ class ParsedTable:
         return ParsedTable(self.values[:, features], types)
 
 
-def infer_and_parse(X: Table, always_keep: np.ndarray | None = None) -> ParsedTable:
+def infer_and_parse(
+    X: Table, always_keep: np.ndarray | None = None, day_first: bool | None = None
+) -> ParsedTable:
     """Infer each feature's type, and parse it.
 
     Identifiers and free text are set aside, unless they are under the mask ``always_keep``.
@@ -64,7 +66,7 @@ def infer_and_parse(X: Table, always_keep: np.ndarray | None = None) -> ParsedTa
     if "c" in stored_as:
         raise ValueError(f"Column {X.columns[stored_as == 'c'][0]!r} holds complex numbers.")
     others = np.flatnonzero(~np.isin(stored_as, list("biuf"))).tolist()
-    table = parse(X, {position: infer_type(X.iloc[:, position]) for position in others})
+    table = parse(X, {position: infer_type(X.iloc[:, position], day_first) for position in others})
 
     # A missing value turns integers into floats.
     integers = np.isin(stored_as, ["i", "u"]) | np.isnan(table.values).any(axis=0)

@@ -1,4 +1,4 @@
-"""Numbers, dates and gaps as people write them."""
+"""Numbers, dates and missing values as people write them."""
 
 import re
 from collections.abc import Iterable
@@ -8,70 +8,92 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-#: Spellings of "missing" in any column. ``None`` and ``-`` can be real categories.
+from fspl_tpot.runtime.advice import InputError
+
+#: Missing values in any column. ``None`` and ``-`` can be real categories.
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 MISSING_NUMBER = {word.lower() for word in MISSING} | {
     *("none", "missing", "unknown", "n.a.", "-", "--", "\u2013", "\u2014", "."),
     *("#div/0!", "#value!", "#num!", "#ref!"),
 }
-_DECORATION = re.compile(r"[%$€£¥\s'\u2019]")
-_ACCOUNTANTS_MINUS = re.compile(r"\((.+)\)|(.+)-")
+#: Signs, brackets and units stand around the digits, and never among them.
+_AFFIXED = re.compile(r"'?([-+($€£¥%\s]*)(.*?)([-)$€£¥%\s]*)", re.DOTALL)
+_UNITS = re.compile(r"[$€£¥%\s]")
+_SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
+_MAX_NUMBER_LENGTH = 400
+#: D is the decimal mark and T the other one. Digits come in threes, or in twos as in India.
+_DIGITS = r"(\d+|[1-9]\d{0,2}([T '\u2019])((\d{3}\2)*|(\d\d\2)+)\d{3})(D\d*)?|D\d+"
 _NUMBER = {
-    ".": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?inf"),
-    ",": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?|[+-]?inf"),
+    mark: re.compile(
+        rf"(?:{_DIGITS.replace('T', thousands).replace('D', f'[{mark}]')})(e[+-]?\d+)?|inf"
+    )
+    for mark, thousands in (".,", ",.")
 }
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_SPELT_DATE = re.compile(rf"(?i)(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ]\d{{4}}")
-_LOCAL_DATE = re.compile(r"^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)( .*)?$")
+_GROUPING = {".": re.compile(r"[, '\u2019]"), ",": re.compile(r"[. '\u2019]")}
+#: Normalising would turn 10² into 102.
+_RAISED_DIGIT = re.compile("[\u00b2\u00b3\u00b9\u2070-\u209c\u2460-\u24ff]")
+
+_TIME = r"(?:[T ]\d\d?:\d\d.*)?"
+_ISO_DATE = re.compile(rf"\d{{4}}[-/]\d\d[-/]\d\d{_TIME}")
+_YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}|\d{{8}}"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_NAMED_DATE = re.compile(
+    rf"(?ai)(?:(\d\d?)[- ]{_MONTH}|{_MONTH} (\d\d?)),?[- ](\d{{4}}),?({_TIME})"
+)
+_LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d),?( .*)?")
+_TWELVE_HOURS = re.compile(r"(?i)(?<=[T ])(0?[1-9]|1[0-2])((?::\d\d){1,2}(?:\.\d+)?)\s?([ap])m$")
 
 
 def parse_number(value: Any, decimal: str) -> float | None:
-    """The number that ``value`` spells, NaN if it spells a gap, and None otherwise."""
+    """The number that ``value`` is or holds as text, NaN for a missing one, and None otherwise."""
     if not isinstance(value, str):
         try:
             return float(value)
         except TypeError:
             return None
-    text = normalize("NFKC", value).strip().lower()
+    text = normalize("NFKC", value).strip().lower().replace("\u2212", "-")
     if text in MISSING_NUMBER:
         return np.nan
     if text in ("true", "false"):
         return float(text == "true")
-    text = _DECORATION.sub("", text).replace("\u2212", "-")
-    if owed := _ACCOUNTANTS_MINUS.fullmatch(text):
-        text = f"-{owed[1] or owed[2]}"
-    if not _NUMBER[decimal].fullmatch(text):
+    if len(text) > _MAX_NUMBER_LENGTH or _RAISED_DIGIT.search(value):
         return None
-    return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
+    before, digits, after = _AFFIXED.fullmatch(text).groups()  # type: ignore[union-attr]
+    sign = _SIGNS.get((_UNITS.sub("", before), _UNITS.sub("", after)))
+    if sign is None or not _NUMBER[decimal].fullmatch(digits):
+        return None
+    return sign * float(_GROUPING[decimal].sub("", digits).replace(",", "."))
 
 
 def level_of(value: Any) -> str:
-    """One spelling for a category, whether a reader made it ``1``, ``1.0`` or ``"1"``."""
+    """One name for a level of a category, whether a reader made it ``1``, ``1.0`` or ``"1"``."""
     text = normalize("NFKC", str(value)).strip()
     if text in MISSING:
         return ""
     if text.lower() in ("true", "false"):
         return text.lower()
-    whole = re.fullmatch(r"0*(\d+)(\.0)?", text)
-    return whole[1] if whole else text
+    whole = re.fullmatch(r"(\d+)(\.0)?", text)
+    return whole[1].lstrip("0") or "0" if whole else text
 
 
-def decimal_mark(name: Any, written: list[Any]) -> str | None:
+def infer_decimal_mark(name: Any, written: list[Any]) -> str | None:
     """The mark under which every value is a number: "" if either will do, None if neither."""
     marks = [m for m in _NUMBER if all(parse_number(value, m) is not None for value in written)]
     if len(marks) < 2:
         return marks[0] if marks else None
     if commas := [value for value in written if isinstance(value, str) and "," in value]:
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} holds numbers such as {commas[0]!r}, where the comma can mark "
-            "decimals or thousands. Convert the column, or pass --decimal , or --decimal ."
+            "decimals or thousands.",
+            'Convert the column, or read the file with decimal="," or thousands=",".',
+            "Pass --decimal , or --decimal .",
         )
     return ""
 
 
 def are_numbers(values: Iterable[Any]) -> bool:
-    """Whether each value is a number or a gap, under either decimal mark."""
+    """Whether each value is a number or missing, under either decimal mark."""
     return all(any(parse_number(v, mark) is not None for mark in _NUMBER) for v in values)
 
 
@@ -85,32 +107,63 @@ def shown_decimal_mark(cells: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
+def without_missing(values: pd.Series) -> pd.Series:
+    """The values as stripped text, in which words such as ``n/a`` are missing."""
+    text = values.astype("string").str.strip()
+    return text.mask(text.str.lower().isin(MISSING_NUMBER))
+
+
 def are_dates(values: Iterable[Any]) -> bool:
     """Whether each value is written as a date."""
-    forms = (_ISO_DATE, _SPELT_DATE, _LOCAL_DATE)
+    forms = (_ISO_DATE, _NAMED_DATE, _LOCAL_DATE)
     return all(any(form.fullmatch(str(value).strip()) for form in forms) for value in values)
 
 
-def day_first(name: Any, written: Iterable[Any]) -> bool | None:
+def are_local_dates(text: pd.Series) -> bool:
+    """Whether these are dates, and some of them are written like ``01/02/2024``."""
+    known = text.dropna()
+    return are_dates(known) and any(map(_LOCAL_DATE.fullmatch, known))
+
+
+def infer_day_first(name: Any, written: Iterable[Any]) -> bool | None:
     """The order of dates such as ``31/01/2024``; None if there are none."""
-    dates = [date for value in written if (date := _LOCAL_DATE.match(str(value).strip()))]
+    dates = [date for value in written if (date := _LOCAL_DATE.fullmatch(str(value).strip()))]
     if not dates:
         return None
     early = any(int(date[1]) > 12 or date[2] == "." for date in dates)
     late = any(int(date[3]) > 12 for date in dates)
-    if early == late or any(len(date[4]) < 4 for date in dates):
-        raise ValueError(
-            f"Column {name!r} holds dates such as {dates[0][0]!r}, where day and month or the "
-            "century can be confused. Write them as 2024-01-31, or leave the column out (--drop)."
+    if early == late and all(len(date[4]) == 4 for date in dates):
+        raise InputError(
+            f"Column {name!r} holds dates such as {dates[0][0]!r}, where day and month can be "
+            "confused.",
+            "Pass day_first=True or False where that is a parameter, or convert the column with "
+            "pandas.to_datetime(column, dayfirst=...).",
+            "Pass --day-first or --month-first.",
         )
     return early
 
 
-def parse_dates(text: pd.Series, is_day_first: bool | None) -> pd.Series:
-    """Moments in UTC, and NaT for what is no date."""
-    if is_day_first is not None:
-        iso = r"\4-\3-\1\5" if is_day_first else r"\4-\1-\3\5"
-        text = text.str.replace(_LOCAL_DATE, iso, regex=True)
-    stamps = pd.to_datetime(text, utc=True, format="ISO8601", errors="coerce")
-    spelt = text.where(text.str.fullmatch(_SPELT_DATE.pattern, na=False))
-    return stamps.fillna(pd.to_datetime(spelt, utc=True, format="mixed", errors="coerce"))
+def parse_dates(text: pd.Series, day_first: bool | None) -> pd.Series:
+    """Times in UTC. ``text`` comes from ``without_missing``, and what is no date is refused."""
+    codes, distinct = pd.factorize(text)
+    iso = pd.Series([_to_iso(value, day_first) for value in distinct] + [None], dtype=object)
+    iso = iso.where(iso.str.fullmatch(_YEAR_FIRST, na=False))
+    stamps = pd.to_datetime(iso, utc=True, format="ISO8601", errors="coerce")
+    if len(unread := distinct[stamps.isna().to_numpy()[:-1]]):
+        local = _LOCAL_DATE.fullmatch(unread[0])
+        cause = "has no century" if local and len(local[4]) < 4 else "is not one"
+        raise ValueError(
+            f"Column {text.name!r} holds dates, but {unread[0]!r} {cause}. Write it like "
+            "2024-01-31, or drop the column."
+        )
+    return stamps.iloc[codes].set_axis(text.index)
+
+
+def _to_iso(text: str, day_first: bool | None) -> str:
+    if date := _LOCAL_DATE.fullmatch(text):
+        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
+        text = f"{date[4]}-{month}-{day}{date[5] or ''}"
+    elif date := _NAMED_DATE.fullmatch(text):
+        number = _MONTHS.index((date[2] or date[3]).lower()) + 1
+        text = f"{date[5]}-{number}-{date[1] or date[4]}{date[6]}"
+    return _TWELVE_HOURS.sub(lambda t: f"{int(t[1]) % 12 + 12 * (t[3] in 'pP')}{t[2]}", text)

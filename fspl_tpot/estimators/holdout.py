@@ -59,7 +59,11 @@ def search_with_holdout(
     with suppress(KeyboardInterrupt), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The search has given them.
         model = clone(model).fit(training.X, training.y)
-    model.decimal_ = training.file_format.decimal  # For a new file that shows none.
+    # For a new file that shows neither.
+    model.decimal_, model.day_first_ = (
+        training.source.format.decimal,
+        training.source.format.day_first,
+    )
     refitted = model is not search._pipeline
     scoring = str(scorer.scoring)
     return HoldoutResult(search, model, refitted, training.task, scoring, score, baseline, len(y))

@@ -26,8 +26,14 @@ def find_column(columns: Collection[str], wanted: str) -> str:
     names = ", ".join(repr(folded[name]) for name in nearest)
     raise ValueError(
         f"There is no column {wanted!r}. The nearest names are {names}. If those are not the "
-        "header, use --skip-rows or --sep."
+        "header, use --skip-rows, --no-header or --sep (such as --sep whitespace)."
     )
+
+
+def match_columns(columns: Collection[str], wanted: Collection[str]) -> list[str]:
+    """The columns that any of ``wanted`` could mean."""
+    folded = set(map(fold_name, wanted))
+    return [name for name in columns if fold_name(name) in folded] if folded else []
 
 
 def find_columns(columns: Collection[str], wanted: Collection[str], path: PathLike) -> list[str]:

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-import pandas as pd
-
 from fspl_tpot.io.column_names import find_column, find_columns, fold_name
-from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.reading import read_table
+from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 
 FORMAT_VERSION = 1
@@ -30,11 +27,10 @@ class StoredSelection:
         data = read_document(path, _KIND, FORMAT_VERSION)
         return cls(data["columns"], data["optional"], data["method"])
 
-    def apply(self, path: PathLike, form: FileFormat, ids: Sequence[str] = ()) -> pd.DataFrame:
-        """A file's cells as they are written, in the columns and the order of the selection."""
-        frame = read_table(path, form, as_text=True)
-        present = set(map(fold_name, frame.columns))
+    def find_in(self, source: TableFile, ids: Sequence[str] = ()) -> dict[str, str]:
+        """The file's name and the selection's name of each column to write, the ``ids`` first."""
+        present = set(map(fold_name, source.names))
         wanted = [n for n in self.columns if n not in self.optional or fold_name(n) in present]
-        found = dict(zip(find_columns(frame.columns, wanted, path), wanted, strict=True))
-        first = [name for id_ in ids if (name := find_column(frame.columns, id_)) not in found]
-        return frame[[*first, *found]].rename(columns=found)
+        found = dict(zip(find_columns(source.names, wanted, source.path), wanted, strict=True))
+        first = [name for id_ in ids if (name := find_column(source.names, id_)) not in found]
+        return {name: name for name in first} | found

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.io.column_names import find_column
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.reading import detect_format, read_table
+from fspl_tpot.io.reading import open_table, read_frame
+from fspl_tpot.io.table_file import TableFile
+from fspl_tpot.runtime.progress import terminal_progress
 from fspl_tpot.runtime.storage import PathLike
 
 _FEW_LABELS = 20
@@ -27,12 +30,11 @@ class TrainingFile:
 
     X: pd.DataFrame
     y: pd.Series
+    source: TableFile
     groups: pd.Series | None = None
     times: pd.Series | None = None
-    file_format: FileFormat = field(default_factory=FileFormat)  #: as detected
     task: str = CLASSIFICATION
     weights: pd.Series | None = None
-    header: Sequence[str] = ()  #: all of the file's columns
 
     @classmethod
     def read(
@@ -47,26 +49,44 @@ class TrainingFile:
         weight: str | None = None,
     ) -> "TrainingFile":
         """Read and check a file."""
-        file_format = detect_format(path, file_format)
-        frame = read_table(path, file_format, as_text=[target, *filter(None, [group])])
+        with terminal_progress("Reading") as update:
+            source = open_table(path, file_format)
+            _warn_if_header_holds_values(source)
+            target = find_column(source.names, target)
+            frame = read_frame(source, [target, *filter(None, [group])], update)
+        return cls.from_frame(frame, source, target, drop, group, time, task, weight)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        source: TableFile,
+        target: str,
+        drop: Sequence[str] | None,
+        group: str | None,
+        time: str | None,
+        task: str,
+        weight: str | None,
+    ) -> "TrainingFile":
+        """Split rows of ``source``, in which the target and the group are text."""
         y, groups, times, weights = (
             None if name is None else frame[find_column(frame.columns, name)]
             for name in (target, group, time, weight)
         )
         assert y is not None
-        y = _labels(y, task, file_format.decimal)
+        y = _labels(y, task, source.format.decimal)
         task = encode_target(y, len(y), task).task
         named = [target, *(drop or ()), *filter(None, [group, time, weight])]
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
-            raise ValueError(f"{path} has no column to learn from besides {named}.")
+            raise ValueError(f"{source.path} has no column to learn from besides {named}.")
         # A part of the rows could take the levels 1, 2 and 3+ for numbers.
         text = X.select_dtypes(exclude=["number", "bool"])
         X = X.astype({n: "category" for n in text if isinstance(infer_type(text[n]), Category)})
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
-        times = None if times is None else _moments(times)
-        return cls(X, y, groups, times, file_format, task, weights, frame.columns.tolist())
+        times = None if times is None else _parse_times(times)
+        return cls(X, y, source, groups, times, task, weights)
 
     @property
     def roles(self) -> list[str]:
@@ -90,6 +110,16 @@ class TrainingFile:
         return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
+def _warn_if_header_holds_values(source: TableFile) -> None:
+    words = (name for name in source.names if not are_numbers([name]))
+    if source.format.header and len(source.names) > 2 and len(list(islice(words, 2))) < 2:
+        warnings.warn(
+            f"The column names of {source.path} are numbers, such as {source.names[:3]}. If its "
+            "first line holds values, use --no-header, and give --target a position from 1.",
+            stacklevel=2,
+        )
+
+
 def _labels(text: pd.Series, task: str, decimal: str | None) -> pd.Series:
     """Numbers where nothing is lost by it. ``007``, and a few labels like ``+1``, stay text."""
     text = text.str.strip()
@@ -106,10 +136,10 @@ def _labels(text: pd.Series, task: str, decimal: str | None) -> pd.Series:
         return text
     if task != REGRESSION:
         fractions = numbers[numbers % 1 != 0]
-        spelling_matters = distinct.str.contains(r"[+%$€£¥]").any() or numbers.isna().any()
+        has_symbols = distinct.str.contains(r"[+%$€£¥]").any() or numbers.isna().any()
         could_be_classes = task == CLASSIFICATION or len(distinct) <= _FEW_LABELS
         if distinct.str.match(r"0\d").any() or (
-            could_be_classes and (spelling_matters or fractions.duplicated().any())
+            could_be_classes and (has_symbols or fractions.duplicated().any())
         ):
             return text
     return pd.Series(numbers.to_numpy()[codes], index=text.index, name=text.name)
@@ -126,11 +156,11 @@ def _as_numbers(distinct: pd.Series, decimal: str | None) -> pd.Series | None:
     return numbers.astype(int) if (numbers % 1 == 0).all() else numbers
 
 
-def _moments(times: pd.Series) -> pd.Series:
+def _parse_times(times: pd.Series) -> pd.Series:
     column = Number() if times.dtype.kind in "iuf" else infer_type(times)
     if not isinstance(column, Number | Date):
         raise ValueError(f"The time column {times.name!r} must hold numbers or dates (2024-01-31).")
-    moments = pd.Series(column.parse(times), name=times.name)
-    if missing := int(moments.isna().sum()):
+    parsed = pd.Series(column.parse(times), name=times.name)
+    if missing := int(parsed.isna().sum()):
         raise ValueError(f"The time {times.name!r} is missing in {missing} of {len(times)} rows.")
-    return moments
+    return parsed

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from fspl_tpot.io.writing import spreadsheet_text
+from fspl_tpot.io.text_writer import spreadsheet_text
 from fspl_tpot.meta.protocol import Protocol
 from fspl_tpot.runtime.storage import PathLike, atomic_path, read_document, write_document
 

@@ -1,5 +1,6 @@
-"""A progress bar on standard error."""
+"""Progress bars on standard error."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,36 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 _SECONDS_BETWEEN_LINES = 5
+_SECONDS_BEFORE_SHOWING = 1
+#: Called with the work that is done, and the total.
+Update = Callable[[float, float], None]
+
+
+def no_update(done: float, total: float) -> None:
+    """The ``Update`` for work that nobody watches."""
+
+
+@contextmanager
+def terminal_progress(title: str) -> Iterator[Update]:
+    """A bar that appears only at a terminal and after a second, and that leaves no line behind."""
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    if not console.is_terminal:
+        yield no_update
+        return
+    columns = (TextColumn(title), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task, timer = (
+        bar.add_task(title, total=None),
+        threading.Timer(_SECONDS_BEFORE_SHOWING, bar.start),
+    )
+    timer.start()
+    try:
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()
 
 
 @contextmanager

@@ -2,29 +2,50 @@
 
 import json
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 PathLike = str | os.PathLike[str]
+#: A disk without this much room is taken for full before any work is done.
+_PROBE_BYTES = 1 << 18
+
+
+@contextmanager
+def _scratch_folder(path: Path) -> Iterator[Path]:
+    """Unlike a ``TemporaryDirectory``, it passes on the permissions of the folder that holds it."""
+    folder = path.parent / f".fspl-{secrets.token_hex(6)}"
+    try:
+        folder.mkdir()
+        yield folder
+    except OSError as error:
+        raise type(error)(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same file name, which replaces ``path`` on success."""
     path = Path(path)
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".fspl-") as folder:
-            scratch = Path(folder, path.name)
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            scratch.replace(path)
-    except OSError as error:
-        cause = error.strerror or error
-        raise type(error)(f"Cannot write {path}: {cause}.") from error
+    with _scratch_folder(path) as folder:
+        scratch = folder / path.name
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if path.exists():
+            shutil.copymode(path, scratch)
+        scratch.replace(path)
+
+
+def check_room(*paths: PathLike | None) -> None:
+    """Refuse outputs on a full disk."""
+    for path in filter(None, paths):
+        with _scratch_folder(Path(path)) as folder:
+            (folder / "probe").write_bytes(os.urandom(_PROBE_BYTES))
 
 
 def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
@@ -36,14 +57,14 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
         raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if path.exists() and not path.is_file():
         raise ValueError(f"Cannot write {path}: it is not an ordinary file.")
-    try:
-        tempfile.TemporaryDirectory(dir=path.parent, prefix=".fspl-").cleanup()
-    except OSError as error:
-        raise ValueError(f"Cannot write {path}: {error.strerror} in {path.parent}.") from error
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"Cannot write {path}: permission denied in {path.parent}.")
     for given in map(Path, filter(None, inputs)):
         both_exist = path.exists() and given.exists()
         if path.samefile(given) if both_exist else path.resolve() == given.resolve():
             raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
+        if given.is_dir() and given.resolve() in path.resolve().parents:
+            raise ValueError(f"Cannot write {path}: it would become a part of the input {given}.")
 
 
 def check_outputs(paths: Sequence[PathLike | None], *inputs: PathLike | None) -> None:

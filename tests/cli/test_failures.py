@@ -42,11 +42,11 @@ def test_a_killed_run_resumes_to_the_same_result(fspl, command):
 
 
 @contextmanager
-def full_disk():
-    """No file can grow past 100 bytes. An import would leave broken bytecode, so it writes none."""
+def full_disk(size=100):
+    """No file can grow past a size. An import would leave broken bytecode, so it writes none."""
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
         yield
     finally:
@@ -69,9 +69,20 @@ def test_a_full_disk_leaves_the_old_file(fspl, command):
     old.write_text("as it was")
     with full_disk():
         error = fspl(command, 1).stderr
-    assert f"Error: Cannot write {old}" in error
+    assert error.startswith(f"Error: Cannot write {old}")  # Before any line of progress.
     assert old.read_text() == "as it was"
     assert sorted(map(str, Path().iterdir())) == [old.name, "t.csv"]
+
+
+@pytest.mark.parametrize("old", [Path(f"old.{end}") for end in ("csv", "parquet", "xlsx")])
+def test_a_disk_that_fills_while_writing_leaves_the_old_file(fspl, old):
+    Path("long.csv").write_text("age,plan\n" + "".join(f"{i**3},{i}\n" for i in range(60_000)))
+    old.write_text("as it was")
+    with full_disk(300_000):
+        error = fspl(f"apply {FIXTURES / 'selection-1.json'} long.csv --out {old}", 1).stderr
+    assert f"Error: Cannot write {old}" in error
+    assert old.read_text() == "as it was"
+    assert not list(Path().glob(".*"))
 
 
 def test_a_full_disk_leaves_a_meta_dataset_whole(fspl, write_tables):

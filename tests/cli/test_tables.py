@@ -1,6 +1,7 @@
 """The verbs that take a user's table."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -153,6 +154,25 @@ def test_a_saved_selection_is_applied_to_another_file(fspl):
     assert "['age']" in fspl("apply s.json new.csv", code=1).stderr
     assert "is not a selection" in fspl("apply t.csv new.csv", code=1).stderr
     assert "two outputs" in fspl(f"{line} --out x.csv --save x.csv", code=1).stderr
+
+
+@pytest.mark.usefixtures("fspl")
+def test_standard_output_is_utf_8_whatever_the_console_has():
+    Path("new.csv").write_bytes('age,plan\n1,café 東京\n2,"a\r=1+1"\n'.encode())
+    selection = Path(__file__).parents[1] / "fixtures" / "selection-1.json"
+    command = [sys.executable, "-m", "fspl_tpot", "apply", selection, "new.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert subprocess.check_output(command, env=environment) == Path("new.csv").read_bytes()
+
+
+def test_a_model_remembers_the_order_of_day_and_month(fspl):
+    days = [f"{1 + i % 12:02}/{1 + i % 5:02}/2024" for i in range(60)]
+    pd.DataFrame({"day": days, "y": [i % 5 > 2 for i in range(60)]}).to_csv("d.csv", index=False)
+    line = "search d.csv --target y --population 2 --generations 0"
+    assert "Pass --day-first or --month-first" in fspl(line, code=1).stderr
+    assert fspl(f"{line} --day-first --json")["score"] == 1
+    rows = fspl("predict model.joblib d.csv --json")["predictions"]
+    assert [row["prediction"] for row in rows] == [str(i % 5 > 2) for i in range(60)]
 
 
 def test_a_weight_is_no_feature(fspl):

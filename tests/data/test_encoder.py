@@ -58,9 +58,9 @@ def test_numbers_in_any_spelling(written, numbers):
 @pytest.mark.parametrize(
     ("train", "test", "message"),
     [
-        (["1,200", "3,400"], None, "'c'.*--decimal"),
+        (["1,200", "3,400"], None, "'c'.*decimal=\",\""),
         (["01/02/2024", "03/04/2024"], None, "'c'.*day and month"),
-        ([1.0, 2.0], ["1,125"], "'c'.*--decimal"),
+        ([1.0, 2.0], ["1,125"], "'c'.*decimal=\",\""),
         ([1.0, np.inf], None, "'c' holds infinity"),
         ([1.0, 2.0], ["1", "tall"], "'c' holds numbers, but 'tall'"),
         ([*map(str, np.arange(50) / 4), "1.2x"], None, "'c' holds numbers, but '1.2x'"),

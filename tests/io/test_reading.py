@@ -1,13 +1,12 @@
 import gzip
+import subprocess
+import sys
 
-import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot.io.column_names import find_column
-from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.reading import content_hash, read_table
-from fspl_tpot.io.writing import write_table
 
 CLEAN = "id,size,kind\n007,1.5,a\n008,,None\n009,3.25,b\n"
 SAVED = {
@@ -23,12 +22,15 @@ SAVED = {
     "trailing separators in rows": CLEAN.replace("\n", ",\n").replace("kind,", "kind"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "spaces": CLEAN.replace(",", ", "),
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "padded quotes": CLEAN.replace("007,", '"007" ,').replace(",a", ', "a" '),
+    "padded numbers": CLEAN.replace("1.5", "+1.5 "),
 }
 
 
 def read(tmp_path, text, **options):
     (tmp_path / "t.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-    return read_table(tmp_path / "t.csv", FileFormat(**options), as_text=["ID"])
+    return read_table(tmp_path / "t.csv", as_text=["ID"], **options)
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -50,7 +52,13 @@ def test_flags(tmp_path):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ("a,b\n1,2,3\n2,2,3\n", "uneven rows"),
+        ("a,b\n1,2,3\n1,2,3\n", "uneven rows: line 2"),
+        ("a b  c\n1 2  3\n4 5  6\n", "--sep whitespace"),
+        ('"a" "b"\n"1" 5.1 3\n"2" 4.9 2\n', "--sep whitespace"),
+        ("1,1,a\n2,3,b\n", "--no-header"),
+        ('a\tb\n1\t"big one\n2\tx\n3\t12" disc\n4\ty\n', "Line 2 .* quote.*--no-quotes"),
+        ('a,b\n1,x\n2,"cut sh', "Line 3 .* quote"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
         ("a,a\n1,2\n", "repeats"),
         ("a,b\n1,2\n1,2\n1,2,3\n", "uneven rows"),
         ("a,b\né,2\n".encode("cp1252"), "--encoding"),
@@ -85,6 +93,92 @@ def test_finding_a_column():
         find_column(["age", "Churn "], "chrun")
 
 
-def test_formulas_are_written_as_text(tmp_path):
-    write_table(pd.DataFrame({"=1+1": ["@x", "-1.5", "-2+3"]}), tmp_path / "t.csv")
-    assert (tmp_path / "t.csv").read_text() == "'=1+1\n'@x\n-1.5\n'-2+3\n"
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("  id   size\tkind \n 007  1.5 a\n008  NA None\n009 3.25   b", {"sep": "whitespace"}),
+        ('"id" "size" "kind"\n"007" 1.5 "a"\n"008" NA "None"\n"009" 3.25 b', {"sep": "whitespace"}),
+        ("first\nsecond,line,here\n" + CLEAN, {"skip_rows": 2}),
+    ],
+)
+def test_a_flag_gives_the_clean_table(tmp_path, text, options):
+    assert_frame_equal(read(tmp_path, text, **options), read(tmp_path, CLEAN))
+
+
+def test_without_a_header_columns_are_named_by_position(tmp_path):
+    frame = read(tmp_path, "5.1,5.1,setosa\n4.9,3.0,other\n", header=False)
+    assert frame.to_dict("list") == {"1": [5.1, 4.9], "2": [5.1, 3.0], "3": ["setosa", "other"]}
+
+
+@pytest.mark.parametrize("sep", ["\t", ",", "whitespace"])
+def test_r_row_names_are_no_column_unless_asked_for(tmp_path, sep):
+    text = '"a" "b"\n"s1" 5.1 NA\n"s2" 4.9 2\n'.replace(" ", " " if sep == "whitespace" else sep)
+    with pytest.warns(UserWarning, match="one name short"):
+        frame = read(tmp_path, text, sep=sep)
+    assert frame.fillna(0).to_dict("list") == {"a": [5.1, 4.9], "b": [0, 2]}
+    with pytest.warns(UserWarning, match="one name short"):
+        frame = read_table(tmp_path / "t.csv", sep=sep, as_text=["row_name"])
+    assert frame["row_name"].tolist() == ["s1", "s2"]
+
+
+def test_quotes_can_be_ordinary_characters(tmp_path):
+    text = 'a\tb\n1\t"big one\n2\tx\n3\t12"\n4\ty\n'
+    assert read(tmp_path, text, quotes=False)["b"].tolist() == ['"big one', "x", '12"', "y"]
+    with pytest.warns(UserWarning, match="quote in line 2 joins lines"):
+        read(tmp_path, text)
+
+
+def test_a_short_line_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="fewer than 3 values in line 6[.]"):
+        frame = read(tmp_path, 'Title\n\na,b,c\n1,"two\nlines",3\n4,x')
+    assert frame["c"].isna().tolist() == [False, True]
+
+
+def test_a_very_long_cell(tmp_path):
+    assert read(tmp_path, f'a,b\n"{"x" * 140_000}",1\ny,2\n')["a"].str.len().tolist() == [
+        140_000,
+        1,
+    ]
+
+
+def test_what_comes_late_in_a_long_file_counts(tmp_path):
+    """Each row is longer than a block."""
+    rows = [
+        f'{a},{b},{c},"{"x" * 2**21}\ny"' for a, b, c in [(1, "01", 1), (2, "02", 2), (3.5, "c", 3)]
+    ]
+    frame = read(tmp_path, "\n".join(["a,b,c,long", *rows]))
+    assert frame.iloc[:, :3].to_dict("list") == {
+        "a": [1, 2, 3.5],
+        "b": ["01", "02", "c"],
+        "c": [1, 2, 3],
+    }
+    assert frame["c"].dtype == int
+
+
+@pytest.mark.parametrize(("day_first", "month"), [(True, 2), (False, 1)])
+def test_the_order_of_day_and_month_can_be_given(tmp_path, day_first, month):
+    frame = read(tmp_path, "when,kind\n01/02/2024 9:05 PM,a\n-,b\n", day_first=day_first)
+    assert (frame["when"][0].month, frame["when"][0].hour) == (month, 21)
+    assert frame["when"].isna().tolist() == [False, True]
+
+
+PAST_THE_MEMORY = """
+import resource, sys
+from fspl_tpot.io.reading import read_table
+
+cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 2**29
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+try:
+    read_table(sys.argv[1])
+except MemoryError:
+    print("refused")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it caps its memory through /proc")
+def test_a_small_archive_with_billions_of_cells_is_refused(tmp_path):
+    header = gzip.compress(",".join(f"f{i}" for i in range(1000)).encode() + b"\n")
+    rows = gzip.compress((b"0," * 999 + b"0\n") * 1000)
+    (tmp_path / "t.csv.gz").write_bytes(header + rows * 2200)
+    command = [sys.executable, "-c", PAST_THE_MEMORY, tmp_path / "t.csv.gz"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "refused\n"

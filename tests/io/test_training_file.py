@@ -27,8 +27,16 @@ def test_the_files_decimal_mark_holds_for_the_target(tmp_path):
     "labels",
     [["007", "8"], ["+1", "-1"], ["5%", "10%"], ["1.1", "1.10"], ["none", "1"], ["True", "False"]],
 )
-def test_labels_keep_their_spelling(tmp_path, labels):
+def test_labels_stay_as_they_are_written(tmp_path, labels):
     assert read(tmp_path, labels).y.tolist() == labels
+
+
+def test_a_header_of_numbers_is_doubted(tmp_path):
+    (tmp_path / "t.csv").write_text("5.1,3.5,setosa\n4.9,3.0,setosa\n7.0,3.2,other\n")
+    with pytest.warns(UserWarning, match="--no-header"):
+        TrainingFile.read(tmp_path / "t.csv", FileFormat(), "setosa")
+    training = TrainingFile.read(tmp_path / "t.csv", FileFormat(header=False), "3")
+    assert training.X["1"].tolist() == [5.1, 4.9, 7.0]
 
 
 def test_a_dash_among_measurements_is_a_missing_target(tmp_path):
