@@ -8,14 +8,14 @@ from fspl_tpot.evolution.adapters import AdaptedClassifier
 _TEMPLATE = '''\
 """A pipeline found by TPOT with fspl-tpot. It takes the raw table.
 
-Import `pipeline` and fit it, or cross-validate it on a CSV file:
+Import `pipeline` and fit it, or cross-validate it on a table's file:
 
     python THIS_FILE TABLE TARGET
 """
 
 import sys
 
-import pandas as pd
+from fspl_tpot import read_table
 from sklearn.model_selection import cross_val_score
 {imports}
 
@@ -28,7 +28,7 @@ pipeline = {pipeline}
 if __name__ == "__main__":
     print(pipeline)
     if len(sys.argv) == 3:
-        X = pd.read_csv(sys.argv[1])
+        X = read_table(sys.argv[1])
         y = X.pop(sys.argv[2])
         print("{metric}:", cross_val_score(pipeline, X, y, error_score="raise").mean())
     elif len(sys.argv) > 1:

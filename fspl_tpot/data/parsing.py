@@ -14,7 +14,7 @@ from fspl_tpot.runtime.advice import InputError
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 MISSING_NUMBER = {word.lower() for word in MISSING} | {
     *("none", "missing", "unknown", "n.a.", "-", "--", "\u2013", "\u2014", "."),
-    *("#div/0!", "#value!", "#num!", "#ref!"),
+    *("#div/0!", "#value!", "#num!", "#ref!", "-nan", "+nan"),
 }
 #: Signs, brackets and units stand around the digits, and never among them.
 _AFFIXED = re.compile(r"'?([-+($€£¥%\s]*)(.*?)([-)$€£¥%\s]*)", re.DOTALL)

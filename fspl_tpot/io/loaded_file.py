@@ -91,6 +91,8 @@ def read_workbook(path: Path, file_format: FileFormat) -> LoadedFile:
     head = [[cell_text(cell) or "" for cell in row] for row in rows[:HEAD_LINES]]
     start = count_title_rows(head, file_format)
     names = name_columns(head[start], file_format, path)
+    words = (cell for row in rows[start + 1 : HEAD_LINES] for cell in row if isinstance(cell, str))
+    file_format = replace(file_format, decimal=file_format.decimal or shown_decimal_mark(words))
     return LoadedFile(path, file_format, _frame(rows[start + file_format.header :], names))
 
 

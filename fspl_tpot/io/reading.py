@@ -126,7 +126,7 @@ def read_frame(
 def apply_format(frame: pd.DataFrame, source: TableFile, as_text: Collection[str]) -> pd.DataFrame:
     """Parse, in place, the text that depends on the file's decimal mark and order of dates."""
     decimal, day_first = source.format.decimal, source.format.day_first
-    for name in as_text if source.is_typed else ():
+    for name in () if isinstance(source, TextFile) else as_text:
         codes, distinct = pd.factorize(frame[name])
         written = np.array([*(cell_text(cell, decimal) for cell in distinct), None], dtype=object)
         frame[name] = pd.Series(written[codes], index=frame.index, dtype=object)

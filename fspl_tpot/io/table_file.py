@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.text_writer import to_block
 from fspl_tpot.runtime.progress import Update
 
 #: About how many cells are in memory at once when a file is read in batches.
@@ -20,14 +21,16 @@ class TableFile(ABC):
     path: Path
     format: FileFormat  #: as given, completed by what was detected
     names: list[str]
-    #: Whether cells have a type of their own. In a text file, all are text.
-    is_typed = True
     #: The column that the header does not name, as R writes its row names.
     row_names: str | None = None
 
     @abstractmethod
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
         """Some columns, with their cells exactly as they are stored."""
+
+    def text_blocks(self, names: Sequence[str], update: Update) -> Iterator[pa.Array]:
+        """Some columns as text: in each array, the cells of some rows, row after row."""
+        return map(to_block, self.batches(names, update))
 
     @abstractmethod
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:

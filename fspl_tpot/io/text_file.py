@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -21,13 +22,12 @@ from fspl_tpot.io.text_rows import RowSplitter
 from fspl_tpot.runtime.progress import Update
 
 _FLOAT = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
+_BLOCKS_PER_BATCH = 8
 _NULL = pa.scalar(None, pa.string())
 
 
 class TextFile(TableFile):
     """A CSV, a TSV or the like, possibly compressed."""
-
-    is_typed = False
 
     def __init__(self, path: Path, file_format: FileFormat) -> None:
         self.path, self.format = path, file_format
@@ -37,12 +37,18 @@ class TextFile(TableFile):
         self.row_names = ROW_NAMES if layout.has_row_names else None
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
+        blocks, width = self.text_blocks(names, update), len(names)
+        while group := list(islice(blocks, _BLOCKS_PER_BATCH)):
+            cells = _null_where(pa.concat_arrays(group), [""])
+            columns = [cells.take(np.arange(i, len(cells), width)) for i in range(width)]
+            yield pa.Table.from_arrays(columns, list(names))
+
+    def text_blocks(self, names: Sequence[str], update: Update) -> Iterator[pa.Array]:
         positions = pd.Index(self.names).get_indexer(names)
         for block in self._blocks(update):
-            cells = _null_where(self._take(block, positions), [""])
-            n_rows = len(block) // len(self.names)
-            columns = [cells.slice(i * n_rows, n_rows) for i in range(len(names))]
-            yield pa.Table.from_arrays(columns, list(names))
+            yield block.take(
+                (np.arange(0, len(block), len(self.names))[:, None] + positions).ravel()
+            )
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         names = pd.Index(self.names)

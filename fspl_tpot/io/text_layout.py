@@ -60,7 +60,7 @@ def detect_layout(file: IO[str], file_format: FileFormat, path: PathLike) -> Lay
     skipped = file_format.skip_rows or 0
     lines = list(_head(islice(file, skipped, None)))
     if any("\0" in line for line in lines):
-        raise UnicodeError
+        raise ValueError(f"{path} holds NUL bytes. If it is text, try --encoding utf-16-le.")
     if not any(map(str.strip, lines)):
         raise ValueError(f"{path} is empty.")
     sep = file_format.sep or _detect_separator(lines, file_format, path)

@@ -19,8 +19,7 @@ from fspl_tpot.io.file_format import WHITESPACE, FileFormat
 from fspl_tpot.io.text_layout import row_reader
 from fspl_tpot.runtime.storage import PathLike
 
-#: Blocks are small enough for the processor's cache, but hold several rows of a wide file.
-_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN, _MAX_CHARACTERS = 1 << 21, 400, 1 << 24
+_BLOCK_CHARACTERS = 1 << 21
 
 
 class RowSplitter:
@@ -38,8 +37,7 @@ class RowSplitter:
     def __iter__(self) -> Iterator[pa.Array]:
         for _ in range(self._lines_read):
             self._file.readline()
-        size = min(max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * self._width), _MAX_CHARACTERS)
-        while lines := self._file.readlines(size):
+        while lines := self._file.readlines(_BLOCK_CHARACTERS):
             block = self._split_plain(lines) or pa.array(self._parse(lines), pa.string())
             self._lines_read += len(lines)
             if len(block):
@@ -64,7 +62,7 @@ class RowSplitter:
         if sep == WHITESPACE or is_padded or (self._format.quotes and '"' in text):
             return None
         rows = pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n")
-        if not all(line.lstrip(sep + " \t\r\n") for line in lines):
+        if not all(line.lstrip(sep + " ")[:1].strip() for line in lines):
             return None
         cells = pc.split_pattern(rows, sep)
         is_even = pc.all(pc.equal(cells.value_lengths(), self._width)).as_py()

@@ -5,6 +5,7 @@ Python's ``csv`` leaves a carriage return unquoted, and pyarrow's writer quotes 
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -23,14 +24,16 @@ def spreadsheet_text(value: Any) -> Any:
     return f"'{value}" if risky and not _SIGNED_NUMBER.fullmatch(value) else value
 
 
-def write_text(
-    names: Sequence[str], batches: Iterable[pa.Table], file: IO[bytes], sep: str
-) -> None:
-    """Write UTF-8, with ``spreadsheet_text`` for every name and cell."""
-    file.write(_join(pa.array(names, pa.string()), len(names), sep))
-    for batch in filter(len, batches):
-        cells = pa.concat_arrays([_to_text(column) for column in batch.columns])
-        file.write(_join(cells.fill_null(""), len(names), sep))
+def write_text(names: Sequence[str], blocks: Iterable[pa.Array], file: IO[bytes], sep: str) -> None:
+    """Write cells that come row after row, in UTF-8, with ``spreadsheet_text`` for each."""
+    for cells in chain([pa.array(names, pa.string())], filter(len, blocks)):
+        file.write(_join(cells, len(names), sep))
+
+
+def to_block(table: pa.Table) -> pa.Array:
+    """A table's cells as text, row after row."""
+    cells = pa.concat_arrays([_to_text(column) for column in table.columns]).fill_null("")
+    return cells.take(np.arange(len(cells)).reshape(table.num_columns, -1).T.ravel())
 
 
 def _to_text(column: pa.ChunkedArray) -> pa.Array:
@@ -44,7 +47,7 @@ def _to_text(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _join(cells: pa.Array, width: int, sep: str) -> pa.Buffer:
-    """The lines for cells that come column after column."""
+    """The lines for cells that come row after row."""
     # Any separator is quoted, since a reader has to detect which one the file has.
     special = re.compile(f'^[ \ufeff]|["\r\n{re.escape(SEPARATORS + sep)}]')
 
@@ -61,13 +64,12 @@ def _join(cells: pa.Array, width: int, sep: str) -> pa.Buffer:
     if sep.isalnum() or sep in "_.:/+-":
         plain = r"[^\s\S]"
     others = pc.invert(pc.match_substring_regex(cells, plain))
-    if others.true_count:
+    if pc.any(others).as_py():
         distinct = cells.filter(others).dictionary_encode()
         escaped = pa.array(map(escape, distinct.dictionary.to_pylist()), pa.string())
         cells = pc.replace_with_mask(cells, others, escaped.take(distinct.indices))
-    by_row = cells.take(np.arange(len(cells)).reshape(width, -1).T.ravel())
     lines = pc.binary_join(
-        pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, width), by_row), sep
+        pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, width), cells), sep
     )
     ended = pa.concat_arrays([lines, pa.array([""])])
     return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "\n")[0].as_buffer()

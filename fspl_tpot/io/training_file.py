@@ -80,9 +80,13 @@ class TrainingFile:
         X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
         if X.empty:
             raise ValueError(f"{source.path} has no column to learn from besides {named}.")
-        # A part of the rows could take the levels 1, 2 and 3+ for numbers.
-        text = X.select_dtypes(exclude=["number", "bool"])
-        X = X.astype({n: "category" for n in text if isinstance(infer_type(text[n]), Category)})
+        # Otherwise a part of the rows could take the levels 1, 2 and 3+ for numbers.
+        text = X.select_dtypes(exclude=["number", "bool", "category"])
+        if names := [name for name in text if isinstance(infer_type(text[name]), Category)]:
+            # ``X.astype`` with a dict would take every other column apart too.
+            X = pd.concat([X.drop(columns=names), text[names].astype("category")], axis=1)[
+                X.columns
+            ]
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
         times = None if times is None else _parse_times(times)

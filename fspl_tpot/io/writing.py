@@ -1,9 +1,9 @@
 """Writing tables batch by batch, in the format that the name says."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,8 @@ from fspl_tpot.io.file_types import (
     without_compression,
 )
 from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
-from fspl_tpot.io.text_writer import write_text
+from fspl_tpot.io.text_file import TextFile
+from fspl_tpot.io.text_writer import to_block, write_text
 from fspl_tpot.io.workbook_writer import write_workbook
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_room, check_writable
@@ -46,76 +47,77 @@ def write_table(frame: pd.DataFrame, path: PathLike | None) -> None:
     columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
     table = pa.Table.from_arrays(columns, list(map(str, frame.columns)))
     size = BATCH_CELLS // len(columns) + 1
-    _write((table.slice(at, size) for at in range(0, len(table) or 1, size)), path, ",")
+    batches = (table.slice(at, size) for at in range(0, len(table) or 1, size))
+    if path and suffix_of(path) in _TYPED:
+        _write_typed(batches, path)
+    else:
+        _write_separated(table.column_names, map(to_block, batches), path, ",")
 
 
 def copy_columns(
     source: TableFile, names: Mapping[str, str], path: PathLike | None, update: Update = no_update
 ) -> int:
     """Write some columns of a file under new ``names``, and count the rows."""
-    n_rows, decimal = 0, source.format.decimal or "."
-    types = None
-    if path and suffix_of(path) in _TYPED and not source.is_typed:
-        types = _plain_types(source.batches(list(names), update), len(names), decimal)
+    old, new, lengths = list(names), list(names.values()), []
 
-    def batches() -> Iterator[pa.Table]:
-        nonlocal n_rows
-        for batch in source.batches(list(names), update):
-            n_rows += len(batch)
-            if types:
-                batch = pa.table(list(map(_converter(decimal), batch.columns, types)), list(names))
-            is_renamed = batch.column_names != list(names.values())
-            yield batch.rename_columns(list(names.values())) if is_renamed else batch
-        if not n_rows:
+    def counted(parts: Iterator[Any]) -> Iterator[Any]:
+        for part in parts:
+            lengths.append(len(part))
+            yield part
+        if not any(lengths):
             raise ValueError(f"{source.path} is empty: it has a header and no rows.")
 
+    if path and suffix_of(path) in _TYPED:
+        read = _with_numbers if isinstance(source, TextFile) else type(source).batches
+        batches = counted(read(source, old, update))
+        _write_typed(batches if old == new else (b.rename_columns(new) for b in batches), path)
+        return sum(lengths)
     sep = source.format.sep
-    _write(batches(), path, "," if sep in (None, "\t", WHITESPACE) or len(names) == 1 else str(sep))
-    return n_rows
+    sep = "," if sep is None or sep in ("\t", WHITESPACE) or len(new) == 1 else sep
+    _write_separated(new, counted(source.text_blocks(old, update)), path, sep)
+    return sum(lengths) // len(new)
 
 
-def _write(batches: Iterator[pa.Table], path: PathLike | None, sep: str) -> None:
-    first = next(batches)
-    batches = chain([first], batches)
+def _write_separated(
+    names: list[str], blocks: Iterator[pa.Array], path: PathLike | None, sep: str
+) -> None:
+    blocks = chain([next(blocks)], blocks)  # Most bad input is refused before anything is printed.
     if path is None:
         sys.stdout.flush()
-        write_text(first.column_names, batches, sys.stdout.buffer, sep)
+        write_text(names, blocks, sys.stdout.buffer, sep)
         return
+    with atomic_path(path) as scratch, scratch.open("wb") as file, through_codec(file, "wb") as out:
+        write_text(
+            names, blocks, out, "\t" if suffix_of(without_compression(path)) == ".tsv" else sep
+        )
+
+
+def _write_typed(batches: Iterator[pa.Table], path: PathLike) -> None:
+    first = next(batches)
     with atomic_path(path) as scratch:
         if suffix_of(path) in PARQUET:
             with parquet.ParquetWriter(scratch, first.schema) as writer:
-                for batch in batches:
+                for batch in chain([first], batches):
                     writer.write_table(batch)
-        elif suffix_of(path) == ".xlsx":
-            write_workbook(first.column_names, batches, scratch)
         else:
-            is_tsv = suffix_of(without_compression(path)) == ".tsv"
-            with Path(scratch).open("wb") as file, through_codec(file, "wb") as content:
-                write_text(first.column_names, batches, content, "\t" if is_tsv else sep)
+            write_workbook(first.column_names, chain([first], batches), scratch)
 
 
-def _plain_types(batches: Iterable[pa.Table], width: int, decimal: str) -> list[pa.DataType]:
-    """For each column of text: integers or floats if all its cells are plain ones, else text."""
-    is_number, is_whole = np.ones((2, width), dtype=bool)
-    has_value = np.zeros(width, dtype=bool)
-    for batch in batches:
-        cells = pa.concat_arrays([column.combine_chunks() for column in batch.columns])
-        missing = np.asarray(pc.is_in(cells.fill_null(""), pa.array(MISSING))).reshape(width, -1)
-        has_value |= ~missing.all(axis=1)
+def _with_numbers(source: TableFile, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
+    """A text file's batches, with numbers in the columns where all cells are plain ones."""
+    decimal, missing_words = source.format.decimal or ".", pa.array(MISSING)
+    is_number, is_whole, is_empty = np.ones((3, len(names)), dtype=bool)
+    for cells in source.text_blocks(names, update):
+        missing = np.asarray(pc.is_in(cells, missing_words)).reshape(-1, len(names))
+        is_empty &= missing.all(axis=0)
         for found, pattern in ((is_number, _PLAIN_NUMBER % decimal), (is_whole, r"^-?\d+$")):
-            matches = np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
-            found &= (missing | matches.reshape(width, -1)).all(axis=1)
-    return [
-        (pa.int64() if whole else pa.float64()) if number else pa.string()
-        for number, whole in zip(is_number & has_value, is_whole, strict=True)
-    ]
-
-
-def _converter(decimal: str) -> Callable[[pa.ChunkedArray, pa.DataType], pa.ChunkedArray]:
-    def convert(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
-        if kind == pa.string():
-            return cells
-        known = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
-        return pc.replace_substring(known, decimal, ".").cast(kind)
-
-    return convert
+            matches = np.asarray(pc.match_substring_regex(cells, pattern)).reshape(missing.shape)
+            found &= (missing | matches).all(axis=0)
+    for batch in source.batches(names, update):
+        columns = batch.columns
+        for i in np.flatnonzero(is_number & ~is_empty):
+            known = pc.if_else(pc.is_in(columns[i], missing_words), None, columns[i])
+            columns[i] = pc.replace_substring(known, decimal, ".").cast(
+                "int64" if is_whole[i] else "float64"
+            )
+        yield pa.table(columns, list(names))

@@ -7,6 +7,7 @@ import runpy
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -81,7 +82,7 @@ def test_constrain_starts_every_pipeline_with_a_recommendation(wide):
     assert len(search.selected_columns_) < 60
 
 
-def test_cold_is_tpot_alone_and_its_winner_exports(wide, tmp_path):
+def test_cold_is_tpot_alone_and_its_winner_exports(wide, tmp_path, monkeypatch, capsys):
     X, y = wide[0][:100, :8], wide[1][:100]
     search = quick(mode="cold", generations=0).fit(X, y)
     assert set(search.history_["origin"]) == {"random"}
@@ -89,6 +90,11 @@ def test_cold_is_tpot_alone_and_its_winner_exports(wide, tmp_path):
     search.export(tmp_path / "best.py")
     exported = runpy.run_path(tmp_path / "best.py")["pipeline"].fit(X, y)
     assert_array_equal(exported.predict(X), search.predict(X))
+    table = pd.DataFrame(X).add_prefix("f").assign(y=np.where(y, "None", "Severe"))
+    table.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
+    monkeypatch.setattr("sys.argv", ["best.py", str(tmp_path / "t.csv"), "y"])
+    runpy.run_path(tmp_path / "best.py", run_name="__main__")
+    assert float(capsys.readouterr().out.split()[-1]) > 0.7
 
 
 @pytest.mark.parametrize("mode", ["seed", "cold"])

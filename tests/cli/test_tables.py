@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -210,3 +211,27 @@ def test_out_reads_the_file_as_the_selection_did(fspl):
     )
     assert pd.read_csv("o.csv").iloc[1, -3:].tolist() == ["Paris, 1", 1, 0]
     assert fspl("apply s.json o.csv").stdout == Path("o.csv").read_text()
+
+
+SLOW_STEP = """
+from fspl_tpot.runtime.progress import terminal_progress
+
+with terminal_progress("Quick"):
+    pass
+with terminal_progress("Reading") as update:
+    update(1, 4)
+    input()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_only_a_slow_step_shows_progress_at_a_terminal():
+    screen, terminal = os.openpty()
+    command, environment = [sys.executable, "-c", SLOW_STEP], os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=terminal, env=environment) as step:
+        shown = b""
+        while b"25%" not in shown and select.select([screen], [], [], 60)[0]:
+            shown += os.read(screen, 4096)
+        step.communicate(b"\n")
+    assert b"Reading" in shown
+    assert b"Quick" not in shown

@@ -22,7 +22,7 @@ def encode(train, test=None):
     return encoder.transform(pd.DataFrame({"c": train if test is None else test})).tolist()
 
 
-def test_kinds(mixed):
+def test_types(mixed):
     encoder = TableEncoder().fit(mixed[0])
     assert encoder.kinds_.tolist() == [
         *("set aside", "category", "number", "category", "number", "number", "date", "number")
@@ -51,7 +51,7 @@ def test_means_and_levels_come_from_training_rows():
         (pd.to_timedelta([1, 2], unit="m"), [60, 120]),
     ],
 )
-def test_numbers_in_any_spelling(written, numbers):
+def test_numbers_however_they_are_written(written, numbers):
     assert np.ravel(encode(written)).tolist() == numbers
 
 
@@ -82,7 +82,7 @@ def test_letter_case_counts_only_where_training_had_both():
     assert encode(["AA", "Aa", "aa"], ["Aa"]) == [[0, 1, 0]]
 
 
-def test_a_slip_among_whole_numbers_is_named():
+def test_a_typo_among_whole_numbers_is_named():
     with pytest.warns(UserWarning, match="mostly numbers, but holds '4O'"):
         encode([*map(str, range(30, 40)), "4O"] * 3)
 

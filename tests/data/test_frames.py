@@ -76,7 +76,7 @@ def test_any_flavour_in_fit_reads_any_other_later(kind):
 
 @pytest.mark.parametrize("kind", FLAVOURS)
 @pytest.mark.parametrize("dtype", [object, float, "string", "category"])
-def test_a_column_that_is_empty_later_is_all_gaps(kind, dtype):
+def test_a_column_that_is_empty_later_is_all_missing(kind, dtype):
     encoder = TableEncoder().fit(FLAVOURS[kind][0])
     assert_array_equal(
         encoder.transform(pandas([None], dtype))[0], encoder.transform(FLAVOURS[kind][0])[2]
@@ -117,7 +117,7 @@ def test_columns_that_change_places_are_refused(names):
         TableEncoder().fit(X).transform(X.iloc[:, ::-1])
 
 
-def test_masked_cells_are_gaps():
+def test_masked_cells_are_missing():
     X = np.ma.masked_equal([[1], [-999], [3]], -999)
     assert TableEncoder().fit_transform(X).tolist() == [[1], [2], [3]]
 
@@ -143,7 +143,7 @@ def test_a_score_ignores_names_units_and_a_constant_beside_it(names, unit, const
 
 
 @pytest.mark.parametrize("dtype", [float, "Int64", "string"])
-def test_a_serial_number_with_a_gap_is_still_set_aside(dtype):
+def test_a_serial_number_with_a_missing_value_is_still_set_aside(dtype):
     X = pd.DataFrame({"id": pd.Series([None, *range(59)], dtype="Int64").astype(dtype), "x": 1.5})
     assert TableEncoder().fit(X).kinds_.tolist() == ["set aside", "number"]
 

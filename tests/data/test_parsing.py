@@ -51,6 +51,10 @@ def test_digits_that_do_not_belong_together_are_no_number(text):
     assert parse_number(text, ".") is parse_number(text, ",") is None
 
 
+def test_a_signed_nan_is_missing():
+    assert encode(["1", "-nan", "3%"]) == [1, 2, 3]
+
+
 def test_lakhs():
     assert encode(["12,34,567.5", "1,00,000"]) == [1234567.5, 100000]
 

@@ -22,6 +22,7 @@ SAVED = {
     "trailing separators in rows": CLEAN.replace("\n", ",\n").replace("kind,", "kind"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "spaces": CLEAN.replace(",", ", "),
+    "a row of no-break spaces": CLEAN + "\u00a0,\u00a0,\n",
     "carriage returns": CLEAN.replace("\n", "\r"),
     "padded quotes": CLEAN.replace("007,", '"007" ,').replace(",a", ', "a" '),
     "padded numbers": CLEAN.replace("1.5", "+1.5 "),

@@ -12,9 +12,9 @@ def read(tmp_path, labels, sep=",", x="0.5", **form):
     return TrainingFile.read(tmp_path / "t.csv", FileFormat(**form), "y")
 
 
-@pytest.mark.parametrize("spelling", ["{:,}", "{:+}", "{}%", "${:,.2f}"])
-def test_a_target_of_numbers_is_read_like_any_column(tmp_path, spelling):
-    problem = read(tmp_path, map(spelling.format, AMOUNTS))
+@pytest.mark.parametrize("form", ["{:,}", "{:+}", "{}%", "${:,.2f}"])
+def test_a_target_of_numbers_is_read_like_any_column(tmp_path, form):
+    problem = read(tmp_path, map(form.format, AMOUNTS))
     assert (problem.task, problem.y.tolist()) == ("regression", AMOUNTS)
 
 

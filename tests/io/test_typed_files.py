@@ -11,7 +11,7 @@ from pyarrow import parquet
 
 from fspl_tpot import TableEncoder
 from fspl_tpot.io.reading import open_table, read_table
-from fspl_tpot.io.writing import copy_columns
+from fspl_tpot.io.writing import copy_columns, write_table
 
 
 def sheet(tmp_path, *cells):
@@ -42,6 +42,11 @@ def test_a_typed_cell_keeps_its_value(tmp_path, cells, expected, out):
     path = sheet(tmp_path, *cells)
     copy_columns(open_table(path), {"x": "x", "y": "y"}, tmp_path / out)
     assert numbers(path) == numbers(tmp_path / out) == expected
+
+
+def test_a_sheets_text_has_one_decimal_mark_and_its_numbers_have_none(tmp_path):
+    write_table(pd.DataFrame({"a": ["1,5"], "b": ["2.011"], "c": [2.011]}), tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").to_numpy().tolist() == [[1.5, 2011, 2.011]]
 
 
 def test_formulas_without_a_value_are_named(tmp_path):

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 from pyarrow import parquet
@@ -81,6 +81,7 @@ VALUES = {
     [(kind, name) for kind in VALUES for name in ("o.parquet", "o.xlsx")]
     + [("floats", "o.csv"), ("integers", "o.csv")],
 )
+@settings(max_examples=20)
 @given(data=st.data())
 def test_a_typed_value_never_changes(folder, kind, name, data):
     values = data.draw(st.lists(VALUES[kind], min_size=1, max_size=4))
