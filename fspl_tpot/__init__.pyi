@@ -5,6 +5,7 @@ from .data.leaks import LeakWarning
 from .estimators.search import FSPLSearch, FSPLSearchRegressor
 from .estimators.selector import FSPLSelector
 from .evolution.adapters import AdaptedClassifier
+from .evolution.ensemble import EnsembleClassifier, EnsembleRegressor
 from .evolution.gene import Gene
 from .evolution.learners import LEARNERS, Learner
 from .evolution.parameters import Choice, Range
@@ -30,6 +31,8 @@ __all__ = [
     "Choice",
     "EmbeddedClassifier",
     "EmbeddedRegressor",
+    "EnsembleClassifier",
+    "EnsembleRegressor",
     "FSPLSearch",
     "FSPLSearchRegressor",
     "FSPLSelector",

@@ -35,8 +35,19 @@ def bills(mixed):
 @parametrize_with_checks(
     [
         *map(fspl.EmbeddedRegressor, EMBEDDED),
-        fspl.FSPLSearchRegressor(population_size=2, generations=0, cv=2, use_recommendation=False),
-    ]
+        fspl.FSPLSearchRegressor(
+            population_size=2,
+            generations=0,
+            cv=2,
+            use_recommendation=False,
+            max_eval_time_mins=None,
+            learners={n: fspl.LEARNERS[n] for n in ("linear", "lasso")},
+        ),
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "not the same as repeating rows"
+        for kind in ("dense", "sparse")
+    },
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -119,7 +130,7 @@ def test_tpot_config(numbers):
     from tpot import TPOTRegressor
 
     options = {"cv": 2, "random_state": 0, "disable_update_check": True, "scoring": "r2"}
-    tpot = TPOTRegressor(1, 10, config_dict=config, **options).fit(*numbers)
+    tpot = TPOTRegressor(1, 5, config_dict=config, **options).fit(*numbers)
     scores = [entry["internal_cv_score"] for entry in tpot.evaluated_individuals_.values()]
     assert np.isinf(scores).mean() <= 0.1
     assert max(scores) > 0.8

@@ -1,18 +1,20 @@
-"""Importing either generation of TPOT, quietly and with the mends that it needs."""
+"""Importing either generation of TPOT, quietly and with the patches that it needs."""
 
 import inspect
 import warnings
-from functools import cache
+from functools import cache, partialmethod
 from importlib import import_module, metadata
 from types import ModuleType
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import has_fit_parameter
 
 from fspl_tpot.runtime.extras import install_hint
 
 _INSTALL = install_hint("tpot") + ' (for 0.12) or ".[tpot1]"'
-_FRONT_DOORS = ("tpot_config(X, y) as config_dict", "tpot_search_space(X, y) as search_space")
+_USAGES = ("tpot_config(X, y) as config_dict", "tpot_search_space(X, y) as search_space")
+_SELECTING_ODDS = 7
 
 
 def installed_generation() -> int:
@@ -31,7 +33,7 @@ def require_generation(generation: int) -> None:
     if (installed := installed_generation()) != generation:
         raise ImportError(
             f"TPOT {metadata.version('tpot')} is installed, which cannot take "
-            f"{_FRONT_DOORS[generation]}. Pass {_FRONT_DOORS[installed]}, or use "
+            f"{_USAGES[generation]}. Pass {_USAGES[installed]}, or use "
             "FSPLTPOTClassifier, which runs on both generations."
         )
     import_tpot()
@@ -44,7 +46,7 @@ def import_tpot() -> ModuleType:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About pkg_resources, and about torch being absent.
         try:
-            return _mend(import_module("tpot")) if generation == 0 else _import_offline()
+            return _patch(import_module("tpot")) if generation == 0 else _import_offline()
         except ImportError as error:
             raise ImportError(f"TPOT does not import: {error}. {_INSTALL}") from error
 
@@ -59,7 +61,7 @@ def _import_offline() -> ModuleType:
         checker.update_check = check
 
 
-def _mend(tpot: ModuleType) -> ModuleType:
+def _patch(tpot: ModuleType) -> ModuleType:
     """Release 0.12.2 is frozen, so these replacements stay right."""
     # TPOT asks these of classes, and scikit-learn now answers for instances only.
     tpot.operator_utils.is_classifier = lambda cls: _inherits(cls, ClassifierMixin)
@@ -67,7 +69,31 @@ def _mend(tpot: ModuleType) -> ModuleType:
     # TPOT imports by exec() into a function's locals, which Python 3.13 no longer keeps.
     tpot.operator_utils.source_decode = _source_decode
     tpot.base.TPOTBase._import_hash = _import_hash
+    # TPOT finds the steps that take weights by inspect.getargspec, which Python 3.11 removed.
+    tpot.gp_deap.set_sample_weight = _weights_by_step
+    tpot.base._wrapped_cross_val_score = _cross_val_score
+    base = tpot.base.TPOTBase
+    base._add_operators = partialmethod(_favour_selecting_votes, base._add_operators)
     return tpot
+
+
+def _weights_by_step(steps: list[tuple[str, Any]], weights: Any = None) -> dict[str, Any] | None:
+    takers = [name for name, step in steps if has_fit_parameter(step, "sample_weight")]
+    return None if weights is None else {f"{name}__sample_weight": weights for name in takers}
+
+
+def _cross_val_score(*args: Any, **kwargs: Any) -> Any:
+    """TPOT's function, which a worker process of TPOT's would otherwise import unpatched."""
+    return import_tpot().gp_deap._wrapped_cross_val_score(*args, **kwargs)
+
+
+def _favour_selecting_votes(tpot: Any, add_operators: Any) -> None:
+    """TPOT draws all predictors alike, so list the one that holds a selection many times."""
+    add_operators(tpot)
+    predictors = tpot._pset.primitives[tpot._pset.ret]
+    for primitive in predictors[:] if tpot.template is None else ():
+        if "selection" in (tpot._config_dict.get(f"fspl_tpot.{primitive.name}") or ()):
+            predictors += [primitive] * (_SELECTING_ODDS * (len(predictors) - 1))
 
 
 def _inherits(candidate: Any, mixin: type) -> bool:

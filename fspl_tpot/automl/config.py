@@ -39,26 +39,39 @@ def tpot_config(
 ) -> Config:
     """A ``config_dict`` for TPOT 0.12: the recommended selections, and operators that work.
 
-    A config only offers an operator. To make the selection every pipeline's first step, also
-    pass ``template="FilterEmbeddedSelector-Classifier"`` to TPOT, or ``"...-Regressor"``. The call
-    mends TPOT 0.12 for current scikit-learn, so make it in the process that runs TPOT.
+    Most pipelines that TPOT draws from it end in a vote that holds a recommended selection. The
+    call patches TPOT 0.12 for current scikit-learn, so make it in the process that runs TPOT.
 
     Parameters
     ----------
     X : DataFrame, array or sparse matrix
         The training rows. TPOT takes numbers only; for the rest see ``FSPLTPOTClassifier``.
-    y : array-like
+    y : array-like of shape (n_samples,)
+        Class labels, or numbers.
     k : int, default=5
         The length of the shortlist whose filters, embedded methods and amounts are offered.
     scoring : str, optional
         The metric that TPOT will be given; by default, accuracy or R².
     task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from ``y``.
     base : dict, optional
         Your own config, to add the selectors to. It is not changed.
     search : FSPLSearch or FSPLSearchRegressor, optional
         A fitted search, whose three best genes are added.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
+
+    Returns
+    -------
+    dict
+        The import path of each operator, and the values of its parameters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> config = tpot_config(*load_wine(return_X_y=True))  # doctest: +SKIP
+    >>> sorted(config["fspl_tpot.VotingLearner"])  # doctest: +SKIP
+    ['learners', 'selection', 'vote']
     """
     require_generation(0)
     if base is not None and not isinstance(base, dict):
@@ -75,6 +88,9 @@ def tpot_config(
         },
         "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
     }
+    if base is None:
+        vote = "AveragingLearner" if target.is_regression else "VotingLearner"
+        ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in specs]}
     config = extend_grids(working_operators(X, target) if base is None else base, [])
     for path, grid in ours.items():
         for name, values in grid.items():
@@ -102,13 +118,15 @@ def tpot_search_space(
     ----------
     X : DataFrame, array or sparse matrix
         The training rows. TPOT takes numbers only; for the rest see ``FSPLTPOTClassifier``.
-    y : array-like
+    y : array-like of shape (n_samples,)
+        Class labels, or numbers.
     k : int, default=5
         The length of the shortlist.
     scoring : str, optional
         The metric that TPOT will be given; by default, accuracy or R². TPOT's own default for
         classes is "roc_auc".
     task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from ``y``.
     fixed : bool, default=True
         Every pipeline starts with a shortlisted selection. With False, TPOT may also merge the
         shortlist's filters, or select nothing.
@@ -121,6 +139,17 @@ def tpot_search_space(
         Your own, instead of the shipped one.
     random_state : int or None, default=0
         Seeds the default operators, because TPOT's own ``random_state`` does not reach them.
+
+    Returns
+    -------
+    SearchSpace
+        A ``SequentialPipeline`` of TPOT 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> type(tpot_search_space(*load_wine(return_X_y=True))).__name__  # doctest: +SKIP
+    'SequentialPipeline'
     """
     require_generation(1)
     from fspl_tpot.automl import spaces  # It imports TPOT, which is optional.
@@ -132,14 +161,16 @@ def tpot_search_space(
         )
     X, target, specs = _shortlist(X, y, k, scoring, task, model)
     genes = gene_seeds(search, target.task)
-    # TPOT 1 passes gaps on, so the first step fills them, from each fold's training rows.
-    gaps = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
+    # TPOT 1 passes missing values on, so the first step fills them, from each fold's training rows.
+    has_missing = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
     selectors = [[spec.to_selector()] for spec in specs] + [steps[:1] for steps in genes]
-    first = [spaces.fixed_node(step.set_params(encode=gaps)) for [step] in distinct(selectors)]
+    first = [
+        spaces.fixed_node(step.set_params(encode=has_missing)) for [step] in distinct(selectors)
+    ]
     if not fixed:
-        grid = {**_merged_grid(specs), "encode": [gaps]}
+        grid = {**_merged_grid(specs), "encode": [has_missing]}
         first.append(spaces.grid_node(MergedFilterSelector, grid, None))
-        first.append(spaces.fixed_node(SimpleImputer()) if gaps else spaces.no_step())
+        first.append(spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step())
     if base is not None:
         votes = [spaces.fixed_node(steps[-1]) for steps in genes]
         return spaces.sequence(

@@ -11,31 +11,31 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fspl_tpot.automl.source import defaults, describe, import_path, settings
 from fspl_tpot.automl.steps import Steps
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
 from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
+from fspl_tpot.export.source import defaults, describe, import_path, settings
 from fspl_tpot.selection.embedded import EMBEDDED
 
 Config: TypeAlias = dict[str, dict[str, Any]]
 _MAX_COLUMNS_TO_SQUARE = 40
 #: Above this, a forest that tries most columns at each split is too slow.
 _MAX_COLUMNS_TO_TRY_ALL = 200
-#: For sparse signal, for trees, of trees alone, for smooth signal, and without trees.
+#: For sparse signal, for trees, of all kinds, for smooth signal, and without trees.
 VOTES = {
     CLASSIFICATION: (
         "extra_trees+svc",
-        "boosting+extra_trees+linear",
-        "boosting+random_forest",
-        "extra_trees+kernel_svc+linear",
+        "lightgbm+random_forest",
+        "lightgbm:extra_trees=True:features=0.8:learning_rate=0.15+extra_trees+rank_kernel_svc+svc",
+        "extra_trees+rank_kernel_svc+linear",
         "kernel_svc+linear",
     ),
     REGRESSION: (
         "extra_trees:features=0.3+lasso",
-        "boosting+extra_trees:features=0.3",
-        "boosting+random_forest",
+        "lightgbm+extra_trees:features=0.3",
+        "lightgbm+extra_trees:features=0.3+kernel_svc+svc",
         "extra_trees:features=0.3+kernel_svc+lasso",
         "kernel_svc+lasso",
     ),

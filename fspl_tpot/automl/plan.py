@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from fspl_tpot.automl.grids import Config, extend_grids
-from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import Steps
+from fspl_tpot.export.source import describe
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,18 @@ class Plan:
     selections: Steps = field(default_factory=list)
     #: Whether every pipeline must start with one of them.
     constrained: bool = False
+    #: Whether the user gave the operators. A cold search otherwise draws from TPOT's defaults.
+    has_own_operators: bool = False
+    template: str | None = None
+    #: A user's ``SearchSpace``, for TPOT 1.
+    space: Any = None
+    offspring_size: int | None = None
+    #: The rates of mutation and of crossover, or None for TPOT's own.
+    rates: tuple[Any, Any] = (None, None)
+
+    @property
+    def uses_tpots_operators(self) -> bool:
+        return self.cold and not self.has_own_operators
 
     def config(self, base: Config | None = None) -> Config:
         """The operators, or ``base``, with grids that hold the seeds and the selections."""

@@ -9,12 +9,12 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.automl.grids import VOTES
-from fspl_tpot.automl.source import Source, describe
 from fspl_tpot.automl.steps import Steps, steps_of
 from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.estimators.search import FSPLSearch, FSPLSearchRegressor, GeneSearch
-from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
+from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
+from fspl_tpot.export.source import Source, describe
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE
 
@@ -32,8 +32,9 @@ def recommended_seeds(
     """
     (n_rows, n_columns), first = shape, specs[0]
     vote = AveragingLearner if first.task == REGRESSION else VotingLearner
-    sparse_vote, tree_vote, _, smooth_vote, _ = VOTES[first.task]
-    smooth_vote = smooth_vote if n_rows <= MAX_KERNEL_ROWS else tree_vote
+    sparse_vote, tree_vote, mixed_vote, smooth_vote, _ = VOTES[first.task]
+    if n_rows > MAX_KERNEL_ROWS:
+        mixed_vote = smooth_vote = tree_vote
 
     def seed(spec: PipelineSpec, learners: str) -> Steps:
         return [spec.to_selector(), vote(learners)]
@@ -41,7 +42,7 @@ def recommended_seeds(
     seeds = [[first.to_selector(), first.to_model()]]
     if not constrained:
         mild = PipelineSpec("fisher", NONE, 0.25 if n_columns >= 400 else 0.5, task=first.task)
-        seeds += [[vote(sparse_vote)], seed(mild, sparse_vote), seed(mild, smooth_vote)]
+        seeds += [[vote(mixed_vote)], seed(mild, mixed_vote), seed(mild, smooth_vote)]
     seeds += [seed(spec, tree_vote if spec.embedded == "tree" else sparse_vote) for spec in specs]
     return seeds + [seed(spec, smooth_vote) for spec in specs]
 
@@ -55,12 +56,7 @@ def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:
         raise TypeError(f"search must be a fitted {kind.__name__}, got {search!r}.")
     check_is_fitted(search, msg="search must be a fitted %(name)s. Call its fit first.")
     outputs = int(task == REGRESSION)
-    # By their text, because clone and pickle copy the built-in learners too.
-    own = {
-        name
-        for name, learner in (search.learners or {}).items()
-        if name not in LEARNERS or _text(learner, outputs) != _text(LEARNERS[name], outputs)
-    }
+    own = search._own_learners()
     seeds = []
     for gene in search.hall_of_fame_[:_GENES]:
         if own.isdisjoint(part.name for part in gene.members):
@@ -68,11 +64,6 @@ def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:
         else:
             warnings.warn(f"TPOT goes on without {gene}: a learner is your own.", stacklevel=3)
     return seeds
-
-
-def _text(learner: Learner, outputs: int) -> str:
-    usual = {name: kind.default for name, kind in learner.parameters.items()}
-    return describe([learner.build(usual, outputs=outputs, seed=0)])
 
 
 def own_seeds(seeds: Any, task: str) -> list[Steps]:
@@ -84,13 +75,14 @@ def own_seeds(seeds: Any, task: str) -> list[Steps]:
     checked = []
     for position, seed in enumerate(seeds):
         try:
-            checked.append(_expressible(steps_of(seed), task))
+            checked.append(expressible(steps_of(seed), task))
         except ValueError as error:
             raise ValueError(f"seeds[{position}] cannot be given to TPOT. {error}") from None
     return checked
 
 
-def _expressible(steps: Steps, task: str) -> Steps:
+def expressible(steps: Steps, task: str) -> Steps:
+    """Copies of the steps, or a ``ValueError`` that says why TPOT cannot take them."""
     for step in steps:
         if isinstance(step, type) or not hasattr(step, "get_params"):
             raise ValueError(f"{step!r} is not an instance of a scikit-learn estimator.")
@@ -98,7 +90,7 @@ def _expressible(steps: Steps, task: str) -> Steps:
             if isinstance(part, ColumnTransformer):
                 raise ValueError(
                     "A ColumnTransformer picks columns, and TPOT sees them encoded and without "
-                    "names. Leave it out: categories and gaps are encoded for you."
+                    "names. Leave it out: categories and missing values are encoded for you."
                 )
             if isinstance(getattr(part, "class_weight", None), dict):
                 raise ValueError(

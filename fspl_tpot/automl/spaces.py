@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import FunctionTransformer
 
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.grids import Config, operator_class
-from fspl_tpot.automl.source import defaults, describe, settings
 from fspl_tpot.automl.steps import Steps, starts_with_selection
+from fspl_tpot.export.source import defaults, describe, settings
 from fspl_tpot.selection.base import BaseSelector
 
 _tpot = import_tpot()
@@ -89,6 +90,16 @@ class LinearSpace:
         middle = _pipelines.DynamicLinearPipeline(self.transformer, _MAX_TRANSFORMERS)
         self.space = sequence(choice(first), middle, choice(predictors))
 
+    def from_template(self, template: str) -> Any:
+        """The space that a ``template`` of TPOT 0.12 describes."""
+        slots = []
+        for step in template.split("-"):
+            nodes = [n for kind, n in self.nodes.items() if step in (kind.__name__, _role(kind))]
+            if not nodes:
+                raise ValueError(f"The template's step {step!r} is none of the operators.")
+            slots.append(choice(nodes))
+        return sequence(*slots)
+
     def individual(self, steps: Steps, rng: np.random.Generator) -> Any:
         """A seed. It is drawn from this space and overwritten, or it could never breed."""
         individual, selects = self.space.generate(rng), starts_with_selection(steps)
@@ -105,3 +116,8 @@ class LinearSpace:
         node, given = self.nodes[type(step)].generate(rng), step.get_params(deep=False)
         node.hyperparameters = {name: describe([given.get(name)]) for name in node.hyperparameters}
         return node
+
+
+def _role(kind: type) -> str:
+    roles = {ClassifierMixin: "Classifier", RegressorMixin: "Regressor", SelectorMixin: "Selector"}
+    return next((role for mixin, role in roles.items() if issubclass(kind, mixin)), "Transformer")

@@ -5,8 +5,6 @@ import io
 import math
 import random
 from collections.abc import Callable, Iterator
-from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,15 @@ from scipy import sparse
 
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.grids import Config, position_of
+from fspl_tpot.automl.named_configs import tpot0_config
 from fspl_tpot.automl.plan import Plan
-from fspl_tpot.automl.source import Source, describe
-from fspl_tpot.automl.steps import Steps, starts_with_selection, steps_of
+from fspl_tpot.automl.steps import Steps, seeded_pipeline, starts_with_selection, steps_of
 from fspl_tpot.automl.trials import Trials
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import Target
+from fspl_tpot.export.source import Code, Source, describe
 from fspl_tpot.runtime.failures import OutOfTime
+from fspl_tpot.runtime.inner_fits import inner_fits
 
 #: TPOT fits each new pipeline on 50 rows to see that it runs. A few columns show as much.
 _PRETEST_COLUMNS = 20
@@ -33,23 +33,23 @@ _tpot = import_tpot()
 
 def evolve(plan: Plan, X: Matrix, target: Target, trials: Trials) -> None:
     """Run until the generations or the time are used up."""
+    mutation, crossover = (0.9, 0.1) if plan.rates[0] is None else plan.rates
     search = (_Regression if target.is_regression else _Classification)(
         generations=_ENDLESS if plan.generations is None else plan.generations,
         population_size=plan.population_size,
+        offspring_size=plan.offspring_size,
+        mutation_rate=mutation,
+        crossover_rate=min(crossover, 1 - mutation),
+        template=plan.template,
         random_state=plan.seed,
         disable_update_check=True,
     )
-    search.prepare(plan, plan.config(_default_config(X, target) if plan.cold else None), trials)
+    default = tpot0_config("sparse" if sparse.issparse(X) else "dict", target)
+    search.prepare(plan, plan.config(default if plan.uses_tpots_operators else None), trials)
     with _quietly():
         search.fit(X, target.values)
     if search.error:
         raise search.error
-
-
-def _default_config(X: Matrix, target: Target) -> Config:
-    kind = "regressor" if target.is_regression else "classifier"
-    name = f"{kind}_config_{'sparse' if sparse.issparse(X) else 'dict'}"
-    return deepcopy(getattr(_tpot.config, name))
 
 
 @contextlib.contextmanager
@@ -64,16 +64,6 @@ def _quietly() -> Iterator[None]:
         bar.monitor_interval = interval
 
 
-@dataclass(frozen=True)
-class _Code:
-    """A value for TPOT, which pastes ``str(value)`` into the source of a pipeline."""
-
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
 class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
     """TPOT draws, varies and selects the pipelines, and ``Trials`` scores them."""
 
@@ -81,26 +71,28 @@ class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
         self._plan, self._trials, self._source = plan, trials, Source(hide=["random_state"])
         self._grids = {path.rpartition(".")[2]: grid for path, grid in config.items()}
         self._origin = "random"
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
         self.config_dict = {
             path: {name: self._as_code(values) for name, values in grid.items()}
             for path, grid in config.items()
         }
 
     def _as_code(self, values: Any) -> Any:
-        return (
-            values if isinstance(values, dict) else [_Code(self._source.write(v)) for v in values]
-        )
+        return values if isinstance(values, dict) else [Code(self._source.write(v)) for v in values]
 
     def _init_pretest(self, features: Matrix, target: np.ndarray) -> None:
         super()._init_pretest(features[:, :_PRETEST_COLUMNS], target)
+        if not all(map(self._passes_pretest, self._plan.seeds)):  # Nor could its children pass.
+            super()._init_pretest(features, target)
+            if not all(map(self._passes_pretest, self._plan.seeds)):
+                self.pretest_X, self.pretest_y = features, target
         self.operators_context.update(self._source.names)
         plan, deadline = self._plan, self._trials.deadline
         if plan.constrained:  # A union would have two first steps.
             inner = self._pset.primitives[np.ndarray]
             inner[:] = [primitive for primitive in inner if primitive.name != "CombineDFs"]
         self._pop = [self._individual(seed) for seed in plan.seeds]
-        starts = [*plan.selections, *[None] * (not plan.constrained)]
+        starts = [*plan.selections * (not plan.template), *[None] * (not plan.constrained)]
         until = deadline.elapsed + _DRAWING_SHARE * deadline.seconds
         while len(self._pop) < self.population_size:
             self._trials.deadline.check()
@@ -109,6 +101,16 @@ class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
             self._pop.append(self._start_with(self._toolbox.individual(), random.choice(starts)))
         self._toolbox.decorate("mutate", self._supervised)
         self._toolbox.decorate("mate", self._supervised)
+
+    def _passes_pretest(self, seed: Steps) -> bool:
+        """A seed such as ``PCA(30)`` works on the table, and not on a small sample of it."""
+        is_ours = all(type(step).__module__.startswith("fspl_tpot.") for step in seed)
+        if is_ours or self._trials.done[describe(seed)].error:
+            return True
+        with contextlib.suppress(Exception), inner_fits():
+            seeded_pipeline(seed, self._plan.seed).fit(self.pretest_X, self.pretest_y)
+            return True
+        return False
 
     def _supervised(self, vary: Callable[..., Any]) -> Callable[..., Any]:
         allowed = {describe([selection]) for selection in self._plan.selections}
@@ -130,7 +132,7 @@ class _Search(_tpot.base.TPOTBase):  # type: ignore[name-defined]
             scores = self._trials.score(list(map(steps_of, pipelines)), self._origin)
         except OutOfTime:
             raise
-        except Exception as error:
+        except BaseException as error:
             self.error = error  # TPOT's fit returns from a finally block, which would hide it.
             raise
         scores = [score if math.isfinite(score) else -math.inf for score in scores]

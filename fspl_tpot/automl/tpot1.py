@@ -14,7 +14,7 @@ import numpy as np
 
 from fspl_tpot.automl.compat import import_tpot
 from fspl_tpot.automl.plan import Plan
-from fspl_tpot.automl.spaces import LinearSpace, fixed_node, no_step
+from fspl_tpot.automl.spaces import LinearSpace, choice, fixed_node, no_step, sequence
 from fspl_tpot.automl.steps import steps_of
 from fspl_tpot.automl.trials import Trials
 from fspl_tpot.data.containers import Matrix
@@ -29,11 +29,16 @@ def evolve(plan: Plan, X: Matrix, target: Target, trials: Trials) -> None:
     rng = np.random.default_rng(plan.seed)
     first = [*map(fixed_node, plan.selections), *[no_step()] * (not plan.constrained)]
     ours = LinearSpace(first, plan.config(), plan.seed)
-    space = _default_space(X, target, plan.seed) if plan.cold else ours.space
+    if plan.space is not None:
+        space = plan.space if plan.cold else sequence(choice(first), plan.space)
+    elif plan.template:
+        space = ours.from_template(plan.template)
+    else:
+        space = _default_space(X, target, plan.seed) if plan.uses_tpots_operators else ours.space
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # From TPOT's use of pandas.
         start = [ours.individual(steps, rng) for steps in plan.seeds] or [space.generate(rng)]
-        evolver = _Evolver(start, plan.population_size, trials, rng)
+        evolver = _Evolver(start, plan, trials, rng)
         evolver.evaluate_population()
         # A few at a time: drawing a whole population can take longer than a short limit.
         drawn, size = len(start), plan.population_size
@@ -49,9 +54,13 @@ def evolve(plan: Plan, X: Matrix, target: Target, trials: Trials) -> None:
 
 
 def _default_space(X: Matrix, target: Target, seed: int) -> Any:
-    """What TPOT's own classifier or regressor searches."""
+    """What TPOT's own classifier or regressor searches, less its layer of inner predictors.
+
+    That layer trains on labels and predicts on probabilities, so most pipelines with it fail.
+    """
     return _tpot.config.template_search_spaces.get_template_search_spaces(
         "linear",
+        inner_predictors=False,
         classification=not target.is_regression,
         n_classes=None if target.is_regression else target.n_outputs,
         n_samples=X.shape[0],
@@ -61,7 +70,7 @@ def _default_space(X: Matrix, target: Target, seed: int) -> Any:
 
 
 class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
-    def __init__(self, start: list[Any], size: int, trials: Trials, rng: Any) -> None:
+    def __init__(self, start: list[Any], plan: Plan, trials: Trials, rng: Any) -> None:
         def in_time(vary: Callable[..., Any]) -> Callable[..., Any]:
             def timed(*parents: Any, rng: Any) -> Any:
                 trials.deadline.check()
@@ -80,7 +89,11 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
             crossover_functions=[in_time(own.ind_crossover)],
             rng=rng,
         )
-        self.population_size = self.cur_population_size = size
+        self.population_size = self.cur_population_size = plan.population_size
+        self._n_offspring = plan.offspring_size or plan.population_size
+        if plan.rates[0] is not None:
+            self.mutate_probability, self.crossover_probability = plan.rates
+            self.mutate_then_crossover_probability = self.crossover_then_mutate_probability = 0
         self.population_size_list = None
         self._trials = trials
         self._scores: dict[Any, float] = {}
@@ -89,6 +102,11 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
         """Add to the first population, and score."""
         self.population.add_to_population(individuals, self.rng)
         self.evaluate_population()
+
+    def generate_offspring(self) -> None:
+        self.cur_population_size = self._n_offspring
+        super().generate_offspring()
+        self.cur_population_size = self.population_size
 
     def evaluate_population(self) -> None:
         population, scores = self.population, self._scores

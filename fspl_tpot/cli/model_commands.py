@@ -23,14 +23,19 @@ def automl(
     minutes: o.Minutes = 5,
     out: o.ModelOut = Path("model.joblib"),
     mode: Annotated[str, Option(metavar="NAME", help="seed, constrain or cold.")] = "seed",
+    ensemble: o.Ensemble = False,
+    export: o.Export = None,
+    standalone: o.Standalone = False,
     scoring: o.Scoring = None,
     task: o.Task = "auto",
     drop: o.Drop = None,
     group: o.Group = None,
     time: o.Time = None,
+    weight: o.Weight = None,
     model: o.Model = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
     json: o.Json = False,
     *,
     file_format: FileFormat,
@@ -40,29 +45,34 @@ def automl(
     Example: fspl automl customers.csv --target churn --minutes 2
     """
     deadline = _deadline(minutes)
+    _check_export(export, standalone)
     from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
     from fspl_tpot.automl.compat import import_tpot
     from fspl_tpot.estimators.holdout import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
-    from fspl_tpot.runtime.storage import check_room, check_writable
+    from fspl_tpot.runtime.cluster import on_scheduler
+    from fspl_tpot.runtime.storage import check_outputs, check_room
 
-    check_writable(out, table, model)
+    check_outputs([out, export], table, model)
     check_room(out)
-    training = TrainingFile.read(table, file_format, target, drop, group, time, task)
+    training = TrainingFile.read(table, file_format, target, drop, group, time, task, weight)
     import_tpot()
     make_search = partial(
         FSPLTPOTRegressor if training.task == "regression" else FSPLTPOTClassifier,
         mode=mode,
+        ensemble=ensemble,
         scoring=scoring,
         model=model,
         n_jobs=jobs,
         random_state=seed,
         verbose=1,
     )
-    result = search_with_holdout(training, make_search, deadline, seed)
-    _save_and_summarize(
-        result, result.search.best_pipeline_, len(result.search.history_), out, json
-    )
+    with on_scheduler(scheduler):
+        result = search_with_holdout(training, make_search, deadline, seed)
+    found = result.search
+    _save_and_summarize(result, found.best_pipeline_, len(found.history_), out, json)
+    if export:
+        found._export(result.model, export, standalone, training.source.format)
 
 
 @with_file_options
@@ -71,6 +81,9 @@ def search(
     target: o.Target,
     minutes: o.Minutes = 5,
     out: o.ModelOut = Path("model.joblib"),
+    ensemble: o.Ensemble = True,
+    export: o.Export = None,
+    standalone: o.Standalone = False,
     population: o.Population = 50,
     generations: o.Generations = 20,
     patience: o.Patience = 5,
@@ -80,6 +93,7 @@ def search(
     drop: o.Drop = None,
     group: o.Group = None,
     time: o.Time = None,
+    weight: o.Weight = None,
     model: o.Model = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
@@ -93,21 +107,23 @@ def search(
     Example: fspl search customers.csv --target churn --minutes 2
     """
     deadline = _deadline(minutes)
+    _check_export(export, standalone)
     from fspl_tpot import FSPLSearch, FSPLSearchRegressor
     from fspl_tpot.estimators.holdout import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs, check_room
 
-    check_outputs([out, checkpoint], table, model)
+    check_outputs([out, export, checkpoint], table, model)
     check_room(out)
-    training = TrainingFile.read(table, file_format, target, drop, group, time, task)
+    training = TrainingFile.read(table, file_format, target, drop, group, time, task, weight)
     make_search = partial(
         FSPLSearchRegressor if training.task == "regression" else FSPLSearch,
         population_size=population,
         generations=generations,
         patience=patience,
         checkpoint=checkpoint,
+        ensemble=ensemble,
         scoring=scoring,
         model=model,
         n_jobs=jobs,
@@ -118,6 +134,13 @@ def search(
         result = search_with_holdout(training, make_search, deadline, seed)
     found = result.search
     _save_and_summarize(result, str(found.best_gene_), len(found.cv_results_["gene"]), out, json)
+    if export:
+        found._export(result.model, export, standalone, training.source.format)
+
+
+def _check_export(export: Path | None, standalone: bool) -> None:
+    if standalone and not export:
+        raise ValueError("--standalone says how to write a script. Name its file with --export.")
 
 
 def _deadline(minutes: float) -> float:
@@ -137,6 +160,7 @@ def _save_and_summarize(
     names, search = result.model.feature_names_in_, result.search
     kept = names[used_features(result.model)].tolist()
     ignored = set_aside(encoder_of(result.model))
+    members = [] if search.ensemble_ is None else search.ensemble_.to_frame().to_dict("records")
     if json:
         show_json(
             {
@@ -146,6 +170,7 @@ def _save_and_summarize(
                 "baseline": result.baseline,
                 "test_rows": result.n_test_rows,
                 "pipeline": pipeline,
+                "ensemble": members,
                 "pipelines_tried": tried,
                 "interrupted": search.interrupted_,
                 "columns": kept,
@@ -162,6 +187,10 @@ def _save_and_summarize(
     dummy = "mean" if result.task == "regression" else "most frequent class"
     print(f"Baseline: {result.baseline:.4f} by always answering the {dummy}")
     print(f"Pipeline (best of {tried:,}): {pipeline}")
+    if members:
+        print("The saved model, whose score is above, is an ensemble of:")
+    for member in members:
+        print(f"  {member['weight']:4.0%}  {member['member']}")
     print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
     if ignored:
         print(f"Set aside as identifiers or free text: {list_names(ignored)}")

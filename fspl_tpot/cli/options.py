@@ -34,6 +34,13 @@ Model = Annotated[
 ]
 Minutes = Annotated[float, Option(help="The time for the whole command.")]
 ModelOut = Annotated[Path, Option(metavar="FILE", help="Where to save the model.")]
+Ensemble = Annotated[
+    bool, Option("--ensemble/--no-ensemble", help="End with a weighted ensemble, or one pipeline.")
+]
+Export = Annotated[Path | None, Option(metavar="FILE", help="Also write the model as a script.")]
+Standalone = Annotated[
+    bool, Option("--standalone", help="Write a script that runs without fspl-tpot.")
+]
 Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", show_default=True, help="Random seed.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a core.")]
 Scheduler = Annotated[

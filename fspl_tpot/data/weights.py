@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
@@ -80,7 +81,8 @@ def fit_weighted(model: Any, X: Table, y: np.ndarray, target: Target) -> Any:
                 X = fit_weighted(step, X, y, target).transform(X)
         fit_weighted(model[-1], X, y, target)
         return model
-    if has_fit_parameter(model, "sample_weight"):
+    inner = model.regressor if isinstance(model, TransformedTargetRegressor) else model
+    if has_fit_parameter(inner, "sample_weight"):
         return model.fit(X, y, sample_weight=target.weights)
     rows = repeated_positions(target)
     return model.fit(take_rows(X, rows), y[rows])

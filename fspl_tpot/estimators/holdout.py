@@ -12,14 +12,16 @@ from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.tasks import CLASSIFICATION
+from fspl_tpot.data.weights import fit_weighted, with_weights
 from fspl_tpot.estimators.base_search import Search
 from fspl_tpot.io.training_file import TrainingFile
+from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.scoring.predictions import dummy_outputs
 from fspl_tpot.scoring.scorer import Scorer
 
 _FOLDS = 5
 #: The search gets this share of the time left. The rest is for scoring and the last refit.
-_SEARCH_SHARE = 0.93
+_SEARCH_SHARE, _SHARE_WITH_ENSEMBLE = 0.93, 0.85
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,12 @@ def search_with_holdout(
     """Hold out a fifth of the rows (the latest, if there is a time), and search on the rest."""
     train_rows, test_rows = training.folds(_FOLDS - (training.times is not None), seed)[-1]
     train, test = training.take(train_rows), training.take(test_rows)
-    seconds = max(_SEARCH_SHARE * (deadline - time.monotonic()), 1.0)
-    search = make_search(cv=train.cv(_FOLDS, seed), max_time_mins=seconds / 60)
-    search.fit(train.X, train.y)
+    search = make_search(cv=train.cv(_FOLDS, seed))
+    share = _SHARE_WITH_ENSEMBLE if search.ensemble else _SEARCH_SHARE
+    search.set_params(max_time_mins=max(share * (deadline - time.monotonic()), 1.0) / 60)
+    search.fit(train.X, train.y, sample_weight=train.weights)
     known = encode_target(train.y, len(train.y), training.task)
-    y = known.encode_like(test.y)
+    y = with_weights(known.encode_like(test.y), test.weights)
     if unseen := y.classes[len(known.classes) :].tolist():
         warnings.warn(f"The classes {unseen[:10]} occur only in the held-out rows.", stacklevel=2)
     if not y.varies:
@@ -54,11 +57,14 @@ def search_with_holdout(
         message = f"The held-out rows are all of one {kind}, so their score says little."
         warnings.warn(message, stacklevel=2)
     scorer = Scorer(search.scoring, y)
-    baseline = scorer.score(dummy_outputs(y.encode_like(train.y), len(y)), y, test.X)
-    score, model = search.score(test.X, test.y), search._pipeline
-    with suppress(KeyboardInterrupt), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The search has given them.
-        model = clone(model).fit(training.X, training.y)
+    prior = dummy_outputs(with_weights(y.encode_like(train.y), train.weights), len(y))
+    baseline = scorer.score(prior, y, test.X)
+    score, model = search.score(test.X, test.y, test.weights), search._pipeline
+    target = with_weights(
+        encode_target(training.y, len(training.y), training.task), training.weights
+    )
+    with suppress(KeyboardInterrupt), inner_fits():
+        model = fit_weighted(clone(model), training.X, target.labels, target)
     # For a new file that shows neither.
     model.decimal_, model.day_first_ = (
         training.source.format.decimal,

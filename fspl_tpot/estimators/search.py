@@ -2,45 +2,57 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import fields
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.pipeline import Pipeline
 
-from fspl_tpot.data.containers import Table
-from fspl_tpot.data.splits import warn_of_small_classes
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
-from fspl_tpot.estimators.base_search import Classifies, Regresses, Search
+from fspl_tpot.data.weights import fit_weighted
+from fspl_tpot.estimators.base_search import Problem, Search, SearchClassifier, SearchRegressor
 from fspl_tpot.evolution.adapters import AdaptedClassifier
+from fspl_tpot.evolution.ensemble_selection import CandidatePool
 from fspl_tpot.evolution.fitness import Evaluator
-from fspl_tpot.evolution.gene import Gene, Part
+from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
 from fspl_tpot.evolution.loop import Evolution, Record, Settings
+from fspl_tpot.evolution.portfolio import starting_genes
 from fspl_tpot.evolution.space import GeneSpace
+from fspl_tpot.export.source import Code, describe, gene_source
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
-from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
-from fspl_tpot.selection.spec import PipelineSpec
 
 #: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
 _MAX_KERNEL_WORK = 2e10
-_ALL_ROUNDERS = {
-    CLASSIFICATION: ("extra_trees", "kernel_svc", "linear"),
-    REGRESSION: ("boosting", "extra_trees", "kernel_svc"),
-}
+#: Ranks are dense, so a larger table could not hold them.
+_MAX_RANKED_CELLS = 2e7
 
 
 class GeneSearch(Search):
     """The genetic algorithm for either task."""
 
+    _parameter_rules: ClassVar = (
+        Search._parameter_rules
+        | Settings._parameter_rules
+        | {
+            "use_recommendation": rules.FLAG,
+            "learners": rules.instance(Mapping, "a dict of names and Learner objects") | rules.NONE,
+            "checkpoint": rules.PATH | rules.NONE,
+        }
+    )
+    # The values for pickles that lack them.
+    _seed, _member_genes = 0, cast(Sequence[Gene], ())
+
     def __init__(
         self,
         *,
+        ensemble: bool = True,
         population_size: int = 50,
         generations: int = 20,
         patience: int | None = 5,
@@ -60,6 +72,7 @@ class GeneSearch(Search):
         random_state: Any = 0,
         verbose: int = 0,
     ):
+        self.ensemble = ensemble
         self.population_size = population_size
         self.generations = generations
         self.patience = patience
@@ -79,70 +92,103 @@ class GeneSearch(Search):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Table, y: Any, groups: Any = None) -> Any:
-        """Search, then refit the best gene. Ctrl-C ends the search and keeps the best so far.
-
-        No group of ``groups`` is on both sides of a fold.
-        """
-        deadline = self._start_clock()
-        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
-        data = self._validate_input(X, y, groups=groups)
-        X, target, classes = data.raw, data.target, data.target.classes
-        scorer, seed = Scorer(self.scoring, target), draw_seed(self.random_state)
-        folds = data.split(self.cv, seed)
-        warn_of_small_classes(target, self.cv)
-        warn_of_dominant_class(target, self.scoring)
-        space = GeneSpace(self._learners(*data.shape))
-
-        def score(outputs: np.ndarray, rows: np.ndarray) -> float:
-            test = data.take(rows).raw if callable(self.scoring) else None
-            return scorer.score(outputs, target.take(rows), test)
-
-        evaluator = Evaluator(
-            data,
-            folds,
-            score,
-            learners=space.learners,
-            seed=seed,
-            deadline=deadline,
-            n_jobs=self.n_jobs,
-            checkpoint=self.checkpoint,
-        )
-        self.recommendation_, seeds = None, []
-        if self.use_recommendation:
-            self.recommendation_ = shortlist_for(
-                data, metric=scorer.metric, model=self.model, seed=seed
-            )
-            seeds = starting_genes(self.recommendation_.pipelines, space, X.shape[1])
-        with progress_bar("Searching", show=self.verbose > 0) as report:
-            run = Evolution(evaluator, space, settings, report).run(
-                seeds[: settings.population_size // 2]
-            )
-        if run.best is None:
-            warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=2)
-        self.best_gene_ = run.best.gene if run.best else [*seeds, space.draw(run.rng)][0]
-        pipeline = self.best_gene_.to_pipeline(
-            outputs=int(self._task == REGRESSION), learners=space.learners, random_state=seed
-        )
-        if classes.dtype == object and not isinstance(classes[0], str):  # Such as intervals.
-            pipeline.set_params(model=AdaptedClassifier(pipeline["model"]))
-        with inner_fits():
-            self.best_estimator_ = self._adopt(pipeline.fit(X, target.labels))
-        self._describe(run, len(folds))
-        return self
-
     @property
     def interrupted_(self) -> bool:
         """Whether Ctrl-C ended the search."""
         return self.stop_reason_ == "interrupted"
 
+    def _search(self, problem: Problem) -> Pipeline:
+        data, self._seed = problem.data, problem.seed
+        space = GeneSpace(self._learners(*data.shape))
+        pool = CandidatePool(data, problem.folds, problem.seed)
+        self.recommendation_, seeds = None, []
+        if self.use_recommendation:
+            self.recommendation_ = shortlist_for(
+                data, metric=problem.scorer.metric, model=self.model, seed=problem.seed
+            )
+            seeds = starting_genes(self.recommendation_.pipelines, space, data)
+        run = self._evolve(problem, space, pool, seeds[: self.population_size // 2])
+        if run.best is None:
+            warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=3)
+        self.best_gene_ = run.best.gene if run.best else [*seeds, space.draw(run.rng)][0]
+        self._describe(run, len(problem.folds))
+
+        X, target, best = data.raw, data.target, self._build(self.best_gene_)
+        if target.classes.dtype == object and not isinstance(target.classes[0], str):
+            best.set_params(model=AdaptedClassifier(best["model"]))  # Labels such as intervals.
+        self.ensemble_, self._member_genes = None, []
+        with inner_fits():
+            self.best_estimator_ = fit_weighted(best, X, target.labels, target)
+            if not (self.ensemble and pool):
+                return self.best_estimator_
+            self._member_genes, ensemble = pool.select(
+                lambda gene: (str(gene), self._build(gene)),
+                problem.scorer,
+                problem.deadline.refittable(),
+            )
+            self.ensemble_ = ensemble.fit(X, target.labels, target.weights)
+        return Pipeline([("ensemble", self.ensemble_)])
+
+    def _evolve(
+        self, problem: Problem, space: GeneSpace, pool: CandidatePool, seeds: list[Gene]
+    ) -> Evolution:
+        evaluator = Evaluator(
+            problem.data,
+            problem.folds,
+            problem.score,
+            learners=space.learners,
+            seed=problem.seed,
+            deadline=problem.deadline,
+            n_jobs=self.n_jobs,
+            checkpoint=self.checkpoint,
+            pool=pool,
+            drops_poor=not callable(self.scoring),  # Its idea of good may not be the loss's.
+        )
+        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
+        with progress_bar("Searching", show=self.verbose > 0) as report:
+            evolution = Evolution(
+                evaluator, space, settings, report, reserves_ensemble=self.ensemble
+            )
+            return evolution.run(seeds)
+
     def _learners(self, n_rows: int, n_columns: int) -> Mapping[str, Learner]:
+        """Those given, less the built-in ones for which the table is too large."""
+        learners, names = LEARNERS if self.learners is None else self.learners, []
+        kernel_fits = self._task == CLASSIFICATION or n_rows <= MAX_KERNEL_ROWS
+        if n_rows**2 * n_columns > _MAX_KERNEL_WORK or not kernel_fits:
+            names += ["kernel_svc", "rank_kernel_svc"]
+        if n_rows * n_columns > _MAX_RANKED_CELLS:
+            names += ["rank_linear", "rank_kernel_svc"]
+        too_large = [LEARNERS[name] for name in names]
+        return {name: one for name, one in learners.items() if one not in too_large} or learners
+
+    def _build(self, gene: Gene) -> Pipeline:
         learners = LEARNERS if self.learners is None else self.learners
-        fits_in_memory = self._task == CLASSIFICATION or n_rows <= MAX_KERNEL_ROWS
-        if n_rows**2 * n_columns <= _MAX_KERNEL_WORK and fits_in_memory:
-            return learners
-        quick = {name: one for name, one in learners.items() if one is not LEARNERS["kernel_svc"]}
-        return quick or learners
+        outputs = int(self._task == REGRESSION)
+        return gene.to_pipeline(outputs=outputs, learners=learners, random_state=self._seed)
+
+    def _as_code(self) -> Any:
+        genes = self._member_genes or [self.best_gene_]
+        if own := self._own_learners() & {part.name for gene in genes for part in gene.members}:
+            raise ValueError(f"The learners {sorted(own)} are your own. Use standalone=True.")
+        options = "outputs=1, " * (self._task == REGRESSION) + f"random_state={self._seed}"
+        codes = [
+            Code(f"{gene_source(gene)}.to_pipeline({options})", {"Gene": Gene}) for gene in genes
+        ]
+        if not self._member_genes:
+            return codes[0]
+        members = [(f"member{i + 1}", code) for i, code in enumerate(codes)]
+        return type(ensemble := self._pipeline[-1])(**ensemble.get_params() | {"members": members})
+
+    def _own_learners(self) -> set[str]:
+        """It goes by their source, because clone and pickle copy the built-in learners too."""
+
+        def source(learner: Learner) -> str:
+            usual = {name: kind.default for name, kind in learner.parameters.items()}
+            return describe([learner.build(usual, outputs=int(self._task == REGRESSION), seed=0)])
+
+        given = (self.learners or {}).items()
+        return {n for n, one in given if n not in LEARNERS or source(one) != source(LEARNERS[n])}
 
     def _describe(self, run: Evolution, n_folds: int) -> None:
         records = list(run.records.values())
@@ -152,16 +198,20 @@ class GeneSearch(Search):
         self.hall_of_fame_ = [self.best_gene_]
         self.hall_of_fame_ += [one.gene for one in run.hall_of_fame if one.gene != self.best_gene_]
         self.logbook_ = run.logbook
-        self.n_failed_ = sum(bool(record.outcome.error) for record in records)
+        self.n_failed_ = sum(record.outcome.has_failed for record in records)
         self.stop_reason_ = run.stop_reason
 
 
-class FSPLSearch(Classifies, GeneSearch):
-    """Evolve a pipeline of filters and classifiers for one table. It needs no TPOT.
+class FSPLSearch(SearchClassifier, GeneSearch):
+    """Evolve pipelines of filters and classifiers, and ensemble them. It needs no TPOT.
 
     Parameters
     ----------
+    ensemble : bool, default=True
+        Predict by a weighted ensemble of the learners that were scored. With False, predict by
+        the best gene alone, which is smaller and usually reads fewer features.
     population_size : int, default=50
+        The genes in a generation.
     generations : int, default=20
         Generations after the first population.
     patience : int or None, default=5
@@ -173,10 +223,12 @@ class FSPLSearch(Classifies, GeneSearch):
     scoring : str or callable, optional
         By default, accuracy. A callable gets a stand-in that holds the gene's predictions.
     cv : int, splitter or list of folds, default=5
+        The folds on which every gene is scored.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
-        plain forest. With False every gene starts at random, as in the paper.
+        portfolio of complementary genes. With False every gene starts at random, as in the paper.
     selection : {"tournament", "proportional"}, default="tournament"
+        How parents are drawn.
     elite_share : float, default=0.1
         The share of a generation that passes on unchanged.
     crossover_rate, mutation_rate : float, default=0.5
@@ -189,31 +241,39 @@ class FSPLSearch(Classifies, GeneSearch):
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, optional
-        It does not change the result, unless a time limit fires.
+        The number of processes. It does not change the result, unless a time limit fires.
     random_state : int, RandomState or None, default=0
+        Seeds the folds, the evolution and the learners.
     verbose : int, default=0
         Above zero, show progress on standard error.
 
     Attributes
     ----------
+    ensemble_ : EnsembleClassifier or None
+        What ``predict`` uses; ``ensemble_.to_frame()`` lists its members and weights. None with
+        ``ensemble=False``, or if no gene was scored.
     best_gene_ : Gene
+        The gene with the highest score.
     best_estimator_ : Pipeline
         That gene, refitted on all rows. It takes the raw table.
     best_score_ : float
         Its score on the folds that chose it, and so an overestimate.
     selected_columns_ : list of str
-        The columns that pass its filters; ``support_`` is their mask.
+        The features that ``predict`` reads; ``support_`` is their mask.
     cv_results_ : dict of arrays
         An entry for each gene that did something new, ready for ``DataFrame``.
     best_index_ : int
+        The best gene's position in ``cv_results_``.
     hall_of_fame_ : list of Gene
         The ten best, best first.
     logbook_ : deap.tools.Logbook
-        A line a generation.
+        One line per generation.
     n_failed_ : int
         Genes that failed or ran too long; ``cv_results_["error"]`` says why.
     stop_reason_ : {"generations", "patience", "time", "interrupted"}
+        Why the search ended.
     recommendation_ : Recommendation or None
+        The meta-model's shortlist.
 
     Examples
     --------
@@ -227,10 +287,78 @@ class FSPLSearch(Classifies, GeneSearch):
     _regressor = "FSPLSearchRegressor"
 
 
-class FSPLSearchRegressor(Regresses, GeneSearch):
-    """``FSPLSearch`` for a target of numbers, with its parameters and attributes.
+class FSPLSearchRegressor(SearchRegressor, GeneSearch):
+    """Evolve pipelines of filters and regressors, and ensemble them. It needs no TPOT.
 
-    The default ``scoring`` is R², and a gene's vote is a mean.
+    Parameters
+    ----------
+    ensemble : bool, default=True
+        Predict by a weighted ensemble of the learners that were scored. With False, predict by
+        the best gene alone, which is smaller and usually reads fewer features.
+    population_size : int, default=50
+        The genes in a generation.
+    generations : int, default=20
+        Generations after the first population.
+    patience : int or None, default=5
+        Stop when the mean fitness has not improved for this many generations.
+    max_time_mins : float, optional
+        Covers all of ``fit``, the last refit included.
+    max_eval_time_mins : float or None, default=5
+        The limit for one learner on all folds. A gene with a slower one scores worst.
+    scoring : str or callable, optional
+        By default, R². A callable gets a stand-in that holds the gene's predictions.
+    cv : int, splitter or list of folds, default=5
+        The folds on which every gene is scored.
+    use_recommendation : bool, default=True
+        Start half of the first population, at most, from the meta-model's shortlist and from a
+        portfolio of complementary genes. With False every gene starts at random, as in the paper.
+    selection : {"tournament", "proportional"}, default="tournament"
+        How parents are drawn.
+    elite_share : float, default=0.1
+        The share of a generation that passes on unchanged.
+    crossover_rate, mutation_rate : float, default=0.5
+        A child that would repeat an earlier gene is mutated in any case, unless the rate is 0.
+    learners : dict of str to Learner, optional
+        Replaces ``LEARNERS``. To add one: ``{**LEARNERS, "name": Learner(...)}``.
+    checkpoint : path, optional
+        Scores are saved here as they come. A later ``fit`` with the same data, ``cv``,
+        ``scoring`` and integer ``random_state`` resumes from them, to the same result.
+    model : MetaModel or path, optional
+        Your own, instead of the shipped one.
+    n_jobs : int, optional
+        The number of processes. It does not change the result, unless a time limit fires.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds, the evolution and the learners.
+    verbose : int, default=0
+        Above zero, show progress on standard error.
+
+    Attributes
+    ----------
+    ensemble_ : EnsembleRegressor or None
+        What ``predict`` uses; ``ensemble_.to_frame()`` lists its members and weights. None with
+        ``ensemble=False``, or if no gene was scored.
+    best_gene_ : Gene
+        The gene with the highest score.
+    best_estimator_ : Pipeline
+        That gene, refitted on all rows. It takes the raw table.
+    best_score_ : float
+        Its score on the folds that chose it, and so an overestimate.
+    selected_columns_ : list of str
+        The features that ``predict`` reads; ``support_`` is their mask.
+    cv_results_ : dict of arrays
+        An entry for each gene that did something new, ready for ``DataFrame``.
+    best_index_ : int
+        The best gene's position in ``cv_results_``.
+    hall_of_fame_ : list of Gene
+        The ten best, best first.
+    logbook_ : deap.tools.Logbook
+        One line per generation.
+    n_failed_ : int
+        Genes that failed or ran too long; ``cv_results_["error"]`` says why.
+    stop_reason_ : {"generations", "patience", "time", "interrupted"}
+        Why the search ended.
+    recommendation_ : Recommendation or None
+        The meta-model's shortlist.
 
     Examples
     --------
@@ -240,37 +368,6 @@ class FSPLSearchRegressor(Regresses, GeneSearch):
     >>> search.score(X[1::2], y[1::2]) > 0.3
     True
     """
-
-
-def starting_genes(specs: Sequence[PipelineSpec], space: GeneSpace, n_columns: int) -> list[Gene]:
-    """The shortlist as genes. A plain forest and votes of all-rounders follow its first."""
-
-    def learner(spec: PipelineSpec, name: str) -> Part:
-        usual = space.default_learner(name).values
-        own = {"strength": spec.strength} if name == spec.embedded else {}
-        own |= {"features": 0.3} if task == REGRESSION else {}
-        declared = space.choices["learners"][name]
-        return Part.of(name, **usual | {k: v for k, v in own.items() if v in declared.get(k, ())})
-
-    def gene(spec: PipelineSpec, names: Sequence[str]) -> Gene | None:
-        learners = tuple(learner(spec, name) for name in names if name in space.learners)
-        share = spec.keep if isinstance(spec.keep, float) else spec.keep / n_columns
-        simple = Gene.simple(
-            spec.filter if spec.filter != "none" else "fisher", min(share, 1.0), ""
-        )
-        vote = Part.of("soft", size=len(learners))
-        return replace(simple, learners=learners, vote=vote) if learners else None
-
-    task, everything = specs[0].task, PipelineSpec("fisher", keep=1.0)
-    first, *others = (gene(spec, [spec.embedded]) for spec in specs)
-    genes = [
-        first,
-        gene(everything, ["random_forest"]),
-        gene(specs[0], _ALL_ROUNDERS[task]),
-        gene(everything, _ALL_ROUNDERS[task]),
-        *others,
-    ]
-    return list(dict.fromkeys(filter(None, genes)))
 
 
 def _cv_results(records: list[Record], n_folds: int) -> dict[str, Any]:

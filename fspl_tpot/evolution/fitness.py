@@ -1,17 +1,18 @@
 """Scoring genes on shared folds, without doing anything twice.
 
 Encoding, scaling and filter scores are computed once a fold. A learner is fitted once for each set
-of columns, and an ensemble is scored from its members' stored predictions.
+of columns, and a vote is scored from its members' stored predictions.
 """
 
 import hashlib
+import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 
 from fspl_tpot.data.containers import Matrix
@@ -22,13 +23,22 @@ from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.evolution.adapters import combine
-from fspl_tpot.evolution.checkpoint import Checkpoint, Outcome
+from fspl_tpot.evolution.calibration import calibrated_loss
+from fspl_tpot.evolution.checkpoint import (
+    DROPPED,
+    Checkpoint,
+    Outcome,
+    content_digest,
+    scorer_digest,
+)
+from fspl_tpot.evolution.ensemble_selection import CandidatePool, leaders
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.learners import Learner
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.failures import OutOfTime, describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import set_everywhere
+from fspl_tpot.runtime.processes import Result
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.predictions import predict_outputs
@@ -36,24 +46,36 @@ from fspl_tpot.selection.filters import score_table
 from fspl_tpot.selection.merged_selector import merge_filters
 
 _MAX_STORED_BYTES = 200e6
+#: A learner is dropped if its first fold's loss, less two standard errors, is above this multiple
+#: of the lowest so far.
+_DROP_ABOVE = 1.1
+#: A learner on one set of features: a digest of each fold's mask, and the learner.
+_Unit = tuple[str, Part]
 
 
 class _Split(NamedTuple):
     train: Matrix
     test: Matrix
     target: Target
+    test_target: Target
 
 
 class _Predictions(NamedTuple):
-    """One learner's outputs on each fold's test rows."""
+    """One learner's outputs on each fold's test rows, or on the first fold's if it was dropped."""
 
     outputs: list[np.ndarray]
+    #: The loss on the first fold, and its standard error.
+    first_fold: tuple[float, float]
     seconds: float
     error: str = ""
 
 
 class Evaluator:
-    """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``."""
+    """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
+
+    A ``pool`` is offered every member of a gene, and gives each gene a loss. With ``drops_poor``,
+    a gene gets no score if a member is clearly poor on the first fold.
+    """
 
     def __init__(
         self,
@@ -66,7 +88,11 @@ class Evaluator:
         deadline: Deadline | None = None,
         n_jobs: int | None = None,
         checkpoint: PathLike | None = None,
+        pool: CandidatePool | None = None,
+        drops_poor: bool = False,
     ) -> None:
+        start = time.monotonic()
+        self.pool, self._drops_poor, self._lowest_loss = pool, drops_poor, math.inf
         self.folds, self.score, self.seed = folds, score, seed
         self.deadline = deadline or Deadline()
         self.deadline.reserve_refit(len(folds))
@@ -82,26 +108,29 @@ class Evaluator:
                 self._filters.append((scores, table.usable, table.source))
                 held_out = table.encoding.apply(data.features.take(test))
                 scaled = scaler.fit_transform(table.filled), scaler.transform(held_out.filled)
-                splits.append(_Split(*scaled, target.take(train)))
+                splits.append(_Split(*scaled, target.take(train), target.take(test)))
                 if checkpoint is not None:
-                    digest.update(_content(table.values, held_out.values, y[train], y[test]))
+                    digest.update(content_digest(table.values, held_out.values, y[train], y[test]))
                     if target.weights is not None:
-                        digest.update(_content(target.weights[train], target.weights[test]))
+                        digest.update(content_digest(target.weights[train], target.weights[test]))
             if checkpoint is not None:
-                # A function has no lasting identity, so what it makes of fixed outputs stands in.
-                rows, width = folds[0][1], target.n_outputs
-                probe = np.cos(np.arange(len(rows) * width) ** 2).reshape(-1, width) + 1.1
-                digest.update(f"{score(probe / probe.sum(axis=1)[:, None], rows):.6g}".encode())
+                digest.update(scorer_digest(score, folds[0][1], target.n_outputs))
         self.checkpoint = Checkpoint(checkpoint, digest.hexdigest())
-        self._predictions: dict[tuple[str, Part], _Predictions] = {}
+        self._predictions: dict[_Unit, _Predictions] = {}
+        self._to_restore: set[str] = set()
         self._columns: dict[tuple[Any, ...], str] = {}
-        fit = partial(_fit_and_predict, splits, learners, self.n_outputs, seed)
+        fit = partial(_fit_and_predict, splits, learners, self.n_outputs, seed, pool is not None)
+        #: The seconds that encoding and filtering took on all folds. A refit has to repeat them.
+        self.setup_seconds = time.monotonic() - start
         self._runner = TaskRunner(fit, n_jobs, self.deadline)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Hold the checkpoint and the workers for the block."""
         with self._runner, self.checkpoint.opened():
+            # A checkpoint holds no predictions, so those of the best members are made again.
+            stored = {} if self.pool is None else self.checkpoint.member_losses()
+            self._to_restore = set(leaders(stored))
             yield
 
     def key(self, gene: Gene) -> str:
@@ -112,23 +141,72 @@ class Evaluator:
         return f"{self._columns_key(gene)} {'hard' if gene.is_hard else 'soft'} {members}"
 
     def outcomes(self, genes: Sequence[Gene]) -> Iterator[Outcome]:
-        """Each gene's outcome, in order, as soon as it is known."""
-        known = self.checkpoint.outcomes
-        new = [gene for gene in genes if self.key(gene) not in known]
+        """Each gene's outcome, in order, as soon as it is known.
+
+        The bar for dropping comes from earlier calls alone, so ``n_jobs`` cannot change it.
+        """
+        known, started = self.checkpoint.outcomes, []
+        bar = _DROP_ABOVE * self._lowest_loss if self._drops_poor else math.inf
         self._forget_all_but({unit for gene in genes for unit in self._units(gene)})
-        tasks = {u: g for g in new for u in self._units(g) if u not in self._predictions}
-        units = list(tasks)
-        results = self._runner.run((unit[1], self._masks(gene)) for unit, gene in tasks.items())
+
+        def needed(gene: Gene) -> Iterator[_Unit]:
+            """The units without predictions, as far as the first that rules the gene out."""
+            is_new = self.key(gene) not in known
+            for unit in self._units(gene):
+                if unit not in self._predictions and (is_new or _name(unit) in self._to_restore):
+                    yield unit
+                if is_new and unit in self._predictions and self._fault(unit, bar):
+                    return
+
+        def tasks() -> Iterator[tuple[Part, list[np.ndarray], float]]:
+            for gene in genes:
+                for unit in needed(gene):
+                    if unit not in started:
+                        started.append(unit)
+                        is_exempt = _name(unit) in self._to_restore
+                        yield unit[1], self._masks(gene), math.inf if is_exempt else bar
+
+        results = self._runner.run(tasks())
         for gene in genes:
+            for unit in needed(gene):
+                while unit not in self._predictions:
+                    self._store(next(results), started)
             if (key := self.key(gene)) not in known:
-                while any(unit not in self._predictions for unit in self._units(gene)):
-                    position, outputs, error, seconds = next(results)
-                    if isinstance(error, OutOfTime):  # That is not the learner's fault.
-                        raise error
-                    cause = f"{units[position][1]}: {describe_error(error)}" if error else ""
-                    self._predictions[units[position]] = _Predictions(outputs or [], seconds, cause)
-                self.checkpoint.add(key, self._outcome(gene))
+                self.checkpoint.add(key, self._outcome(gene, bar))
+            elif known[key].scores:
+                self._offer_members(gene)
+            if (loss := known[key].first_fold_loss) is not None:
+                self._lowest_loss = min(self._lowest_loss, loss)
             yield known[key]
+        for result in results:  # Members of dropped genes that had already started.
+            self._store(result, started)
+
+    def _store(self, result: Result, units: list[_Unit]) -> None:
+        if isinstance(result.error, OutOfTime):  # That is not the learner's fault.
+            raise result.error
+        unit, (outputs, first_fold) = units[result.position], result.value or ([], (0.0, 0.0))
+        cause = f"{unit[1]}: {describe_error(result.error)}" if result.error else ""
+        self._predictions[unit] = _Predictions(outputs, first_fold, result.seconds, cause)
+
+    def _fault(self, unit: _Unit, bar: float) -> str:
+        stored = self._predictions[unit]
+        if not stored.error and _is_poor(stored.first_fold, bar):
+            return f"{DROPPED}: {unit[1]} was far behind on the first fold"
+        return stored.error
+
+    def _offer_members(self, gene: Gene) -> dict[str, float]:
+        return {
+            _name(unit): self.pool.offer(
+                _name(unit),
+                gene._with_only(unit[1]),
+                stored.outputs,
+                stored.seconds + self.setup_seconds / 2,  # Some members share a selection.
+            )
+            for unit in self._units(gene)
+            if self.pool is not None
+            and (stored := self._predictions.get(unit))
+            and len(stored.outputs) == len(self.folds)
+        }
 
     def _masks(self, gene: Gene) -> list[np.ndarray]:
         return [
@@ -143,35 +221,45 @@ class Evaluator:
             self._columns[selection] = hashlib.sha256(masks.tobytes()).hexdigest()[:16]
         return self._columns[selection]
 
-    def _units(self, gene: Gene) -> list[tuple[str, Part]]:
+    def _units(self, gene: Gene) -> list[_Unit]:
         return [(self._columns_key(gene), part) for part in gene.members]
 
-    def _forget_all_but(self, needed: set[tuple[str, Part]]) -> None:
+    def _forget_all_but(self, needed: set[_Unit]) -> None:
         size = sum(o.nbytes for stored in self._predictions.values() for o in stored.outputs)
         if size > _MAX_STORED_BYTES:
             self._predictions = {u: p for u, p in self._predictions.items() if u in needed}
 
-    def _outcome(self, gene: Gene) -> Outcome:
-        members = [self._predictions[unit] for unit in self._units(gene)]
-        seconds = sum(member.seconds for member in members)
-        if error := next((member.error for member in members if member.error), ""):
-            return Outcome((), seconds, error)
-        scores = []
+    def _outcome(self, gene: Gene, bar: float) -> Outcome:
+        members, seconds = [], 0.0
+        for unit in self._units(gene):
+            members.append(self._predictions[unit])
+            seconds += members[-1].seconds
+            if fault := self._fault(unit, bar):
+                return Outcome((), seconds, fault)
+        hard = gene.is_hard and not self.n_outputs
+        by_fold = zip(*(member.outputs for member in members), strict=True)
+        outputs = [combine(list(fold), gene.weights, hard=hard) for fold in by_fold]
         try:
             with inner_fits():
-                for i, (_, test) in enumerate(self.folds):
-                    outputs = [member.outputs[i] for member in members]
-                    scores.append(
-                        self.score(combine(outputs, gene.weights, hard=self._hard(gene)), test)
-                    )
+                scores = tuple(map(self.score, outputs, (test for _, test in self.folds)))
         except Exception as failure:
             return Outcome((), seconds, f"scoring: {describe_error(failure)}")
         if not np.isfinite(scores).all():
-            return Outcome((), seconds, f"scoring: the folds gave {scores}")
-        return Outcome(tuple(scores), seconds)
+            return Outcome((), seconds, f"scoring: the folds gave {list(scores)}")
+        if self.pool is None:
+            return Outcome(scores, seconds)
+        first = min(member.first_fold[0] for member in members)
+        return Outcome(
+            scores, seconds, "", self.pool.loss(outputs), self._offer_members(gene), first
+        )
 
-    def _hard(self, gene: Gene) -> bool:
-        return gene.is_hard and not self.n_outputs
+
+def _name(unit: _Unit) -> str:
+    return f"{unit[0]} -> {unit[1]}"
+
+
+def _is_poor(first_fold: tuple[float, float], bar: float) -> bool:
+    return first_fold[0] - 2 * first_fold[1] > bar
 
 
 def _fit_and_predict(
@@ -179,25 +267,21 @@ def _fit_and_predict(
     learners: Mapping[str, Learner],
     n_outputs: int,
     seed: int,
-    task: tuple[Part, list[np.ndarray]],
-) -> list[np.ndarray]:
-    """A learner's outputs on each fold's test rows, from the features of that fold's mask."""
-    part, masks = task
+    has_loss: bool,
+    task: tuple[Part, list[np.ndarray], float],
+) -> tuple[list[np.ndarray], tuple[float, float]]:
+    """A learner's outputs on each fold's test rows, and its loss on the first fold."""
+    part, masks, bar = task
     model = learners[part.name].build(part.values, outputs=n_outputs, seed=seed)
     set_everywhere(model, "n_jobs", 1)
-    outputs = []
-    for (train, test, target), mask in zip(splits, masks, strict=True):
+    outputs, first_fold = [], (0.0, 0.0)
+    for (train, test, target, test_target), mask in zip(splits, masks, strict=True):
         fitted = fit_weighted(clone(model), train[:, mask], target.values, target)
         outputs.append(predict_outputs(fitted, test[:, mask], target))
-    if not all(np.isfinite(output).all() for output in outputs):
-        raise ValueError("its predictions are not finite")
-    return outputs
-
-
-def _content(*matrices: Matrix) -> bytes:
-    digest = hashlib.sha256()
-    for matrix in matrices:
-        for part in (matrix.data, matrix.indices) if sparse.issparse(matrix) else (matrix,):
-            # Single precision, so that another platform's last digit does not void a checkpoint.
-            digest.update(np.nan_to_num(part.astype("<f4")).tobytes())
-    return digest.digest()
+        if not np.isfinite(outputs[-1]).all():
+            raise ValueError("its predictions are not finite")
+        if has_loss and len(outputs) == 1:
+            first_fold = calibrated_loss(outputs[0], test_target)
+            if _is_poor(first_fold, bar):
+                break
+    return outputs, first_fold

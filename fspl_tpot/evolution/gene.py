@@ -43,6 +43,17 @@ class Gene:
     An ensemble's ``size`` says how many of the slot before it take part, from the first on. The
     others are carried along, and a mutation or a crossover can bring them into play.
 
+    Parameters
+    ----------
+    filters : tuple of Part
+        Up to five filters, each with its ``keep``. A part has a ``name`` and ``values``.
+    merge : Part
+        How the filters' selections are merged, and its ``size``.
+    learners : tuple of Part
+        Up to five learners, each with its hyperparameters.
+    vote : Part
+        "hard", "soft" or "weighted", and its ``size``.
+
     Examples
     --------
     >>> gene = Gene.simple("su", 0.5, "svc", strength=1.0)
@@ -59,7 +70,29 @@ class Gene:
 
     @classmethod
     def simple(cls, filter: str, keep: float, learner: str, **values: Any) -> "Gene":
-        """One filter and one learner, with the learner's hyperparameters."""
+        """Make a gene of one filter and one learner.
+
+        Parameters
+        ----------
+        filter : str
+            The name of a filter.
+        keep : float
+            The share of the features that passes it.
+        learner : str
+            A key of ``LEARNERS``.
+        **values : dict
+            The learner's hyperparameters.
+
+        Returns
+        -------
+        Gene
+            The gene.
+
+        Examples
+        --------
+        >>> print(Gene.simple("su", 0.5, "linear", C=0.1))
+        su(keep=0.5) -> linear(C=0.1)
+        """
         return cls(
             (Part.of(filter, keep=keep),),
             Part.of("vote", size=1),
@@ -101,7 +134,19 @@ class Gene:
         return f"{filters} -> {learners}"
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data that ``from_dict`` turns back into an equal gene."""
+        """Write the gene as plain data.
+
+        Returns
+        -------
+        dict
+            The format's version and the four slots.
+
+        Examples
+        --------
+        >>> gene = Gene.simple("su", 0.5, "svc", strength=1.0)
+        >>> gene.to_dict()["filters"]
+        [['su', {'keep': 0.5}]]
+        """
         return {
             "version": FORMAT_VERSION,
             "filters": [[part.name, part.values] for part in self.filters],
@@ -112,7 +157,24 @@ class Gene:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Gene":
-        """The inverse of ``to_dict``."""
+        """Read a gene from plain data.
+
+        Parameters
+        ----------
+        data : dict
+            What ``to_dict`` returned.
+
+        Returns
+        -------
+        Gene
+            An equal gene.
+
+        Examples
+        --------
+        >>> gene = Gene.simple("su", 0.5, "svc", strength=1.0)
+        >>> Gene.from_dict(gene.to_dict()) == gene
+        True
+        """
         if data["version"] > FORMAT_VERSION:
             raise ValueError(f"This gene is in format {data['version']}. Upgrade fspl-tpot.")
         return cls(
@@ -123,12 +185,41 @@ class Gene:
         )
 
     def to_json(self) -> str:
-        """``to_dict`` as text."""
+        """Write the gene as JSON.
+
+        Returns
+        -------
+        str
+            The text of ``to_dict``.
+
+        Examples
+        --------
+        >>> gene = Gene.simple("su", 0.5, "svc", strength=1.0)
+        >>> gene.to_json()[:14]
+        '{"version": 1,'
+        """
         return json.dumps(self.to_dict())
 
     @classmethod
     def from_json(cls, text: str) -> "Gene":
-        """The inverse of ``to_json``."""
+        """Read a gene from JSON.
+
+        Parameters
+        ----------
+        text : str
+            What ``to_json`` returned.
+
+        Returns
+        -------
+        Gene
+            An equal gene.
+
+        Examples
+        --------
+        >>> gene = Gene.simple("su", 0.5, "svc", strength=1.0)
+        >>> Gene.from_json(gene.to_json()) == gene
+        True
+        """
         return cls.from_dict(json.loads(text))
 
     def to_pipeline(
@@ -138,7 +229,7 @@ class Gene:
         learners: Mapping[str, Learner] = LEARNERS,
         random_state: int = 0,
     ) -> Pipeline:
-        """An unfitted scikit-learn pipeline that takes the raw table.
+        """Build an unfitted scikit-learn pipeline that takes the raw table.
 
         Parameters
         ----------
@@ -147,6 +238,17 @@ class Gene:
         learners : dict of str to Learner
             Needed if the gene names a learner of your own.
         random_state : int, default=0
+            Seeds the learners.
+
+        Returns
+        -------
+        Pipeline
+            The steps "select", "scale" and "model".
+
+        Examples
+        --------
+        >>> Gene.simple("su", 0.5, "svc", strength=2.0).to_pipeline()["model"]
+        EmbeddedClassifier(strength=2.0)
         """
         if unknown := [part.name for part in self.members if part.name not in learners]:
             raise ValueError(f"The gene names the learners {unknown}. Pass them in learners=.")
@@ -162,10 +264,21 @@ class Gene:
         return Pipeline([("select", selector), ("scale", Standardizer()), ("model", model)])
 
     def to_tpot_pipeline(self, *, outputs: int = 0, random_state: int = 0) -> Pipeline:
-        """The gene as two operators with plain parameters, for a table of numbers.
+        """Write the gene as two operators with plain parameters, for a table of numbers.
 
-        It predicts the same as ``to_pipeline``. Its learners must be built-in ones, and
-        ``outputs`` is 0 for a classifier or 1 for a regressor.
+        It predicts the same as ``to_pipeline``. Its learners must be built-in ones.
+
+        Parameters
+        ----------
+        outputs : {0, 1}, default=0
+            Zero for a classifier, and one for a regressor.
+        random_state : int, default=0
+            Seeds the learners.
+
+        Returns
+        -------
+        Pipeline
+            A ``MergedFilterSelector``, then a ``VotingLearner`` or an ``AveragingLearner``.
 
         Examples
         --------
@@ -184,6 +297,12 @@ class Gene:
         model = AveragingLearner(names) if outputs else VotingLearner(names, vote=vote)
         model.set_params(random_state=random_state)
         return Pipeline([("select", self._selector(outputs)), ("model", model)])
+
+    def _with_only(self, learner: Part) -> "Gene":
+        """The same selection and one learner, without the parts that are not in play."""
+        filters = self.filters[: len(self.voters)]
+        merge = self.merge if filters[1:] else Part.of("vote", size=1)
+        return Gene(filters, merge, (learner,), Part.of("soft", size=1))
 
     def _selector(self, outputs: int) -> MergedFilterSelector:
         filters = "+".join(f"{name}:{keep}" for name, keep in self.voters)

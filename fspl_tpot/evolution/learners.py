@@ -18,13 +18,17 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import get_tags
 
 from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
+from fspl_tpot.evolution.boosting import LightGBMClassifier, LightGBMRegressor
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
+from fspl_tpot.evolution.rank_scaling import RankScaler
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 
@@ -42,12 +46,15 @@ class Learner:
         An estimator class, or any function from the hyperparameters to an unfitted estimator.
         It is fitted on standardised features. A form that is None cannot be used for its task.
     parameters : dict of str to Range or Choice
+        The hyperparameters that evolve.
 
     Examples
     --------
     >>> from sklearn.naive_bayes import GaussianNB
     >>> smoothing = Range(1e-9, 1.0, default=1e-9, scale="log")
     >>> learner = Learner(GaussianNB, parameters={"var_smoothing": smoothing})
+    >>> list(learner.parameters)
+    ['var_smoothing']
     """
 
     classifier: Callable[..., BaseEstimator] | None
@@ -55,7 +62,27 @@ class Learner:
     parameters: Parameters = field(default_factory=dict, kw_only=True)
 
     def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
-        """A seeded classifier with probabilities or, for ``outputs`` above zero, a regressor."""
+        """Make an unfitted estimator.
+
+        Parameters
+        ----------
+        values : dict
+            A value for each hyperparameter.
+        outputs : int
+            Zero for a classifier; for a regressor, the number of targets.
+        seed : int
+            Given to every ``random_state`` in the estimator.
+
+        Returns
+        -------
+        estimator
+            A classifier with ``predict_proba``, or a regressor.
+
+        Examples
+        --------
+        >>> LEARNERS["linear"].build({"C": 0.5}, outputs=1, seed=0)
+        Ridge(alpha=2.0, random_state=0)
+        """
         make = self.regressor if outputs else self.classifier
         if make is None:
             form = "regressor" if outputs else "classifier"
@@ -118,6 +145,17 @@ def _boosted_regressor(learning_rate: float, depth: int) -> BaseEstimator:
     )
 
 
+def _on_ranks(make: Callable[..., BaseEstimator], **values: Any) -> BaseEstimator:
+    return make_pipeline(RankScaler(), make(**values))
+
+
+def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
+    network = kind(hidden_layer_sizes=(width,), alpha=alpha, solver="lbfgs", max_iter=60)
+    if kind is MLPRegressor:
+        return TransformedTargetRegressor(network, transformer=StandardScaler())
+    return network
+
+
 _FOREST: Parameters = {
     "features": Choice(("sqrt", "log2", 0.3)),
     "leaf": Range(1, 10, default=1, scale="log", type=int),
@@ -163,4 +201,31 @@ LEARNERS = {
             "weights": Choice(("distance", "uniform")),
         },
     ),
+    "lightgbm": Learner(
+        LightGBMClassifier,
+        LightGBMRegressor,
+        parameters={
+            "learning_rate": Range(0.03, 0.3, default=0.1, scale="log"),
+            "leaves": Range(2, 64, default=16, scale="log", type=int),
+            "features": Range(0.1, 1.0, default=0.5),
+            "extra_trees": Choice((False, True)),
+        },
+    ),
+    "network": Learner(
+        partial(_network, MLPClassifier),
+        partial(_network, MLPRegressor),
+        parameters={
+            "alpha": Range(0.01, 30.0, default=3.0, scale="log"),
+            "width": Range(8, 128, default=32, scale="log", type=int),
+        },
+    ),
+}
+LEARNERS |= {
+    f"rank_{name}": Learner(
+        partial(_on_ranks, learner.classifier),
+        partial(_on_ranks, learner.regressor),
+        parameters=learner.parameters,
+    )
+    for name, learner in LEARNERS.items()
+    if name in ("linear", "kernel_svc") and learner.classifier and learner.regressor
 }

@@ -5,12 +5,11 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from deap import base, tools
-from sklearn.utils import check_scalar
 
 from fspl_tpot.evolution import operators
 from fspl_tpot.evolution.checkpoint import Outcome
@@ -18,8 +17,8 @@ from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.evolution.operators import SELECTIONS, Individual
 from fspl_tpot.evolution.space import GeneSpace
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.failures import OutOfTime
-from fspl_tpot.runtime.parameters import check, one_of
 
 _HALL_SIZE = 10
 _TRIES_FOR_NOVELTY = 10
@@ -37,14 +36,16 @@ class Settings:
     crossover_rate: float = 0.5
     mutation_rate: float = 0.5
 
+    _parameter_rules: ClassVar = {
+        "population_size": rules.integer(2),
+        "generations": rules.integer(0),
+        "patience": rules.integer(1) | rules.NONE,
+        "selection": rules.one_of(SELECTIONS),
+        **dict.fromkeys(("elite_share", "crossover_rate", "mutation_rate"), rules.FRACTION),
+    }
+
     def __post_init__(self) -> None:
-        check_scalar(self.population_size, "population_size", Integral, min_val=2)
-        check_scalar(self.generations, "generations", Integral, min_val=0)
-        if self.patience is not None:
-            check_scalar(self.patience, "patience", Integral, min_val=1)
-        for name in ("elite_share", "crossover_rate", "mutation_rate"):
-            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1)
-        check("selection", self.selection, one_of(SELECTIONS))
+        rules.check_estimator_params(self)
 
 
 class Record(NamedTuple):
@@ -64,7 +65,10 @@ class Evolution:
         space: GeneSpace,
         settings: Settings,
         report: Callable[..., None] = lambda *_: None,
+        *,
+        reserves_ensemble: bool = False,
     ) -> None:
+        self.reserves_ensemble = reserves_ensemble
         self.evaluator, self.space, self.settings, self.report = evaluator, space, settings, report
         self.rng = random.Random(evaluator.seed)
         self.toolbox = base.Toolbox()
@@ -80,7 +84,7 @@ class Evolution:
         self.logbook.header = ["gen", "nevals", "failed", *self.statistics.fields]
         self.hall_of_fame = tools.HallOfFame(_HALL_SIZE, similar=lambda a, b: a.gene == b.gene)
         self.records: dict[str, Record] = {}
-        #: The first gene with the highest score.
+        #: The gene with the highest score and, among equals, the lowest loss.
         self.best: Record | None = None
         #: "generations", "patience", "time" or "interrupted".
         self.stop_reason = "generations"
@@ -93,7 +97,7 @@ class Evolution:
         try:
             with self.evaluator.opened():
                 for generation in range(self.settings.generations + 1):
-                    population = self._score(genes, generation)
+                    population = self._score(genes, generation, 0 if generation else len(seeds))
                     if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
                         self.stop_reason = "patience"
                         break
@@ -110,20 +114,20 @@ class Evolution:
             raise ValueError(f"All {len(self.records)} genes failed. The first cause: {cause}")
         return self
 
-    def _score(self, genes: list[Gene], generation: int) -> list[Individual]:
+    def _score(self, genes: list[Gene], generation: int, n_seeds: int) -> list[Individual]:
+        """The seeds are scored first, so that they set the bar for the others."""
         deadline, population, before = self.evaluator.deadline, [], len(self.records)
         planned = self.settings.population_size * (self.settings.generations + 1)
         deadline.check()
+        batches = filter(None, (genes[:n_seeds], genes[n_seeds:]))
+        outcomes = chain.from_iterable(map(self.evaluator.outcomes, batches))
         try:
-            for gene, outcome in zip(genes, self.evaluator.outcomes(genes), strict=True):
-                population.append(Individual(gene, outcome.mean))
+            for gene, outcome in zip(genes, outcomes, strict=True):
+                population.append(Individual(gene, round(outcome.mean, 12), outcome.loss))
                 if (key := self.evaluator.key(gene)) not in self.records:
                     self.records[key] = Record(gene, generation, outcome)
                     if outcome.scores:
-                        self.hall_of_fame.update(population[-1:])
-                    if outcome.mean > (self.best.outcome.mean if self.best else -math.inf):
-                        self.best = self.records[key]
-                        deadline.reserve_refit(len(outcome.scores), outcome.seconds)
+                        self._record_score(population[-1], self.records[key])
                 done = (generation * len(genes) + len(population)) / planned
                 best = f", best {self.best.outcome.mean:.4f}" if self.best else ""
                 note = f"generation {generation}, {len(self.records)} genes{best}"
@@ -133,10 +137,22 @@ class Evolution:
                 self.logbook.record(
                     gen=generation,
                     nevals=len(self.records) - before,
-                    failed=sum(not math.isfinite(one.score) for one in population),
+                    failed=sum(
+                        self.records[self.evaluator.key(one.gene)].outcome.has_failed
+                        for one in population
+                    ),
                     **self.statistics.compile(population),
                 )
         return population
+
+    def _record_score(self, individual: Individual, record: Record) -> None:
+        if self.best is None or individual.fitness > self.hall_of_fame[0].fitness:
+            self.best = record
+        self.hall_of_fame.update([individual])
+        evaluator = self.evaluator
+        seconds = self.best.outcome.seconds + evaluator.setup_seconds
+        members = evaluator.pool.cv_seconds if evaluator.pool and self.reserves_ensemble else 0.0
+        evaluator.deadline.reserve_refit(len(evaluator.folds), seconds, members)
 
     def _breed(self, population: list[Individual]) -> list[Gene]:
         elite = [one.gene for one in self.toolbox.elite(population)]

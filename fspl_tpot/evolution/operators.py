@@ -22,17 +22,17 @@ _FLAT = 1e-9
 
 
 class Fitness(base.Fitness):
-    """One score, higher being better. A class of our own keeps out of DEAP's global creator."""
+    """A score, then a loss for ties. A class of our own keeps out of DEAP's global creator."""
 
-    weights = (1.0,)
+    weights = (1.0, -1.0)
 
 
 class Individual:
     """A gene and its fitness."""
 
-    def __init__(self, gene: Gene, score: float) -> None:
+    def __init__(self, gene: Gene, score: float, loss: float = 0.0) -> None:
         self.gene = gene
-        self.fitness = Fitness((score,))
+        self.fitness = Fitness((score, loss))
 
     @property
     def score(self) -> float:
@@ -50,7 +50,7 @@ def select_by_tournament(
 ) -> list[Individual]:
     """``k`` times, the best of three that are drawn at random."""
     draws = (rng.choices(population, k=_TOURNAMENT_SIZE) for _ in range(k))
-    return [max(entrants, key=lambda entrant: entrant.score) for entrants in draws]
+    return [max(entrants, key=lambda entrant: entrant.fitness) for entrants in draws]
 
 
 def select_in_proportion(

@@ -14,6 +14,17 @@ NOISE = 0.15
 class Range:
     """Numbers from ``low`` to ``high``, both included.
 
+    Parameters
+    ----------
+    low, high : float
+        The bounds.
+    default : float
+        The value where a gene gives none.
+    scale : {"linear", "log"}, default="linear"
+        The scale on which values are drawn and mutated.
+    type : {float, int}, default=float
+        The type of the values.
+
     Examples
     --------
     >>> 8 in Range(1, 16, default=4, scale="log", type=int)
@@ -38,11 +49,45 @@ class Range:
         return isinstance(value, kinds) and self.low <= value <= self.high
 
     def draw(self, rng: random.Random) -> Any:
-        """A value that is uniform on the range's scale."""
+        """Draw a value that is uniform on the range's scale.
+
+        Parameters
+        ----------
+        rng : random.Random
+            The source of randomness.
+
+        Returns
+        -------
+        float or int
+            The value, with two significant digits.
+
+        Examples
+        --------
+        >>> Range(0, 10, default=1).draw(random.Random(0))
+        8.4
+        """
         return self._from_scale(rng.uniform(self._to_scale(self.low), self._to_scale(self.high)))
 
     def perturb(self, value: Any, rng: random.Random) -> Any:
-        """Add Gaussian noise on the range's scale, and stay in bounds."""
+        """Add Gaussian noise on the range's scale, and stay in bounds.
+
+        Parameters
+        ----------
+        value : float or int
+            The present value.
+        rng : random.Random
+            The source of randomness.
+
+        Returns
+        -------
+        float or int
+            The new value.
+
+        Examples
+        --------
+        >>> Range(0, 10, default=1).perturb(5, random.Random(0))
+        6.4
+        """
         width = self._to_scale(self.high) - self._to_scale(self.low)
         return self._from_scale(rng.gauss(self._to_scale(value), NOISE * width))
 
@@ -57,23 +102,69 @@ class Range:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of a few strings, numbers, booleans or None. The first is the default."""
+    """One of a few strings, numbers, booleans or None. The first is the default.
+
+    Parameters
+    ----------
+    values : tuple
+        The values.
+
+    Examples
+    --------
+    >>> Choice(("distance", "uniform")).default
+    'distance'
+    """
 
     values: tuple[Any, ...]
 
     @property
     def default(self) -> Any:
+        """The first value."""
         return self.values[0]
 
     def __contains__(self, value: Any) -> bool:
         return value in self.values
 
     def draw(self, rng: random.Random) -> Any:
-        """Any of the values."""
+        """Draw any of the values.
+
+        Parameters
+        ----------
+        rng : random.Random
+            The source of randomness.
+
+        Returns
+        -------
+        object
+            The value.
+
+        Examples
+        --------
+        >>> Choice(("a", "b")).draw(random.Random(0))
+        'b'
+        """
         return rng.choice(self.values)
 
     def perturb(self, value: Any, rng: random.Random) -> Any:
-        """Usually the same value, and sometimes a fresh draw."""
+        """Usually keep the value, and sometimes draw a new one.
+
+        Parameters
+        ----------
+        value : object
+            The present value.
+        rng : random.Random
+            The source of randomness.
+
+        Returns
+        -------
+        object
+            The new value.
+
+        Examples
+        --------
+        >>> Choice(("a", "b")).perturb("a", random.Random(0))
+        'a'
+        """
         return self.draw(rng) if rng.random() < 2 * NOISE else value
 
 

@@ -1,24 +1,26 @@
 """A gene's last two slots as one estimator whose parameters are plain strings."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.scaling import Standardizer
-from fspl_tpot.data.target import encode_numbers, encode_target
+from fspl_tpot.data.target import Target, encode_numbers, encode_target
 from fspl_tpot.data.tasks import CLASSIFICATION
+from fspl_tpot.data.weights import fit_weighted, with_weights
 from fspl_tpot.evolution.adapters import MajorityClassifier, MeanRegressor
 from fspl_tpot.evolution.learners import LEARNERS
 from fspl_tpot.evolution.parameters import Choice, Range
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.selection.spec import PipelineSpec
 
 _WEIGHT = Range(0.001, 1000.0, default=1.0)
 
@@ -30,7 +32,7 @@ def vote_among(members: Sequence[BaseEstimator], weights: Sequence[float], *, ha
         return members[0]
     if hard:
         return MajorityClassifier(named)
-    return VotingClassifier(named, voting="soft", weights=list(weights))
+    return MajorityClassifier(named, voting="soft", weights=list(weights))
 
 
 def mean_among(members: Sequence[BaseEstimator], weights: Sequence[float]) -> Any:
@@ -42,17 +44,28 @@ def mean_among(members: Sequence[BaseEstimator], weights: Sequence[float]) -> An
 class _WrittenEnsemble(BaseEstimator):
     learners: str
     random_state: Any
+    selection: str = "none"  # The value for pickles that lack it.
+    _parameter_rules: ClassVar = {
+        "learners": rules.instance(str, 'names joined by "+"'),
+        "selection": rules.instance(str, "the name of a PipelineSpec"),
+        "random_state": rules.RANDOM_STATE,
+    }
 
     def _members(self, outputs: int) -> tuple[list[BaseEstimator], list[float]]:
+        rules.check_estimator_params(self)
         seed, members, weights = draw_seed(self.random_state), [], []
-        for name, values in map(_parse_member, str(self.learners).split("+")):
+        for name, values in map(_parse_member, self.learners.split("+")):
             weights.append(values.pop("weight"))
             members.append(LEARNERS[name].build(values, outputs=outputs, seed=seed))
         return members, weights
 
-    def _fit(self, ensemble: Any, X: Matrix, y: np.ndarray) -> Any:
-        scaler = Standardizer().set_output(transform="default")
-        self.model_ = make_pipeline(scaler, ensemble).fit(X, y)
+    def _fit(self, ensemble: Any, X: Matrix, target: Target) -> Any:
+        steps = [Standardizer()]
+        if self.selection != "none":
+            spec = PipelineSpec.from_name(self.selection, task=target.task)
+            steps.insert(0, spec.to_selector(random_state=self.random_state))
+        steps = [step.set_output(transform="default") for step in steps]
+        self.model_ = fit_weighted(make_pipeline(*steps, ensemble), X, target.values, target)
         return self
 
     def _checked(self, X: Matrix) -> Matrix:
@@ -74,8 +87,18 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
         Names from ``LEARNERS``, joined by "+". Hyperparameters and a weight follow a name, each
         after a colon: ``"linear:C=0.1:weight=2+tree"``.
     vote : {"soft", "hard"}, default="soft"
-        The weighted mean of the members' probabilities, or one whole vote a member.
+        The weighted mean of the members' probabilities, or one whole vote per member.
+    selection : str, default="none"
+        The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
     random_state : int, RandomState or None, default=0
+        Seeds the members.
+
+    Attributes
+    ----------
+    model_ : Pipeline
+        The fitted scaler and vote.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
 
     Examples
     --------
@@ -89,28 +112,85 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
         learners: str = "extra_trees+kernel_svc+linear",
         *,
         vote: str = "soft",
+        selection: str = "none",
         random_state: Any = 0,
     ):
         self.learners = learners
         self.vote = vote
+        self.selection = selection
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Any) -> "VotingLearner":
-        """Standardise, and fit each member."""
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "VotingLearner":
+        """Standardise, and fit each member.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        VotingLearner
+            This classifier, fitted.
+
+        Examples
+        --------
+        >>> model = VotingLearner("tree").fit([[0], [1], [5], [6]], list("aabb"))
+        >>> model.classes_.tolist()
+        ['a', 'b']
+        """
         check("vote", self.vote, one_of("soft", "hard"))
         ensemble = vote_among(*self._members(0), hard=self.vote == "hard")
         X = validate_data(self, X, accept_sparse="csc")
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="AveragingLearner")
-        codes, self.classes_ = target.values, target.classes
-        return self._fit(ensemble, X, codes)
+        self.classes_ = target.classes
+        return self._fit(ensemble, X, with_weights(target, sample_weight))
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
-        """Class probabilities. From some learners they are not calibrated."""
+        """Estimate class probabilities. From some learners they are not calibrated.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            One column per class, in the order of ``classes_``.
+
+        Examples
+        --------
+        >>> model = VotingLearner("tree").fit([[0], [1], [5], [6]], list("aabb"))
+        >>> model.predict_proba([[4]]).tolist()
+        [[0.0, 1.0]]
+        """
         X = self._checked(X)
         return self.model_.predict_proba(X)
 
     def predict(self, X: Matrix) -> np.ndarray:
-        """The most probable class."""
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+
+        Examples
+        --------
+        >>> model = VotingLearner("tree").fit([[0], [1], [5], [6]], list("aabb"))
+        >>> model.predict([[4]]).tolist()
+        ['b']
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -118,24 +198,84 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
 class AveragingLearner(RegressorMixin, _WrittenEnsemble):
     """The weighted mean of built-in learners: ``VotingLearner`` for regression.
 
+    Parameters
+    ----------
+    learners : str, default="extra_trees+kernel_svc+lasso"
+        Names from ``LEARNERS``, joined by "+". Hyperparameters and a weight follow a name, each
+        after a colon: ``"linear:C=0.1:weight=2+tree"``.
+    selection : str, default="none"
+        The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
+    random_state : int, RandomState or None, default=0
+        Seeds the members.
+
+    Attributes
+    ----------
+    model_ : Pipeline
+        The fitted scaler and mean.
+
     Examples
     --------
     >>> AveragingLearner("neighbors:n_neighbors=1").fit([[0], [5]], [1.5, 3.0]).predict([[4]])
     array([3.])
     """
 
-    def __init__(self, learners: str = "extra_trees+kernel_svc+lasso", *, random_state: Any = 0):
+    def __init__(
+        self,
+        learners: str = "extra_trees+kernel_svc+lasso",
+        *,
+        selection: str = "none",
+        random_state: Any = 0,
+    ):
         self.learners = learners
+        self.selection = selection
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Any) -> "AveragingLearner":
-        """Standardise, and fit each member."""
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "AveragingLearner":
+        """Standardise, and fit each member.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+        y : array-like of shape (n_samples,)
+            The numbers to predict.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        AveragingLearner
+            This regressor, fitted.
+
+        Examples
+        --------
+        >>> model = AveragingLearner("neighbors:n_neighbors=1").fit([[0], [5]], [1.5, 3.0])
+        >>> model.n_features_in_
+        1
+        """
         ensemble = mean_among(*self._members(1))
         X = validate_data(self, X, accept_sparse="csc")
-        return self._fit(ensemble, X, encode_numbers(y, X.shape[0]).values)
+        return self._fit(ensemble, X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
 
     def predict(self, X: Matrix) -> np.ndarray:
-        """The predicted numbers."""
+        """Predict numbers.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Numbers without missing values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions.
+
+        Examples
+        --------
+        >>> model = AveragingLearner("neighbors:n_neighbors=1").fit([[0], [5]], [1.5, 3.0])
+        >>> model.predict([[4]]).tolist()
+        [3.0]
+        """
         X = self._checked(X)
         return self.model_.predict(X)
 

@@ -37,7 +37,15 @@ def top1_miss(regrets: np.ndarray) -> np.ndarray:
 #: Each table's loss, from its candidates' true regrets in the predicted order.
 LOSSES = {"regret": leading_regret, "top1": top1_miss}
 #: With a hundred outputs, these take too long to be refitted within one recommendation.
-_TOO_SLOW = ("boosting", "random_forest", "svc")
+_TOO_SLOW = (
+    "boosting",
+    "random_forest",
+    "svc",
+    "lightgbm",
+    "network",
+    "rank_linear",
+    "rank_kernel_svc",
+)
 
 
 def family_folds(training: TrainingData, count: int, seed: int, *, least: int) -> list[Fold]:

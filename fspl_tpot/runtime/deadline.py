@@ -11,6 +11,7 @@ from typing import Any
 from fspl_tpot.runtime.failures import OutOfTime
 
 _SHORTEST_TASK = 0.05
+_ENSEMBLE_SHARE = 0.2
 
 
 class Deadline:
@@ -25,10 +26,18 @@ class Deadline:
     def elapsed(self) -> float:
         return time.monotonic() - self.start
 
-    def reserve_refit(self, n_folds: int, cv_seconds: float = 0.0) -> None:
-        """Keep back time to refit the best model, whose cross-validation took ``cv_seconds``."""
+    def reserve_refit(self, n_folds: int, cv_seconds: float = 0.0, members: float = 0.0) -> None:
+        """Keep back time to refit the best model, whose cross-validation took ``cv_seconds``.
+
+        That of an ensemble's members took ``members`` seconds. It can shrink to fit its share.
+        """
         self._refit_share = 1.5 / max(n_folds - 1, 1)
-        self._refit_seconds = self._refit_share * cv_seconds
+        for_members = min(self._refit_share * members, _ENSEMBLE_SHARE * self.seconds)
+        self._refit_seconds = self._refit_share * cv_seconds + for_members
+
+    def refittable(self) -> float:
+        """The seconds of cross-validation whose models can be refitted in the time left."""
+        return 1.25 * (self.seconds - self.elapsed) / self._refit_share
 
     def remaining(self) -> float:
         """The seconds within which every running task has to end."""

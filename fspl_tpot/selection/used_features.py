@@ -15,7 +15,7 @@ from sklearn.preprocessing import (
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.selection.base import BaseSelector
 
-_COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
+COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
 def used_features(pipeline: Pipeline) -> np.ndarray:
@@ -45,4 +45,4 @@ def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
         return source[step.get_support()], True
     if isinstance(getattr(step, "estimator_", None), Pipeline):
         return _trace(step.estimator_, source)[0], False
-    return source, isinstance(step, _COLUMNWISE)
+    return source, isinstance(step, COLUMNWISE)

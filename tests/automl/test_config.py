@@ -35,7 +35,9 @@ def test_the_config_is_narrowed_to_the_recommendation(wide):
 @pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"]])
 def test_every_operator_loads_and_few_pipelines_fail(wide, labels, capsys):
     X, y = wide[0][:120, :20], np.array(labels)[wide[1][:120]]
-    tpot = plain_tpot(config := tpot_config(X, y), population_size=15).fit(X, y)
+    config = tpot_config(X, y)
+    del config["fspl_tpot.VotingLearner"]["selection"]  # So that all operators are drawn alike.
+    tpot = plain_tpot(config, population_size=15).fit(X, y)
     tried = tpot.evaluated_individuals_.values()
     assert np.isinf([entry["internal_cv_score"] for entry in tried]).mean() <= 0.1
     kinds = {operator.__name__: operator.type() for operator in tpot.operators}
@@ -43,6 +45,16 @@ def test_every_operator_loads_and_few_pipelines_fail(wide, labels, capsys):
     assert kinds[SELECTOR] == kinds["MergedFilterSelector"] == "Selector"
     assert kinds["VotingLearner"] == kinds["EmbeddedClassifier"] == "Classifier"
     assert capsys.readouterr().out == ""
+
+
+def test_without_a_template_most_pipelines_use_the_recommendation_and_weights_work(wide):
+    config = tpot_config(*wide, k=1)
+    config["fspl_tpot.VotingLearner"]["learners"] = ["linear", "svc", "tree", "linear+svc"]
+    tpot = plain_tpot(config, population_size=20, offspring_size=1)
+    tpot.fit(*wide, sample_weight=1.0 + wide[1])
+    tried, best = tpot.evaluated_individuals_, recommend(*wide).pipelines[0]
+    assert np.mean([f"selection={best.name}" in text for text in tried]) > 0.6
+    assert np.isinf([entry["internal_cv_score"] for entry in tried.values()]).mean() <= 0.1
 
 
 def test_a_template_fixes_the_first_step_and_the_script_runs(wide, tmp_path, python):

@@ -26,8 +26,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
-from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import seeded_pipeline, steps_of
+from fspl_tpot.export.source import describe
 
 SELECTOR = "FilterEmbeddedSelector"
 

@@ -6,8 +6,8 @@ from sklearn.model_selection import cross_val_score
 
 from fspl_tpot import recommend, tpot_config, tpot_search_space
 from fspl_tpot.automl.compat import import_tpot
-from fspl_tpot.automl.source import describe
 from fspl_tpot.automl.steps import steps_of
+from fspl_tpot.export.source import describe
 
 pytestmark = [pytest.mark.tpot(1), pytest.mark.filterwarnings("ignore")]
 

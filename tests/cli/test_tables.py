@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import select
 import signal
 import subprocess
@@ -63,6 +64,21 @@ def test_search_then_predict(fspl, verb, mixed):
     assert (expected == mixed[1]).mean() > 0.8
     new.drop(columns="PLAN").to_csv("new.csv", index=False)
     assert "['plan']" in fspl("predict model.joblib new.csv", code=1).stderr
+
+
+@pytest.mark.parametrize("verb", SEARCHES)
+def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, capsys):
+    pd.read_csv("t.csv").assign(w=[1, 2, 3] * 60).to_csv("w.csv", sep=";", index=False)
+    command = f"{verb} w.csv --target churn --weight w --minutes 0.1 --ensemble --standalone"
+    assert "--export" in fspl(command, code=1).stderr
+    result = fspl(f"{command} --export best.py --scoring roc_auc --json")
+    assert "w" not in result["columns"]
+    assert result["score"] > 0.8
+    assert "fspl_tpot" not in Path("best.py").read_text()
+    monkeypatch.setattr("sys.argv", ["best.py", "w.csv", "Churn "])
+    runpy.run_path("best.py", run_name="__main__")
+    name, score = capsys.readouterr().out.split()[-2:]
+    assert (name, float(score) > 0.8) == ("roc_auc:", True)
 
 
 @pytest.mark.parametrize("verb", SEARCHES)

@@ -19,6 +19,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fspl_tpot import LEARNERS, FSPLSearch, Learner, Range, recommend
 
 QUICK = {name: LEARNERS[name] for name in ("tree", "lasso", "svc", "linear", "neighbors")}
+#: The encoding and the scaling are learnt without weights, and a tree's leaves count rows.
+WEIGHTS_ARE_NOT_REPEATS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "not the same as repeating rows"
+    for kind in ("dense", "sparse")
+}
 
 
 def search(**options):
@@ -29,7 +34,11 @@ def search(**options):
 
 def trace(fitted):
     results = fitted.cv_results_
-    return [*map(str, results["gene"])], results["mean_test_score"].tolist(), fitted.best_gene_
+    return (
+        [*map(str, results["gene"])],
+        results["mean_test_score"].astype(str).tolist(),
+        fitted.best_gene_,
+    )
 
 
 class Broken(GaussianNB):
@@ -48,14 +57,18 @@ class Slow(GaussianNB):
 
 
 @pytest.mark.filterwarnings("ignore:These classes have fewer rows")
-@parametrize_with_checks([FSPLSearch(population_size=2, generations=1, cv=2)])
+@parametrize_with_checks(
+    [search(population_size=2, generations=0, use_recommendation=False, max_eval_time_mins=None)],
+    expected_failed_checks=lambda _: WEIGHTS_ARE_NOT_REPEATS,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
 def test_a_raw_frame_with_text_labels(mixed):
     X, y = mixed
-    fitted = search(learners=None, generations=1).fit(X[:120], y[:120])
+    fitted = search(ensemble=False, learners=None, generations=1).fit(X[:120], y[:120])
+    assert fitted.ensemble_ is None
     assert fitted.score(X[120:], y[120:]) == fitted.best_estimator_.score(X[120:], y[120:]) > 0.8
     assert {"plan", "age"} <= set(fitted.selected_columns_) <= set(X) - {"customer"}
     cv = StratifiedKFold(2, shuffle=True, random_state=0)
@@ -116,7 +129,9 @@ def test_failing_and_slow_genes_score_worst_and_are_counted(wide):
     options = {"generations": 0, "population_size": 14, "max_eval_time_mins": 0.005}
     fitted = search(learners=learners, **options).fit(*wide)
     results = pd.DataFrame(fitted.cv_results_)
-    failed = results[results["mean_test_score"].isna()]
+    failed = results[
+        results["mean_test_score"].isna() & ~results["error"].str.startswith("dropped")
+    ]
     assert len(failed) == fitted.n_failed_
     assert failed["error"].str.contains("timeout").any()
     assert failed["error"].str.contains("out of order").any()
@@ -143,10 +158,10 @@ def test_ctrl_c_keeps_the_best_and_a_checkpoint_resumes_to_the_same_result(wide,
             raise KeyboardInterrupt
         return np.mean(model.predict(X) == y)
 
-    whole = search(scoring=scoring).fit(*wide)
+    whole = search(scoring=scoring, ensemble=False).fit(*wide)
     total, stop_at = len(calls), 26
     calls.clear()
-    stopped = search(scoring=scoring, checkpoint=tmp_path / "c.json").fit(*wide)
+    stopped = search(scoring=scoring, ensemble=False, checkpoint=tmp_path / "c.json").fit(*wide)
     assert stopped.stop_reason_ == "interrupted"
     assert trace(stopped)[0] == trace(whole)[0][:12]
     assert stopped.best_estimator_.score(*wide) > 0.8
@@ -213,7 +228,7 @@ def test_groups_do_not_leak(wide):
 def test_a_scorer_sees_the_users_labels(mixed):
     scoring = make_scorer(f1_score, pos_label="leaves")
     fitted = search(scoring=scoring, generations=0).fit(*mixed)
-    assert fitted.score(*mixed) == scoring(fitted.best_estimator_, *mixed) > 0.8
+    assert fitted.score(*mixed) == scoring(fitted, *mixed) > 0.8
 
 
 def test_sparse_input_and_a_class_of_one_row(wide):

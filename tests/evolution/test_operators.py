@@ -43,7 +43,7 @@ def test_invalid_genes_are_not_in_the_space():
 
 
 def test_every_choice_of_every_slot_is_drawn():
-    drawn = [SPACE.draw(random.Random(seed)) for seed in range(100)]
+    drawn = [SPACE.draw(random.Random(seed)) for seed in range(200)]
     for slot in SLOTS:
         assert {parts(gene, slot)[0].name for gene in drawn} == set(SPACE.choices[slot])
     assert {len(gene.members) for gene in drawn} == {1, 2, 3, 4, 5}

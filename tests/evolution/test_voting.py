@@ -2,13 +2,26 @@ import random
 
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fspl_tpot import Gene, VotingLearner
+from fspl_tpot import EnsembleClassifier, EnsembleRegressor, Gene, VotingLearner
 from fspl_tpot.evolution.space import GeneSpace
 
 
-@parametrize_with_checks([VotingLearner("linear+tree"), VotingLearner("svc+tree", vote="hard")])
+@parametrize_with_checks(
+    [
+        VotingLearner("linear+tree"),
+        VotingLearner("svc+tree", vote="hard"),
+        EnsembleClassifier([("linear", LogisticRegression()), ("svc", LinearSVC())], power=1.5),
+        EnsembleRegressor([("ridge", Ridge())], margin=0.25),
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "the scaling takes no weights"
+        for kind in ("dense", "sparse")
+    },
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -36,7 +49,7 @@ def test_a_genes_plain_form_predicts_the_same(wide, seed):
         ("neighbors:weights=near", "neighbors's weights cannot be 'near'"),
     ],
 )
-def test_a_slip_is_named(wide, learners, message):
+def test_a_typo_is_named(wide, learners, message):
     with pytest.raises(ValueError, match=message):
         VotingLearner(learners).fit(*wide)
 

@@ -3,12 +3,16 @@
 import inspect
 import math
 import sys
+import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+
+from fspl_tpot.evolution.gene import Gene
 
 #: Shown even at their defaults, or a reader could not tell which selection or vote is meant.
 _ALWAYS_SHOWN = {
@@ -19,6 +23,18 @@ _ALWAYS_SHOWN = {
     "VotingLearner": ("learners",),
     "AveragingLearner": ("learners",),
 }
+_WIDTH = 76
+
+
+@dataclass(frozen=True)
+class Code:
+    """Source that is written already, and the names that it needs."""
+
+    text: str
+    names: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Source:
@@ -30,14 +46,21 @@ class Source:
         Refuse what another process could not import. Otherwise, write its ``repr``.
     hide : sequence of str
         Parameters to leave out.
+    wrap : bool, default=False
+        Break long lines.
     """
 
-    def __init__(self, *, portable: bool = True, hide: Sequence[str] = ()) -> None:
-        self.portable, self.hide = portable, hide
+    def __init__(
+        self, *, portable: bool = True, hide: Sequence[str] = (), wrap: bool = False
+    ) -> None:
+        self.portable, self.hide, self.wrap = portable, hide, wrap
         self.names: dict[str, Any] = {}
 
     def write(self, value: Any) -> str:
         """Code that makes ``value``; for an estimator, an unfitted copy."""
+        if isinstance(value, Code):
+            self.names.update(value.names)
+            return value.text
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
@@ -47,11 +70,13 @@ class Source:
         if isinstance(value, np.ndarray):
             return self._call(np.array, [value.tolist()])
         if isinstance(value, list):
-            return f"[{', '.join(map(self.write, value))}]"
+            return self._join("[", list(map(self.write, value)), "]")
         if isinstance(value, tuple):
-            return f"({', '.join(map(self.write, value))}{',' * (len(value) == 1)})"
+            items = list(map(self.write, value))
+            return f"({items[0]},)" if len(items) == 1 else self._join("(", items, ")")
         if isinstance(value, dict):
-            return f"{{{', '.join(f'{self.write(k)}: {self.write(v)}' for k, v in value.items())}}}"
+            pairs = [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()]
+            return self._join("{", pairs, "}")
         if type(value) is Pipeline:
             return self._call(make_pipeline, [step for _, step in value.steps])
         if type(value) is FeatureUnion and not value.transformer_weights:
@@ -74,7 +99,18 @@ class Source:
 
     def _call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:
         options = [f"{name}={self.write(value)}" for name, value in (named or {}).items()]
-        return f"{self._name(function)}({', '.join([*map(self.write, values), *options])})"
+        return self._join(f"{self._name(function)}(", [*map(self.write, values), *options], ")")
+
+    def _join(self, start: str, items: list[str], end: str) -> str:
+        line = f"{start}{', '.join(items)}{end}"
+        if not self.wrap or (len(line) <= _WIDTH and "\n" not in line):
+            return line
+        lines = [f"{item}," for item in items]
+        if start == "[" and not any(" " in item for item in items):
+            lines = textwrap.wrap(
+                " ".join(lines), _WIDTH, break_long_words=False, break_on_hyphens=False
+            )
+        return "\n".join([start, textwrap.indent("\n".join(lines), "    "), end])
 
     def _name(self, value: Any) -> str:
         name = getattr(value, "__name__", repr(value))
@@ -121,3 +157,14 @@ def settings(estimator: Any) -> dict[str, Any]:
 def describe(steps: Sequence[Any]) -> str:
     """A pipeline in one line. The seed and the task are the same throughout a search."""
     return " -> ".join(map(Source(portable=False, hide=["random_state", "task"]).write, steps))
+
+
+def gene_source(gene: Gene) -> str:
+    """Code that makes a gene, without the parts that are not in play."""
+    source = Source(wrap=True)
+    if len(gene.voters) == len(gene.members) == 1:
+        (learner,) = gene.members
+        values = "".join(f", {name}={value!r}" for name, value in learner.items)
+        return f"Gene.simple({', '.join(map(repr, (*gene.voters[0], learner.name)))}{values})"
+    in_play = replace(gene, filters=gene.filters[: len(gene.voters)], learners=gene.members)
+    return f"Gene.from_dict({source.write(in_play.to_dict())})"

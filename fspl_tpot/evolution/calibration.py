@@ -1,0 +1,44 @@
+"""Temperature scaling of probabilities, and the smooth loss by which models are compared."""
+
+import numpy as np
+
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.weights import unit_weights
+
+#: Added to each probability before it is raised to a power, so that zero is not final.
+FLOOR = 1e-3
+_POWERS = 2 ** np.arange(-1.5, 3.1, 0.25)
+#: The weight of the prior that a model is calibrated already, in units of one row's loss.
+_PRIOR = 1.5
+
+
+def sharpen(probabilities: np.ndarray, power: float) -> np.ndarray:
+    """Probabilities raised to a power, which is one over the temperature, and normalised."""
+    if power == 1:
+        return probabilities
+    raised = (probabilities + FLOOR) ** power
+    return raised / raised.sum(axis=1, keepdims=True)
+
+
+def row_losses(outputs: np.ndarray, target: Target) -> np.ndarray:
+    """Each row's log loss or squared error."""
+    if target.is_regression:
+        return np.square(outputs[:, 0] - target.values)
+    return -np.log((outputs[np.arange(len(target)), target.values] + FLOOR) / (1 + FLOOR))
+
+
+def best_power(outputs: np.ndarray, target: Target) -> float:
+    """The power that calibrates held-out probabilities best. For regression it is one."""
+    if target.is_regression:
+        return 1.0
+    weights = unit_weights(target)
+    losses = [weights @ row_losses(sharpen(outputs, power), target) for power in _POWERS]
+    return round(float(_POWERS[np.argmin(losses + _PRIOR * np.log(_POWERS) ** 2)]), 2)
+
+
+def calibrated_loss(outputs: np.ndarray, target: Target) -> tuple[float, float]:
+    """The mean loss after calibration, and its standard error."""
+    losses = row_losses(sharpen(outputs, best_power(outputs, target)), target)
+    weights = unit_weights(target) / len(target)
+    mean = float(weights @ losses)
+    return mean, float(np.linalg.norm(weights * (losses - mean)))
