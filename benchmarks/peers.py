@@ -1,99 +1,62 @@
-"""FSPLSelector beside the selectors that people use now, on shared outer folds.
+"""Run selectors on shared outer folds; peers_report.py sums up the results.
 
-Usage: python benchmarks/peers.py CORPUS [--task regression] [--again fspl] [--report]
+Usage: python benchmarks/peers.py CORPUS --variants clean probes --methods fspl Boruta [--again]
 
-It needs the extra `benchmark`. Each table is added to benchmarks/results/peers_TASK.jsonl as it
-ends, and a later call goes on from there.
+It needs the extra `benchmark`. A result is added to benchmarks/results/peers.jsonl as it ends, and
+is not computed twice. The variant `sizes` asks for 5, 10 and 20 features of the clean tables that
+have 40 or more. Run the method `c15c959` with that commit first on PYTHONPATH, after any other.
 """
 
 import argparse
 import itertools
+import json
 import time
 import warnings
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from boruta import BorutaPy
-from corpus import draw_tables, model_without, read_problem, store, stored
-from mrmr import mrmr_classif, mrmr_regression
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.feature_selection import RFECV, SelectFromModel, f_classif, f_regression
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from peer_selectors import RANKERS, SELECTORS
+from selection_tasks import VARIANTS, Fold, forest, load_folds, reported_tables
 from threadpoolctl import threadpool_limits
 
-from fspl_tpot import FSPLSelector, TableEncoder
-from fspl_tpot.data.splits import make_folds, sample_rows
-from fspl_tpot.data.target import encode_target, is_continuous
-from fspl_tpot.scoring.metrics import TASKS, auc_or_r2
-from fspl_tpot.scoring.predictions import outputs_of, width_of
+from fspl_tpot import FSPLSelector, MetaModel, PipelineSpec
 
-ROWS = 600
-TABLES = {"classification": 40, "regression": 20}
-CONDITION = "rows >= 100 and 15 <= features <= 3000 and not classes > 20"
-MOST_BY_MRMR = 100
+RESULTS = Path(__file__).parent / "results" / "peers.jsonl"
+SIZES = (5, 10, 20)
+OURS = {"c15c959": {}, "fspl": {}, "fspl fdr=0.1": {"fdr": 0.1}, "fspl k=1": {"k": 1}}
 
 
-def forest(y, **options):
-    if is_continuous(y):
-        return RandomForestRegressor(max_features=1 / 3, random_state=0, **options)
-    return RandomForestClassifier(random_state=0, **options)
+@lru_cache(1)
+def model_without(family, task):
+    """The shipped gene was chosen on every table, so the starting gene stands in for it."""
+    model = MetaModel().fit(MetaModel.shipped(task).experience).without(family)
+    metric = "next_model_r2" if task == "regression" else "next_model_auc"
+    model.predict(model.experience.features[:1], scoring=metric)  # Refitted once, and not timed.
+    return model
 
 
-def anova(X, y):
-    scores = np.nan_to_num((f_regression if is_continuous(y) else f_classif)(X, y)[0])
-    return np.argsort(-scores, kind="stable").argsort() < np.ceil(X.shape[1] / 4)
+def select(method, fold, family, sized):
+    """Masks of the encoded columns: the method's own choice, or one for each of the sizes."""
 
+    def ours(**options):
+        model = model_without(family, fold.task)
+        return FSPLSelector(task=fold.task, model=model, **options).fit(fold.frame, fold.y)
 
-def rfecv(X, y):
-    def scoring(model, test_X, test_y):  # scikit-learn's AUC fails where a fold lacks a class.
-        return auc_or_r2(test_y, outputs_of(model, test_X, width_of(y)))
-
-    # Shuffled, because files are often sorted, which would mislead its unshuffled default.
-    folds = make_folds(y, 3, seed=0)
-    return RFECV(forest(y), step=0.1, cv=folds, scoring=scoring).fit(X, y).support_
-
-
-def boruta(X, y):
-    """The confirmed and the tentative columns."""
-    found = BorutaPy(forest(y, max_depth=5), n_estimators=100, max_iter=50, random_state=0)
-    found.fit(X, y)
-    return found.support_ | found.support_weak_
-
-
-def mrmr(X, y):
-    count = min(int(np.ceil(X.shape[1] / 4)), MOST_BY_MRMR)
-    choose = mrmr_regression if is_continuous(y) else mrmr_classif
-    chosen = choose(pd.DataFrame(X), pd.Series(y), count, n_jobs=1, show_progress=False)
-    return np.isin(np.arange(X.shape[1]), chosen)
-
-
-def fspl(X, y, **options):
-    task = "regression" if is_continuous(y) else "classification"
-    return FSPLSelector(task=task, **options).fit(X, y).support_
-
-
-PEERS = {
-    "all columns": lambda X, y: np.ones(X.shape[1], dtype=bool),
-    "top quarter by ANOVA": anova,
-    "SelectFromModel": lambda X, y: SelectFromModel(forest(y)).fit(X, y).get_support(),
-    "RFECV": rfecv,
-    "Boruta": boruta,
-    "mRMR": mrmr,
-}
-
-
-def judge(X, y, test_X, test_y, width):
-    """The mean test score of a linear model and a forest, in points."""
-    if not X.shape[1]:
-        return 0.0 if is_continuous(y) else 50.0
-    linear = RidgeCV(np.logspace(-1, 3, 5)) if is_continuous(y) else LogisticRegression()
-    models = (make_pipeline(StandardScaler(), linear), forest(y))
-    outputs = (outputs_of(model.fit(X, y), test_X, width) for model in models)
-    return 100 * np.mean([auc_or_r2(test_y, each) for each in outputs])
+    if method in OURS and not sized:
+        return [ours(**OURS[method]).support_[fold.source]]
+    if "@" in method:  # One fixed pipeline, by its name.
+        selector = PipelineSpec.from_name(method, task=fold.task).to_selector()
+        return [selector.fit(fold.frame, fold.y).support_[fold.source]]
+    if not sized:
+        return [SELECTORS[method](fold)]
+    if method == "fspl":
+        return [ours(max_features=size).support_[fold.source] for size in SIZES]
+    if method == "c15c959":  # max_features cuts this ranking.
+        ranks = ours().columns_["rank"].to_numpy()
+    else:
+        ranks = np.argsort(-RANKERS[method](fold), kind="stable").argsort() + 1
+    return [ranks[fold.source] <= size for size in SIZES]
 
 
 def timed(call, *arguments):
@@ -101,79 +64,68 @@ def timed(call, *arguments):
     return call(*arguments), time.process_time() - start
 
 
-def run_table(corpus, table, task, methods):
-    """Every method gets the same matrix, which is encoded from the fold's training rows."""
-    problem = read_problem(corpus, table["name"], task)
-    y = encode_target(problem.y, len(problem.y), task).values
-    rows = sample_rows(y, ROWS, seed=0)
-    raw, y = problem.X.iloc[rows], y[rows]
-    runs, unit = {name: [] for name in methods}, []
-    for train, test in make_folds(y, 3, seed=0):
-        encoder = TableEncoder()
-        X, test_X = encoder.fit_transform(raw.iloc[train]), encoder.transform(raw.iloc[test])
-        unit.append(timed(forest(y).fit, X, y[train])[1])
-        for name, method in methods.items():
-            kept, seconds = timed(method, X, y[train])
-            score = judge(X[:, kept], y[train], test_X[:, kept], y[test], width_of(y))
-            runs[name].append((score, kept.mean(), seconds, set(encoder.source_[kept])))
-    for name, folds in runs.items():
-        *figures, columns = zip(*folds, strict=True)
-        score, share, seconds = np.mean(figures, axis=1).round(4)
-        pairs = itertools.combinations(columns, 2)
-        yield {
-            **{key: table[key] for key in ("name", "source", "features")},
-            "method": name,
-            "score": score,
-            "share": share,
-            "stability": round(np.mean([len(a & b) / max(len(a | b), 1) for a, b in pairs]), 3),
-            "seconds": seconds,
-            "forest_fits": round(seconds / np.mean(unit), 2),
-        }
+def stability(masks):
+    """Nogueira's measure: 1 if the folds agree, and 0 if they agree as random subsets would."""
+    share = masks.mean()
+    return 1 - masks.var(axis=0, ddof=1).mean() / (share * (1 - share)) if 0 < share < 1 else None
 
 
-def report(task):
-    runs = pd.DataFrame(stored(f"peers_{task}")).drop_duplicates(["name", "method"], keep="last")
-    by = {key: runs.pivot(index="name", columns="method", values=key) for key in runs.columns[4:]}
-    gaps = by["score"].rsub(by["score"]["fspl"], axis=0)
-    summary = {
-        "score": by["score"].mean(),
-        "fspl ahead by": gaps.mean(),
-        "standard error": gaps.sem(),
-        "wins": (gaps > 0.1).sum(),
-        "losses": (gaps < -0.1).sum(),
-        "share kept": by["share"].mean(),
-        "stability": by["stability"].mean(),
-        "CPU s": by["seconds"].mean(),
-        "forest fits": by["forest_fits"].median(),
+def summarise(folds, columns, seconds, unit):
+    masks = np.array([fold.by_feature(kept) > 0 for fold, kept in zip(folds, columns, strict=True)])
+    pairs = [(a & b).sum() / max((a | b).sum(), 1) for a, b in itertools.combinations(masks, 2)]
+    result = {
+        "score": np.mean([fold.score(kept) for fold, kept in zip(folds, columns, strict=True)]),
+        "kept": masks.sum(axis=1).mean(),
+        "distractors": masks[:, folds[0].frame.columns.str.startswith(VARIANTS[1:])].sum(),
+        "share": masks.mean(),
+        "jaccard": np.mean(pairs) if pairs else None,
+        "stability": stability(masks) if pairs else None,
+        "seconds": np.mean(seconds),
+        "forest_fits": np.mean(seconds) / unit,
     }
-    print(f"{len(gaps)} tables", pd.DataFrame(summary).round(2).to_string(), sep="\n")
-    print("Worst against all columns:", gaps["all columns"].nsmallest(3).round(1).to_dict())
+    return {key: round(float(value), 4) for key, value in result.items() if value is not None}
+
+
+def run_table(corpus, table, variant, methods):
+    sized = variant == "sizes"
+    parts = load_folds(corpus, table["name"], table["task"], "clean" if sized else variant)
+    folds = [Fold.encode(table["task"], *part) for part in parts]
+    unit = 4 * timed(forest(table["task"], n_estimators=25).fit, folds[0].X, folds[0].y)[1]
+    for method in methods:
+        if method in OURS:
+            model_without(table["family"], table["task"])
+        key = {"name": table["name"], "task": table["task"], "variant": variant, "method": method}
+        try:
+            runs = [timed(select, method, fold, table["family"], sized) for fold in folds]
+        except Exception as error:
+            if method in OURS:
+                raise
+            yield key | {"error": f"{type(error).__name__}: {error}"[:100]}
+            continue
+        masks, seconds = zip(*runs, strict=True)
+        for size, columns in zip(SIZES if sized else [0], zip(*masks, strict=True), strict=True):
+            yield key | {"size": size} | summarise(folds, columns, seconds, unit)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--task", choices=TABLES, default="classification")
-    parser.add_argument("--again", nargs="+", default=[], help="methods to run once more")
-    parser.add_argument("--report", action="store_true", help="only sum up what is stored")
+    parser.add_argument("--variants", nargs="+", choices=[*VARIANTS, "sizes"], default=VARIANTS)
+    parser.add_argument("--methods", nargs="+", default=["fspl"])
+    parser.add_argument("--again", action="store_true", help="replace stored results")
     arguments = parser.parse_args()
-    task, name = arguments.task, f"peers_{arguments.task}"
     warnings.simplefilter("ignore")
     threadpool_limits(1)
-    tables = draw_tables(arguments.corpus, CONDITION, task).head(TABLES[task])
-    for table in [] if arguments.report else tables.to_dict("records"):
-        model = model_without(table["family"], task)
-        # A process refits the meta-model once, for all its selections. That is not timed.
-        model.predict(model.experience.features[:1], scoring=TASKS[task].downstream_metric)
-        methods = PEERS | {
-            "fspl": partial(fspl, model=model),
-            "fspl without a race": partial(fspl, model=model, k=1),
-        }
-        done = {run["method"] for run in stored(name) if run["name"] == table["name"]}
-        methods = {m: call for m, call in methods.items() if m not in done - {*arguments.again}}
-        for result in list(run_table(arguments.corpus, table, task, methods)) if methods else []:
-            store(name, result)
-    report(task)
+    stored = [] if arguments.again else map(json.loads, RESULTS.read_text().splitlines())
+    done = {(run["task"], run["name"], run["variant"], run["method"]) for run in stored}
+    tables = reported_tables(arguments.corpus).to_dict("records")
+    for table, variant in itertools.product(tables, arguments.variants):
+        key = (table["task"], table["name"], variant)
+        methods = [method for method in arguments.methods if (*key, method) not in done]
+        if methods and (variant != "sizes" or table["features"] >= 40):
+            results = list(run_table(arguments.corpus, table, variant, methods))
+            with RESULTS.open("a") as file:
+                file.writelines(json.dumps(result) + "\n" for result in results)
 
 
 if __name__ == "__main__":
