@@ -148,7 +148,7 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
     if strata is not None and not sparse.issparse(table.values):
         for position in np.flatnonzero(np.isnan(table.values.sum(axis=0))).tolist():
             missing = np.isnan(table.values[:, position]).astype(np.intp)
-            if _informative(missing, strata).any() and types.get(position) != SetAside():
+            if informative_codes(missing, strata).any() and types.get(position) != SetAside():
                 flagged.append(position)
     encoded = Encoding(table.shape[1], types, tuple(flagged)).apply(table)
     return replace(encoded, encoding=replace(encoded.encoding, fill=_means(encoded.values)))
@@ -159,7 +159,7 @@ def _choose_levels(category: Category, codes: np.ndarray, strata: np.ndarray | N
     present = np.flatnonzero(counts)
     chosen: Any = present[np.argsort(-counts[present], kind="stable")[:MAX_LEVELS]]
     if len(present) > MAX_LEVELS and strata is not None:
-        rare = np.setdiff1d(np.flatnonzero(_informative(codes, strata)), chosen)
+        rare = np.setdiff1d(np.flatnonzero(informative_codes(codes, strata)), chosen)
         chosen = [*chosen, *rare[np.argsort(-counts[rare], kind="stable")[:MAX_LEVELS]]]
     levels = [category.levels[code] for code in sorted(chosen)]
     if len(levels) == 2:  # One indicator says it all: that of missing values, if there are any.
@@ -168,7 +168,7 @@ def _choose_levels(category: Category, codes: np.ndarray, strata: np.ndarray | N
     return Category(tuple(levels), others if len(present) <= MAX_LEVELS else None)
 
 
-def _informative(codes: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def informative_codes(codes: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """For each code, whether a G-test finds its rows spread unlike all rows over the strata."""
     shares = np.bincount(strata) / len(strata)
     cells = np.bincount(codes * len(shares) + strata, minlength=(codes.max() + 1) * len(shares))

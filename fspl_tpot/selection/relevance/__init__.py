@@ -1,0 +1,1 @@
+"""The permutation filter: whether each feature beats shuffled copies of itself."""

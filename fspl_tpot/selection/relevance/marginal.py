@@ -1,0 +1,206 @@
+"""Tests of one feature at a time, from the sums of the target in the feature's bins.
+
+Over all shuffles of independent rows, the mean, variance and skewness of such a sum are known, so
+no shuffle is drawn. Sums add up over rows, so a table of any length can be read in batches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaincc, gammaln, ndtri
+
+from fspl_tpot.data.containers import Matrix, entry_columns, to_dense
+from fspl_tpot.data.parsed_table import ParsedTable
+from fspl_tpot.selection.relevance.shuffling import N_SHUFFLES
+
+_MAX_BINS = 16
+_EDGE_ROWS = 20_000
+_BLOCK_CELLS, _BLOCK_FEATURES = 1 << 18, 5000
+#: Below this share of stored cells, a large sparse matrix is binned without sorting it.
+_SPARSE_SHARE, _SPARSE_CELLS = 0.05, 20_000_000
+#: How a feature's chance of a false alarm is divided among its three tests.
+_TREND, _ANY_SHAPE, _ONE_BIN = np.log([0.6, 0.3, 0.1])
+
+
+class MarginalTests(NamedTuple):
+    """Minus the log of a p-value, for each feature."""
+
+    #: Of a trend, any other shape and one bin that stands out, corrected for trying the three.
+    combined: np.ndarray
+    #: Of the one test that suits its type. Only this p-value is uniform for noise.
+    single: np.ndarray
+
+
+def minus_log_p(statistic: np.ndarray, freedom: np.ndarray | float) -> np.ndarray:
+    """Minus the log of the chi-square tail. It stays finite, and keeps the order, far out."""
+    a, x = np.broadcast_arrays(np.maximum(freedom, 1) / 2, np.where(freedom > 0, statistic, 0) / 2)
+    p_value = gammaincc(a, x)
+    score = -np.log(np.maximum(p_value, 1e-300))
+    far = p_value < 1e-300
+    a, x = a[far], x[far]
+    score[far] = x - (a - 1) * np.log(x) + gammaln(a) + np.log1p(-(a - 1) / x)
+    return np.abs(score)
+
+
+def marginal_tests(table: ParsedTable, vectors: np.ndarray, shuffles: np.ndarray) -> MarginalTests:
+    """Test every feature on all rows."""
+    n_rows, n_features = table.shape
+    parts = []
+    for start in range(0, n_features, _BLOCK_FEATURES):
+        block = table
+        if n_features > _BLOCK_FEATURES:
+            block = table.take_features(np.arange(start, min(start + _BLOCK_FEATURES, n_features)))
+        values = block.values
+        if sparse.issparse(values) and _is_very_sparse(table.values):
+            sums = BinSums(np.full(block.shape[1], 5), np.ones(block.shape[1], dtype=bool))
+            sums.add_sparse(values, stack_shuffles(vectors, shuffles, slice(None)))
+        else:
+            bins = Bins(block.take(np.arange(0, n_rows, 1 + n_rows // _EDGE_ROWS)), n_rows)
+            sums, step = BinSums(bins.sizes, bins.is_ordered), _BLOCK_CELLS // block.shape[1]
+            values = values.tocsr() if sparse.issparse(values) else values
+            for rows in (slice(at, at + step) for at in range(0, n_rows, step)):
+                sums.add(
+                    bins.assign(to_dense(values[rows])), stack_shuffles(vectors, shuffles, rows)
+                )
+        parts.append(sums.test(vectors))
+    return MarginalTests(*np.hstack(parts))
+
+
+def stack_shuffles(vectors: np.ndarray, shuffles: np.ndarray, rows: slice) -> np.ndarray:
+    """For some rows: a column of ones, the target's vectors, and those of each shuffle."""
+    own = vectors[rows]
+    return np.hstack([np.ones((len(own), 1)), own, *(vectors[each[rows]] for each in shuffles)])
+
+
+def _is_very_sparse(values: Matrix) -> bool:
+    cells = values.shape[0] * values.shape[1]
+    return cells > _SPARSE_CELLS and values.nnz < _SPARSE_SHARE * cells
+
+
+class Bins:
+    """Quantile bins from a sample of rows, and a last bin for missing values; or levels."""
+
+    def __init__(self, sample: ParsedTable, n_rows: int) -> None:
+        count = int(np.clip(round(n_rows ** (1 / 3)), 2, _MAX_BINS))
+        values = np.sort(to_dense(sample.values), axis=0)
+        known = np.count_nonzero(~np.isnan(values), axis=0)
+        self._edges = []
+        for position in np.arange(1, count)[:, None] * known // count:
+            value = np.take_along_axis(values, position[None], axis=0)[0]
+            # Equal values share the bin of their middle.
+            twice_middle = (values < value).sum(axis=0) + (values <= value).sum(axis=0)
+            self._edges.append(
+                np.where(twice_middle > 2 * position, np.nextafter(value, -np.inf), value)
+            )
+        self.is_ordered = np.ones(sample.shape[1], dtype=bool)
+        self.is_ordered[list(sample.categories)] = False
+        self.sizes = np.full(sample.shape[1], count + 1)
+        self.sizes[list(sample.categories)] = [len(c.levels) for c in sample.categories.values()]
+
+    def assign(self, values: np.ndarray) -> np.ndarray:
+        """Each cell's bin."""
+        bins = np.isnan(values) * np.uint8(len(self._edges) + 1)
+        for edge in self._edges:
+            bins += values > edge
+        codes = bins.astype(np.int32)
+        codes[:, ~self.is_ordered] = values[:, ~self.is_ordered]
+        return codes
+
+
+class BinSums:
+    """For each bin of each feature, the sums of the columns of ``stack_shuffles``."""
+
+    def __init__(self, sizes: np.ndarray, is_ordered: np.ndarray) -> None:
+        self._sizes, self._is_ordered = sizes, is_ordered
+        self._starts = (np.cumsum(sizes) - sizes).astype(np.int32)
+        self.sums = np.zeros(1)
+
+    def add(self, codes: np.ndarray, stacked: np.ndarray) -> None:
+        """Take in a batch of rows."""
+        bins, rows = (codes + self._starts).ravel(), np.arange(0, codes.size + 1, codes.shape[1])
+        shape = (self._sizes.sum(), len(codes))
+        self.sums = self.sums + sparse.csc_array((np.ones(len(bins)), bins, rows), shape) @ stacked
+
+    def add_sparse(self, values: sparse.csc_array, stacked: np.ndarray) -> None:
+        """Take in all rows, in five bins: negative, zero, small, large and missing."""
+        features, data = entry_columns(values), values.data
+        means = (
+            np.bincount(features, np.nan_to_num(data))[features] / np.diff(values.indptr)[features]
+        )
+        bins = 5 * features + np.select([np.isnan(data), data < 0, data <= means], [4, 0, 2], 3)
+        shape = (5 * values.shape[1], values.shape[0])
+        self.sums = sparse.csr_array((np.ones(len(bins)), (bins, values.indices)), shape) @ stacked
+        self.sums[1::5] = stacked.sum(axis=0) - self._by_feature(self.sums)
+
+    def test(self, vectors: np.ndarray) -> MarginalTests:
+        """The tests, where ``vectors`` are the target's for all rows."""
+        n_rows, width = vectors.shape
+        share = self.sums[:, 0] / n_rows
+        # Axes: bin, the target or a shuffle of it, vector. A shuffle of groups is not centred.
+        sums = self.sums[:, 1:].reshape(len(share), -1, width)
+        sums = sums - share[:, None, None] * sums[: self._sizes[0]].sum(axis=0)
+        skewness = np.mean(vectors**3, axis=0, dtype=float) / np.sqrt(n_rows)
+
+        scores = self._normal_scores(share)
+        trend = self._by_feature(scores[:, None, None] * sums) / np.sqrt(n_rows)
+        trend = _deviance(trend, self._by_feature(share * scores**3), skewness, n_rows)
+        spread = np.sqrt(np.maximum(share * (1 - share), 1e-300))
+        cells = sums / (spread[:, None, None] * np.sqrt(n_rows))
+        cells[(share <= 0) | (share >= 1)] = 0
+        cells = _deviance(cells, (1 - 2 * share) / spread, skewness, n_rows)
+
+        # Indicators of more than two classes, like those of bins, add up to a constant.
+        dimensions = max(width - 1, 1)
+        weights = 1 - np.mean(vectors > 0, axis=0)
+        weights *= dimensions / weights.sum()
+        n_bins = self._by_feature(share > 0)
+        shape = self._by_feature((1 - share)[:, None] * (cells @ weights))
+        by_trend, _ = _significance(trend @ weights, dimensions * self._is_ordered)
+        by_shape, inflation = _significance(shape, dimensions * (n_bins - 1))
+        best = np.maximum.reduceat(cells[:, 0].max(axis=1), self._starts) / inflation
+        by_bin = minus_log_p(best, 1) - np.log(n_bins * width)
+        if sums.shape[1] > 1:  # Dependent rows can fill one bin, whatever the others show.
+            by_bin[:] = 0
+        shape_share = np.where(self._is_ordered, _ANY_SHAPE, np.logaddexp(_ANY_SHAPE, _TREND))
+        combined = np.max([by_trend + _TREND, by_shape + shape_share, by_bin + _ONE_BIN], axis=0)
+        return MarginalTests(combined, np.where(self._is_ordered, by_trend, by_shape))
+
+    def _by_feature(self, by_bin: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(by_bin, self._starts, dtype=float)
+
+    def _normal_scores(self, share: np.ndarray) -> np.ndarray:
+        """Each ordered bin's normal score, standardised over the rows. Other bins get zero."""
+
+        def of_feature(by_bin: np.ndarray) -> np.ndarray:
+            return np.repeat(self._by_feature(by_bin), self._sizes)
+
+        known = share * np.repeat(self._is_ordered, self._sizes)
+        known[self._starts + self._sizes - 1] = 0
+        known /= np.maximum(of_feature(known), 1e-300)
+        middle = np.cumsum(known) - known / 2
+        middle -= np.repeat((np.cumsum(known) - known)[self._starts], self._sizes)
+        scores = ndtri(np.clip(middle, 1e-9, 1 - 1e-9))
+        scores = (scores - of_feature(known * scores)) * (known > 0)
+        return scores / np.maximum(np.sqrt(of_feature(share * scores**2)), 1e-6)
+
+
+def _deviance(
+    z: np.ndarray, own_skew: np.ndarray, target_skew: np.ndarray, n_rows: int
+) -> np.ndarray:
+    """Squared z-scores, shrunk where a rare value meets a rare class as a Poisson tail demands."""
+    u = np.clip(z * own_skew[:, None, None] * target_skew, 1e-4, None)
+    return z**2 * 2 * ((1 + u) * np.log1p(u) - u) / u**2 * (1 - 1 / n_rows)
+
+
+def _significance(statistics: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Test the first column. The others are from shuffles, and show how dependence inflates it."""
+    if statistics.shape[1] == 1:
+        return minus_log_p(statistics[:, 0], freedom), np.ones(len(statistics))
+    inflation = inflation_of(statistics[:, 1:].mean(axis=1) / np.maximum(freedom, 1))
+    return minus_log_p(statistics[:, 0] / inflation, freedom), inflation
+
+
+def inflation_of(ratio: np.ndarray) -> np.ndarray:
+    """How far shuffles inflate a statistic, with a margin for having drawn few of them."""
+    return np.maximum(ratio * (1 + 6 / N_SHUFFLES), 1)
