@@ -14,13 +14,14 @@ _FOLDS = 5
 _PRIOR_ROWS = 2
 
 
-def normal_scores(data: Dataset) -> np.ndarray:
-    """One column per feature, with mean zero and variance one, or all zeros.
+def normal_scores(data: Dataset, features: np.ndarray) -> np.ndarray:
+    """One column for each of ``features``, with mean zero and variance one, or all zeros.
 
     A number becomes the normal quantile of its rank. A category becomes the target's mean for its
     level, from other rows. Missing values that are related to the target get a score of their own.
     """
-    values, n_rows = to_dense(data.features.values), data.shape[0]
+    table, n_rows = data.features.take_features(features), data.shape[0]
+    values = to_dense(table.values)
     missing = np.isnan(values)
     ranks = rankdata(np.where(missing, np.inf, values).T, axis=1).T
     if incomplete := np.flatnonzero(missing.any(axis=0)).tolist():
@@ -35,7 +36,7 @@ def normal_scores(data: Dataset) -> np.ndarray:
             both = standardise(np.column_stack([scores[:, position], missing[:, position]]))
             scores[:, position] = _best_direction(both @ (both.T @ vectors), vectors)
     folds = _folds(data)
-    for position, category in data.features.categories.items():
+    for position, category in table.categories.items():
         if len(category.levels) > 2:
             means = _level_means(values[:, position].astype(np.intp), vectors, folds)
             scores[:, position] = _best_direction(means, vectors)

@@ -1,0 +1,62 @@
+"""The evidence for each feature: all tests combined, as p-values and q-values."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import false_discovery_control
+
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.selection.normal_scores import normal_scores
+from fspl_tpot.selection.relevance.joint import joint_tests
+from fspl_tpot.selection.relevance.marginal import marginal_tests
+from fspl_tpot.selection.relevance.shuffling import dependent_shuffles, target_vectors
+
+#: How a feature's chance of a false alarm is divided: alone, given others, and in a pair.
+_ALONE, _CONDITIONAL, _PAIRED = np.log([0.6, 0.3, 0.1])
+#: The joint tests see this many cells: all features on the most rows, or the best on the fewest.
+_JOINT_CELLS, _JOINT_ROWS = 2_000_000, (3000, 20_000)
+
+
+class Evidence(NamedTuple):
+    """What the tests say of each feature."""
+
+    #: Minus the log of the p-value.
+    strength: np.ndarray
+    #: The estimated false discovery rate among the features that are at least as strong.
+    q_values: np.ndarray
+    #: The estimated share of the usable features that are unrelated to the target.
+    noise_share: float
+    #: Pairs of features whose product is clearly related to the target.
+    pairs: np.ndarray
+
+
+def weigh_evidence(data: Dataset, usable: np.ndarray, seed: int) -> Evidence:
+    """Test each usable feature alone on all rows, and together with others on a sample."""
+    shuffles = dependent_shuffles(data.groups, data.times, seed)
+    alone, single = marginal_tests(data.features, target_vectors(data.target), shuffles)
+    n_rows = int(np.clip(_JOINT_CELLS // usable.sum(), *_JOINT_ROWS))
+    if n_rows < data.shape[0]:
+        data = data.take(sample_rows(data.target, n_rows, seed))
+        shuffles = dependent_shuffles(data.groups, data.times, seed)
+    best = np.flatnonzero(usable)[np.argsort(-alone[usable], kind="stable")]
+    best = best[: _JOINT_CELLS // data.shape[0]]
+    conditional, paired, pairs = joint_tests(
+        normal_scores(data, best), target_vectors(data.target), shuffles, usable.sum()
+    )
+    strength = np.where(usable, np.maximum(alone + _ALONE, 0), 0)
+    strength[best] = np.max([strength[best], conditional + _CONDITIONAL, paired + _PAIRED], axis=0)
+    noise_share = estimate_noise_share(single[usable])
+    return Evidence(strength, q_values_of(strength, usable, noise_share), noise_share, best[pairs])
+
+
+def estimate_noise_share(minus_log_p: np.ndarray) -> float:
+    """Storey's estimate: half of the noise has a p-value above a half, and little else does."""
+    return min((np.count_nonzero(minus_log_p < np.log(2)) + 1) * 2 / len(minus_log_p), 1.0)
+
+
+def q_values_of(strength: np.ndarray, usable: np.ndarray, noise_share: float) -> np.ndarray:
+    """Benjamini and Hochberg's adjusted p-values, times the share of noise."""
+    q_values = np.ones(len(strength))
+    q_values[usable] = noise_share * false_discovery_control(np.exp(-strength[usable]))
+    return q_values
