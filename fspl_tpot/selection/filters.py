@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaincc, gammaln
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import validate_input
@@ -16,19 +15,14 @@ from fspl_tpot.data.encoding import EncodedTable, fit_encoding
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import repeated_positions
 from fspl_tpot.selection.filter_statistics import Statistics, TargetVectors, summarize
+from fspl_tpot.selection.relevance.marginal import minus_log_p
 
 _TINY = 1e-12
 
 
 def chi_square(statistics: Statistics) -> np.ndarray:
     """Minus the log of the contingency test's p-value, which is comparable across bin counts."""
-    a, x = np.maximum(statistics.freedom, 1) / 2, statistics.chi_square / 2
-    p_value = gammaincc(a, np.where(statistics.freedom > 0, x, 0))
-    score = -np.log(np.maximum(p_value, 1e-300))
-    far = p_value < 1e-300  # Beyond floats, the tail's asymptotic form keeps the order.
-    a, x = a[far], x[far]
-    score[far] = x - (a - 1) * np.log(x) + gammaln(a) + np.log1p(-(a - 1) / x)
-    return np.abs(score)
+    return minus_log_p(statistics.chi_square, statistics.freedom)
 
 
 def symmetrical_uncertainty(statistics: Statistics) -> np.ndarray:

@@ -12,14 +12,15 @@ from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS, Filter
 from fspl_tpot.selection.rankers import RANKERS, Ranker
-from fspl_tpot.selection.row_order import in_content_order
-from fspl_tpot.selection.stages import NONE, Stages
+from fspl_tpot.selection.row_order import in_content_order, in_symmetric_order
+from fspl_tpot.selection.stages import NONE, PERMUTATION, Stages
+from fspl_tpot.selection.stepwise import STEPWISE
 
 ALL_FILTERS: dict[str, Filter | Ranker] = {**FILTERS, **RANKERS}
 #: What makes a pipeline.
 PIPELINE_RULES = {
-    "filter": rules.one_of(ALL_FILTERS, NONE),
-    "embedded": rules.one_of(EMBEDDED, NONE),
+    "filter": rules.one_of(ALL_FILTERS, PERMUTATION, NONE),
+    "embedded": rules.one_of(EMBEDDED, STEPWISE, NONE),
     "keep": rules.COUNT_OR_SHARE,
     "strength": rules.POSITIVE,
     "task": TASK_OR_AUTO,
@@ -33,12 +34,15 @@ class FilterEmbeddedSelector(BaseSelector):
     ----------
     filter : str, default="su"
         "chi2", "su", "ig", "pearson", "spearman", "variance", "missing" or "fisher"; one of the
-        slower "blend", "forest", "mrmr", "relieff" and "rfe"; or "none".
-    embedded : {"tree", "lasso", "svc", "none"}, default="svc"
-        The model whose unused features are dropped.
+        slower "blend", "forest", "mrmr", "relieff" and "rfe"; "permutation", which passes only
+        features that beat shuffled copies of themselves; or "none".
+    embedded : {"tree", "lasso", "svc", "forward", "boosting", "guided", "none"}, default="svc"
+        The first three are models whose unused features are dropped. The next three are stepwise:
+        they order the features by what each adds to the others, and drop copies.
     keep : float or int, default=0.5
         The share of the features that passes the filter, or the most features to keep. A filter
-        whose scores all tie passes every feature.
+        whose scores all tie passes every feature. After "permutation", a stepwise method keeps
+        this many, and fills up with the most promising others if fewer passed.
     strength : float, default=1.0
         Multiplies the embedded method's L1 penalty, or the rows in a leaf of its tree.
     task : {"auto", "classification", "regression"}, default="auto"
@@ -124,7 +128,10 @@ class FilterEmbeddedSelector(BaseSelector):
         data = validate_input(X, y, task=self.task, sample_weight=sample_weight)
         if self.filter in RANKERS:
             data = in_content_order(data)
-        stages = Stages(data, draw_seed(self.random_state))
+        elif self.filter == PERMUTATION or self.embedded in STEPWISE:
+            data = in_symmetric_order(data)
+        seed = draw_seed(self.random_state)
+        stages = Stages(data, seed, supervised=self.filter == PERMUTATION)
         self.task_ = data.task
         selection = stages.select(self.filter, self.embedded, self.keep, self.strength)
         self.scores_ = None if self.filter == NONE else stages.ranking(self.filter)

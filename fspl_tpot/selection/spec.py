@@ -16,7 +16,8 @@ from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, Embedded
 from fspl_tpot.selection.filters import FILTERS, parse_keep
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, FilterEmbeddedSelector
 from fspl_tpot.selection.rankers import RANKERS
-from fspl_tpot.selection.stages import NONE
+from fspl_tpot.selection.stages import NONE, PERMUTATION
+from fspl_tpot.selection.stepwise import STEPWISE
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 
@@ -62,6 +63,11 @@ class PipelineSpec:
         strength = f"*{self.strength}" if self.strength != 1 else ""
         return f"{self.filter}+{self.embedded}{strength}@{self.keep}"
 
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether the embedded method orders the features, and so has no model that predicts."""
+        return self.embedded in STEPWISE
+
     @classmethod
     def from_name(cls, name: str, *, task: str = "auto") -> "PipelineSpec":
         """The inverse of ``name``."""
@@ -77,10 +83,16 @@ class PipelineSpec:
     def describe(self) -> str:
         """The pipeline in words."""
         amount = f"{self.keep} features" if isinstance(self.keep, int) else f"{self.keep:.0%}"
-        steps = []
-        if self.filter != NONE and amount != "100%":
+        steps, amount = [], "feature" if amount == "1 features" else amount
+        if self.filter == PERMUTATION:
+            steps.append("test each feature against shuffled copies of itself")
+            by = f" by {STEPWISE[self.embedded].title}" if self.is_stepwise else ""
+            steps.append(f"keep the best {amount}{by or ' of those that pass'}")
+        elif self.filter != NONE and amount != "100%":
             steps.append(f"keep the best {amount} by {ALL_FILTERS[self.filter].title}")
-        if self.embedded != NONE:
+        if self.is_stepwise and self.filter != PERMUTATION:
+            steps.append(f"drop copies, and order the rest by {STEPWISE[self.embedded].title}")
+        if self.embedded in EMBEDDED:
             strength = f" at {self.strength:g} times its usual strength" * (self.strength != 1)
             steps.append(f"keep the features that {EMBEDDED[self.embedded].title} uses{strength}")
         return ", then ".join(steps) or "keep every feature"
@@ -93,7 +105,7 @@ class PipelineSpec:
 
     def to_model(self, *, random_state: Any = 0) -> Any:
         """The embedded model, unfitted. Without one, a logistic or a ridge regression."""
-        if self.embedded == NONE:
+        if self.embedded not in EMBEDDED:
             return make_pipeline(Standardizer(), linear_model(self.task))
         kind = EmbeddedRegressor if self.task == REGRESSION else EmbeddedClassifier
         return kind(self.embedded, strength=self.strength, random_state=random_state)
@@ -118,13 +130,18 @@ PAPER_PIPELINES = tuple(pipeline_grid([0.5]))
 BLENDS = tuple(
     PipelineSpec("blend", NONE, keep) for keep in (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8)
 )
+#: What the selector chooses among. It interpolates between these sizes.
+SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+STEPWISE_PIPELINES = tuple(
+    PipelineSpec(PERMUTATION, method, size) for method in STEPWISE for size in SIZES
+)
 _STRENGTHS = (("svc", 0.3), ("svc", 3), ("lasso", 0.4), ("lasso", 2), ("tree", 4))
 
 
 def default_candidates(keeps: Iterable[float] = KEEPS) -> list[PipelineSpec]:
-    """No selection, the embedded methods alone, the rankers alone, and the 24 at each ``keep``."""
+    """No selection, each method alone, the 24 at each ``keep``, and the selector's pipelines."""
     strengths = [*((embedded, 1) for embedded in EMBEDDED), *_STRENGTHS]
     alone = [PipelineSpec("fisher", name, 1.0, strength=strength) for name, strength in strengths]
     others = [name for name in RANKERS if name != "blend"]
     ranked = [PipelineSpec(name, NONE, keep) for name in others for keep in (0.1, 0.35)]
-    return [NO_SELECTION, *alone, *BLENDS, *ranked, *pipeline_grid(keeps)]
+    return [NO_SELECTION, *alone, *BLENDS, *ranked, *pipeline_grid(keeps), *STEPWISE_PIPELINES]

@@ -15,11 +15,16 @@ from fspl_tpot.data.scaling import Standardizer, compact
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
-from fspl_tpot.selection.filters import apply_filter, best_features, score_table
+from fspl_tpot.selection.filters import apply_filter, best_features, keep_count, score_table
+from fspl_tpot.selection.ordering import Ordering
 from fspl_tpot.selection.rankers import RANKERS, Ranker
+from fspl_tpot.selection.relevance.evidence import PASSING_Q, Evidence, weigh_evidence
+from fspl_tpot.selection.stepwise import STEPWISE
 
 #: As a filter or an embedded method: skip that stage.
 NONE = "none"
+#: The filter that passes the features that beat shuffled copies of themselves.
+PERMUTATION = "permutation"
 #: A ranker gets the rows that make this many cells, within these bounds.
 _RANKED_CELLS, _RANKED_ROWS = 2_000_000, (5000, 20_000)
 
@@ -34,14 +39,27 @@ class Selection(NamedTuple):
 
 
 class Stages:
-    """Runs any number of selections on one table. Filters are scored and masks fitted once."""
+    """Runs any number of selections on one table. Filters are scored and masks fitted once.
 
-    def __init__(self, data: Dataset, seed: int) -> None:
+    A ``supervised`` encoding also indicates the rare levels and missing values that tell of the
+    target. Stepwise methods prefer features of low ``costs``.
+    """
+
+    def __init__(
+        self, data: Dataset, seed: int, *, supervised: bool = False, costs: np.ndarray | None = None
+    ) -> None:
         self.data, self.target, self.seed = data, data.target, seed
-        self.table = fit_encoding(data.features)
+        self.costs = np.ones(data.shape[1]) if costs is None else costs
+        self.table = fit_encoding(data.features, data.target if supervised else None)
         self.usable = self.table.usable
         self._models: dict[tuple[str, float, bytes], Any] = {}
         self._rankings: dict[str, np.ndarray] = {}
+        self._orderings: dict[tuple[str, int], Ordering] = {}
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """What the permutation filter finds."""
+        return weigh_evidence(self.data, self.usable, self.seed)
 
     @cached_property
     def scores(self) -> dict[str, np.ndarray]:
@@ -69,7 +87,9 @@ class Stages:
         return self._models[key]
 
     def ranking(self, filter: str) -> np.ndarray:
-        """The score of each feature by one of the eight filters or by a ranker."""
+        """The score of each feature by a filter."""
+        if filter == PERMUTATION:
+            return self.evidence.strength
         if filter in RANKERS and filter not in self._rankings:
             ranker = RANKERS[filter]
             X, target = self._sample(self.screened(ranker))
@@ -105,10 +125,42 @@ class Stages:
         """The features that pass a filter."""
         if filter == NONE:
             return self.usable
+        if filter == PERMUTATION:
+            count = min(keep_count(keep, len(self.usable)), max(self.n_significant, 1))
+            return self.mask(self.evidence.order[:count])
         return apply_filter(self.ranking(filter), self.usable, keep)
+
+    @property
+    def n_significant(self) -> int:
+        """How many features beat their shuffled copies."""
+        return int(np.count_nonzero(self.evidence.q_values <= PASSING_Q))
+
+    def mask(self, features: np.ndarray) -> np.ndarray:
+        """The mask of the features at some positions."""
+        return np.bincount(features, minlength=len(self.usable)) > 0
+
+    def ordering(self, filter: str = PERMUTATION, keep: float = 1.0) -> Ordering:
+        """What a stepwise method makes of a filter's result."""
+        if filter == PERMUTATION:
+            ranked, n_passed = self.evidence.order, self.n_significant
+        else:
+            passed = np.flatnonzero(self.passed(filter, keep))
+            scores = self.ranking("fisher" if filter == NONE else filter)
+            ranked, n_passed = passed[np.argsort(-scores[passed], kind="stable")], len(passed)
+        if (key := (filter, n_passed)) not in self._orderings:
+            pairs = self.evidence.pairs if filter == PERMUTATION else np.empty((0, 2), np.intp)
+            self._orderings[key] = Ordering(
+                self.data, ranked, n_passed, pairs, self.costs, self.seed
+            )
+        return self._orderings[key]
 
     def select(self, filter: str, embedded: str, keep: float, strength: float = 1.0) -> Selection:
         """Filter, then keep the features that the embedded method uses."""
+        if embedded in STEPWISE:
+            ordering = self.ordering(filter, keep)
+            kept = self.mask(ordering.first(embedded, keep_count(keep, len(self.usable))))
+            passed = kept | self.mask(ordering.ranked[: ordering.n_passed])
+            return Selection(passed, kept, ordering.importances(embedded), False)
         kept = passed = self.passed(filter, keep)
         importances = np.zeros(len(passed))
         if embedded != NONE:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import false_discovery_control
 
 from fspl_tpot.data.dataset import Dataset
@@ -12,6 +13,8 @@ from fspl_tpot.selection.relevance.joint import joint_tests
 from fspl_tpot.selection.relevance.marginal import marginal_tests
 from fspl_tpot.selection.relevance.shuffling import dependent_shuffles, target_vectors
 
+#: A feature passes the filter at this q-value.
+PASSING_Q = 0.05
 #: How a feature's chance of a false alarm is divided: alone, given others, and in a pair.
 _ALONE, _CONDITIONAL, _PAIRED = np.log([0.6, 0.3, 0.1])
 #: The joint tests see this many cells: all features on the most rows, or the best on the fewest.
@@ -21,7 +24,7 @@ _JOINT_CELLS, _JOINT_ROWS = 2_000_000, (3000, 20_000)
 class Evidence(NamedTuple):
     """What the tests say of each feature."""
 
-    #: Minus the log of the p-value.
+    #: Minus the log of the p-value. It goes below zero, so that weak features have an order too.
     strength: np.ndarray
     #: The estimated false discovery rate among the features that are at least as strong.
     q_values: np.ndarray
@@ -29,6 +32,8 @@ class Evidence(NamedTuple):
     noise_share: float
     #: Pairs of features whose product is clearly related to the target.
     pairs: np.ndarray
+    #: The usable features, the strongest first.
+    order: np.ndarray
 
 
 def weigh_evidence(data: Dataset, usable: np.ndarray, seed: int) -> Evidence:
@@ -39,15 +44,20 @@ def weigh_evidence(data: Dataset, usable: np.ndarray, seed: int) -> Evidence:
     if n_rows < data.shape[0]:
         data = data.take(sample_rows(data.target, n_rows, seed))
         shuffles = dependent_shuffles(data.groups, data.times, seed)
-    best = np.flatnonzero(usable)[np.argsort(-alone[usable], kind="stable")]
-    best = best[: _JOINT_CELLS // data.shape[0]]
+    order = np.flatnonzero(usable)
+    if isinstance(data.original, pd.DataFrame):  # Copies tie, and their position must not decide.
+        order = order[np.argsort(data.names[order].to_numpy().astype(str), kind="stable")]
+    order = order[np.argsort(-alone[order].astype(np.float32), kind="stable")]
+    best = order[: _JOINT_CELLS // data.shape[0]]
     conditional, paired, pairs = joint_tests(
         normal_scores(data, best), target_vectors(data.target), shuffles, usable.sum()
     )
-    strength = np.where(usable, np.maximum(alone + _ALONE, 0), 0)
+    strength = np.where(usable, alone + _ALONE, _PAIRED)
     strength[best] = np.max([strength[best], conditional + _CONDITIONAL, paired + _PAIRED], axis=0)
     noise_share = estimate_noise_share(single[usable])
-    return Evidence(strength, q_values_of(strength, usable, noise_share), noise_share, best[pairs])
+    order = order[np.argsort(-strength[order].astype(np.float32), kind="stable")]
+    q_values = q_values_of(strength, usable, noise_share)
+    return Evidence(strength, q_values, noise_share, best[pairs], order)
 
 
 def estimate_noise_share(minus_log_p: np.ndarray) -> float:
@@ -57,6 +67,6 @@ def estimate_noise_share(minus_log_p: np.ndarray) -> float:
 
 def q_values_of(strength: np.ndarray, usable: np.ndarray, noise_share: float) -> np.ndarray:
     """Benjamini and Hochberg's adjusted p-values, times the share of noise."""
-    q_values = np.ones(len(strength))
-    q_values[usable] = noise_share * false_discovery_control(np.exp(-strength[usable]))
+    q_values, p_values = np.ones(len(strength)), np.exp(-np.maximum(strength[usable], 0))
+    q_values[usable] = noise_share * false_discovery_control(p_values)
     return q_values
