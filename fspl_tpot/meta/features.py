@@ -15,14 +15,16 @@ from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.meta.descriptors import DESCRIPTORS, describe_sample
+from fspl_tpot.meta.evidence_profile import EVIDENCE, evidence_profile
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
 from fspl_tpot.meta.profile import PROFILE, profile_sample
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.selection.stages import Stages
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
 #: a version for a correction, and builds compute that meta-feature again.
-FEATURE_VERSIONS = dict.fromkeys([*DESCRIPTORS, *LANDMARKS, *PROFILE], "v1")
+FEATURE_VERSIONS = dict.fromkeys([*DESCRIPTORS, *LANDMARKS, *PROFILE, *EVIDENCE], "v1")
 _MAX_ROWS = 1000
 _MAX_CLASSES = 30
 _MAX_CELLS = 1_000_000
@@ -33,7 +35,7 @@ _SEED_OFFSET = 1_000_003
 
 
 def meta_features(X: Table, y: Any, *, task: str = "auto", random_state: Any = 0) -> pd.Series:
-    """Describe a table by the paper's 20 meta-features, two more, the landmarks and a profile.
+    """Describe a table by the paper's 20 meta-features, two more, the landmarks and two profiles.
 
     Apart from the sizes, they come from a sample of at most 1,000 rows and a million cells.
 
@@ -74,6 +76,8 @@ def describe_table(
             values |= describe_sample(table, sample.target, data.target.values, data.shape[1])
         if not set(PROFILE).isdisjoint(names):
             values |= profile_sample(sample, seed)
+        if not set(EVIDENCE).isdisjoint(names):
+            values |= evidence_profile(Stages(sample, seed, supervised=True))
         if not set(LANDMARKS).isdisjoint(names):
             values |= landmark_sample(sample, seed)
     finite = np.nan_to_num([float(values[name]) for name in names], posinf=0.0, neginf=0.0)

@@ -22,6 +22,8 @@ from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS
 from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import PERMUTATION
+from fspl_tpot.selection.stepwise import STEPWISE
 
 #: Raise it when the splits, the encoding or the downstream models change. Builds then redo
 #: every score.
@@ -72,7 +74,7 @@ class Protocol:
 
 def candidate_version(spec: PipelineSpec) -> str:
     """The versions of the protocol, the filter and the embedded method behind a score."""
-    rows = (ALL_FILTERS.get(spec.filter), EMBEDDED.get(spec.embedded))
+    rows = (ALL_FILTERS.get(spec.filter), (EMBEDDED | STEPWISE).get(spec.embedded))
     return "/".join(
         map(str, [f"v{PROTOCOL_VERSION}", *(row.version if row else 0 for row in rows)])
     )
@@ -90,10 +92,14 @@ def measure(
     failures: dict[PipelineSpec, str] = {}
     with inner_fits():
         seed = protocol.seed + repeat
-        scorers = [FoldScorer(data, fold, seed) for fold in protocol.split(data, repeat)]
+        folds = protocol.split(data, repeat)
+        scorers = {
+            supervised: [FoldScorer(data, fold, seed, supervised=supervised) for fold in folds]
+            for supervised in {spec.filter == PERMUTATION for spec in specs}
+        }
         deadline = Deadline(per_task=seconds or math.inf)
         with TaskRunner(partial(_measure_fold, scorers), 1, deadline) as runner:
-            for fold in range(len(scorers)):
+            for fold in range(len(folds)):
                 working = [spec for spec in specs if spec not in failures]
                 for result in runner.run((fold, spec) for spec in working):
                     if result.error:
@@ -102,7 +108,7 @@ def measure(
                         values[working[result.position]].append(result.value)
 
     def mean(spec: PipelineSpec, metric: str) -> float | None:
-        if spec in failures:
+        if spec in failures or metric not in values[spec][0]:
             return None
         return round(float(np.mean([v[metric] for v in values[spec]])), _DECIMALS.get(metric, 4))
 
@@ -113,12 +119,15 @@ def measure(
     ]
 
 
-def _measure_fold(scorers: list[FoldScorer], task: tuple[int, PipelineSpec]) -> dict[str, float]:
-    scorer, spec = scorers[task[0]], task[1]
+def _measure_fold(
+    scorers: dict[bool, list[FoldScorer]], task: tuple[int, PipelineSpec]
+) -> dict[str, float]:
+    fold, spec = task
+    scorer = scorers[spec.filter == PERMUTATION][fold]
     with config_context(assume_finite=True, skip_parameter_validation=True):
         kept, seconds = scorer.select(spec)
         return {
-            **scorer.model_scores(spec.embedded, kept, spec.strength),
+            **({} if spec.is_stepwise else scorer.model_scores(spec.embedded, kept, spec.strength)),
             **scorer.downstream_scores(kept),
             "columns": int(kept.sum()),
             "seconds": seconds,

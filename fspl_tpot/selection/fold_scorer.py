@@ -12,16 +12,20 @@ from fspl_tpot.data.tasks import TASKS
 from fspl_tpot.scoring.default_models import DEFAULT_MODELS, fit_linear
 from fspl_tpot.scoring.metrics import auc_or_r2, model_metrics
 from fspl_tpot.scoring.predictions import predict_outputs
+from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, Stages
 
 
 class FoldScorer:
-    """Fits on a fold's training rows, encoding and filters included, and scores on the rest."""
+    """Fits on a fold's training rows, encoding and filters included, and scores on the rest.
 
-    def __init__(self, data: Dataset, fold: Fold, seed: int) -> None:
-        self.stages, self.test = Stages(data.take(fold[0]), seed), data.take(fold[1])
+    ``options`` are those of ``Stages``.
+    """
+
+    def __init__(self, data: Dataset, fold: Fold, seed: int, **options: Any) -> None:
+        self.stages, self.test = Stages(data.take(fold[0]), seed, **options), data.take(fold[1])
         self.encoded_test = self.stages.table.encoding.apply(self.test.features).filled
         self._scaled = self.stages.scaler.transform(self.encoded_test)
         self._results: dict[Hashable, Any] = {}
@@ -32,16 +36,20 @@ class FoldScorer:
         if spec.filter in RANKERS:
             stages.ranking("fisher")
             spent += self._seconds(stages.ranking, spec.filter)
-        if spec.embedded != NONE:
+        if spec.is_stepwise:
+            spent += self._seconds(stages.ranking, "fisher" if spec.filter == NONE else spec.filter)
+            spent += self._seconds(stages.ordering(spec.filter, spec.keep).passed, spec.embedded)
+        elif spec.embedded != NONE:
             passed = stages.passed(spec.filter, spec.keep)
             spent += self._seconds(stages.model, spec.embedded, passed, spec.strength)
         return stages.select(spec.filter, spec.embedded, spec.keep, spec.strength).kept, spent
 
     def model_outputs(self, embedded: str, kept: np.ndarray, strength: float = 1.0) -> np.ndarray:
         """What ``PipelineSpec.to_pipeline()`` predicts for the test rows."""
-        if embedded == NONE:
+        if embedded not in EMBEDDED:
             return self._fit_and_predict(fit_linear, kept)
-        return self._outputs(self.stages.model(embedded, kept, strength), kept)
+        X = self._scaled[:, kept[self.stages.table.source]]
+        return predict_outputs(self.stages.model(embedded, kept, strength), X, self.test.target)
 
     def model_scores(
         self, embedded: str, kept: np.ndarray, strength: float = 1.0
@@ -62,15 +70,12 @@ class FoldScorer:
         return dict(zip(TASKS[self.test.task].default_model_metrics, scores, strict=True))
 
     def _fit_and_predict(self, fit: Callable[..., Any], kept: np.ndarray) -> np.ndarray:
-        stages = self.stages
-        return self._once(
-            (fit, kept.tobytes()),
-            lambda: self._outputs(fit(stages.columns(kept), stages.target, stages.seed), kept),
-        )
+        def compute() -> np.ndarray:
+            stages, columns = self.stages, self.stages.column_order(kept)
+            model = fit(stages.scaled[:, columns], stages.target, stages.seed)
+            return predict_outputs(model, self._scaled[:, columns], self.test.target)
 
-    def _outputs(self, model: Any, kept: np.ndarray) -> np.ndarray:
-        X = self._scaled[:, kept[self.stages.table.source]]
-        return predict_outputs(model, X, self.test.target)
+        return self._once((fit, kept.tobytes()), compute)
 
     def _seconds(self, cached: Callable[..., Any], *arguments: Any) -> float:
         def timed() -> float:
@@ -79,7 +84,7 @@ class FoldScorer:
             return time.process_time() - start
 
         key = (a.tobytes() if isinstance(a, np.ndarray) else a for a in arguments)
-        return self._once(("seconds", *key), timed)
+        return self._once(("seconds", cached.__name__, *key), timed)
 
     def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if key not in self._results:

@@ -48,7 +48,7 @@ class Stages:
     def __init__(
         self, data: Dataset, seed: int, *, supervised: bool = False, costs: np.ndarray | None = None
     ) -> None:
-        self.data, self.target, self.seed = data, data.target, seed
+        self.data, self.target, self.seed, self.supervised = data, data.target, seed, supervised
         self.costs = np.ones(data.shape[1]) if costs is None else costs
         self.table = fit_encoding(data.features, data.target if supervised else None)
         self.usable = self.table.usable
@@ -77,6 +77,15 @@ class Stages:
     def columns(self, mask: np.ndarray) -> Matrix:
         """The standardised columns of the features under ``mask``."""
         return self.scaled if mask.all() else self.scaled[:, mask[self.table.source]]
+
+    def column_order(self, mask: np.ndarray) -> np.ndarray:
+        """The positions of those columns. Supervised, their order is not the user's."""
+        columns = np.flatnonzero(mask[self.table.source])
+        if not self.supervised:
+            return columns
+        rank = np.full(len(mask), len(mask))
+        rank[self.evidence.order] = np.arange(len(self.evidence.order))
+        return columns[np.argsort(rank[self.table.source[columns]], kind="stable")]
 
     def model(self, embedded: str, mask: np.ndarray, strength: float = 1.0) -> Any:
         """The embedded method, fitted on the features under ``mask``."""
