@@ -28,6 +28,9 @@ def build(
     folds: Annotated[int, Option(metavar="N", help="Folds in a repeat.")] = 3,
     max_rows: Annotated[int, Option(metavar="N", help="Larger tables are sampled.")] = 1000,
     time_limit: Annotated[float, Option(help="Seconds for one candidate on one fold.")] = 60,
+    distractors: Annotated[
+        float, Option(metavar="SHARE", help="Of the tables; each gets a variant with distractors.")
+    ] = 0.0,
     task: o.Task = "auto",
     drop: o.Drop = None,
     seed: o.Seed = 0,
@@ -58,6 +61,7 @@ def build(
             max_rows=max_rows,
             drop=drop or (),
             time_limit=time_limit,
+            distractors=distractors,
             n_jobs=jobs,
             random_state=seed,
             progress=update,

@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +15,8 @@ from fspl_tpot.data.tasks import CLASSIFICATION
 from fspl_tpot.io.column_names import find_column, fold_name
 from fspl_tpot.io.file_types import table_name
 from fspl_tpot.io.reading import content_hash, read_header, read_table
+from fspl_tpot.meta.distractors import add_distractors, draw_kind
+from fspl_tpot.meta.evidence_profile import SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
 from fspl_tpot.meta.score_store import ScoreStore, write_part
@@ -34,6 +36,8 @@ class _Work(NamedTuple):
     table: dict[str, str]
     repeats: dict[int, list[PipelineSpec]]
     features: list[str]
+    #: The kind that is added to the table, if this is its variant.
+    distractors: str | None = None
 
     @property
     def steps(self) -> int:
@@ -53,6 +57,7 @@ class Build:
     repeats: int
     drop: Sequence[str]
     time_limit: float | None
+    distractors: float
 
     def run(self, n_jobs: int | None, progress: Callable[[int, int], None] | None) -> ScoreStore:
         """Compute what ``out`` lacks."""
@@ -169,6 +174,20 @@ class Build:
         scored = set(counts.index[counts == len(self.protocol.recorded)])
         described = set(meta.features[["hash", "feature", "version"]].itertuples(False, None))
         candidates = list(dict.fromkeys(self.candidates))
+        stepwise = [spec for spec in candidates if spec.is_stepwise]
+
+        def lacking(
+            digest: str, specs: list[PipelineSpec], features: Iterable[str]
+        ) -> tuple[dict[int, list[PipelineSpec]], list[str]]:
+            repeats = {
+                repeat: [
+                    s for s in specs if (digest, s.name, repeat, candidate_version(s)) not in scored
+                ]
+                for repeat in range(self.repeats)
+            }
+            names = [f for f in features if (digest, f, FEATURE_VERSIONS[f]) not in described]
+            return {repeat: specs for repeat, specs in repeats.items() if specs}, names
+
         for name, path in tables.items():
             origin = origins.get(name, {"family": name, "source": ""})
             target = fold_name(self.target)
@@ -188,19 +207,12 @@ class Build:
                     f"{self.out} has {name} with {was}. Another target or other dropped columns "
                     "would replace its scores. Use the same, or another folder."
                 )
-            repeats = {
-                repeat: specs
-                for repeat in range(self.repeats)
-                if (
-                    specs := [
-                        spec
-                        for spec in candidates
-                        if (digest, spec.name, repeat, candidate_version(spec)) not in scored
-                    ]
-                )
-            }
-            features = [f for f, v in FEATURE_VERSIONS.items() if (digest, f, v) not in described]
-            yield _Work(path, {**table, "hash": digest}, repeats, features)
+            yield _Work(
+                path, table | {"hash": digest}, *lacking(digest, candidates, FEATURE_VERSIONS)
+            )
+            if stepwise and (kind := draw_kind(digest, len(header), self.distractors)):
+                variant = table | {"name": f"{name}+{kind}", "hash": f"{digest}+{kind}"}
+                yield _Work(path, variant, *lacking(variant["hash"], stepwise, SIZE_INPUTS), kind)
 
     def _steps(self, work: _Work) -> Iterator[Any]:
         """The table is read here, so that workers need no access to the folder."""
@@ -214,6 +226,10 @@ class Build:
                 warnings.simplefilter("ignore", UserWarning)  # They would not name the table.
                 X, task = frame.loc[:, ~dropped], self.protocol.task
                 data = validate_input(X, y, task=task, regressor="the task regression")
+                if work.distractors:
+                    data = self.protocol.sample(data, 0)
+                    X = add_distractors(data.raw, work.distractors, self.protocol.seed)
+                    data = validate_input(X, data.target)
             samples = {repeat: self.protocol.sample(data, repeat) for repeat in work.repeats}
         except (OSError, ValueError) as error:
             yield from [partial(dict, _failure(work.table, error))] * work.steps

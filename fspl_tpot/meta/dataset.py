@@ -9,7 +9,7 @@ from fspl_tpot.data.tasks import CLASSIFICATION, TASKS
 from fspl_tpot.meta.build import Build, infer_task
 from fspl_tpot.meta.protocol import Protocol
 from fspl_tpot.meta.score_store import ScoreStore
-from fspl_tpot.runtime.parameters import check, one_of
+from fspl_tpot.runtime.parameters import FRACTION, check, one_of
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.spec import KEEPS, PipelineSpec, default_candidates
 
@@ -58,6 +58,7 @@ class MetaDataset(ScoreStore):
         max_rows: int = 1000,
         drop: Sequence[str] = (),
         time_limit: float | None = 60,
+        distractors: float = 0.0,
         n_jobs: int | None = None,
         random_state: int = 0,
         progress: Callable[[int, int], None] | None = None,
@@ -95,11 +96,15 @@ class MetaDataset(ScoreStore):
             Columns to leave out, in the tables that have them.
         time_limit : float or None
             Seconds for one candidate on one fold. A build with another limit retries time-outs.
+        distractors : float, default=0.0
+            This share of the tables also gets a variant in its family, with shuffled copies, noisy
+            copies or products of its features. Only the selector's pipelines are scored on it.
         n_jobs : int, optional
         random_state : int
         progress : callable, optional
             Called with the number of steps done and their total.
         """
+        check("distractors", distractors, FRACTION)
         task = infer_task(Path(folder), target, Path(out)) if task == "auto" else task
         store = Build(
             folder=Path(folder),
@@ -111,6 +116,7 @@ class MetaDataset(ScoreStore):
             repeats=(1 if protocol == "paper" else 2) if repeats is None else repeats,
             drop=drop,
             time_limit=time_limit,
+            distractors=distractors,
         ).run(n_jobs, progress)
         return cls(store.protocol, store.tables, store.scores, store.features)
 

@@ -3,8 +3,15 @@
 import numpy as np
 import pandas as pd
 
-KINDS = ("probes", "corrupted", "products")
-_MIN_ADDED = 100
+_KINDS = ("probes", "corrupted", "probes", "products")
+_MIN_ADDED, _MAX_FEATURES = 100, 1000
+
+
+def draw_kind(digest: str, n_features: int, share: float) -> str | None:
+    """For that share of all tables, a kind of distractor. A table's hexadecimal digest decides."""
+    rng = np.random.default_rng(int(digest, 16))
+    is_drawn = rng.random() < share and n_features <= _MAX_FEATURES
+    return _KINDS[rng.integers(len(_KINDS))] if is_drawn else None
 
 
 def add_distractors(X: pd.DataFrame, kind: str, seed: int) -> pd.DataFrame:
