@@ -4,6 +4,7 @@ from .data.encoder import TableEncoder
 from .data.leaks import LeakWarning
 from .estimators.search import FSPLSearch, FSPLSearchRegressor
 from .estimators.selector import FSPLSelector
+from .estimators.verdict import NoSignalWarning
 from .evolution.adapters import AdaptedClassifier
 from .evolution.ensemble import EnsembleClassifier, EnsembleRegressor
 from .evolution.gene import Gene
@@ -45,6 +46,7 @@ __all__ = [
     "MergedFilterSelector",
     "MetaDataset",
     "MetaModel",
+    "NoSignalWarning",
     "PipelineSpec",
     "Range",
     "Recommendation",

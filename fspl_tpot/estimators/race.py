@@ -1,14 +1,14 @@
-"""Racing a shortlist on the user's rows, with the recommendation as the prior.
+"""Cross-validating a shortlist on the user's rows, with the meta-model's answer as the prior.
 
-Choosing by the folds alone overfits a small table. So each pipeline's gap to the favourite has a
-normal prior, which the folds move as far as their noise allows. A pipeline runs only while the
-folds that are left could plausibly move it into the lead.
+Choosing by the folds alone overfits a small table. So the pipelines' regrets have a joint normal
+prior, which the folds move as far as their noise allows.
 """
 
 import math
 import time
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,21 +18,48 @@ from fspl_tpot.data.splits import Fold, sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.meta.recommendation import Recommendation
-from fspl_tpot.meta.training_data import FEATURE_PRICE
-from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.runtime.runner import run_tasks
+from fspl_tpot.meta.training_data import MAX_SIZE_REGRET
+from fspl_tpot.runtime.progress import Update, no_update
+from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.selection.constraints import Constraints
 from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
 
 MAX_ROWS = 2000
-#: A few folds can agree by luck. So a gap measured on n rows is taken as no surer than this many
-#: points over √n. ROC AUC is steadier than counts of errors or their squares.
-_AUC_NOISE, _OTHER_NOISE = 10.0, 25.0
-#: The standard deviations within which a pipeline can still take the lead.
-_REACH = 1.0
-#: Added to the prior's doubt for an estimator or a scoring that the meta-model has not seen.
-_FOREIGN_DOUBT = 2.0
+#: A few folds can agree by luck. So a score on n rows is taken as no surer than this many points
+#: over √n. ROC AUC is steadier than counts of errors or their squares.
+_AUC_NOISE, _OTHER_NOISE = 10.0, 18.0
+#: Added to the prior standard deviation for an estimator or scoring that the meta-model never saw.
+_FOREIGN_DEVIATION = 2.0
+#: On n rows of a random target, the best pipeline seldom beats a dummy by these points over √n.
+_CHANCE_R2, _CHANCE = 25.0, 150.0
+
+
+class FoldResults(NamedTuple):
+    """The first axis is the fold, and the second the pipeline. A score that was not run is NaN."""
+
+    scores: np.ndarray
+    #: The positions of the kept features.
+    kept: list[list[np.ndarray]]
+    dummy_scores: np.ndarray
+    #: The size of one point, in the score's unit.
+    points: np.ndarray
+    #: The test rows, counted as by ``effective_rows``.
+    rows: np.ndarray
+
+    def frequency(self, pipeline: int, n_features: int) -> np.ndarray:
+        """The share of the folds in which a pipeline kept each feature."""
+        if not self.kept:
+            return np.full(n_features, np.nan)
+        kept = np.concatenate([fold[pipeline] for fold in self.kept])
+        return np.bincount(kept, minlength=n_features) / len(self.kept)
+
+    def beats_chance(self, scoring: str) -> bool:
+        """Whether some pipeline beats a dummy model by more than luck would."""
+        if not self.kept:
+            return False
+        lead = ((self.scores.T - self.dummy_scores) / self.points).mean(axis=1).max()
+        return bool(lead * np.sqrt(self.rows.sum()) > (_CHANCE_R2 if scoring == "r2" else _CHANCE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,42 +67,31 @@ class Race:
     """All that is the same for each fold and pipeline."""
 
     data: Dataset
-    next_model: DownstreamModel
-    limits: Constraints
+    downstream: DownstreamModel
+    constraints: Constraints
     seed: int
+    supervised: bool = True
     deadline: float = math.inf  #: by ``time.time``, which workers share
 
-    def run(self, advice: Recommendation, folds: list[Fold], n_jobs: int | None) -> pd.DataFrame:
-        """A row a pipeline. The one with the lowest ``regret`` wins."""
-        specs = advice.pipelines
-        folds = [
-            self._sampled(fold)
-            for fold in folds
-            if self.next_model.can_score(self.data.target.take(fold[1]))
-        ]
-        doubts = advice._prior_deviations + (0 if self.next_model.is_known else _FOREIGN_DOUBT)
-        doubts[0] = 0
-        rows = np.array([_effective_rows(self.data.target.take(test)) for _, test in folds])
-        noise = _AUC_NOISE if self.next_model.scoring == "roc_auc" else _OTHER_NOISE
-        beliefs = _Beliefs(np.array(advice.regrets), doubts**2, rows, noise)
-        scores, shares, losses = results = np.full((3, len(folds), len(specs)), np.nan)
-        for batch in (range(len(folds))[:1], range(len(folds))[1:]):
-            running = beliefs.contenders(losses)
-            if not batch or len(running) < 2:
-                break
-            entrants = [specs[i] for i in running]
-            runs = run_tasks((partial(self._fold, folds[i], entrants) for i in batch), n_jobs)
-            for i, run in zip(batch, runs, strict=True):
-                results[:, i, running] = run.T
-        regret, weight = beliefs.posterior(losses)
-        return advice.to_frame().assign(
-            folds=np.isfinite(scores).sum(axis=0),
-            score=pd.DataFrame(scores).mean().to_numpy(),
-            gap=pd.DataFrame(scores - scores[:, :1]).mean().to_numpy(),
-            share_kept=pd.DataFrame(shares).mean().to_numpy(),
-            weight=weight,
-            regret=regret,
-        )
+    def run(
+        self,
+        specs: list[PipelineSpec],
+        folds: list[Fold],
+        n_jobs: int | None = None,
+        update: Update = no_update,
+    ) -> FoldResults:
+        """Score every pipeline on the folds that end in time."""
+        target, done = self.data.target, {}
+        folds = [self._sampled(f) for f in folds if self.downstream.can_score(target.take(f[1]))]
+        with TaskRunner(partial(self._run_fold, specs), n_jobs if folds else None) as runner:
+            for result in runner.run(folds):
+                if result.error:
+                    raise result.error
+                if result.value:
+                    done[result.position] = result.value
+                update(len(done), len(folds))
+        scores, kept, *rest = [[done[i][part] for i in sorted(done)] for part in range(5)]
+        return FoldResults(np.reshape(scores, (-1, len(specs))), kept, *map(np.array, rest))
 
     def _sampled(self, fold: Fold) -> Fold:
         train, test = (
@@ -83,56 +99,61 @@ class Race:
         )
         return train, test
 
-    def _fold(self, fold: Fold, specs: list[PipelineSpec]) -> np.ndarray:
-        """Each pipeline's score, its share of the columns, and its loss in points."""
-        results = np.full((len(specs), 3), np.nan)
-        if time.time() > self.deadline:
-            return results
-        with inner_fits():
-            scorer = FoldScorer(self.data, fold, self.seed)
-            point = self.next_model.point(scorer)
-            for result, spec in zip(results, specs, strict=True):
-                if time.time() <= self.deadline:
-                    kept = self.limits.apply(scorer.stages, spec)[1]
-                    score = self.next_model.score(scorer, kept)
-                    result[:] = score, kept.mean(), FEATURE_PRICE * kept.mean() - score / point
-        return results
+    def _run_fold(self, specs: list[PipelineSpec], fold: Fold) -> tuple | None:
+        scorer, scores, kept = None, [], []
+        for spec in specs:
+            if time.time() > self.deadline:
+                return None
+            scorer = scorer or FoldScorer(
+                self.data, fold, self.seed, supervised=self.supervised, costs=self.constraints.costs
+            )
+            mask = self.constraints.apply(scorer.stages, spec)[1]
+            scores.append(self.downstream.score(scorer, mask))
+            kept.append(np.flatnonzero(mask))
+        assert scorer is not None
+        dummy, point = self.downstream.dummy_score(scorer), self.downstream.point(scorer)
+        return scores, kept, dummy, point, effective_rows(scorer.test.target)
 
 
-@dataclass(frozen=True, eq=False)
-class _Beliefs:
-    """The prior. Losses have a row a fold and a column a pipeline, and NaN where none is known."""
+def update_prior(
+    advice: Recommendation, results: FoldResults, prices: np.ndarray, downstream: DownstreamModel
+) -> pd.DataFrame:
+    """The selector's ``race_``: one row per pipeline, of which the lowest ``regret`` wins."""
+    regrets, scores = np.array(advice.regrets), pd.DataFrame(results.scores)
+    gain = np.zeros((len(regrets), len(regrets)))
+    if len(scores):
+        losses = prices - results.scores / results.points[:, None]
+        losses = losses - losses.mean(axis=0).min()
+        observed = np.minimum(losses.mean(axis=0), MAX_SIZE_REGRET)
+        # Scatter that all pipelines share, such as a hard fold, says nothing about their order.
+        own = losses - np.median(losses[:, observed <= np.median(observed)], axis=1, keepdims=True)
+        scatter = own.var(axis=0) / max(len(scores) - 1, 1)
+        noise = _AUC_NOISE if downstream.scoring == "roc_auc" else _OTHER_NOISE
+        prior = advice._covariance + np.diag(
+            np.full(len(regrets), 0 if downstream.is_known else _FOREIGN_DEVIATION**2)
+        )
+        # The level of all scores together is unknown, which the large constant stands for.
+        total = prior + 1e4 + np.diag(np.maximum(scatter, noise**2 / results.rows.sum()))
+        gain = prior @ np.linalg.inv(total)
+        regrets = regrets + gain @ (observed - regrets)
+    return advice.to_frame().assign(
+        folds=len(scores),
+        score=scores.mean().to_numpy(),
+        gap=scores.sub(scores[0], axis=0).mean().to_numpy(),
+        share_kept=pd.DataFrame(
+            [list(map(len, fold)) for fold in results.kept], columns=scores.columns, dtype=float
+        )
+        .mean()
+        .to_numpy()
+        / advice.meta_features["n_columns"],
+        weight=np.clip(np.diag(gain), 0, 1),
+        regret=regrets - regrets.min(),
+    )
 
-    regrets: np.ndarray
-    variances: np.ndarray  #: of each gap to the first pipeline
-    rows: np.ndarray  #: in each test fold
-    noise: float
 
-    def posterior(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each pipeline's regret, and the weight that the folds have in it."""
-        regrets, weights = self.regrets.copy(), np.zeros(len(self.regrets))
-        for i, gaps in enumerate((losses - losses[:, :1]).T):
-            if (known := np.isfinite(gaps)).any():
-                scatter = gaps[known].var(ddof=1) / known.sum() if known.sum() > 1 else 0
-                weights[i] = self._weights(self.rows[known].sum(), scatter)[i]
-                regrets[i] += weights[i] * (self.regrets[0] + gaps[known].mean() - regrets[i])
-        return regrets, weights
-
-    def contenders(self, losses: np.ndarray) -> np.ndarray:
-        """Those that can still win, and the first to measure them by; nobody if it is decided."""
-        regrets, weights = self.posterior(losses)
-        movement = self.variances * np.maximum(self._weights(self.rows.sum(), 0) - weights, 0)
-        best = regrets.argmin()
-        alive = regrets - regrets[best] <= _REACH * np.sqrt(movement + movement[best])
-        return np.union1d(np.flatnonzero(alive), [0]) if alive.sum() > 1 else np.empty(0, int)
-
-    def _weights(self, rows: float, scatter: float) -> np.ndarray:
-        return self.variances / (self.variances + max(self.noise**2 / max(rows, 1), scatter))
-
-
-def _effective_rows(y: Target) -> float:
+def effective_rows(target: Target) -> float:
     """The rows of a balanced sample that would tell as much. Rare classes make them few."""
-    if y.is_regression:
-        return len(y)
-    counts = np.unique(y.values, return_counts=True)[1]
+    if target.is_regression:
+        return len(target)
+    counts = np.unique(target.values, return_counts=True)[1]
     return len(counts) ** 2 / np.sum(1 / counts)

@@ -1,97 +1,167 @@
-"""The selector that chooses its own method."""
+"""The selector that chooses its own method and size."""
 
 import time
-from collections.abc import Callable, Collection
-from typing import Any
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.feature_names import check_names
-from fspl_tpot.data.splits import warn_of_small_classes
-from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASKS
+from fspl_tpot.data.splits import Fold, warn_of_small_classes
+from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASK_OR_AUTO
 from fspl_tpot.estimators.downstream import DownstreamModel
-from fspl_tpot.estimators.race import Race
+from fspl_tpot.estimators.feature_table import describe_features
+from fspl_tpot.estimators.race import FoldResults, Race, update_prior
+from fspl_tpot.estimators.shortlisting import Shortlisting
+from fspl_tpot.estimators.verdict import NO_SIGNAL, Findings, NoSignalWarning, explain_selection
 from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import shortlist_for
-from fspl_tpot.runtime.parameters import to_seconds
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.scorer import warn_of_dominant_class
 from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.constraints import Constraints, merits
-from fspl_tpot.selection.row_order import in_content_order
+from fspl_tpot.selection.constraints import Constraints
+from fspl_tpot.selection.row_order import in_content_order, in_symmetric_order
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE, Selection, Stages
+from fspl_tpot.selection.stages import Stages
+
+#: With more cells than this in the folds together, clear evidence is not cross-validated.
+_MAX_FOLD_CELLS = 15_000_000
 
 
 class FSPLSelector(BaseSelector):
-    """Keep the columns that serve the next model, in the amount that suits this table.
+    """Keep a few features that predict as well as all of them, without noise or copies.
 
-    The meta-model predicts what a next model will score after each candidate selection. Where it
-    is unsure and the rows can tell, its shortlist is raced on them.
+    A filter tests each feature against shuffled copies of itself. An embedded method orders those
+    that pass by what each adds to the others. A meta-model, which learnt from hundreds of tables,
+    chooses that method and proposes how many features to keep. Cross-validation moves that number
+    as far as the rows justify.
 
     Parameters
     ----------
     estimator : estimator, optional
-        The next model. It gets floats without gaps. By default, a linear model and a forest.
+        The downstream model, which will be trained on the kept features. If it takes categories
+        and missing values it gets them, and otherwise floats. By default, a linear model and a
+        random forest.
     scoring : str or callable, optional
-        A scikit-learn scorer for the next model. By default, ROC AUC or R².
+        A scikit-learn scorer for the downstream model. By default, ROC AUC or R².
     cv : int, splitter or list of folds, default=3
-        The folds of the race. Each side of a fold is sampled down to 2,000 rows.
+        The folds. Each side of a fold is sampled down to 2,000 rows.
     max_features : int or float, optional
-        The most columns to keep, or their share.
+        Keep the best set of at most this many features, or this share of them.
+    tolerance : float, optional
+        Keep the smallest set on ``curve_`` whose score is within this much of the best, in the
+        score's own unit. With ``costs``, the cheapest.
+    fdr : float, optional
+        Keep every feature that is related to the target, copies included, at this estimated false
+        discovery rate. That may be none.
     always_keep : list of str or int, optional
-        Columns that must stay, by name or position. They count toward ``max_features``.
+        Features that must stay, by name or position. They count toward ``max_features``.
+    feature_groups : dict, optional
+        For each group's name, the features that are kept or dropped together.
+    costs : dict, optional
+        What a group or a feature costs. Every other feature costs 1. A cheap feature is preferred
+        to a costly equal, and a costly one has to earn its price.
     max_time_mins : float, optional
-        The race ends once the fit has taken this long. Its first pick is always computed.
+        Cross-validation ends once the fit has taken this long. A selection is always made.
     class_weight : "balanced" or dict, optional
         Multiplies ``sample_weight``.
     task : {"auto", "classification", "regression"}, default="auto"
+        "auto" takes that of ``estimator``, or infers it from the target.
     k : int, default=5
-        The length of the shortlist. With 1 there is no race.
+        How many pipelines to cross-validate. With 1, the meta-model's answer stands.
     candidates : collection of PipelineSpec, optional
-        What to choose among, such as ``PAPER_PIPELINES``. By default, one blended ranking cut at
-        eight shares, no selection and, for regression, the other rankers.
+        Choose among these pipelines instead, such as ``PAPER_PIPELINES``.
     encode : bool, default=False
-        Return floats without gaps, ready for any model, instead of the columns as they came.
+        Return floats without missing values, ready for any model, instead of the features as they
+        came. A rare level or a missing value that tells of the target gets its own indicator.
     model : MetaModel or path, optional
-        Your own, instead of the shipped one.
+        Your own meta-model, instead of the shipped one.
     n_jobs : int, optional
         Folds to run at once.
+    verbose : int, default=0
+        Above zero, show progress on standard error.
     random_state : int, RandomState or None, default=0
+        Seeds the folds, the subsamples and the models.
 
     Attributes
     ----------
     support_ : ndarray of bool
-        The columns kept.
-    task_ : str
-    best_spec_ : PipelineSpec
-        The winner.
+        The features kept.
     columns_ : DataFrame
-        A row a column: whether it is ``kept``, the ``stage`` that decided so, and its ``rank``.
+        One row per feature: whether it is ``kept``, the ``stage`` that decided so, its ``rank``,
+        its share of the ``importance``, its ``q_value``, the ``frequency`` with which the folds
+        kept it, the dropped ``substitutes`` that could stand in for it, and the ``reason``.
+    curve_ : DataFrame
+        One row per cross-validated set: its ``size``, ``cost``, ``score`` and ``standard_error``,
+        and whether it is the one ``selected``. These scores chose it, so they flatter it a little.
+    task_ : str
+        The task that was given or inferred.
+    best_spec_ : PipelineSpec
+        The pipeline that made the selection.
     recommendation_ : Recommendation
+        The meta-model's shortlist.
     race_ : DataFrame
-        A row a pipeline: its ``expected_regret``, the ``folds`` that it ran, its ``score``, its
-        ``gap`` to the first's and its ``share_kept`` there, the ``weight`` that they were given,
-        and the ``regret`` that decided. The scores chose the winner, so they overestimate it.
+        One row per pipeline of the shortlist: its ``expected_regret``, the ``folds`` that it ran,
+        its ``score``, its difference from the first's (``gap``), its ``share_kept`` in the folds,
+        the ``weight`` that they were given, and the ``regret`` that results, in points.
     fallback_ : bool
-        Whether the embedded method kept nothing, so that the best-ranked column was kept.
+        Whether the embedded method kept nothing, so that the best-ranked feature was kept.
     set_aside_ : list of str
         Identifiers and free text, which are kept only if ``always_keep`` names them.
     leaks_ : list of str
-        Columns that are copies of the target.
+        Features that are copies of the target.
+
+    Warns
+    -----
+    NoSignalWarning
+        If no feature predicts the target better than chance. The best one is kept all the same.
+
+    See Also
+    --------
+    FilterEmbeddedSelector : One fixed pipeline.
+    selection_report : Checks a selection on rows that did not choose it, and writes a page.
 
     Examples
     --------
-    >>> from sklearn.datasets import make_classification
-    >>> X, y = make_classification(300, 100, n_clusters_per_class=1, random_state=0)
-    >>> FSPLSelector().fit_transform(X, y).shape[1] < 50
-    True
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(400, 200))
+    >>> y = X[:, 3] - X[:, 17] + X[:, 120] > 0
+    >>> selector = FSPLSelector().fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [3, 17, 120]
     """
+
+    # As in RFECV, groups reach the splitter without being requested.
+    __metadata_request__fit: ClassVar = {"groups": True}
+    _parameter_rules: ClassVar = {
+        "estimator": rules.Rule(lambda value: hasattr(value, "fit"), "an estimator") | rules.NONE,
+        "scoring": rules.SCORING,
+        "cv": rules.CV,
+        "max_features": rules.COUNT_OR_SHARE | rules.NONE,
+        "tolerance": rules.number(lambda value: value >= 0, "at least zero") | rules.NONE,
+        "fdr": rules.number(lambda value: 0 < value < 1, "between 0 and 1") | rules.NONE,
+        "feature_groups": rules.instance(Mapping, "a dict of lists of features") | rules.NONE,
+        "costs": rules.instance(Mapping, "a dict of numbers") | rules.NONE,
+        "max_time_mins": rules.MINUTES,
+        "task": TASK_OR_AUTO,
+        "k": rules.integer(1),
+        "encode": rules.FLAG,
+        "model": rules.instance(MetaModel, "a MetaModel") | rules.PATH | rules.NONE,
+        "n_jobs": rules.N_JOBS,
+        "verbose": rules.VERBOSE,
+        "random_state": rules.RANDOM_STATE,
+    }
 
     def __init__(
         self,
@@ -100,7 +170,11 @@ class FSPLSelector(BaseSelector):
         scoring: str | Callable[..., float] | None = None,
         cv: Any = 3,
         max_features: float | None = None,
+        tolerance: float | None = None,
+        fdr: float | None = None,
         always_keep: Any = None,
+        feature_groups: Mapping[Any, Any] | None = None,
+        costs: Mapping[Any, float] | None = None,
         max_time_mins: float | None = None,
         class_weight: Any = None,
         task: str = "auto",
@@ -109,13 +183,18 @@ class FSPLSelector(BaseSelector):
         encode: bool = False,
         model: MetaModel | PathLike | None = None,
         n_jobs: int | None = None,
+        verbose: int = 0,
         random_state: Any = 0,
     ):
         self.estimator = estimator
         self.scoring = scoring
         self.cv = cv
         self.max_features = max_features
+        self.tolerance = tolerance
+        self.fdr = fdr
         self.always_keep = always_keep
+        self.feature_groups = feature_groups
+        self.costs = costs
         self.max_time_mins = max_time_mins
         self.class_weight = class_weight
         self.task = task
@@ -124,28 +203,43 @@ class FSPLSelector(BaseSelector):
         self.encode = encode
         self.model = model
         self.n_jobs = n_jobs
+        self.verbose = verbose
         self.random_state = random_state
 
     def fit(
         self, X: Table, y: Any, groups: Any = None, *, times: Any = None, sample_weight: Any = None
     ) -> "FSPLSelector":
-        """Choose the columns.
+        """Choose the features.
 
         Parameters
         ----------
-        X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
-        y : array-like of shape (n_rows,)
-        groups : array-like of shape (n_rows,), optional
-            No group is on both sides of a fold.
-        times : array-like of shape (n_rows,), optional
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            The training rows. Categories and missing values are welcome.
+        y : array-like of shape (n_samples,)
+            Class labels, or numbers.
+        groups : array-like of shape (n_samples,), optional
+            No group is on both sides of a fold, and groups are shuffled whole.
+        times : array-like of shape (n_samples,), optional
             With a number as ``cv``, folds train on earlier rows and test on later ones.
-        sample_weight : array-like of shape (n_rows,), optional
-            Rows are repeated in proportion, within their side of a fold.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts in every test, fit and score.
+
+        Returns
+        -------
+        FSPLSelector
+            This selector, fitted.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> sorted(FSPLSelector(max_features=2).fit(X, y).get_feature_names_out())
+        ['bmi', 's5']
         """
-        deadline = time.time() + to_seconds(self.max_time_mins)
-        X = check_names(self, X, reset=True)
+        self._check_params()
+        deadline = time.time() + rules.to_seconds(self.max_time_mins)
         data = validate_input(
-            X,
+            check_names(self, X, reset=True),
             y,
             task=self._task(),
             groups=groups,
@@ -154,45 +248,102 @@ class FSPLSelector(BaseSelector):
             class_weight=self.class_weight,
             always_keep=self.always_keep,
         )
-        seed, names = draw_seed(self.random_state), data.names
         downstream = DownstreamModel(self.estimator, self.scoring, data.target, encode=self.encode)
-        limits = Constraints.of(names, self.always_keep, self.max_features)
-        stages = Stages(in_content_order(data), seed)
-        can_split = self.k > 1 and np.bincount(data.target.strata).max() > 1 and data.shape[0] > 3
-        folds = data.split(self.cv, seed) if can_split else []
+        constraints = Constraints.of(
+            data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
+        )
         warn_of_small_classes(data.target, self.cv)
         warn_of_dominant_class(data.target, downstream.scoring)
         self.task_, self.leaks_ = data.task, list(data.leaks)
-        model = resolve_model(self.model, data.task)
-        self.recommendation_ = advice = shortlist_for(
-            stages.data,
-            k=self.k,
-            metric=TASKS[data.task].downstream_metric,
-            model=model,
-            candidates=usual_candidates(model) if self.candidates is None else self.candidates,
-            seed=seed,
-        )
-        limits.apply(stages, advice.pipelines[0])  # Shared work, done while there is time.
-        self.race_ = Race(data, downstream, limits, seed, deadline).run(advice, folds, self.n_jobs)
-        self.best_spec_ = advice.pipelines[self.race_["regret"].argmin()]
-        selection, kept = limits.apply(stages, self.best_spec_)
-        self.fallback_ = selection.fell_back
-        self.columns_ = _account(stages, self.best_spec_, selection, limits, kept)
-        self.columns_.index = names
-        self._store_selection(kept, data, stages.table.encoding)
+        with progress_bar("Selecting", show=bool(self.verbose)) as update, inner_fits():
+            self._select(data, downstream, constraints, deadline, update)
+        if not self._findings.has_signal:
+            warnings.warn(f"{NO_SIGNAL} Do not rely on this selection.", NoSignalWarning, 2)
         return self
 
     def explain(self) -> str:
-        """What was kept and why, in words, a sentence a line."""
-        kept, race = self.get_support(), self.race_
-        if not race["folds"].any():
-            verdict = "No race was run, so the meta-model's first pick stands."
-        elif self.best_spec_ == self.recommendation_.pipelines[0]:
-            verdict = "A race on the rows left the meta-model's first pick in the lead."
+        """Say in plain words what was kept, what was dropped and why, and what to be careful of.
+
+        Returns
+        -------
+        str
+            The verdict first, and the method last.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> X = np.random.default_rng(0).normal(size=(300, 40))
+        >>> print(FSPLSelector(fdr=0.01).fit(X, X[:, 0] + X[:, 1]).explain().splitlines()[0])
+        2 of 40 features are related to the target, at an estimated false discovery rate of 1%.
+        """
+        check_is_fitted(self)
+        return "\n".join(explain_selection(self))
+
+    def _select(
+        self,
+        data: Dataset,
+        downstream: DownstreamModel,
+        constraints: Constraints,
+        deadline: float,
+        update: Callable[..., None],
+    ) -> None:
+        seed, model = draw_seed(self.random_state), resolve_model(self.model, data.task)
+        is_stepwise = self.candidates is None and model.size_model is not None
+        ordered = (in_symmetric_order if is_stepwise else in_content_order)(data)
+        stages = Stages(ordered, seed, supervised=is_stepwise, costs=constraints.costs)
+
+        # The meta-model proposes pipelines.
+        update(0, 2, "testing the features")
+        question = Shortlisting(
+            stages, constraints, model, self.candidates, bool(self.max_features), bool(self.costs)
+        )
+        if self.fdr is not None:
+            advice = question.all_relevant(self.fdr)
         else:
-            verdict = "A race on the rows overturned the meta-model's first pick."
-        method = f"Kept {kept.sum():,} of {len(kept):,} columns: {self.best_spec_.describe()}."
-        return "\n".join([method, verdict, self.recommendation_.explain()])
+            advice = question.shortlist(self.k if self.tolerance is None else None)
+
+        # Cross-validation scores them. A user's own folds refer to the rows in their first order.
+        rows = ordered if isinstance(self.cv, Integral) else data
+        results = Race(rows, downstream, constraints, seed, is_stepwise, deadline).run(
+            advice.pipelines,
+            self._folds(rows, stages),
+            self.n_jobs,
+            lambda done, total: update(1 + done / total, 2, "cross-validating"),
+        )
+        prices = np.array([question.price(spec) for spec in advice.pipelines])
+        self.recommendation_ = advice
+        self.race_ = update_prior(advice, results, prices, downstream)
+
+        # The best one makes the selection.
+        masks = [constraints.apply(stages, spec)[1] for spec in advice.pipelines]
+        curve = _curve(masks, constraints, results)
+        best = self._choose(curve)
+        self.best_spec_ = advice.pipelines[best]
+        has_signal = stages.n_significant() > 0 or results.beats_chance(downstream.scoring)
+        if not has_signal and self.best_spec_.is_stepwise:
+            self.best_spec_ = replace(self.best_spec_, keep=1)
+        selection, kept = constraints.apply(stages, self.best_spec_)
+        self.fallback_ = selection.fell_back
+        if self.fdr is not None and selection.fell_back:
+            kept, self.fallback_ = constraints.required, False
+        is_scored = np.array_equal(kept, masks[best])
+        frequency = results.frequency(best, len(kept))
+        self.columns_ = describe_features(
+            stages, self.best_spec_, constraints, selection, kept, frequency
+        )
+        curve["selected"] = (curve.index == best) & is_scored
+        self._findings = _findings(has_signal, downstream, results, curve, stages)
+        curve = curve.dropna(subset="score").sort_values(["size", "selected"], kind="stable")
+        self.curve_ = curve.drop_duplicates("size", keep="last", ignore_index=True)
+        self._store_selection(kept, data, stages.table.encoding)
+
+    def _check_params(self) -> None:
+        rules.check_estimator_params(self)
+        for other in ("tolerance", "candidates", "costs"):
+            if self.fdr is not None and getattr(self, other) is not None:
+                raise ValueError(f"fdr keeps every relevant feature, so {other} cannot be set too.")
+        if self.tolerance is not None and self.k == 1:
+            raise ValueError("tolerance needs cross-validation, which k=1 turns off.")
 
     def _task(self) -> str:
         """An estimator knows its task better than a guess from the target does."""
@@ -203,29 +354,48 @@ class FSPLSelector(BaseSelector):
                 return REGRESSION
         return self.task
 
+    def _folds(self, data: Dataset, stages: Stages) -> list[Fold]:
+        if self.k == 1 or data.shape[0] < 4 or np.bincount(data.target.strata).max() < 2:
+            return []
+        folds = data.split(self.cv, stages.seed)
+        cells = sum(min(len(train), 2000) for train, _ in folds) * data.shape[1]
+        is_default = self.tolerance is None and self.estimator is None and self.scoring is None
+        return [] if is_default and cells > _MAX_FOLD_CELLS and stages.n_significant() else folds
 
-def usual_candidates(model: MetaModel) -> list[PipelineSpec]:
-    """The cuts of ``blend`` and no selection; for regression, the other rankers earn a place."""
-    known = [PipelineSpec.from_name(name) for name in model.experience.kept]
-    usual = [spec for spec in known if spec.embedded == NONE]
-    if model.task == CLASSIFICATION:
-        usual = [spec for spec in usual if spec.filter in ("blend", NONE)]
-    return usual if len(usual) > 1 else known
+    def _choose(self, curve: pd.DataFrame) -> int:
+        """The position of the winner in the shortlist."""
+        if self.tolerance is None or curve["score"].isna().all():
+            return int(self.race_["regret"].argmin())
+        good = curve[curve["score"] >= curve["score"].max() - self.tolerance]
+        return int(good.sort_values(["cost", "size", "score"], ascending=[1, 1, 0]).index[0])
 
 
-def _account(
-    stages: Stages, spec: PipelineSpec, selection: Selection, limits: Constraints, kept: np.ndarray
-) -> pd.DataFrame:
-    causes = {
-        "always_keep": limits.required,
-        "kept": kept,
-        "set aside": stages.table.kinds == "set aside",
-        "constant": ~stages.usable,
-        "filter": ~selection.passed,
-        "embedded": ~selection.kept,
-    }
-    cause = np.select(list(causes.values()), list(range(len(causes))), len(causes))
-    stage = np.array([*causes, "max_features"], dtype=object)[cause]
-    ties = stages.scores["fisher"]
-    order = np.lexsort((-ties, -merits(stages, spec, selection), ~stages.usable, ~kept))
-    return pd.DataFrame({"kept": kept, "stage": stage, "rank": np.argsort(order) + 1})
+def _curve(masks: list[np.ndarray], constraints: Constraints, results: FoldResults) -> pd.DataFrame:
+    scores = pd.DataFrame(results.scores)
+    sizes, costs = [mask.sum() for mask in masks], list(map(constraints.cost, masks))
+    return pd.DataFrame(
+        {"size": sizes, "cost": costs, "score": scores.mean(), "standard_error": scores.sem()}
+    )
+
+
+def _findings(
+    has_signal: bool,
+    downstream: DownstreamModel,
+    results: FoldResults,
+    curve: pd.DataFrame,
+    stages: Stages,
+) -> Findings:
+    n_distinct = len(stages.ordering().first("guided", len(stages.usable)))
+    selected, whole = curve[curve["selected"]], curve[curve["size"] >= n_distinct]
+    differences = pd.DataFrame(results.scores[:, selected.index]).sub(
+        pd.DataFrame(results.scores[:, whole.index]).mean(axis=1), axis=0
+    )
+    return Findings(
+        has_signal,
+        downstream.scoring,
+        downstream.title,
+        score=selected["score"].mean(),
+        score_of_all=whole["score"].mean(),
+        dummy_score=pd.Series(results.dummy_scores).mean(),
+        margin=np.fmax(differences.sem().mean(), pd.Series(results.points).mean()),
+    )

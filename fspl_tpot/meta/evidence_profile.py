@@ -1,6 +1,5 @@
 """Meta-features that tell how many features a table needs, from the selector's own stages."""
 
-import numpy as np
 
 from fspl_tpot.selection.stages import Stages
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.tasks import TASKS
 from fspl_tpot.meta.model import MetaModel, distances_between
 from fspl_tpot.meta.training_data import FEATURE_PRICE
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec
@@ -47,6 +46,18 @@ TRAITS = (
         "profile_forest_error",
         "how hard it is",
         "a forest misses by {:.0f} points",
+    ),
+    Trait(
+        "evidence_(signif|noise|distinct|needed|pairs)",
+        "evidence_significant",
+        "its evidence",
+        "{:,.0f} features beat shuffled copies",
+    ),
+    Trait(
+        "evidence_(fit|gain)_",
+        "evidence_gain_beyond_8",
+        "how its signal is spread",
+        "{:.0f}% of it outside the best eight features",
     ),
     Trait("landmark_.*_best", "landmark_accuracy_best", "how hard it is", "{:.0f} points at best"),
     Trait(
@@ -171,10 +182,9 @@ def _ordinary_distance(model: MetaModel, metric: str) -> float:
 
 
 def _gain(model: MetaModel, features: pd.Series) -> float | None:
-    predicted = model.predict(
-        features.to_frame().T, scoring=TASKS[model.task].downstream_metric
-    ).iloc[0]
-    if NO_SELECTION.name not in predicted or len(predicted) < 2:
+    training = model.experience
+    if NO_SELECTION.name not in training.kept or training.kept.shape[1] < 2:
         return None
+    predicted = model.predict(features.to_frame().T, scoring=training.downstream_metric).iloc[0]
     unpriced = predicted - FEATURE_PRICE * model.experience.kept.mean()
     return float(unpriced[NO_SELECTION.name] - unpriced.drop(NO_SELECTION.name).min())

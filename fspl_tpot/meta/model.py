@@ -20,7 +20,7 @@ from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 #: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
 STARTING_GENE = Gene(
     (Part.of("pearson", keep=1.0),),
@@ -70,28 +70,38 @@ class MetaModel(MigratesPickles):
     found_for : str, optional
         The scoring that a search chose the gene by. A next model's score and an embedded model's
         are predicted from different meta-features, so the other kind gets the default learner.
+    size_gene : Gene, optional
+        The learner that ``FSPLSelector`` asks for a method and a size. By default, the same.
     random_state : int, default=0
+        Seeds the learners.
     """
 
     def __init__(
-        self, gene: Gene | None = None, *, found_for: str | None = None, random_state: int = 0
+        self,
+        gene: Gene | None = None,
+        *,
+        found_for: str | None = None,
+        size_gene: Gene | None = None,
+        random_state: int = 0,
     ) -> None:
         self.gene = STARTING_GENE if gene is None else gene
         self.found_for = found_for
+        self.size_gene = size_gene
         self.random_state = random_state
         self._training_data: TrainingData | None = None
         self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
+        self._size_model: MetaModel | None = None
 
     def __repr__(self) -> str:
         return f"<MetaModel: {len(self._training_data or ())} tables; {self.gene}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_learners": {}}
+        return {**self.__dict__, "_learners": {}, "_size_model": None}
 
     def fit(self, meta: MetaDataset | TrainingData) -> "MetaModel":
         """Take a meta-dataset as the training table."""
         self._training_data = meta if isinstance(meta, TrainingData) else TrainingData.of(meta)
-        self._learners = {}
+        self._learners, self._size_model = {}, None
         return self
 
     @property
@@ -100,6 +110,13 @@ class MetaModel(MigratesPickles):
         if self._training_data is None:
             raise NotFittedError("This MetaModel has no training table. Call fit or load first.")
         return self._training_data
+
+    @property
+    def size_model(self) -> "MetaModel | None":
+        """The part that knows the selector's pipelines; None if the meta-dataset had none."""
+        if vars(self).get("_size_model") is None and (sizes := self.experience.sizes):
+            self._size_model = MetaModel(self.size_gene, random_state=self.random_state).fit(sizes)
+        return vars(self).get("_size_model")
 
     @property
     def feature_names(self) -> list[str]:
@@ -148,6 +165,7 @@ class MetaModel(MigratesPickles):
         learner = {
             "gene": self.gene.to_dict(),
             "found_for": self.found_for,
+            "size_gene": self.size_gene and self.size_gene.to_dict(),
             "random_state": self.random_state,
         }
         write_document(path, _KIND, FORMAT_VERSION, learner | self.experience.to_dict())
@@ -159,7 +177,10 @@ class MetaModel(MigratesPickles):
         if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
         gene, found_for = Gene.from_dict(data["gene"]), data.get("found_for")
-        model = cls(gene, found_for=found_for, random_state=data["random_state"])
+        size_gene = Gene.from_dict(data["size_gene"]) if data.get("size_gene") else None
+        model = cls(
+            gene, found_for=found_for, size_gene=size_gene, random_state=data["random_state"]
+        )
         return model.fit(TrainingData.from_dict(data))
 
     @classmethod

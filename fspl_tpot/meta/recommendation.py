@@ -13,7 +13,7 @@ from fspl_tpot.data.tasks import REGRESSION, TASKS
 from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
 from fspl_tpot.meta.features import describe_table
 from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.shortlist import complementary, scenarios
+from fspl_tpot.meta.shortlist import complementary, covariance_of, scenarios
 from fspl_tpot.runtime.parameters import check, integer
 from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.randomness import draw_seed
@@ -46,8 +46,8 @@ class Recommendation(MigratesPickles):
     scoring: str
     task: str
     meta_features: pd.Series = field(repr=False)
-    #: The standard deviation, in points, of each pipeline's predicted difference from the first.
-    _prior_deviations: np.ndarray = field(repr=False)
+    #: Of the pipelines' differences from the first, in squared points.
+    _covariance: np.ndarray = field(repr=False)
     _explanation: Explanation = field(repr=False)
 
     @property
@@ -162,14 +162,13 @@ def shortlist_for(
     predicted = model.predict(features.to_frame().T, scoring=metric).iloc[0][names]
     ways, weights = scenarios(model, features, predicted, metric)
     chosen = complementary(predicted, ways, weights, k)
-    surprises = ways[chosen].to_numpy() - predicted[chosen].to_numpy()
     return Recommendation(
         [PipelineSpec.from_name(name, task=task) for name in chosen],
         predicted[chosen].tolist(),
         metric,
         task,
         features,
-        np.sqrt(weights @ np.square(surprises - surprises[:, :1])),
+        covariance_of(ways[chosen], weights),
         explain_choice(model, features, metric, chosen[0], names),
     )
 

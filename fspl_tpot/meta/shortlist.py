@@ -6,6 +6,8 @@ import pandas as pd
 from fspl_tpot.meta.model import MetaModel
 
 _NEIGHBOURS = 30
+#: Scales the scenarios' deviations to those of the meta-model's errors.
+_SPREAD = 1.5
 
 
 def scenarios(
@@ -20,6 +22,13 @@ def scenarios(
     weights = np.exp(-ranks / _NEIGHBOURS)
     known = model.experience.regrets(metric)[predicted.index]
     return (known + predicted) / 2, weights / weights.sum()
+
+
+def covariance_of(ways: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """How the pipelines' regrets vary together, apart from the level that they share."""
+    deviations = ways.to_numpy() - weights @ ways.to_numpy()
+    deviations -= deviations[:, :1]
+    return _SPREAD**2 * (weights * deviations.T) @ deviations
 
 
 def complementary(

@@ -1,7 +1,7 @@
-"""A meta-model's training table: a meta-dataset with its repeats averaged and its gaps closed."""
+"""A meta-model's training table: a meta-dataset with its repeats averaged, and no value missing."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,36 +9,57 @@ import pandas as pd
 
 from fspl_tpot.data.tasks import DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.meta.dataset import MetaDataset
+from fspl_tpot.meta.evidence_profile import EVIDENCE, SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.landmarks import LANDMARKS
 from fspl_tpot.meta.profile import PROFILE
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE
+from fspl_tpot.selection.stages import NONE, PERMUTATION
 
-#: The points of a next model's score that dropping every column would be worth. Without a
-#: price on columns, "keep all" would be the safe answer nearly everywhere.
-FEATURE_PRICE = 0.7
+#: Without a price on features, "keep all" would be the safe answer nearly everywhere. These are
+#: the points of downstream score that all features cost or, for a stepwise pipeline, a doubling.
+FEATURE_PRICE, DOUBLING_PRICE = 0.7, 0.2
+#: A size that trails by more is out of the question, and how far would only distract the learner.
+MAX_SIZE_REGRET = 12.0
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """Frames with a row a table, all in one order."""
+    """Frames with one row per table, all in one order."""
 
     tables: pd.DataFrame  #: hash, family and source
     features: pd.DataFrame
-    scores: dict[str, pd.DataFrame]  #: by metric, in points; a column a candidate
-    kept: pd.DataFrame  #: the share of the columns that each candidate kept
+    scores: dict[str, pd.DataFrame]  #: by metric, in points; one column per candidate
+    kept: pd.DataFrame  #: the share of the features that each candidate kept
+    #: The same for the selector's pipelines, which have more tables and their own meta-features.
+    sizes: "TrainingData | None" = None
 
     @classmethod
     def of(cls, meta: MetaDataset) -> "TrainingData":
         """Take the candidates that most tables have. A failure counts as the table's worst."""
         if len(meta) < 2:
             raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
+        task, names = TASKS[meta.protocol.task], meta.scores["candidate"].unique()
+        specs = {name: PipelineSpec.from_name(name) for name in names}
+        stepwise = [name for name, spec in specs.items() if spec.is_stepwise]
+        sized = [
+            n for n in stepwise if specs[n].filter == PERMUTATION and isinstance(specs[n].keep, int)
+        ]
+        sizes = cls._of(meta, sized, SIZE_INPUTS, [task.downstream_metric]) if sized else None
+        others = [name for name in specs if name not in stepwise]
+        if sizes is not None and not others:
+            return replace(sizes, sizes=sizes)
+        features = [name for name in FEATURE_VERSIONS if name not in EVIDENCE]
+        return replace(cls._of(meta, others, features, task.learnt_metrics), sizes=sizes)
+
+    @classmethod
+    def _of(cls, meta: MetaDataset, among: list[str], names: Any, metrics: Any) -> "TrainingData":
         stale = meta.features["version"] != meta.features["feature"].map(FEATURE_VERSIONS)
         features = meta.feature_table().drop(columns=meta.features.loc[stale, "feature"].unique())
-        features = features[[name for name in FEATURE_VERSIONS if name in features]]
-        scored = meta.score_table().notna()
+        features = features[[name for name in names if name in features]]
+        scored = meta.score_table(metrics[0]).notna()
+        scored = scored.loc[:, scored.columns.isin(among)]
         candidates = scored.columns[scored[scored.any(axis=1)].mean() > 0.5]
         runs = meta.scores.loc[meta.scores["candidate"].isin(candidates)].groupby("hash")
         hashes = meta.tables.set_index("name").loc[scored.index, "hash"]
@@ -46,9 +67,10 @@ class TrainingData:
         usable = finished & scored[candidates].any(axis=1) & features.notna().all(axis=1)
         if usable.sum() < 2 or features.empty:
             raise ValueError("Fewer than two tables are complete. Run the build to its end.")
-        if not usable.all():
-            message = f"Leaving out {(~usable).sum()} tables that the build has not finished."
-            warnings.warn(message, stacklevel=2)
+        # A variant with distractors has only the selector's pipelines, and lacks nothing.
+        if unfinished := (~usable & ~hashes.str.contains("+", regex=False)).sum():
+            message = f"Leaving out {unfinished} tables that the build has not finished."
+            warnings.warn(message, stacklevel=3)
 
         def table(metric: str) -> pd.DataFrame:
             return meta.score_table(metric).loc[usable, candidates]
@@ -56,7 +78,7 @@ class TrainingData:
         def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
             return scores.where(scores.notna(), scores.min(axis=1), axis=0)
 
-        features, metrics = features[usable], TASKS[meta.protocol.task].learnt_metrics
+        features = features[usable]
         return cls(
             meta.tables.set_index("name").loc[features.index, ["hash", "family", "source"]],
             features,
@@ -71,6 +93,10 @@ class TrainingData:
     def task(self) -> str:
         return next(task for task in TASKS if TASKS[task].downstream_metric in self.scores)
 
+    @property
+    def downstream_metric(self) -> str:
+        return TASKS[self.task].downstream_metric
+
     def metric(self, scoring: str | None) -> str:
         """A checked ``scoring``; None stands for accuracy or R²."""
         scoring = TASKS[self.task].metrics[0] if scoring is None else scoring
@@ -78,25 +104,34 @@ class TrainingData:
         return scoring
 
     def inputs(self, metric: str) -> pd.DataFrame:
-        """The meta-features that predict a metric: landmarks, or for a next model the profile."""
+        """The meta-features that predict a metric: the landmarks, or downstream the profile."""
         has_profile = not set(PROFILE).isdisjoint(self.features)
         unused = LANDMARKS if metric in DOWNSTREAM_METRICS and has_profile else PROFILE
         return self.features.loc[:, ~self.features.columns.isin(unused)]
 
     def take(self, rows: np.ndarray) -> "TrainingData":
-        """Some of the tables, by position or by mask."""
+        """Some of the tables, by position or by mask. ``sizes`` keeps their families."""
         scores = {metric: frame.iloc[rows] for metric, frame in self.scores.items()}
         parts = (self.tables, self.features, self.kept)
         tables, features, kept = (frame.iloc[rows] for frame in parts)
-        return TrainingData(tables, features, scores, kept)
+        sizes = self.sizes and self.sizes.take(
+            self.sizes.tables["family"].isin(tables["family"]).to_numpy()
+        )
+        return TrainingData(tables, features, scores, kept, sizes)
 
     def regrets(self, metric: str) -> pd.DataFrame:
         """Points below each table's best candidate.
 
-        For the next model's score, columns have a price. For the embedded model's metrics, a
+        For the downstream model's score, features have a price. For the embedded model's metrics, a
         candidate without an embedded model is left out.
         """
         scores = self.scores[self.metric(metric)]
+        if PipelineSpec.from_name(scores.columns[0]).is_stepwise:
+            sizes = [PipelineSpec.from_name(name).keep for name in scores]
+            scores = scores - DOUBLING_PRICE * np.log2(
+                np.minimum.outer(self.features["n_columns"].to_numpy(), sizes)
+            )
+            return scores.rsub(scores.max(axis=1), axis=0).clip(upper=MAX_SIZE_REGRET)
         if metric in DOWNSTREAM_METRICS:
             scores = scores - FEATURE_PRICE * self.kept
         else:
@@ -110,6 +145,7 @@ class TrainingData:
             "candidates": self.kept.columns.tolist(),
             "scores": {metric: frame.to_numpy().tolist() for metric, frame in self.scores.items()},
             "kept": self.kept.to_numpy().tolist(),
+            "sizes": self.sizes and self.sizes.to_dict(),
         }
 
     @classmethod
@@ -124,4 +160,5 @@ class TrainingData:
             pd.DataFrame(data["features"], index=tables.index),
             {metric: by_candidate(rows) for metric, rows in data["scores"].items()},
             by_candidate(data["kept"]),
+            cls.from_dict(data["sizes"]) if data.get("sizes") else None,
         )

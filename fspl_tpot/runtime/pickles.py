@@ -34,7 +34,6 @@ _RENAMED_CLASSES = {
     "NextModel": "DownstreamModel",
 }
 _RENAMED_ATTRIBUTES = {
-    "_doubts": "_prior_deviations",
     "_experience": "_training_data",
     "_grounds": "_explanation",
 }

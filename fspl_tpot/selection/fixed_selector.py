@@ -44,7 +44,8 @@ class FilterEmbeddedSelector(BaseSelector):
         whose scores all tie passes every feature. After "permutation", a stepwise method keeps
         this many, and fills up with the most promising others if fewer passed.
     strength : float, default=1.0
-        Multiplies the embedded method's L1 penalty, or the rows in a leaf of its tree.
+        Multiplies the embedded method's L1 penalty, or the rows in a leaf of its tree. For
+        "permutation" alone, it divides the q-value of 0.05 at which a feature passes.
     task : {"auto", "classification", "regression"}, default="auto"
         "auto" infers it from the target.
     encode : bool, default=False

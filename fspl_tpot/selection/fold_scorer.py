@@ -39,8 +39,7 @@ class FoldScorer:
         if spec.is_stepwise:
             spent += self._seconds(stages.ranking, "fisher" if spec.filter == NONE else spec.filter)
             spent += self._seconds(stages.ordering(spec.filter, spec.keep).passed, spec.embedded)
-        elif spec.embedded != NONE:
-            passed = stages.passed(spec.filter, spec.keep)
+        elif spec.embedded != NONE and (passed := stages.passed(spec.filter, spec.keep)).any():
             spent += self._seconds(stages.model, spec.embedded, passed, spec.strength)
         return stages.select(spec.filter, spec.embedded, spec.keep, spec.strength).kept, spent
 

@@ -94,7 +94,7 @@ class Ordering:
             column_of = np.full(data.shape[1], -1)
             column_of[features] = np.arange(size)
             pairs = column_of[self.pairs][(column_of[self.pairs] >= 0).all(axis=1)]
-            costs = np.maximum(self.costs[features], 1e-3 * (self.costs.max() or 1))
+            costs = np.sqrt(np.maximum(self.costs[features], 0.01 * (self.costs.max() or 1)))
             scores = normal_scores(data, features)
             self._pools[size] = Survivors(
                 scores, data.target, costs.min() / costs, pairs, self.seed

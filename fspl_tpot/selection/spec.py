@@ -16,6 +16,7 @@ from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, Embedded
 from fspl_tpot.selection.filters import FILTERS, parse_keep
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, FilterEmbeddedSelector
 from fspl_tpot.selection.rankers import RANKERS
+from fspl_tpot.selection.relevance.evidence import PASSING_Q
 from fspl_tpot.selection.stages import NONE, PERMUTATION
 from fspl_tpot.selection.stepwise import STEPWISE
 
@@ -86,8 +87,12 @@ class PipelineSpec:
         steps, amount = [], "feature" if amount == "1 features" else amount
         if self.filter == PERMUTATION:
             steps.append("test each feature against shuffled copies of itself")
-            by = f" by {STEPWISE[self.embedded].title}" if self.is_stepwise else ""
-            steps.append(f"keep the best {amount}{by or ' of those that pass'}")
+            if self.is_stepwise:
+                steps.append(f"keep the best {amount} by {STEPWISE[self.embedded].title}")
+            elif amount != "100%":
+                steps.append(f"keep at most the best {amount}")
+            elif self.embedded == NONE:
+                steps.append(f"keep those with a q-value up to {PASSING_Q / self.strength:g}")
         elif self.filter != NONE and amount != "100%":
             steps.append(f"keep the best {amount} by {ALL_FILTERS[self.filter].title}")
         if self.is_stepwise and self.filter != PERMUTATION:

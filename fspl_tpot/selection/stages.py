@@ -130,19 +130,18 @@ class Stages:
         (np.hypot if ranker.adds_up else np.maximum).at(scores, source, per_column)
         return scores.round(9) + 1e-9 * rankdata(self.scores["fisher"]) / (len(seen) + 1)
 
-    def passed(self, filter: str, keep: float) -> np.ndarray:
+    def passed(self, filter: str, keep: float, strength: float = 1.0) -> np.ndarray:
         """The features that pass a filter."""
         if filter == NONE:
             return self.usable
         if filter == PERMUTATION:
-            count = min(keep_count(keep, len(self.usable)), max(self.n_significant, 1))
+            count = min(keep_count(keep, len(self.usable)), self.n_significant(strength))
             return self.mask(self.evidence.order[:count])
         return apply_filter(self.ranking(filter), self.usable, keep)
 
-    @property
-    def n_significant(self) -> int:
-        """How many features beat their shuffled copies."""
-        return int(np.count_nonzero(self.evidence.q_values <= PASSING_Q))
+    def n_significant(self, strength: float = 1.0) -> int:
+        """How many features beat their shuffled copies. ``strength`` divides the q-value."""
+        return int(np.count_nonzero(self.evidence.q_values <= PASSING_Q / strength * (1 + 1e-12)))
 
     def mask(self, features: np.ndarray) -> np.ndarray:
         """The mask of the features at some positions."""
@@ -151,7 +150,7 @@ class Stages:
     def ordering(self, filter: str = PERMUTATION, keep: float = 1.0) -> Ordering:
         """What a stepwise method makes of a filter's result."""
         if filter == PERMUTATION:
-            ranked, n_passed = self.evidence.order, self.n_significant
+            ranked, n_passed = self.evidence.order, self.n_significant()
         else:
             passed = np.flatnonzero(self.passed(filter, keep))
             scores = self.ranking("fisher" if filter == NONE else filter)
@@ -170,7 +169,10 @@ class Stages:
             kept = self.mask(ordering.first(embedded, keep_count(keep, len(self.usable))))
             passed = kept | self.mask(ordering.ranked[: ordering.n_passed])
             return Selection(passed, kept, ordering.importances(embedded), False)
-        kept = passed = self.passed(filter, keep)
+        kept = passed = self.passed(filter, keep, strength if embedded == NONE else 1.0)
+        if not passed.any():
+            best = self.mask(self.evidence.order[:1])
+            return Selection(passed, best, np.zeros(len(passed)), True)
         importances = np.zeros(len(passed))
         if embedded != NONE:
             per_column = np.zeros(len(self.table.source))

@@ -30,6 +30,8 @@ class Evidence(NamedTuple):
     q_values: np.ndarray
     #: The estimated share of the usable features that are unrelated to the target.
     noise_share: float
+    #: How far the features that fail to pass beat chance together, in standard deviations.
+    leftover: float
     #: Pairs of features whose product is clearly related to the target.
     pairs: np.ndarray
     #: The usable features, the strongest first.
@@ -57,7 +59,9 @@ def weigh_evidence(data: Dataset, usable: np.ndarray, seed: int) -> Evidence:
     noise_share = estimate_noise_share(single[usable])
     order = order[np.argsort(-strength[order].astype(np.float32), kind="stable")]
     q_values = q_values_of(strength, usable, noise_share)
-    return Evidence(strength, q_values, noise_share, best[pairs], order)
+    failed = single[usable & (q_values > PASSING_Q)]
+    leftover = (failed.sum() - len(failed)) / np.sqrt(max(len(failed), 1))  # Fisher's method.
+    return Evidence(strength, q_values, noise_share, leftover, best[pairs], order)
 
 
 def estimate_noise_share(minus_log_p: np.ndarray) -> float:

@@ -28,16 +28,15 @@ def joint_tests(
     scores: np.ndarray, vectors: np.ndarray, shuffles: np.ndarray, n_features: int
 ) -> JointTests:
     """Test normal scores, the most promising first, out of ``n_features`` in the table."""
-    clear = _clear_columns(scores, vectors, n_features)
+    inflation = _inflation(scores, vectors, shuffles)
+    clear = _clear_columns(scores, vectors, inflation, n_features)
     basis, triangle = np.linalg.qr(scores[:, clear])
     residuals = vectors - basis @ (basis.T @ vectors)
     partial = scores - basis @ (basis.T @ scores)
     partial[:, np.einsum("ij,ij->j", partial, partial) < 1e-4 * len(scores)] = 0
     residuals = _whiten(residuals)
-    inflation = np.ones(scores.shape[1])
-    if len(shuffles):
-        shuffled = np.hstack([residuals[each] for each in shuffles])
-        inflation = inflation_of(np.square(scores.T @ shuffled).mean(axis=1) / len(scores))
+    if len(clear):
+        inflation = _inflation(scores, residuals, shuffles)
     statistic = _statistic(partial, residuals) * (1 - len(clear) / len(scores))
     # A clear column is tested given the other clear ones.
     alone = basis @ np.linalg.pinv(triangle).T
@@ -49,14 +48,24 @@ def joint_tests(
     return JointTests(conditional, *_pair_tests(scores, residuals, inflation))
 
 
-def _clear_columns(scores: np.ndarray, vectors: np.ndarray, n_features: int) -> np.ndarray:
+def _inflation(scores: np.ndarray, vectors: np.ndarray, shuffles: np.ndarray) -> np.ndarray:
+    """How far the dependence of the rows inflates each column's statistic."""
+    if not len(shuffles):
+        return np.ones(scores.shape[1])
+    shuffled = np.hstack([vectors[each] for each in shuffles])
+    return inflation_of(np.square(scores.T @ shuffled).mean(axis=1) / len(scores))
+
+
+def _clear_columns(
+    scores: np.ndarray, vectors: np.ndarray, inflation: np.ndarray, n_features: int
+) -> np.ndarray:
     """Forward selection, for as long as each step is significant."""
     n_rows, width = vectors.shape
     steps = min(_MAX_STEPS, n_rows // 5)
-    (picks,), (gains,) = forward_paths(scores, vectors, np.ones((1, n_rows)), steps, ridge=1e-3)
+    (picks,), (gains,) = forward_paths(scores, vectors, np.ones((1, n_rows)), steps, 1e-3, 1 / inflation)
     left = np.maximum(1 - np.cumsum(gains), 1e-6)
     statistic = (n_rows - 2 - np.arange(len(gains))) * width * np.log1p(gains / left)
-    significant = minus_log_p(statistic, width) > np.log(n_features / _SIGNIFICANCE)
+    significant = minus_log_p(statistic / inflation[picks], width) > np.log(n_features / _SIGNIFICANCE)
     return picks[np.cumprod(significant) > 0]
 
 
@@ -69,14 +78,17 @@ def _whiten(residuals: np.ndarray) -> np.ndarray:
 
 
 def _statistic(columns: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """Each column's squared z-scores, summed over the residuals.
+    """Each column's likelihood-ratio statistics, summed over the residuals.
 
-    The variance is the larger of that under shuffling and that of the observed products, so that
-    a few rare rows prove nothing.
+    Where the products vary more than those of normal variables would, the correlation is shrunk,
+    so that a few rare rows prove nothing.
     """
-    squares = np.square(columns)
-    variances = np.maximum(squares.T @ np.square(residuals), squares.sum(axis=0)[:, None])
-    return (np.square(columns.T @ residuals) / np.maximum(variances, 1e-12)).sum(axis=1)
+    squares, n_rows = np.square(columns), len(columns)
+    totals = np.maximum(squares.sum(axis=0), 1e-12)[:, None]
+    explained = np.square(columns.T @ residuals) / (totals * n_rows)
+    excess = squares.T @ np.square(residuals) / (totals * (1 + 2 * explained))
+    explained = np.minimum(explained / np.maximum(excess, 1), 0.999)
+    return -(n_rows - 2) * np.log1p(-explained).sum(axis=1)
 
 
 def _pair_tests(

@@ -1,0 +1,85 @@
+"""Which pipelines the selector cross-validates, and what their features cost."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fspl_tpot.data.tasks import CLASSIFICATION
+from fspl_tpot.meta.model import MetaModel
+from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
+from fspl_tpot.meta.sizes import shortlist_sizes
+from fspl_tpot.meta.training_data import DOUBLING_PRICE, FEATURE_PRICE
+from fspl_tpot.selection.constraints import Constraints
+from fspl_tpot.selection.relevance.evidence import PASSING_Q
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stages import NONE, PERMUTATION, Stages
+
+#: The points that a selection costs if none of its features passed the filter: on a table that is
+#: all noise, and on top of that where the features that failed show no signal even together.
+_NOISE_PRICE, _PURE_NOISE_PRICE = 4.0, 6.0
+#: Under ``max_features`` the user has set the size, and a doubling costs next to nothing.
+_LIMITED_PRICE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlisting:
+    """The selector's question to the meta-model."""
+
+    stages: Stages
+    constraints: Constraints
+    model: MetaModel
+    candidates: Collection[PipelineSpec] | None = None
+    is_limited: bool = False
+    has_costs: bool = False
+
+    def shortlist(self, k: int | None) -> Recommendation:
+        """``k`` pipelines or, for None, every size."""
+        if self.stages.supervised:
+            assert self.model.size_model is not None
+            return shortlist_sizes(
+                self.stages,
+                self.model.size_model,
+                k=k,
+                most=self.constraints.most,
+                keep_needed=k is not None and not self.has_costs,
+                price=self.price,
+            )
+        candidates = self._shares() if self.candidates is None else self.candidates
+        return shortlist_for(
+            self.stages.data,
+            k=k or max(len(candidates), 1),
+            metric=self.model.experience.downstream_metric,
+            model=self.model,
+            candidates=candidates,
+            seed=self.stages.seed,
+        )
+
+    def all_relevant(self, fdr: float) -> Recommendation:
+        """The one pipeline that keeps every feature whose q-value is at most ``fdr``."""
+        task, advice = self.stages.data.task, self.shortlist(1)
+        spec = PipelineSpec(PERMUTATION, NONE, 1.0, strength=PASSING_Q / fdr, task=task)
+        return replace(advice, pipelines=[spec])
+
+    def price(self, spec: PipelineSpec) -> float:
+        """The points of score that a pipeline has to earn for its features."""
+        kept = self.constraints.apply(self.stages, spec)[1]
+        if not spec.is_stepwise:
+            return FEATURE_PRICE * kept.mean()
+        costs, evidence = self.constraints.costs, self.stages.evidence
+        cheapest = costs[costs > 0].min(initial=costs.max() or 1)
+        doublings = np.log2(max(self.constraints.cost(kept) / cheapest, 1))
+        is_pure = np.clip(1.5 - evidence.leftover / 3, 0, 1)
+        noise = np.mean(evidence.q_values[kept] > PASSING_Q) * (
+            _NOISE_PRICE * evidence.noise_share**2 + _PURE_NOISE_PRICE * is_pure
+        )
+        is_free = self.is_limited and not self.has_costs
+        return (_LIMITED_PRICE if is_free else DOUBLING_PRICE) * doublings + noise
+
+    def _shares(self) -> list[PipelineSpec]:
+        """What a meta-model without stepwise pipelines chooses among: cuts of a ranking."""
+        known = [PipelineSpec.from_name(name) for name in self.model.experience.kept]
+        usual = [spec for spec in known if spec.embedded == NONE]
+        if self.model.task == CLASSIFICATION:
+            usual = [spec for spec in usual if spec.filter in ("blend", NONE)]
+        return usual if len(usual) > 1 else known

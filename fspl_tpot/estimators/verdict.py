@@ -1,0 +1,153 @@
+"""A fitted selector's result in plain words."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+NO_SIGNAL = "No feature predicts the target better than chance."
+_NAMED = 5
+#: A score's name, and what it means.
+_SCORES = {
+    "roc_auc": ("ROC AUC", "is 0.5 for guessing and 1 for telling the classes apart perfectly"),
+    "r2": ("R²", "is the share of the variance explained: 0 for guessing the mean, and 1 at best"),
+    "accuracy": ("accuracy", "is the share of the rows that are classified correctly"),
+    "balanced_accuracy": ("balanced accuracy", "is the mean of each class's share found"),
+    "f1": ("F1", "joins precision and recall, from 0 to 1"),
+}
+
+
+class NoSignalWarning(UserWarning):
+    """No feature predicts the target better than chance.
+
+    ``FSPLSelector`` warns so where no feature beats shuffled copies of itself, and no selection
+    beats a dummy model in cross-validation.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("default", NoSignalWarning)  # With "error", it stops a script.
+    >>> issubclass(NoSignalWarning, UserWarning)
+    True
+    """
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What cross-validation showed, beyond a selector's public attributes. NaN is unknown."""
+
+    has_signal: bool
+    scoring: str
+    model: str
+    score: float
+    score_of_all: float
+    dummy_score: float
+    #: A difference in score up to this size is no loss to speak of.
+    margin: float
+
+    @property
+    def title(self) -> str:
+        return _SCORES.get(self.scoring, (self.scoring,))[0]
+
+    @property
+    def meaning(self) -> str:
+        """What the score means, as a sentence."""
+        other = f"is higher for a better model, and {self.dummy_score:.3g} for guessing"
+        return f"{self.title} {_SCORES.get(self.scoring, ('', other))[1]}."
+
+
+def explain_selection(selector: Any) -> list[str]:
+    """The verdict, the strongest features, what was dropped, cautions, and last the method."""
+    columns: pd.DataFrame = selector.columns_.sort_values("rank")
+    findings: Findings | None = getattr(selector, "_findings", None)
+    kept, dropped = columns[columns["kept"]], columns[~columns["kept"]]
+    if findings is None:  # The selector was fitted by the first release.
+        return [f"{len(kept):,} of {len(columns):,} features are kept.", *_method(selector)]
+    lines = [_verdict(findings, len(kept), len(columns), selector.fdr)]
+    if len(kept) and findings.has_signal:
+        strongest = "The strongest are" if len(kept) > 1 else "It is"
+        lines.append(f"{strongest} {_listed(kept.index)}.")
+    reasons = dropped["reason"].where(~dropped["reason"].str.contains(" a copy of "), "")
+    for reason, features in dropped.groupby(reasons.to_numpy(), sort=False):
+        subject = "it" if len(features) == 1 else "each"
+        lines.append(
+            f"{_count(len(features))} dropped because {subject} "
+            f"{reason or 'is a copy, or nearly a copy, of a kept feature'}: "
+            f"{_listed(features.index, 3)}."
+        )
+    return [*lines, *_cautions(selector, findings, kept), *_method(selector)]
+
+
+def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None) -> str:
+    if not findings.has_signal:
+        return NO_SIGNAL + " Features are kept only so that a pipeline can run." * (n_kept > 0)
+    subject = f"{n_kept:,} of {n_features:,} features"
+    verb, score = "is" if n_kept == 1 else "are", f"{findings.title} {findings.score:.3g}"
+    if fdr is not None:
+        rate = f"at an estimated false discovery rate of {100 * fdr:g}%"
+        return f"{subject} {verb} related to the target, {rate}."
+    if math.isnan(findings.score):
+        return f"{subject} {verb} kept."
+    if n_kept == n_features:
+        return f"Every feature is kept: {score} in cross-validation."
+    if math.isnan(findings.score_of_all):
+        against = f"against {findings.dummy_score:.3g} for guessing"
+        return f"{subject} {verb} kept: {score} in cross-validation, {against}."
+    lead = findings.score - findings.score_of_all
+    how = (
+        "as well as"
+        if abs(lead) <= findings.margin
+        else "better than"
+        if lead > 0
+        else "less well than"
+    )
+    return (
+        f"{subject} {'does' if n_kept == 1 else 'do'} {how} all of them: {score} against "
+        f"{findings.score_of_all:.3g} in cross-validation."
+    )
+
+
+def _cautions(selector: Any, findings: Findings, kept: pd.DataFrame) -> Iterator[str]:
+    if selector.leaks_:
+        yield (
+            f"Be careful: the target has a copy among the features ({_listed(selector.leaks_)}), "
+            "so the scores are meaningless."
+        )
+    if findings.has_signal and len(unstable := kept.index[kept["frequency"] < 0.5]):
+        yield (
+            f"Be careful: most folds did not keep {_listed(unstable)}, so other rows could give "
+            "another list."
+        )
+    if not math.isnan(findings.score):
+        yield (
+            f"{findings.meaning} The scores are those of {findings.model}. The same folds chose "
+            "the size, so they are a little optimistic."
+        )
+
+
+def _method(selector: Any) -> Iterator[str]:
+    advice, spec, most = selector.recommendation_, selector.best_spec_, selector.support_.sum()
+    is_cut = not spec.is_stepwise and (selector.columns_["stage"] == "max_features").any()
+    limit = f", then keep the best {most:,}" if is_cut else ""
+    yield f"The method for this {selector.task_} task: {spec.describe()}{limit}."
+    if spec not in advice.pipelines or getattr(selector, "fdr", None) is not None:
+        return
+    source = f"The meta-model, whose nearest known tables are {', '.join(advice.nearest)},"
+    if spec != advice.pipelines[0]:
+        yield f"{source} proposed another pipeline first. Cross-validation chose this one."
+    elif selector.race_["folds"].any():
+        yield f"{source} proposed that, and cross-validation agreed."
+    else:
+        yield f"{source} proposed that. It was not cross-validated."
+
+
+def _count(count: int) -> str:
+    return "1 feature is" if count == 1 else f"{count:,} features are"
+
+
+def _listed(names: Any, shown: int = _NAMED) -> str:
+    parts = [repr(name) for name in list(names[:shown])]
+    parts += [f"{len(names) - shown:,} more"] * (len(names) > shown)
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

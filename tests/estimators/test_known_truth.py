@@ -1,0 +1,156 @@
+"""Tables whose right selection is known, for both tasks."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.datasets import load_breast_cancer, load_diabetes
+
+from fspl_tpot import FSPLSelector, NoSignalWarning
+
+pytestmark = [
+    pytest.mark.parametrize("task", ["classification", "regression"]),
+    pytest.mark.filterwarnings("error::fspl_tpot.NoSignalWarning"),
+]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def target(task, signal, rng, noise=1.0):
+    y = signal + noise * rng.normal(size=len(signal))
+    return y if task == "regression" else y > np.median(y)
+
+
+def assert_keeps(selector, features):
+    kept = set(selector.get_support(indices=True).tolist())
+    assert kept >= set(features)
+    assert len(kept) <= len(features) + 2
+
+
+def test_a_random_category_is_dropped(task, rng):
+    X = pd.DataFrame(rng.normal(size=(10_000, 10))).add_prefix("x")
+    logit = -3.3 + 0.7 * X["x0"] + 0.25 * X["x1"] + 0.2 * X["x2"]
+    X.insert(0, "category", rng.choice(list("abcdefghij"), len(X)))
+    y = logit + rng.logistic(size=len(X))
+    columns = FSPLSelector().fit(X, y if task == "regression" else y > 0).columns_
+    assert not columns.loc["category", "kept"]
+    assert columns.loc[["x0", "x1", "x2"], "kept"].all()
+    assert columns.loc["x0", "rank"] == 1
+
+
+def test_a_random_target_is_called_so(task):
+    warned = empty = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(300, 50)), target(task, np.zeros(300), rng)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            selector = FSPLSelector().fit(X, y)
+            if any(warning.category is NoSignalWarning for warning in caught):
+                warned += 1
+                assert selector.support_.sum() == 1
+                assert selector.explain().startswith("No feature predicts the target better than")
+            empty += not FSPLSelector(fdr=0.1, k=1).fit(X, y).support_.any()
+    assert warned >= 9
+    assert empty >= 9
+
+
+def test_ten_signals_among_thousands(task, rng):
+    X = rng.normal(size=(1000, 3000))
+    signals = range(0, 3000, 300)
+    assert_keeps(FSPLSelector().fit(X, target(task, X[:, signals].sum(axis=1), rng)), signals)
+
+
+def test_a_weak_signal_behind_a_strong_one_in_few_rows(task, rng):
+    X = rng.normal(size=(60 if task == "regression" else 250, 12_000))
+    y = target(task, 2 * X[:, 7777] + X[:, 5], rng, noise=0.3)
+    assert_keeps(FSPLSelector().fit(X, y), [5, 7777])
+
+
+def test_faint_signals_that_only_all_rows_show(task, rng):
+    X = rng.normal(size=(150_000, 30))
+    y = 0.04 * X[:, :10].sum(axis=1) + rng.logistic(size=len(X))
+    assert_keeps(FSPLSelector().fit(X, y if task == "regression" else y > 0), range(10))
+
+
+def test_one_of_each_set_of_copies(task, rng):
+    real = pd.DataFrame(rng.normal(size=(600, 4)), columns=list("abcd"))
+    copies = [(scale * real + 1).add_suffix(str(scale)) for scale in (-2, 3, 100)]
+    noise = pd.DataFrame(rng.normal(size=(600, 100))).add_prefix("noise")
+    X = pd.concat([noise, *copies, real, np.exp(real).add_suffix("exp")], axis=1)
+    columns = FSPLSelector().fit(X, target(task, real.sum(axis=1), rng)).columns_
+    kept = columns[columns["kept"]]
+    assert sorted(name[0] for name in kept.index) == list("abcd")
+    for name, substitutes in kept["substitutes"].items():
+        assert {name, *substitutes} == {other for other in X if other[0] == name[0]}
+        assert columns.loc[substitutes, "reason"].str.contains(f"a copy of '{name}'").all()
+
+
+def test_a_pair_that_matters_only_together(task, rng):
+    X = rng.normal(size=(2000, 100))
+    y = (X[:, 40] > 0) ^ (X[:, 70] > 0)
+    y = y + 0.5 * rng.normal(size=len(y)) if task == "regression" else y
+    assert_keeps(FSPLSelector().fit(X, y), [40, 70])
+
+
+def test_an_effect_that_is_not_monotone(task, rng):
+    X = rng.normal(size=(1000, 100))
+    y = target(task, X[:, 3] ** 2 + np.sin(4 * X[:, 50]) + X[:, 9], rng, noise=0.5)
+    assert_keeps(FSPLSelector().fit(X, y), [3, 9, 50])
+
+
+def test_outliers_do_not_hide_the_signal(task, rng):
+    X = rng.normal(size=(3000, 100))
+    y = X[:, :5].sum(axis=1) + rng.standard_cauchy(len(X))
+    X[rng.integers(3000, size=100), np.arange(100)] = 1e6
+    assert_keeps(FSPLSelector().fit(X, y if task == "regression" else y > 0), range(5))
+
+
+def test_missing_values_that_tell_are_passed_on(task, rng):
+    X, is_high = rng.normal(size=(3000, 50)), rng.random(3000) < 0.5
+    X[rng.random(3000) < np.where(is_high, 0.3, 0.02), 30] = np.nan
+    y = is_high + 0.3 * rng.normal(size=3000) if task == "regression" else is_high
+    selector = FSPLSelector(encode=True).fit(X, y)
+    assert_keeps(selector, [30])
+    assert selector.columns_["rank"].iloc[30] == 1
+    assert (selector.transform(X).T == np.isnan(X[:, 30])).all(axis=1).any()
+
+
+def test_one_rare_level_of_many_is_passed_on(task, rng):
+    X = pd.DataFrame(rng.normal(size=(5000, 20))).add_prefix("x")
+    X["shop"] = [f"s{level}" for level in rng.integers(1, 500, 5000)]
+    X.loc[rng.choice(5000, 25, replace=False), "shop"] = "s0"
+    y = X["shop"] == "s0"
+    y = 5 * y + rng.normal(size=5000) if task == "regression" else y
+    selector = FSPLSelector(encode=True).fit(X, y)
+    assert_keeps(selector, [20])
+    assert selector.columns_.loc["shop", "rank"] == 1
+    assert "shop=s0" in selector.get_feature_names_out()
+
+
+def test_the_order_of_the_features_and_rows_does_not_matter(task):
+    load = load_diabetes if task == "regression" else load_breast_cancer
+    X, y = load(return_X_y=True, as_frame=True)
+    X["twin"] = X.iloc[:, 2]
+    one, other = FSPLSelector().fit(X, y), FSPLSelector().fit(X.iloc[::-1, ::-1], y[::-1])
+    assert set(one.get_feature_names_out()) == set(other.get_feature_names_out())
+    assert one.curve_["score"].tolist() == pytest.approx(other.curve_["score"].tolist())
+
+
+@pytest.mark.parametrize("dependence", ["groups", "times"])
+def test_dependent_rows_are_no_false_evidence(task, dependence, rng):
+    if dependence == "groups":
+        key = np.arange(900) // 30
+        values = rng.normal(size=(30, 41))[key] + 0.1 * rng.normal(size=(900, 41))
+    else:
+        key, values = np.arange(900), rng.normal(size=(900, 41)).cumsum(axis=0)
+    X, y = values[:, 1:], target(task, values[:, 0], rng, noise=0)
+    assert FSPLSelector(fdr=0.1, k=1).fit(X, y).support_.sum() > 20
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NoSignalWarning)
+        assert FSPLSelector(fdr=0.1, k=1).fit(X, y, **{dependence: key}).support_.sum() <= 1
