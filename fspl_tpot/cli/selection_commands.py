@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
-from fspl_tpot.cli.console import list_names, show_json, show_table
+from fspl_tpot.cli.console import show_json, show_table
 from fspl_tpot.cli.file_options import with_file_options
 from fspl_tpot.io.file_format import FileFormat
 
@@ -78,6 +78,18 @@ def select(
     max_features: Annotated[
         int | None, Option(min=1, metavar="N", help="The most columns to keep.")
     ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="SCORE", help="Keep the smallest set within this much of the best score."),
+    ] = None,
+    fdr: Annotated[
+        float | None,
+        Option(metavar="RATE", help="Keep every relevant feature, at this false discovery rate."),
+    ] = None,
+    feature_groups: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table with the columns feature, group and cost; or JSON."),
+    ] = None,
     always_keep: Annotated[
         list[str] | None, Option(metavar="COL", help="A column that must stay. Can be repeated.")
     ] = None,
@@ -101,7 +113,9 @@ def select(
     Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
     from fspl_tpot import FSPLSelector, selection_report
+    from fspl_tpot.cli.selection_output import selection_summary, show_selection
     from fspl_tpot.io.column_names import find_column
+    from fspl_tpot.io.feature_groups import read_feature_groups
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.io.writing import check_table_path, copy_columns
@@ -109,15 +123,20 @@ def select(
     from fspl_tpot.runtime.progress import terminal_progress
     from fspl_tpot.runtime.storage import check_outputs, check_room
 
-    check_outputs([out, report, save], table, model)
+    check_outputs([out, report, save], table, model, feature_groups)
     check_room(report, save)
     if out:
         check_table_path(out)
     training = TrainingFile.read(table, file_format, target, drop, group, time, task, weight)
     X, y = training.X, training.y
+    groups, costs = read_feature_groups(feature_groups, X.columns) if feature_groups else ({}, {})
     selector = FSPLSelector(
         scoring=scoring,
         max_features=max_features,
+        tolerance=tolerance,
+        fdr=fdr,
+        feature_groups=groups or None,
+        costs=costs or None,
         always_keep=[find_column(X.columns, name) for name in always_keep or ()],
         max_time_mins=minutes,
         class_weight="balanced" if balanced else None,
@@ -127,7 +146,7 @@ def select(
         random_state=seed,
     )
     by_row = {"groups": training.groups, "times": training.times, "sample_weight": training.weights}
-    with on_scheduler(scheduler):
+    with on_scheduler(scheduler), terminal_progress("Selecting"):
         if report:
             title = f"Columns of {table.name} for predicting {y.name}"
             page = selection_report(X, y, selector=selector, title=title, **by_row)
@@ -146,23 +165,9 @@ def select(
         subset.save(save)
     written = {"out": out, "report": report, "save": save}
     if json:
-        show_json(
-            {
-                "task": selector.task_,
-                "pipeline": selector.best_spec_.to_dict(),
-                "columns": kept,
-                "dropped": X.columns[~selector.support_].tolist(),
-                "set_aside": selector.set_aside_,
-                "explanation": selector.explain(),
-                **written,
-            }
-        )
+        show_json(selection_summary(selector) | written)
         return
-    print(f"Task: {selector.task_} (--task overrides it)")
-    print(f"Method: {selector.best_spec_.describe()}")
-    print(f"Kept {len(kept):,} of {X.shape[1]:,} columns: {list_names(kept)}")
-    if selector.set_aside_:
-        print(f"Set aside as identifiers or free text: {list_names(selector.set_aside_)}")
+    show_selection(selector)
     for path in filter(None, written.values()):
         print(f"Saved to {path}")
 

@@ -9,7 +9,7 @@ from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import PERMUTATION, Selection, Stages
 from fspl_tpot.selection.substitutes import find_substitutes
 
-#: The reasons for which features are dropped, as they end the sentence "They are dropped since …".
+#: Why a feature is dropped. Each reason continues a sentence that starts with its name.
 SET_ASIDE = "looks like an identifier or free text"
 CONSTANT = "has the same value in every row"
 NO_EVIDENCE = "does no better than shuffled copies of itself"

@@ -63,14 +63,14 @@ class Shortlisting:
 
     def price(self, spec: PipelineSpec) -> float:
         """The points of score that a pipeline has to earn for its features."""
-        kept = self.constraints.apply(self.stages, spec)[1]
+        selection, kept = self.constraints.apply(self.stages, spec)
         if not spec.is_stepwise:
             return FEATURE_PRICE * kept.mean()
         costs, evidence = self.constraints.costs, self.stages.evidence
         cheapest = costs[costs > 0].min(initial=costs.max() or 1)
         doublings = np.log2(max(self.constraints.cost(kept) / cheapest, 1))
         is_pure = np.clip(1.5 - evidence.leftover / 3, 0, 1)
-        noise = np.mean(evidence.q_values[kept] > PASSING_Q) * (
+        noise = np.mean(evidence.q_values[selection.kept] > PASSING_Q) * (
             _NOISE_PRICE * evidence.noise_share**2 + _PURE_NOISE_PRICE * is_pure
         )
         is_free = self.is_limited and not self.has_costs

@@ -1,6 +1,5 @@
 """Meta-features that tell how many features a table needs, from the selector's own stages."""
 
-
 from fspl_tpot.selection.stages import Stages
 
 #: Listed here, so that new candidates do not change what a stored profile means.

@@ -1,4 +1,4 @@
-"""Each feature as one standardised column that outliers cannot sway."""
+"""Features and the target as standardised columns that outliers cannot sway."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -7,9 +7,10 @@ from scipy.stats import rankdata
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.encoding import informative_codes
-from fspl_tpot.selection.relevance.shuffling import target_vectors
+from fspl_tpot.data.target import Target
+from fspl_tpot.data.weights import unit_weights
 
-_FOLDS = 5
+_FOLDS, _MAX_CLASSES = 5, 30
 #: A level's mean is shrunk as if it had this many more rows at the overall mean.
 _PRIOR_ROWS = 2
 
@@ -41,6 +42,22 @@ def normal_scores(data: Dataset, features: np.ndarray) -> np.ndarray:
             means = _level_means(values[:, position].astype(np.intp), vectors, folds)
             scores[:, position] = _best_direction(means, vectors)
     return standardise(scores)
+
+
+def target_columns(target: Target) -> np.ndarray:
+    """Normal scores of a numeric target, or indicators of the (at most 30 largest) classes."""
+    if target.is_regression:
+        return ndtri((rankdata(target.values) - 0.5) / len(target)).astype(np.float32)[:, None]
+    counts = np.bincount(target.values)
+    classes = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MAX_CLASSES)]
+    return (target.values[:, None] == classes[len(classes) == 2 :]).astype(np.float32)
+
+
+def target_vectors(target: Target) -> np.ndarray:
+    """``target_columns``, weighted and standardised. A row's weight moves with it in a shuffle."""
+    columns, weights = target_columns(target), unit_weights(target).astype(np.float32)
+    vectors = weights[:, None] * (columns - np.average(columns.astype(float), 0, weights))
+    return (vectors / np.maximum(vectors.std(axis=0), 1e-12)).astype(np.float32)
 
 
 def standardise(columns: np.ndarray) -> np.ndarray:

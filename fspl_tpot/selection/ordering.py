@@ -7,9 +7,8 @@ import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.selection.normal_scores import normal_scores
+from fspl_tpot.selection.normal_scores import normal_scores, target_vectors
 from fspl_tpot.selection.relevance.marginal import minus_log_p
-from fspl_tpot.selection.relevance.shuffling import target_vectors
 from fspl_tpot.selection.stepwise import STEPWISE, Survivors
 
 #: The embedded method sees this many of the features that passed, and of those that did not.

@@ -10,8 +10,7 @@ import numpy as np
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.selection.forward import forward_paths
-from fspl_tpot.selection.normal_scores import standardise
-from fspl_tpot.selection.relevance.shuffling import target_columns
+from fspl_tpot.selection.normal_scores import standardise, target_columns
 
 _PATHS, _PATH_ROWS, _STEPS, _RIDGE = 24, 0.7, 32, 0.1
 #: A long table needs fewer subsamples: all paths together see about this many rows.

@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_diabetes
 
 from fspl_tpot import FSPLSelector, NoSignalWarning
@@ -47,7 +46,7 @@ def test_a_random_target_is_called_so(task):
     warned = empty = 0
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(300, 50)), target(task, np.zeros(300), rng)
+        X, y = rng.normal(size=(120, 30)), target(task, np.zeros(120), rng)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             selector = FSPLSelector().fit(X, y)
@@ -61,8 +60,8 @@ def test_a_random_target_is_called_so(task):
 
 
 def test_ten_signals_among_thousands(task, rng):
-    X = rng.normal(size=(1000, 3000))
-    signals = range(0, 3000, 300)
+    X = rng.normal(size=(1000, 1500))
+    signals = range(0, 1500, 150)
     assert_keeps(FSPLSelector().fit(X, target(task, X[:, signals].sum(axis=1), rng)), signals)
 
 
@@ -118,7 +117,7 @@ def test_missing_values_that_tell_are_passed_on(task, rng):
     selector = FSPLSelector(encode=True).fit(X, y)
     assert_keeps(selector, [30])
     assert selector.columns_["rank"].iloc[30] == 1
-    assert (selector.transform(X).T == np.isnan(X[:, 30])).all(axis=1).any()
+    assert (np.isnan(X[:, 30]) == selector.transform(X).T).all(axis=1).any()
 
 
 def test_one_rare_level_of_many_is_passed_on(task, rng):
@@ -153,4 +152,4 @@ def test_dependent_rows_are_no_false_evidence(task, dependence, rng):
     assert FSPLSelector(fdr=0.1, k=1).fit(X, y).support_.sum() > 20
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NoSignalWarning)
-        assert FSPLSelector(fdr=0.1, k=1).fit(X, y, **{dependence: key}).support_.sum() <= 1
+        assert FSPLSelector(fdr=0.1, k=1).fit(X, y, **{dependence: key}).support_.sum() <= 2

@@ -145,6 +145,18 @@ def test_the_papers_pipelines_are_a_named_set(wide):
         ({"max_time_mins": 0}, {}, "max_time_mins"),
         ({"scoring": "best"}, {}, "'best'"),
         ({"estimator": Ridge(), "task": "classification"}, {}, "Ridge is for the other"),
+        ({"encode": "no"}, {}, "encode must be True or False"),
+        ({"max_features": True}, {}, "max_features must be"),
+        ({"max_time_mins": "1"}, {}, "max_time_mins must be"),
+        ({"fdr": 10}, {}, "fdr must be between 0 and 1"),
+        ({"fdr": 0.1, "tolerance": 0.01}, {}, "tolerance cannot be set too"),
+        ({"tolerance": -1}, {}, "tolerance must be"),
+        ({"tolerance": 0.1, "k": 1}, {}, "needs cross-validation"),
+        ({"feature_groups": {"a": ["agee"]}}, {}, "group 'a' has 'agee'"),
+        ({"feature_groups": {"a": ["age"], "b": ["age"]}}, {}, "'age' is in more than one"),
+        ({"costs": {"age": -1}}, {}, "cost of 'age' must be"),
+        ({"costs": {"bureau": 1}}, {}, "costs has 'bureau'"),
+        ({"feature_groups": {"a": ["age", "plan"]}, "costs": {"age": 2}}, {}, "Name the group"),
         ({"candidates": []}, {}, "candidates"),
         ({}, {"sample_weight": [1, 2]}, "180 rows"),
         ({}, {"sample_weight": [-1] * 180}, "negative"),
@@ -157,9 +169,12 @@ def test_bad_options(options, arguments, message, mixed):
         FSPLSelector(**options).fit(*mixed, **arguments)
 
 
-def test_a_column_that_must_stay_is_not_lost_in_encoding(mixed):
-    with pytest.raises(ValueError, match="always_keep has 'customer'"):
-        FSPLSelector(always_keep=["customer"], encode=True).fit(*mixed)
+def test_a_feature_that_must_stay_is_not_lost_in_encoding(mixed):
+    X = mixed[0].assign(year=np.arange(1840, 2020))
+    with pytest.warns(UserWarning, match="'year'.* set aside"):
+        assert "year" in FSPLSelector(k=1).fit(X, mixed[1]).set_aside_
+    selector = FSPLSelector(always_keep=["year"], encode=True, k=1).set_output(transform="pandas")
+    assert selector.fit_transform(X, mixed[1])["year"].tolist() == X["year"].tolist()
 
 
 def test_folds_may_be_masks(wide):

@@ -8,10 +8,10 @@ from scipy.stats import false_discovery_control
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.selection.normal_scores import normal_scores
+from fspl_tpot.selection.normal_scores import normal_scores, target_vectors
 from fspl_tpot.selection.relevance.joint import joint_tests
 from fspl_tpot.selection.relevance.marginal import marginal_tests
-from fspl_tpot.selection.relevance.shuffling import dependent_shuffles, target_vectors
+from fspl_tpot.selection.relevance.shuffling import dependent_shuffles
 
 #: A feature passes the filter at this q-value.
 PASSING_Q = 0.05

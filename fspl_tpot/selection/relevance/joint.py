@@ -62,10 +62,14 @@ def _clear_columns(
     """Forward selection, for as long as each step is significant."""
     n_rows, width = vectors.shape
     steps = min(_MAX_STEPS, n_rows // 5)
-    (picks,), (gains,) = forward_paths(scores, vectors, np.ones((1, n_rows)), steps, 1e-3, 1 / inflation)
+    (picks,), (gains,) = forward_paths(
+        scores, vectors, np.ones((1, n_rows)), steps, 1e-3, 1 / inflation
+    )
     left = np.maximum(1 - np.cumsum(gains), 1e-6)
     statistic = (n_rows - 2 - np.arange(len(gains))) * width * np.log1p(gains / left)
-    significant = minus_log_p(statistic / inflation[picks], width) > np.log(n_features / _SIGNIFICANCE)
+    significant = minus_log_p(statistic / inflation[picks], width) > np.log(
+        n_features / _SIGNIFICANCE
+    )
     return picks[np.cumprod(significant) > 0]
 
 

@@ -1,30 +1,8 @@
-"""The target as vectors to correlate with, and shuffles of it that keep rows' dependence."""
+"""Shuffles of the target that keep the dependence between rows."""
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
-
-from fspl_tpot.data.target import Target
-from fspl_tpot.data.weights import unit_weights
 
 N_SHUFFLES = 30
-_MAX_CLASSES = 30
-
-
-def target_columns(target: Target) -> np.ndarray:
-    """Normal scores of a numeric target, or indicators of the (at most 30 largest) classes."""
-    if target.is_regression:
-        return ndtri((rankdata(target.values) - 0.5) / len(target)).astype(np.float32)[:, None]
-    counts = np.bincount(target.values)
-    classes = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MAX_CLASSES)]
-    return (target.values[:, None] == classes[len(classes) == 2 :]).astype(np.float32)
-
-
-def target_vectors(target: Target) -> np.ndarray:
-    """``target_columns``, weighted and standardised. A row's weight moves with it in a shuffle."""
-    columns, weights = target_columns(target), unit_weights(target).astype(np.float32)
-    vectors = weights[:, None] * (columns - np.average(columns.astype(float), 0, weights))
-    return (vectors / np.maximum(vectors.std(axis=0), 1e-12)).astype(np.float32)
 
 
 def dependent_shuffles(

@@ -1,0 +1,170 @@
+"""tolerance, fdr, feature_groups and costs, and what the selector says of its result."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from pandas.testing import assert_frame_equal
+from sklearn import config_context
+from sklearn.metrics import brier_score_loss, make_scorer, mean_squared_error
+from sklearn.model_selection import GroupKFold
+from sklearn.pipeline import make_pipeline
+
+from fspl_tpot import FSPLSelector
+
+
+@pytest.fixture(scope="module")
+def fading():
+    """Each of a to f matters half as much as the one before; twenty more features are noise."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 26)), columns=list("abcdefghijklmnopqrstuvwxyz"))
+    return X, X[list("abcdef")] @ 0.5 ** np.arange(6) + 0.05 * rng.normal(size=600)
+
+
+def names(selector):
+    return "".join(selector.get_feature_names_out())
+
+
+@pytest.mark.parametrize(("tolerance", "expected"), [(0.4, "a"), (0.1, "ab"), (0.03, "abc")])
+def test_tolerance_keeps_the_smallest_set_that_is_good_enough(fading, tolerance, expected):
+    selector = FSPLSelector(tolerance=tolerance).fit(*fading)
+    curve = selector.curve_
+    good = curve[curve["score"] >= curve["score"].max() - tolerance]
+    assert names(selector) == expected
+    assert curve.loc[curve["selected"], "size"].tolist() == [good["size"].min()] == [len(expected)]
+    assert curve["size"].iloc[[0, -1]].tolist() == [1, 26]
+    assert (curve["standard_error"] > 0).all()
+
+
+def test_fdr_keeps_every_relevant_feature_and_its_copies(fading):
+    X, y = fading[0].assign(A=lambda X: 2 * X["a"]), fading[1]
+    selector = FSPLSelector(fdr=0.05).fit(X, y)
+    assert set(names(selector)) >= set("abcdefA")
+    assert selector.support_.tolist() == (selector.columns_["q_value"] <= 0.05).tolist()
+    assert "estimated false discovery rate of 5%" in selector.explain()
+
+
+def test_the_false_discovery_rate_holds():
+    rates = []
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        X = rng.exponential(size=(200, 300))
+        y = rng.random(200) < 0.3
+        X[y, :30] *= 2
+        kept = FSPLSelector(fdr=0.2, k=1).fit(X, y).support_
+        assert kept[:30].sum() >= 20
+        rates.append(kept[30:].sum() / kept.sum())
+    assert 0.03 < np.mean(rates) <= 0.2
+
+
+def test_a_group_is_kept_or_dropped_whole(fading):
+    groups = {"useful": ["b", "x", "y"], "useless": ["v", "w"]}
+    selector = FSPLSelector(feature_groups=groups).fit(*fading)
+    assert set(names(selector)) >= set("abxy")
+    assert set(names(selector)).isdisjoint("vw")
+    assert "group" in selector.columns_.loc["x", "reason"]
+    assert set(names(selector.set_params(max_features=3).fit(*fading))) <= set("acd")
+
+
+def test_a_cheap_copy_beats_its_costly_original(fading):
+    X = fading[0].assign(A=fading[0]["a"] + 0.02 * fading[0]["z"])
+    for costly, cheap in ("aA", "Aa"):
+        kept = names(FSPLSelector(costs={costly: 10}).fit(X, fading[1]))
+        assert cheap in kept
+        assert costly not in kept
+
+
+def test_a_costly_group_has_to_earn_its_price(fading):
+    def fit(features, cost):
+        options = {"feature_groups": {"paid": features}, "costs": {"paid": cost}}
+        return FSPLSelector(**options).fit(*fading)
+
+    assert "d" in names(fit(["d", "z"], 1))
+    assert "d" not in names(fit(["d", "z"], 1000))
+    worth_it = fit(["a", "z"], 1000)
+    assert "a" in names(worth_it)
+    selected = worth_it.curve_.query("selected").iloc[0]
+    assert selected["cost"] == 1000 + selected["size"] - 2
+
+
+def test_the_explanation_starts_with_a_verdict_and_names_features(fading):
+    selector = FSPLSelector().fit(*fading)
+    verdict, strongest, *rest = selector.explain().splitlines()
+    score, whole = (
+        selector.curve_.query("selected")["score"].item(),
+        selector.curve_["score"].iloc[-1],
+    )
+    assert verdict.startswith(f"{selector.support_.sum()} of 26 features do")
+    assert f"R² {score:.3g} against {whole:.3g}" in verdict
+    assert strongest.startswith("The strongest are 'a', 'b', 'c'")
+    assert "meta-model" in rest[-1]
+    assert selector.best_spec_.describe() in rest[-2]
+    columns = selector.columns_
+    assert columns["importance"].sum() == pytest.approx(1)
+    assert columns["importance"].idxmax() == "a"
+    assert columns.loc[["a", "z"], "frequency"].tolist() == [1, 0]
+    assert columns.loc["z", "reason"] == "does no better than shuffled copies of itself"
+
+
+def test_the_winner_decides_and_jobs_do_not(wide):
+    one, two = (FSPLSelector(scoring="f1", n_jobs=jobs).fit(*wide) for jobs in (1, 2))
+    assert one.race_["folds"].max() == 3
+    assert_frame_equal(one.race_, two.race_)
+    assert (one.best_spec_.to_selector().fit(*wide).get_support() == one.get_support()).all()
+
+
+def test_the_unit_of_an_error_does_not_matter(fading):
+    scoring = make_scorer(mean_squared_error, greater_is_better=False)
+    small, large = (
+        FSPLSelector(scoring=scoring).fit(fading[0], fading[1] * unit) for unit in (2**-10, 8)
+    )
+    assert small.race_["regret"].tolist() == pytest.approx(large.race_["regret"].tolist(), abs=0.01)
+
+
+def test_an_estimator_that_takes_categories_gets_the_native_frame(mixed):
+    seen = []
+
+    class Spy(LGBMClassifier):
+        def fit(self, X, y):
+            seen.append(X)
+            return super().fit(X, y)
+
+    selector = FSPLSelector(Spy(n_estimators=5, verbose=-1, n_jobs=1), always_keep=["plan"])
+    selector.fit(mixed[0][["plan", "age", "noise"]], mixed[1])
+    assert seen
+    assert all(X["plan"].dtype == "category" for X in seen)
+
+
+def test_a_scorer_gets_the_raw_rows_and_a_bare_metric_is_refused(mixed):
+    def mean_age(estimator, X, y):
+        return X["age"].mean()
+
+    selector = FSPLSelector(scoring=mean_age).fit(*mixed)
+    assert selector.curve_["score"].iloc[0] == pytest.approx(mixed[0]["age"].mean(), rel=0.01)
+    with pytest.raises(ValueError, match="make_scorer"):
+        FSPLSelector(scoring=brier_score_loss).fit(*mixed)
+
+
+def test_a_log_error_works_on_positive_prices(fading):
+    selector = FSPLSelector(scoring="neg_root_mean_squared_log_error")
+    assert "a" in names(selector.fit(fading[0], np.exp(2 * fading[1])))
+
+
+def test_groups_are_routed_without_a_request(wide):
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(FSPLSelector(cv=GroupKFold(2)))
+        pipeline.fit(*wide, groups=np.arange(200) % 4)
+    assert pipeline[0].race_["folds"].max() == 2
+
+
+def test_small_classes_give_one_warning():
+    X = np.random.default_rng(0).normal(size=(11, 4))
+    with pytest.warns(UserWarning, match="fewer rows|No feature") as caught:
+        FSPLSelector().fit(X, list("aaaaabbbbbc"))
+    assert sum("fewer rows than the 3 folds" in str(w.message) for w in caught) == 1
+
+
+def test_verbose_shows_progress(wide, capsys):
+    for verbose in (0, 1):
+        FSPLSelector(k=1, verbose=verbose).fit(*wide)
+        assert ("Selecting" in capsys.readouterr().err) == verbose
