@@ -96,6 +96,12 @@ def select(
     weight: o.Weight = None,
     balanced: Annotated[bool, Option("--balanced", help="Weigh all classes the same.")] = False,
     minutes: Annotated[float | None, Option(help="Cross-validation ends after this long.")] = None,
+    max_cells: Annotated[
+        int,
+        Option(
+            min=1, metavar="N", help="A larger Parquet table is screened, and never loaded whole."
+        ),
+    ] = 50_000_000,
     task: o.Task = "auto",
     drop: o.Drop = None,
     group: o.Group = None,
@@ -114,10 +120,13 @@ def select(
     """
     from fspl_tpot import FSPLSelector, selection_report
     from fspl_tpot.cli.selection_output import selection_summary, show_selection
+    from fspl_tpot.estimators.screening import screen_file
     from fspl_tpot.io.column_names import find_column
     from fspl_tpot.io.feature_groups import read_feature_groups
+    from fspl_tpot.io.parquet_file import ParquetFile
+    from fspl_tpot.io.reading import open_table
     from fspl_tpot.io.stored_selection import StoredSelection
-    from fspl_tpot.io.training_file import TrainingFile
+    from fspl_tpot.io.training_file import Roles, TrainingFile
     from fspl_tpot.io.writing import check_table_path, copy_columns
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import terminal_progress
@@ -127,9 +136,10 @@ def select(
     check_room(report, save)
     if out:
         check_table_path(out)
-    training = TrainingFile.read(table, file_format, target, drop, group, time, task, weight)
-    X, y = training.X, training.y
-    groups, costs = read_feature_groups(feature_groups, X.columns) if feature_groups else ({}, {})
+    source, roles = open_table(table, file_format), Roles(target, drop, group, time, weight)
+    features = roles.features_of(source)
+    groups, costs = read_feature_groups(feature_groups, features) if feature_groups else ({}, {})
+    required = [find_column(features, name) for name in always_keep or ()]
     selector = FSPLSelector(
         scoring=scoring,
         max_features=max_features,
@@ -137,23 +147,36 @@ def select(
         fdr=fdr,
         feature_groups=groups or None,
         costs=costs or None,
-        always_keep=[find_column(X.columns, name) for name in always_keep or ()],
+        always_keep=required,
         max_time_mins=minutes,
         class_weight="balanced" if balanced else None,
-        task=training.task,
+        task=task,
         model=model,
         n_jobs=jobs,
         random_state=seed,
     )
-    by_row = {"groups": training.groups, "times": training.times, "sample_weight": training.weights}
-    with on_scheduler(scheduler), terminal_progress("Selecting"):
-        if report:
-            title = f"Columns of {table.name} for predicting {y.name}"
-            page = selection_report(X, y, selector=selector, title=title, **by_row)
-            page.save(report)
-            selector = page.selector
+    with on_scheduler(scheduler):
+        screening = None
+        if isinstance(source, ParquetFile) and source.n_rows * len(source.names) > max_cells:
+            screening = screen_file(source, roles, selector, max_cells)
+            training, selector = screening.training, screening.selector
         else:
-            selector.fit(X, y, **by_row)
+            training = TrainingFile.load(source, roles, task)
+        X, y = training.X, training.y
+        by_row = {
+            "groups": training.groups,
+            "times": training.times,
+            "sample_weight": training.weights,
+        }
+        selector.set_params(task=training.task)
+        with terminal_progress("Selecting"):
+            if report:
+                title = f"Columns of {table.name} for predicting {y.name}"
+                page = selection_report(X, y, selector=selector, title=title, **by_row)
+                page.save(report)
+                selector = page.selector
+            else:
+                selector.fit(X, y, **by_row)
     kept = selector.get_feature_names_out().tolist()
     wanted = {*kept, *training.roles}
     columns = [name for name in training.source.names if name in wanted]
@@ -165,9 +188,9 @@ def select(
         subset.save(save)
     written = {"out": out, "report": report, "save": save}
     if json:
-        show_json(selection_summary(selector) | written)
+        show_json(selection_summary(selector, screening) | written)
         return
-    show_selection(selector)
+    show_selection(selector, screening)
     for path in filter(None, written.values()):
         print(f"Saved to {path}")
 

@@ -6,15 +6,18 @@ from typing import Any
 import pandas as pd
 
 from fspl_tpot.cli.console import show_table
+from fspl_tpot.estimators.screening import Screening
 from fspl_tpot.estimators.selector import FSPLSelector
 
 _SHOWN = 20
 
 
-def show_selection(selector: FSPLSelector) -> None:
+def show_selection(selector: FSPLSelector, screening: Screening | None = None) -> None:
     """The verdict, a table of the best kept features, and the rest of the explanation."""
     verdict, *rest = selector.explain().splitlines()
     kept = selector.columns_.query("kept").sort_values("rank")
+    if screening:
+        print(screening.describe())
     print(verdict)
     if len(kept):
         show_table(
@@ -37,14 +40,14 @@ def show_selection(selector: FSPLSelector) -> None:
     print(*rest, f"Task: {selector.task_} (--task overrides it)", sep="\n")
 
 
-def selection_summary(selector: FSPLSelector) -> dict[str, Any]:
+def selection_summary(selector: FSPLSelector, screening: Screening | None = None) -> dict[str, Any]:
     """The same for ``--json``, with every feature and the curve."""
     columns = selector.columns_
 
     def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
         return json.loads(frame.to_json(orient="records", double_precision=15))
 
-    return {
+    summary = {
         "task": selector.task_,
         "pipeline": selector.best_spec_.to_dict(),
         "columns": columns.index[columns["kept"]].tolist(),
@@ -54,3 +57,9 @@ def selection_summary(selector: FSPLSelector) -> dict[str, Any]:
         "features": records(columns.sort_values("rank").reset_index(names="feature")),
         "curve": records(selector.curve_),
     }
+    if screening:
+        summary["dropped"] = screening.features.drop(summary["columns"]).tolist()
+        summary["set_aside"] = screening.set_aside
+        summary["explanation"] = f"{screening.describe()}\n{summary['explanation']}"
+        summary["screening"] = {"rows": screening.n_rows, "q_values": screening.passed.to_dict()}
+    return summary

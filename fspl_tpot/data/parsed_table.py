@@ -53,11 +53,16 @@ class ParsedTable:
 
 
 def infer_and_parse(
-    X: Table, always_keep: np.ndarray | None = None, day_first: bool | None = None
+    X: Table,
+    always_keep: np.ndarray | None = None,
+    day_first: bool | None = None,
+    *,
+    is_whole: bool = True,
 ) -> ParsedTable:
     """Infer each feature's type, and parse it.
 
-    Identifiers and free text are set aside, unless they are under the mask ``always_keep``.
+    Identifiers and free text are set aside, unless they are under the mask ``always_keep``. A table
+    that ``is_whole`` must have a feature left, which a few columns of a larger one need not.
     """
     X = _frame_unless_numeric(X)
     if not isinstance(X, pd.DataFrame):
@@ -73,13 +78,13 @@ def infer_and_parse(
     integers[others] = [isinstance(table.types[position], Number) for position in others]
     identifiers = np.zeros(X.shape[1], dtype=bool)
     identifiers[integers] = is_identifier(table.values[:, integers])
-    identifiers &= not identifiers.all()
+    identifiers &= not (is_whole and identifiers.all())
     aside = identifiers.copy()
     for position, category in table.categories.items():
         aside[position] = is_free_text(category, table.values[:, position])
     if always_keep is not None:
         aside &= ~always_keep
-    if aside.all():
+    if is_whole and aside.all():
         raise ValueError("No column can be used: each is an identifier or free text.")
     if names := X.columns[identifiers & aside].tolist():
         warnings.warn(

@@ -82,6 +82,8 @@ class FSPLSelector(BaseSelector):
         How many pipelines to cross-validate. With 1, the meta-model's answer stands.
     candidates : collection of PipelineSpec, optional
         Choose among these pipelines instead, such as ``PAPER_PIPELINES``.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
     encode : bool, default=False
         Return floats without missing values, ready for any model, instead of the features as they
         came. A rare level or a missing value that tells of the target gets its own indicator.
@@ -159,6 +161,7 @@ class FSPLSelector(BaseSelector):
         "encode": rules.FLAG,
         "model": rules.instance(MetaModel, "a MetaModel") | rules.PATH | rules.NONE,
         "n_jobs": rules.N_JOBS,
+        "day_first": rules.FLAG | rules.NONE,
         "verbose": rules.VERBOSE,
         "random_state": rules.RANDOM_STATE,
     }
@@ -180,6 +183,7 @@ class FSPLSelector(BaseSelector):
         task: str = "auto",
         k: int = 5,
         candidates: Collection[PipelineSpec] | None = None,
+        day_first: bool | None = None,
         encode: bool = False,
         model: MetaModel | PathLike | None = None,
         n_jobs: int | None = None,
@@ -200,6 +204,7 @@ class FSPLSelector(BaseSelector):
         self.task = task
         self.k = k
         self.candidates = candidates
+        self.day_first = day_first
         self.encode = encode
         self.model = model
         self.n_jobs = n_jobs
@@ -247,6 +252,7 @@ class FSPLSelector(BaseSelector):
             sample_weight=sample_weight,
             class_weight=self.class_weight,
             always_keep=self.always_keep,
+            day_first=self.day_first,
         )
         downstream = DownstreamModel(self.estimator, self.scoring, data.target, encode=self.encode)
         constraints = Constraints.of(

@@ -16,7 +16,7 @@ from pyarrow import dataset, parquet
 from fspl_tpot.data.size_limits import MAX_CELLS, check_size
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
-from fspl_tpot.runtime.progress import Update
+from fspl_tpot.runtime.progress import Update, no_update
 
 #: Without a buffer, pyarrow holds each column of a whole row group.
 _BUFFER_BYTES = 1 << 16
@@ -73,10 +73,33 @@ class ParquetFile(TableFile):
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         check_size(self.n_rows * len(self.names), MAX_CELLS, "cells", "Use `fspl select` first")
-        tables = [self.schema(self.names).empty_table(), *self.batches(self.names, update)]
-        return to_frame(pa.concat_tables(tables), as_text)
+        return self.load_part(self.names, exact=as_text, update=update)
 
-    def schema(self, names: Sequence[str]) -> pa.Schema:
+    def load_part(
+        self,
+        names: Sequence[str],
+        rows: np.ndarray | None = None,
+        *,
+        exact: Collection[str] = (),
+        update: Update = no_update,
+    ) -> pd.DataFrame:
+        """Some columns, at the ascending positions ``rows`` or else whole.
+
+        In the columns ``exact``, a missing value does not turn integers into floats.
+        """
+        parts, start = [self._schema_of(names).empty_table()], 0
+        for batch in self.batches(names, update):
+            if rows is not None:
+                first, last = np.searchsorted(rows, [start, start + len(batch)])
+                start, batch = start + len(batch), batch.take(rows[first:last] - start)
+            parts.append(batch)
+        table = pa.concat_tables(parts)
+        frame = table.to_pandas(use_threads=False)
+        for name in exact:
+            frame[name] = table.select([name]).to_pandas(integer_object_nulls=True)[name]
+        return frame
+
+    def _schema_of(self, names: Sequence[str]) -> pa.Schema:
         """The types of some columns, with what pandas needs to restore its own."""
         wanted = set(names)
         columns = [
@@ -91,7 +114,7 @@ class ParquetFile(TableFile):
 
     def _read(self, names: Sequence[str]) -> Iterator[pa.Table]:
         """pyarrow's scanner reads ahead without bound, so each part is read by itself."""
-        schema, size = self.schema(names), max(BATCH_CELLS // len(names), _MIN_BATCH_ROWS)
+        schema, size = self._schema_of(names), max(BATCH_CELLS // len(names), _MIN_BATCH_ROWS)
         for number, path in enumerate(self._parts):
             with (
                 self._naming_damage(),
@@ -133,11 +156,3 @@ def _partition_keys(folders: list[str]) -> dict[str, pa.Array]:
                 if not any(re.match(r"-?0[\dx]", value or "") for value in values):
                     keys[unquote(name)] = text.cast(kind)
     return keys
-
-
-def to_frame(table: pa.Table, exact: Collection[str] = ()) -> pd.DataFrame:
-    """A frame. In the columns ``exact``, a missing value does not turn integers into floats."""
-    frame = table.to_pandas(use_threads=False)
-    for name in exact:
-        frame[name] = table.select([name]).to_pandas(integer_object_nulls=True)[name]
-    return frame

@@ -56,17 +56,22 @@ class RowSplitter:
             )
 
     def _split_plain(self, lines: list[str]) -> pa.Array | None:
-        """The quick way, for full rows without quotes or padding."""
+        """The quick way, for full rows without padding, whose quotes enclose only plain text."""
         text, sep = "".join(lines), self._sep
         is_padded = " " in text and (f"{sep} " in text or any(x[0] == " " for x in lines))
-        if sep == WHITESPACE or is_padded or (self._format.quotes and '"' in text):
+        if sep == WHITESPACE or is_padded:
             return None
-        rows = pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n")
-        if not all(line.lstrip(sep + " ")[:1].strip() for line in lines):
+        if not all(line.lstrip(sep + ' "')[:1].strip() for line in lines):
             return None
-        cells = pc.split_pattern(rows, sep)
-        is_even = pc.all(pc.equal(cells.value_lengths(), self._width)).as_py()
-        return cells.flatten() if is_even else None
+        rows = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n"), sep)
+        if not pc.all(pc.equal(rows.value_lengths(), self._width)).as_py():
+            return None
+        cells = rows.flatten()
+        if not self._format.quotes or not (n_quotes := text.count('"')):
+            return cells
+        opened = cells.filter(pc.starts_with(cells, '"'))
+        n_enclosed = pc.sum(pc.match_substring_regex(opened, '^"[^"]*"$'), min_count=0).as_py()
+        return pc.ascii_trim(cells, '"') if n_quotes == 2 * n_enclosed else None
 
     def _parse(self, lines: list[str]) -> list[str]:
         """Any rows. If the last one goes on in the file, its lines are added to ``lines``."""

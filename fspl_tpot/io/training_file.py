@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,37 @@ from fspl_tpot.runtime.progress import terminal_progress
 from fspl_tpot.runtime.storage import PathLike
 
 _FEW_LABELS = 20
+
+
+class Roles(NamedTuple):
+    """The columns that are no features."""
+
+    target: str
+    drop: Sequence[str] | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        named = (self.target, *(self.drop or ()), self.group, self.time, self.weight)
+        return list(dict.fromkeys(filter(None, named)))
+
+    def found_in(self, source: TableFile) -> "Roles":
+        """The same columns, named exactly as the file has them."""
+        target, group, time, weight = (
+            None if name is None else find_column(source.names, name)
+            for name in (self.target, self.group, self.time, self.weight)
+        )
+        drop = [find_column(source.names, name) for name in self.drop or ()]
+        return Roles(str(target), drop, group, time, weight)
+
+    def features_of(self, source: TableFile) -> pd.Index:
+        """The file's other columns."""
+        features = pd.Index(source.names).drop(self.found_in(source).names)
+        if features.empty:
+            raise ValueError(f"{source.path} has no column to learn from besides {self.names}.")
+        return features
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,47 +81,36 @@ class TrainingFile:
         weight: str | None = None,
     ) -> "TrainingFile":
         """Read and check a file."""
+        roles = Roles(target, drop, group, time, weight)
+        return cls.load(open_table(path, file_format), roles, task)
+
+    @classmethod
+    def load(cls, source: TableFile, roles: Roles, task: str) -> "TrainingFile":
+        """Read and check all rows of an open file."""
+        _warn_if_header_holds_values(source)
+        roles = roles.found_in(source)
         with terminal_progress("Reading") as update:
-            source = open_table(path, file_format)
-            _warn_if_header_holds_values(source)
-            target = find_column(source.names, target)
-            frame = read_frame(source, [target, *filter(None, [group])], update)
-        return cls.from_frame(frame, source, target, drop, group, time, task, weight)
+            frame = read_frame(source, [roles.target, *filter(None, [roles.group])], update)
+        training = cls.from_frame(frame, source, roles, task)
+        if training.X.empty:  # Padding is dropped, so the names alone cannot tell.
+            raise ValueError(f"{source.path} has no column to learn from besides {roles.names}.")
+        return training
 
     @classmethod
     def from_frame(
-        cls,
-        frame: pd.DataFrame,
-        source: TableFile,
-        target: str,
-        drop: Sequence[str] | None,
-        group: str | None,
-        time: str | None,
-        task: str,
-        weight: str | None,
+        cls, frame: pd.DataFrame, source: TableFile, roles: Roles, task: str
     ) -> "TrainingFile":
-        """Split rows of ``source``, in which the target and the group are text."""
-        y, groups, times, weights = (
-            None if name is None else frame[find_column(frame.columns, name)]
-            for name in (target, group, time, weight)
-        )
-        assert y is not None
-        y = _labels(y, task, source.format.decimal)
+        """Split a frame that holds the columns with a role, and any of the others."""
+        y = _labels(frame[roles.target], task, source.format.decimal)
         task = encode_target(y, len(y), task).task
-        named = [target, *(drop or ()), *filter(None, [group, time, weight])]
-        X = frame.drop(columns=[find_column(frame.columns, name) for name in named])
-        if X.empty:
-            raise ValueError(f"{source.path} has no column to learn from besides {named}.")
-        # Otherwise a part of the rows could take the levels 1, 2 and 3+ for numbers.
-        text = X.select_dtypes(exclude=["number", "bool", "category"])
-        if names := [name for name in text if isinstance(infer_type(text[name]), Category)]:
-            # ``X.astype`` with a dict would take every other column apart too.
-            X = pd.concat([X.drop(columns=names), text[names].astype("category")], axis=1)[
-                X.columns
-            ]
+        groups, times, weights = (
+            None if name is None else frame[name]
+            for name in (roles.group, roles.time, roles.weight)
+        )
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
         times = None if times is None else _parse_times(times)
+        X = with_categories(frame.drop(columns=roles.names, errors="ignore"))
         return cls(X, y, source, groups, times, task, weights)
 
     @property
@@ -114,6 +135,16 @@ class TrainingFile:
         return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
+def with_categories(X: pd.DataFrame) -> pd.DataFrame:
+    """Mark the categories: a part of the rows could take the levels 1, 2 and 3+ for numbers."""
+    text = X.select_dtypes(exclude=["number", "bool", "category"])
+    if not (names := [name for name in text if isinstance(infer_type(text[name]), Category)]):
+        return X
+    # ``X.astype`` with a dict would take every other column apart too.
+    parts = [X.drop(columns=names), text[names].astype("category")]
+    return pd.concat(parts, axis=1)[X.columns]
+
+
 def _warn_if_header_holds_values(source: TableFile) -> None:
     words = (name for name in source.names if not are_numbers([name]))
     if source.format.header and len(source.names) > 2 and len(list(islice(words, 2))) < 2:
@@ -124,15 +155,17 @@ def _warn_if_header_holds_values(source: TableFile) -> None:
         )
 
 
-def _labels(text: pd.Series, task: str, decimal: str | None) -> pd.Series:
+def _labels(cells: pd.Series, task: str, decimal: str | None) -> pd.Series:
     """Numbers where nothing is lost by it. ``007``, and a few labels like ``+1``, stay text."""
-    text = text.str.strip()
-    codes, distinct = pd.factorize(text)
-    if missing := int((codes < 0).sum()):
+    if (missing := cells.isna()).any():
         raise ValueError(
-            f"The target is missing in {missing} of {len(text)} rows, first in data row "
-            f"{text.index[codes < 0][0] + 1}. An empty cell, ?, NA, N/A and NULL count as missing."
+            f"The target is missing in {missing.sum()} of {len(cells)} rows, first in data row "
+            f"{missing.idxmax() + 1}. An empty cell, ?, NA, N/A and NULL count as missing."
         )
+    if cells.dtype.kind in "iuf":
+        return cells.astype(int) if (cells % 1 == 0).all() else cells
+    text = cells.str.strip()
+    codes, distinct = pd.factorize(text)
     if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
         warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
     numbers = _as_numbers(pd.Series(distinct, name=text.name), decimal)
@@ -153,7 +186,7 @@ def _as_numbers(distinct: pd.Series, decimal: str | None) -> pd.Series | None:
     """Read as any other column is; None if they are words."""
     plain = pd.to_numeric(distinct.astype(object), errors="coerce")
     if plain.notna().all() and (decimal != "," or plain.dtype.kind in "iu"):
-        return plain
+        return distinct.astype(float) if plain.dtype.kind == "f" else plain  # It rounds exactly.
     if distinct.str.lower().isin(["true", "false"]).any() or not are_numbers(distinct):
         return None
     numbers = pd.Series(Number(decimal or "").parse(distinct))

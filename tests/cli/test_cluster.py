@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -90,6 +91,14 @@ def test_a_search_gives_the_local_result(fspl, cluster, command):
     with losing_a_worker(cluster) as address:
         remote = fspl(f"{command} --scheduler {address}")
     assert remote == fspl(f"{command} --jobs 1")
+
+
+def test_screening_gives_the_local_result(fspl, cluster, wide):
+    pd.DataFrame(wide[0]).add_prefix("f").assign(y=wide[1]).to_parquet("t.parquet")
+    command = "select t.parquet --target y --max-cells 5000 --json"
+    with losing_a_worker(cluster) as address:
+        remote = fspl(f"{command} --scheduler {address}")
+    assert remote == fspl(command)
 
 
 def test_a_build_gives_the_local_result(fspl, cluster, write_tables):

@@ -55,6 +55,12 @@ def test_a_signed_nan_is_missing():
     assert encode(["1", "-nan", "3%"]) == [1, 2, 3]
 
 
+@pytest.mark.parametrize(("day_first", "day"), [(True, 31), (False, 1)])
+def test_the_selector_takes_the_order_of_day_and_month(day_first, day):
+    X, y = pd.DataFrame({"c": ["01/02/1970", "01/01/1970"] * 4}), [0, 1] * 4
+    assert FSPLSelector(day_first=day_first, encode=True, k=1).fit_transform(X, y)[0, 0] == day
+
+
 def test_lakhs():
     assert encode(["12,34,567.5", "1,00,000"]) == [1234567.5, 100000]
 

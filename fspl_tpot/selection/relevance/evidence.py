@@ -10,7 +10,7 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.selection.normal_scores import normal_scores, target_vectors
 from fspl_tpot.selection.relevance.joint import joint_tests
-from fspl_tpot.selection.relevance.marginal import marginal_tests
+from fspl_tpot.selection.relevance.marginal import MarginalTests, marginal_tests
 from fspl_tpot.selection.relevance.shuffling import dependent_shuffles
 
 #: A feature passes the filter at this q-value.
@@ -38,11 +38,21 @@ class Evidence(NamedTuple):
     order: np.ndarray
 
 
-def weigh_evidence(data: Dataset, usable: np.ndarray, seed: int) -> Evidence:
-    """Test each usable feature alone on all rows, and together with others on a sample."""
+def joint_rows(n_features: int) -> int:
+    """The rows of the sample on which features are tested together."""
+    return int(np.clip(_JOINT_CELLS // n_features, *_JOINT_ROWS))
+
+
+def weigh_evidence(
+    data: Dataset, usable: np.ndarray, seed: int, marginal: MarginalTests | None = None
+) -> Evidence:
+    """Test each usable feature alone on all rows, and together with others on a sample.
+
+    If the ``marginal`` tests are given, ``data`` need only be that sample.
+    """
     shuffles = dependent_shuffles(data.groups, data.times, seed)
-    alone, single = marginal_tests(data.features, target_vectors(data.target), shuffles)
-    n_rows = int(np.clip(_JOINT_CELLS // usable.sum(), *_JOINT_ROWS))
+    alone, single = marginal or marginal_tests(data.features, target_vectors(data.target), shuffles)
+    n_rows = joint_rows(usable.sum())
     if n_rows < data.shape[0]:
         data = data.take(sample_rows(data.target, n_rows, seed))
         shuffles = dependent_shuffles(data.groups, data.times, seed)
