@@ -48,7 +48,7 @@ def lowest(session):
 
 @nox.session(default=False, python="3.13")
 def newest(session):
-    """The core and our mends of TPOT 0.12, on the newest Python that TPOT runs on."""
+    """The core and our patches of TPOT 0.12, on the newest Python that TPOT runs on."""
     session.install("-e", ".[tpot,test]")
     session.run("pytest", "-n", "2", *(session.posargs or [*CORE, "tests/automl/test_config.py"]))
 

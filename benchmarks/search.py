@@ -1,104 +1,90 @@
-"""FSPLSearch against random search, cold TPOT 0.12 and a default forest, on an outer split.
+"""The searches against each other and against plain models, at equal time on one core.
 
-Usage: python benchmarks/search.py CORPUS [--jobs 2]
+Usage: python benchmarks/search.py [CORPUS] [--arms ARM ...] [--tables N] [--released FOLDER]
 
-CORPUS holds manifest.csv and classification/. Each table's result is added to
-benchmarks/results/search.jsonl as it ends, and a later run goes on from there.
-Without CORPUS, the stored results are summed up.
+Each run is added to benchmarks/results/search.jsonl as it ends, and a later call goes on from
+there. Without CORPUS, the stored results are summed up. The TPOT arms use the installed TPOT, on
+the classification tables. FOLDER holds the source of the first release, for the arm "released".
 """
 
 import argparse
-import time
-import warnings
+import os
+import pickle
+import subprocess
+import sys
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
-from corpus import WIDE, draw_tables, model_without, outer_split, store, stored
-from joblib import Parallel, delayed
-from scipy import stats
-from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.pipeline import make_pipeline
+from corpus import store, stored
+from search_tables import search_tables, split_table
 
-from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
-from fspl_tpot.automl.compat import import_tpot
-from fspl_tpot.data.encoder import TableEncoder
-
-TRAINING_ROWS = 400
-SMALL_SEARCH = {"population_size": 16, "generations": 4, "cv": 3}
-
-
-def choose_tables(corpus: Path) -> pd.DataFrame:
-    """Ten wide and ten narrower real tables of different families, drawn with a fixed seed."""
-    tables = draw_tables(corpus, "rows >= 150 and classes <= 10 and 15 <= features <= 5000")
-    return tables.groupby(tables["features"] >= WIDE).head(10)
+TRAINING_ROWS, TEST_ROWS, SECONDS = 1000, 3000, 10
+ARMS = ("search", "forest", "lightgbm", "released", "cold", "seeded")
+COMPARISONS = [
+    *(("search", other) for other in ("best gene", "released", "forest", "lightgbm")),
+    *(
+        (f"{arm} {version}", f"cold {version}")
+        for version in ("0.12", "1.1")
+        for arm in ("seeded", "seeded ensemble")
+    ),
+]
 
 
-def run_table(corpus: Path, table: dict) -> dict:
-    warnings.simplefilter("ignore")
-    import_tpot()
-    train, test = outer_split(corpus, table["name"], TRAINING_ROWS)
-    model = model_without(table["family"])
-    arms: dict[str, dict] = {}
-
-    def run(name: str, estimator) -> None:
-        start = time.perf_counter()
-        try:
-            estimator.fit(train.X, train.y)
-        except RuntimeError:  # TPOT scored nothing in the time.
-            estimator = DummyClassifier().fit(train.X, train.y)
-        arms[name] = {"seconds": round(time.perf_counter() - start, 2), "scored": 0}
-        arms[name]["accuracy"] = round(100 * estimator.score(test.X, test.y), 3)
-        if isinstance(estimator, FSPLSearch):
-            arms[name]["scored"] = len(estimator.cv_results_["gene"]) - estimator.n_failed_
-        elif isinstance(estimator, FSPLTPOTClassifier):
-            arms[name]["scored"] = int(estimator.history_["score"].notna().sum())
-        if arms[name]["scored"]:
-            arms[name]["inner"] = round(100 * estimator.best_score_, 3)
-
-    run("fspl", FSPLSearch(model=model, **SMALL_SEARCH))
-    genes, minutes = arms["fspl"]["scored"], arms["fspl"]["seconds"] / 60
-    run("unseeded", FSPLSearch(use_recommendation=False, **SMALL_SEARCH))
-    run("random", FSPLSearch(use_recommendation=False, population_size=genes, generations=0, cv=3))
-    run("tpot", FSPLTPOTClassifier(mode="cold", max_time_mins=minutes, population_size=16, cv=3))
-    run("forest", make_pipeline(TableEncoder(), RandomForestClassifier(random_state=0)))
-    run("majority", DummyClassifier())
-    return {**{key: table[key] for key in ("name", "source", "features")}, "arms": arms}
+def run(corpus: Path, arm: str, tables: pd.DataFrame, released: Path | None) -> None:
+    """An arm has a process of its own, so that it can import another release."""
+    version = " " + ".".join(metadata.version("tpot").split(".")[:2]) if arm in ARMS[4:] else ""
+    done = {result["name"] for result in stored("search") if result["arm"] == arm + version}
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment |= {"PYTHONPATH": str(released)} if arm == "released" else {}
+    command = [sys.executable, Path(__file__).with_name("search_arms.py"), arm, str(SECONDS)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, **pipes) as worker:
+        for table in tables[~tables["name"].isin(done)].itertuples():
+            X, y, train, test = split_table(corpus, table.name, table.task, TRAINING_ROWS)
+            test = test[:: -(-len(test) // TEST_ROWS)]
+            split = X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test]
+            pickle.dump((table.task, table.family, *split), worker.stdin)
+            worker.stdin.flush()
+            for name, scores in pickle.load(worker.stdout).items():
+                about = {key: getattr(table, key) for key in ("name", "source", "task", "features")}
+                store("search", about | {"arm": name + version} | scores)
+                print(table.name, name, scores, flush=True)
 
 
 def summarize() -> None:
-    results = stored("search")
-    arms = pd.concat({result["name"]: pd.DataFrame(result["arms"]).T for result in results})
-    accuracy, rate = arms["accuracy"].unstack(), (60 * arms["scored"] / arms["seconds"]).unstack()
-    print(f"{len(results)} tables\n", arms.groupby(level=1, sort=False).mean().round(2), sep="")
-    for ours, other in [("fspl", arm) for arm in accuracy if arm != "fspl"] + [
-        ("unseeded", "random")
-    ]:
-        gain = accuracy[ours] - accuracy[other]
-        print(
-            f"{ours} - {other}: {gain.mean():+.2f} (standard error {gain.sem():.2f}), "
-            f"{(gain > 0).sum()} wins, {(gain == 0).sum()} ties, {(gain < 0).sum()} losses, "
-            f"one-tailed Wilcoxon p = {stats.wilcoxon(gain, alternative='greater').pvalue:.2g}"
+    for task, results in pd.DataFrame(stored("search")).groupby("task"):
+        columns = ["score", "log_loss", "cpu_seconds", "tried", "failed", "read"]
+        by_arm = results.groupby("arm")
+        means = (
+            by_arm[columns]
+            .mean()
+            .assign(tables=by_arm.size(), longest=by_arm["share_of_limit"].max())
         )
-    wide = rate.loc[[result["name"] for result in results if result["features"] >= WIDE]]
-    ratios = (wide["fspl"] / wide["tpot"]).round(1)
-    print(f"Pipelines a minute against TPOT's, wide tables: median {ratios.median()}")
-    print(ratios.sort_values().to_dict())
+        print(f"\n{task}\n{means.round(3).to_string()}")
+        scores = results.pivot(index="name", columns="arm", values="score")
+        for ours, other in COMPARISONS:
+            if ours in scores and other in scores:
+                lead = (scores[ours] - scores[other]).dropna()
+                print(
+                    f"{ours} - {other}: {lead.mean():+.2f} (standard error {lead.sem():.2f}), "
+                    f"{(lead > 0).sum()} wins, {(lead == 0).sum()} ties, {(lead < 0).sum()} losses"
+                )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?")
-    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS[:3])
+    parser.add_argument("--tables", type=int, help="only the first so many")
+    parser.add_argument("--released", type=Path)
     arguments = parser.parse_args()
-    if arguments.corpus:
-        done = {result["name"] for result in stored("search")}
-        tables = [
-            t for t in choose_tables(arguments.corpus).to_dict("records") if t["name"] not in done
-        ]
-        run = Parallel(arguments.jobs, return_as="generator_unordered", batch_size=1)
-        for result in run(delayed(run_table)(arguments.corpus, table) for table in tables):
-            store("search", result)
+    if "released" in arguments.arms and not arguments.released:
+        parser.error("The arm released needs --released.")
+    for arm in arguments.arms if arguments.corpus else ():
+        tables = search_tables(arguments.corpus, "scoring")
+        tables = tables.query("task == 'classification'") if arm in ARMS[4:] else tables
+        run(arguments.corpus, arm, tables[: arguments.tables], arguments.released)
     summarize()
 
 

@@ -1,4 +1,4 @@
-"""The share of TPOT 0.12's pipelines that fail with our config and with its own.
+"""TPOT 0.12's own class with our config and with its own: failures, and the use of a selection.
 
 Usage: python benchmarks/tpot_failures.py
 """
@@ -22,10 +22,15 @@ def main() -> None:
 
         for name, config in configs.items():
             options = {"cv": 2, "random_state": 0, "disable_update_check": True}
-            tpot = TPOTClassifier(generations=1, population_size=25, config_dict=config, **options)
+            tpot = TPOTClassifier(generations=1, population_size=15, config_dict=config, **options)
             tried = tpot.fit(X[::2], y[::2]).evaluated_individuals_.values()
             failed = np.isinf([entry["internal_cv_score"] for entry in tried])
-            print(f"{table}, {name}: {failed.sum()} of {len(failed)} failed")
+            selecting = sum("__selection=" in text for text in tpot.evaluated_individuals_)
+            print(
+                f"{table}, {name}: of {len(failed)} pipelines, {failed.sum()} failed and "
+                f"{selecting} hold a recommended selection; "
+                f"test accuracy {np.mean(tpot.predict(X[1::2]) == y[1::2]):.3f}"
+            )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Files written by each format version still open whole. Never regenerate a fixture."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -69,8 +70,9 @@ def test_gene_1():
     assert str(gene).endswith("spearman(keep=0.71), variance(keep=0.82)] -> linear(C=0.17)")
 
 
-def test_checkpoint_1(tmp_path, monkeypatch):
-    path = shutil.copy(FIXTURES / "checkpoint-1.json", tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_checkpoint(version, tmp_path, monkeypatch):
+    path = shutil.copy(FIXTURES / f"checkpoint-{version}.json", tmp_path)
     fitted_rows, fit = [], LogisticRegression.fit
     monkeypatch.setattr(
         LogisticRegression, "fit", lambda self, X, y: fitted_rows.append(len(y)) or fit(self, X, y)
@@ -86,5 +88,11 @@ def test_checkpoint_1(tmp_path, monkeypatch):
         checkpoint=path,
         max_eval_time_mins=None,  # So that any fit is in this process.
     ).fit(X, (X[:, 0] + X[:, 1] > 16).astype(int))
-    assert search.best_gene_ == Gene.from_json((FIXTURES / "gene-1.json").read_text())
-    assert fitted_rows == [40]  # The refit alone.
+    if version == 1:
+        assert search.best_gene_ == Gene.from_json((FIXTURES / "gene-1.json").read_text())
+        assert fitted_rows == [40]  # The refit alone.
+    else:
+        stored = json.loads((FIXTURES / "checkpoint-2.json").read_text())["outcomes"].values()
+        seconds = {round(outcome["seconds"] / 2, 9) for outcome in stored}
+        assert set(search.cv_results_["mean_fit_time"].round(9)) == seconds
+        assert len(search.ensemble_.members) > 1

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from itertools import chain
+from random import Random
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -14,6 +16,7 @@ from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.estimators.base_search import Problem, Search, SearchClassifier, SearchRegressor
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.ensemble_selection import CandidatePool
+from fspl_tpot.evolution.feature_limit import FeatureLimit
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
@@ -32,6 +35,7 @@ from fspl_tpot.runtime.storage import PathLike
 _MAX_KERNEL_WORK = 2e10
 #: Ranks are dense, so a larger table could not hold them.
 _MAX_RANKED_CELLS = 2e7
+_MAX_DRAWS = 100
 
 
 class GeneSearch(Search):
@@ -41,6 +45,7 @@ class GeneSearch(Search):
         Search._parameter_rules
         | Settings._parameter_rules
         | {
+            "max_features": rules.integer(1) | rules.NONE,
             "use_recommendation": rules.FLAG,
             "learners": rules.instance(Mapping, "a dict of names and Learner objects") | rules.NONE,
             "checkpoint": rules.PATH | rules.NONE,
@@ -53,6 +58,7 @@ class GeneSearch(Search):
         self,
         *,
         ensemble: bool = True,
+        max_features: int | None = None,
         population_size: int = 50,
         generations: int = 20,
         patience: int | None = 5,
@@ -73,6 +79,7 @@ class GeneSearch(Search):
         verbose: int = 0,
     ):
         self.ensemble = ensemble
+        self.max_features = max_features
         self.population_size = population_size
         self.generations = generations
         self.patience = patience
@@ -99,7 +106,8 @@ class GeneSearch(Search):
 
     def _search(self, problem: Problem) -> Pipeline:
         data, self._seed = problem.data, problem.seed
-        space = GeneSpace(self._learners(*data.shape))
+        limit = FeatureLimit(data, self.max_features)
+        space = GeneSpace(self._learners(*data.shape), limit.share)
         pool = CandidatePool(data, problem.folds, problem.seed)
         self.recommendation_, seeds = None, []
         if self.use_recommendation:
@@ -107,10 +115,10 @@ class GeneSearch(Search):
                 data, metric=problem.scorer.metric, model=self.model, seed=problem.seed
             )
             seeds = starting_genes(self.recommendation_.pipelines, space, data)
-        run = self._evolve(problem, space, pool, seeds[: self.population_size // 2])
+        run = self._evolve(problem, space, pool, limit, seeds[: self.population_size // 2])
         if run.best is None:
             warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=3)
-        self.best_gene_ = run.best.gene if run.best else [*seeds, space.draw(run.rng)][0]
+        self.best_gene_ = run.best.gene if run.best else _first_gene(seeds, space, limit, run.rng)
         self._describe(run, len(problem.folds))
 
         X, target, best = data.raw, data.target, self._build(self.best_gene_)
@@ -125,12 +133,18 @@ class GeneSearch(Search):
                 lambda gene: (str(gene), self._build(gene)),
                 problem.scorer,
                 problem.deadline.refittable(),
+                limit.allows,
             )
             self.ensemble_ = ensemble.fit(X, target.labels, target.weights)
         return Pipeline([("ensemble", self.ensemble_)])
 
     def _evolve(
-        self, problem: Problem, space: GeneSpace, pool: CandidatePool, seeds: list[Gene]
+        self,
+        problem: Problem,
+        space: GeneSpace,
+        pool: CandidatePool,
+        limit: FeatureLimit,
+        seeds: list[Gene],
     ) -> Evolution:
         evaluator = Evaluator(
             problem.data,
@@ -142,6 +156,7 @@ class GeneSearch(Search):
             n_jobs=self.n_jobs,
             checkpoint=self.checkpoint,
             pool=pool,
+            allows=limit.allows,
             drops_poor=not callable(self.scoring),  # Its idea of good may not be the loss's.
         )
         settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
@@ -210,6 +225,8 @@ class FSPLSearch(SearchClassifier, GeneSearch):
     ensemble : bool, default=True
         Predict by a weighted ensemble of the learners that were scored. With False, predict by
         the best gene alone, which is smaller and usually reads fewer features.
+    max_features : int, optional
+        The most features that ``predict`` may read, through all members together.
     population_size : int, default=50
         The genes in a generation.
     generations : int, default=20
@@ -295,6 +312,8 @@ class FSPLSearchRegressor(SearchRegressor, GeneSearch):
     ensemble : bool, default=True
         Predict by a weighted ensemble of the learners that were scored. With False, predict by
         the best gene alone, which is smaller and usually reads fewer features.
+    max_features : int, optional
+        The most features that ``predict`` may read, through all members together.
     population_size : int, default=50
         The genes in a generation.
     generations : int, default=20
@@ -368,6 +387,13 @@ class FSPLSearchRegressor(SearchRegressor, GeneSearch):
     >>> search.score(X[1::2], y[1::2]) > 0.3
     True
     """
+
+
+def _first_gene(seeds: list[Gene], space: GeneSpace, limit: FeatureLimit, rng: Random) -> Gene:
+    drawn = (space.draw(rng) for _ in range(_MAX_DRAWS))
+    if gene := next(filter(limit.allows, chain(seeds, drawn)), None):
+        return gene
+    raise ValueError("No filter can tell the features apart, so max_features cannot be met.")
 
 
 def _cv_results(records: list[Record], n_folds: int) -> dict[str, Any]:

@@ -145,7 +145,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
     power : float, default=1.0
         The same for the weighted mean.
     threshold : float, default=0.5
-        Of two classes, the second is predicted where its probability is above this.
+        Of two classes, the second is predicted where its probability reaches this.
 
     Attributes
     ----------
@@ -361,7 +361,7 @@ def decide(probabilities: np.ndarray, threshold: float) -> np.ndarray:
     """The position of each row's predicted class."""
     if threshold == 0.5 or probabilities.shape[1] != 2:
         return probabilities.argmax(axis=1)
-    return (probabilities[:, 1] > threshold).astype(np.intp)
+    return (probabilities[:, 1] >= threshold).astype(np.intp)
 
 
 def widened_range(values: np.ndarray, margin: float | None) -> tuple[float, float]:

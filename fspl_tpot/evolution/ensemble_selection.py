@@ -79,18 +79,26 @@ class CandidatePool:
         return float(np.mean(seconds)) * min(len(seconds), MAX_MEMBERS) if seconds else 0.0
 
     def select(
-        self, build: Callable[[Any], tuple[str, Any]], scorer: Scorer, cv_seconds: float
+        self,
+        build: Callable[[Any], tuple[str, Any]],
+        scorer: Scorer,
+        cv_seconds: float,
+        allows: Callable[..., bool] = lambda *_: True,
     ) -> tuple[list[Any], Any]:
         """The recipes of the chosen members, and their unfitted ensemble.
 
         ``build`` turns a recipe into a name and an estimator. Together, the members took at most
-        ``cv_seconds`` to cross-validate.
+        ``cv_seconds`` to cross-validate, and ``allows`` accepts their recipes.
         """
         candidates, target = list(self._candidates.values()), self._data.target
         powers = [best_power(candidate.outputs, target) for candidate in candidates]
         outputs = np.array([sharpen(c.outputs, p) for c, p in zip(candidates, powers, strict=True)])
-        costs = np.array([candidate.cv_seconds for candidate in candidates])
-        weights = _prune(greedy_weights(outputs, target, self._seed), costs, cv_seconds)
+
+        def fits(members: list[int]) -> bool:
+            is_quick = sum(candidates[i].cv_seconds for i in members) <= cv_seconds
+            return is_quick and allows(*(candidates[i].recipe for i in members))
+
+        weights = _prune(greedy_weights(outputs, target, self._seed), fits)
         chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         recipes = [candidates[i].recipe for i in chosen]
         members = list(map(build, recipes))
@@ -146,12 +154,14 @@ def _minus_log(values: np.ndarray) -> np.ndarray:
     return -np.log(values)
 
 
-def _prune(weights: np.ndarray, costs: np.ndarray, budget: float) -> np.ndarray:
-    """The heaviest members that fit into the budget, and at least one."""
-    kept = np.zeros(len(weights))
-    for i in np.argsort(-weights, kind="stable")[:MAX_MEMBERS]:
-        if not kept.any() or (weights[i] >= _SMALLEST_WEIGHT and costs[i] <= budget):
-            kept[i], budget = weights[i], budget - costs[i]
+def _prune(weights: np.ndarray, fits: Callable[[list[int]], bool]) -> np.ndarray:
+    """The heaviest member, and then each next one with which the ensemble still fits."""
+    first, *others = np.argsort(-weights, kind="stable").tolist()
+    members = [first]
+    for i in others:
+        if len(members) < MAX_MEMBERS and weights[i] >= _SMALLEST_WEIGHT and fits([*members, i]):
+            members.append(i)
+    kept = np.where(np.isin(np.arange(len(weights)), members), weights, 0)
     return np.round(kept / kept.sum(), 3)
 
 
@@ -164,7 +174,7 @@ def _best_threshold(probabilities: np.ndarray, data: Dataset, scorer: Scorer) ->
     thresholds = np.unique(np.quantile(positive, [*tails, *np.linspace(0, 1, 21), *(1 - tails)]))
     with inner_fits():
         usual, *scores = (
-            scorer(probabilities, data, (positive > threshold).astype(np.intp))
+            scorer(probabilities, data, (positive >= threshold).astype(np.intp))
             for threshold in (0.5, *thresholds)
         )
     smoothed = np.convolve(np.pad(scores, 2, mode="edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")

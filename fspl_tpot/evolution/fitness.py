@@ -74,7 +74,8 @@ class Evaluator:
     """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
 
     A ``pool`` is offered every member of a gene, and gives each gene a loss. With ``drops_poor``,
-    a gene gets no score if a member is clearly poor on the first fold.
+    a gene gets no score if a member is clearly poor on the first fold. Nor does one that
+    ``allows`` refuses.
     """
 
     def __init__(
@@ -90,10 +91,11 @@ class Evaluator:
         checkpoint: PathLike | None = None,
         pool: CandidatePool | None = None,
         drops_poor: bool = False,
+        allows: Callable[[Gene], bool] = lambda _: True,
     ) -> None:
         start = time.monotonic()
         self.pool, self._drops_poor, self._lowest_loss = pool, drops_poor, math.inf
-        self.folds, self.score, self.seed = folds, score, seed
+        self.folds, self.score, self.seed, self._allows = folds, score, seed, allows
         self.deadline = deadline or Deadline()
         self.deadline.reserve_refit(len(folds))
         target, y = data.target, data.target.values
@@ -159,7 +161,7 @@ class Evaluator:
                     return
 
         def tasks() -> Iterator[tuple[Part, list[np.ndarray], float]]:
-            for gene in genes:
+            for gene in filter(self._allows, genes):
                 for unit in needed(gene):
                     if unit not in started:
                         started.append(unit)
@@ -168,6 +170,9 @@ class Evaluator:
 
         results = self._runner.run(tasks())
         for gene in genes:
+            if not self._allows(gene):
+                yield Outcome((), 0.0, f"{DROPPED}: it reads more than max_features")
+                continue
             for unit in needed(gene):
                 while unit not in self._predictions:
                     self._store(next(results), started)

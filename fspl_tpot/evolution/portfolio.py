@@ -77,6 +77,7 @@ def starting_genes(specs: Sequence[PipelineSpec], space: GeneSpace, data: Datase
     for (filter, keep), name, values in rows:
         if (declared := space.choices["learners"].get(name)) is not None:
             own = {key: v for key, v in values.items() if v in declared.get(key, ())}
+            keep *= space.max_keep
             genes.append(
                 Gene.simple(filter, keep, name, **space.default_learner(name).values | own)
             )

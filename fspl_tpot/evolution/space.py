@@ -10,7 +10,6 @@ from fspl_tpot.evolution.parameters import Parameters, Range
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.merged_selector import MERGES
 
-_KEEP = {"keep": Range(0.02, 1.0, default=0.5)}
 _SIZE = {"size": Range(1, MAX_MEMBERS, default=1, scale="log", type=int)}
 _WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in range(MAX_MEMBERS)}
 
@@ -18,12 +17,13 @@ _WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in ran
 class GeneSpace:
     """The algorithms of each slot, with their hyperparameters."""
 
-    def __init__(self, learners: Mapping[str, Learner] = LEARNERS) -> None:
+    def __init__(self, learners: Mapping[str, Learner] = LEARNERS, max_keep: float = 1.0) -> None:
         if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
             raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
-        self.learners = learners
+        self.learners, self.max_keep = learners, max_keep
+        keep = {"keep": Range(0.02 * max_keep, max_keep, default=0.5 * max_keep)}
         self.choices: dict[str, dict[str, Parameters]] = {
-            "filters": dict.fromkeys(FILTERS, _KEEP),
+            "filters": dict.fromkeys(FILTERS, keep),
             "merge": dict.fromkeys(MERGES, _SIZE),
             "learners": {name: learner.parameters for name, learner in learners.items()},
             "vote": {"hard": _SIZE, "soft": _SIZE, "weighted": _SIZE | _WEIGHTS},

@@ -83,7 +83,7 @@ def _block_of(kind: Any) -> str:
 
 def _script_steps(block: str) -> list[FunctionTransformer]:
     if block == "categories":
-        return [_step(as_levels, missing=MISSING)]
+        return [_step(as_levels, missing=list(MISSING))]
     if block in _DATE_OPTIONS:
         return [_step(as_days, **_DATE_OPTIONS[block])]
     return [_step(as_seconds)] if block == "durations" else []

@@ -45,7 +45,8 @@ from fspl_tpot.selection.embedded import LinearModel, Rescaled
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.used_features import COLUMNWISE, used_features
 
-_LIBRARIES = {"sklearn", "lightgbm", "xgboost", "numpy", "scipy", "pandas", "pyarrow", "pytz"}
+#: "_loss" is what older releases of scikit-learn call their compiled losses.
+_LIBRARIES = {"sklearn", "_loss", "lightgbm", "xgboost", "numpy", "scipy", "pandas", "pyarrow", "pytz"}
 #: With this power, a member's probabilities become one whole vote.
 _WHOLE_VOTE = 1e9
 
@@ -79,10 +80,7 @@ class _Converter:
             return _vote([_clipped(member, *step.bounds_) for member in members], step.weights)
         if isinstance(step, adapters.AdaptedClassifier | adapters.BoostingClassifier):
             model = self._tempered(self.model(step.estimator_, positions, width), 1.0)
-            is_numbered = step.classes_.dtype.kind == "i" and np.array_equal(
-                step.classes_, np.arange(len(step.classes_))
-            )
-            return model if is_numbered else _vote([model], None, step.classes_)
+            return _labelled(model, step.classes_)
         return _chain(*_take(positions, width), self._learner(step, len(positions)))
 
     def _learner(self, step: Any, width: int) -> Any:
@@ -95,7 +93,7 @@ class _Converter:
             return step.estimator_
         if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
             model = _chain(_scaler(step.scaler_), self._embedded(step.model_, step.strength))
-            return _vote([model], None, step.classes_) if is_classifier(step) else model
+            return _labelled(model, step.classes_) if is_classifier(step) else model
         if isinstance(step, adapters.MeanRegressor):
             return _vote(list(map(inner, step.estimators_)), step.weights)
         if isinstance(step, VotingClassifier):
@@ -133,8 +131,7 @@ class _Converter:
         model = self._tempered(vote, ensemble.power)
         if ensemble.threshold == 0.5:
             return model
-        threshold = float(np.nextafter(ensemble.threshold, 1))  # Ours is strict, and this is not.
-        result = FixedThresholdClassifier(model, threshold=threshold)
+        result = FixedThresholdClassifier(model, threshold=ensemble.threshold)
         return _with(result, estimator_=model)
 
     def _tempered(self, model: Any, power: float) -> Any:
@@ -252,6 +249,11 @@ def _on_columns(scaler: Any, mask: np.ndarray) -> Any:
 def _scaler(ours: Standardizer) -> StandardScaler:
     fitted = StandardScaler().fit(np.zeros((1, len(ours.scale_))))
     return _with(fitted, mean_=ours.offset_, scale_=ours.scale_, var_=ours.scale_**2)
+
+
+def _labelled(classifier: Any, classes: np.ndarray) -> Any:
+    is_numbered = classes.dtype.kind == "i" and np.array_equal(classes, np.arange(len(classes)))
+    return classifier if is_numbered else _vote([classifier], None, classes)
 
 
 def _clipped(regressor: Any, low: float, high: float) -> TransformedTargetRegressor:

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 
-def as_levels(columns: Any, missing: tuple[str, ...]) -> pd.DataFrame:
+def as_levels(columns: Any, missing: list[str]) -> pd.DataFrame:
     """Spell each category one way. A missing value becomes the empty string."""
 
     def level(value: Any) -> str:

@@ -39,6 +39,14 @@ def test_the_ensemble_predicts_and_reads_only_the_selected_features(wide):
     assert_array_equal(fitted.predict_proba(blanked), fitted.ensemble_.predict_proba(X))
 
 
+@pytest.mark.parametrize("most", [1, 7])
+def test_max_features_bounds_all_members_together(wide, most):
+    fitted = search(max_features=most, generations=1).fit(*wide)
+    assert 1 <= len(fitted.selected_columns_) <= most
+    assert fitted.best_estimator_[0].support_.sum() <= most
+    assert fitted.best_score_ > 0.8
+
+
 def test_complementary_models_share_the_weight_and_a_useless_one_gets_none():
     rng = np.random.default_rng(0)
     y, noise = rng.normal(size=500), rng.normal(size=(4, 500)) * [[0.5], [0.5], [0.5], [9]]
