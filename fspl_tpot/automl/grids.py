@@ -15,7 +15,7 @@ from fspl_tpot.automl.steps import Steps
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
-from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
+from fspl_tpot.evolution.learners import MAX_DENSE_CELLS, MAX_KERNEL_ROWS
 from fspl_tpot.export.source import defaults, describe, import_path, settings
 from fspl_tpot.selection.embedded import EMBEDDED
 
@@ -145,7 +145,12 @@ def _boosting(X: Table, rounds: int) -> dict[str, Any]:
 
 
 def _votes(X: Table, task: str) -> list[str]:
-    return [v for v in VOTES[task] if "kernel_svc" not in v or X.shape[0] <= MAX_KERNEL_ROWS]
+    return [v for v in VOTES[task] if "kernel_svc" not in v or suits_kernels(*X.shape)]
+
+
+def suits_kernels(n_rows: int, n_columns: int) -> bool:
+    """Whether a table is small enough for the votes that hold a kernel method."""
+    return n_rows <= MAX_KERNEL_ROWS and n_rows * n_columns <= MAX_DENSE_CELLS
 
 
 def operator_class(path: str) -> type:

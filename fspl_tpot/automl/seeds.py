@@ -8,11 +8,10 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.automl.grids import VOTES
+from fspl_tpot.automl.grids import VOTES, suits_kernels
 from fspl_tpot.automl.steps import Steps, steps_of
 from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.estimators.search import FSPLSearch, FSPLSearchRegressor, GeneSearch
-from fspl_tpot.evolution.learners import MAX_KERNEL_ROWS
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.export.source import Source, describe
 from fspl_tpot.selection.spec import PipelineSpec
@@ -33,7 +32,7 @@ def recommended_seeds(
     (n_rows, n_columns), first = shape, specs[0]
     vote = AveragingLearner if first.task == REGRESSION else VotingLearner
     sparse_vote, tree_vote, mixed_vote, smooth_vote, _ = VOTES[first.task]
-    if n_rows > MAX_KERNEL_ROWS:
+    if not suits_kernels(n_rows, n_columns):
         mixed_vote = smooth_vote = tree_vote
 
     def seed(spec: PipelineSpec, learners: str) -> Steps:

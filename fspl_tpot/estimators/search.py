@@ -19,7 +19,7 @@ from fspl_tpot.evolution.ensemble_selection import CandidatePool
 from fspl_tpot.evolution.feature_limit import FeatureLimit
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene
-from fspl_tpot.evolution.learners import LEARNERS, MAX_KERNEL_ROWS, Learner
+from fspl_tpot.evolution.learners import LEARNERS, MAX_DENSE_CELLS, MAX_KERNEL_ROWS, Learner
 from fspl_tpot.evolution.loop import Evolution, Record, Settings
 from fspl_tpot.evolution.portfolio import starting_genes
 from fspl_tpot.evolution.space import GeneSpace
@@ -33,8 +33,6 @@ from fspl_tpot.runtime.storage import PathLike
 
 #: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
 _MAX_KERNEL_WORK = 2e10
-#: Ranks are dense, so a larger table could not hold them.
-_MAX_RANKED_CELLS = 2e7
 _MAX_DRAWS = 100
 
 
@@ -172,8 +170,8 @@ class GeneSearch(Search):
         kernel_fits = self._task == CLASSIFICATION or n_rows <= MAX_KERNEL_ROWS
         if n_rows**2 * n_columns > _MAX_KERNEL_WORK or not kernel_fits:
             names += ["kernel_svc", "rank_kernel_svc"]
-        if n_rows * n_columns > _MAX_RANKED_CELLS:
-            names += ["rank_linear", "rank_kernel_svc"]
+        if n_rows * n_columns > MAX_DENSE_CELLS:
+            names += ["rank_linear", "rank_kernel_svc", "network"]
         too_large = [LEARNERS[name] for name in names]
         return {name: one for name, one in learners.items() if one not in too_large} or learners
 

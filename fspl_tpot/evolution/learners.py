@@ -34,6 +34,8 @@ from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, Embedded
 
 #: Above this, a kernel method's time and memory grow much faster than the table.
 MAX_KERNEL_ROWS = 5000
+#: Above this many cells, ranks, which are dense, or a network's solver need too much memory.
+MAX_DENSE_CELLS = 2e7
 
 
 @dataclass(frozen=True)

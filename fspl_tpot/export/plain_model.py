@@ -46,7 +46,17 @@ from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, Embedded
 from fspl_tpot.selection.used_features import COLUMNWISE, used_features
 
 #: "_loss" is what older releases of scikit-learn call their compiled losses.
-_LIBRARIES = {"sklearn", "_loss", "lightgbm", "xgboost", "numpy", "scipy", "pandas", "pyarrow", "pytz"}
+_LIBRARIES = {
+    "sklearn",
+    "_loss",
+    "lightgbm",
+    "xgboost",
+    "numpy",
+    "scipy",
+    "pandas",
+    "pyarrow",
+    "pytz",
+}
 #: With this power, a member's probabilities become one whole vote.
 _WHOLE_VOTE = 1e9
 
