@@ -31,8 +31,9 @@ OURS = {"c15c959": {}, "fspl": {}, "fspl fdr=0.1": {"fdr": 0.1}, "fspl k=1": {"k
 def model_without(family, task):
     """The shipped gene was chosen on every table, so the starting gene stands in for it."""
     model = MetaModel().fit(MetaModel.shipped(task).experience).without(family)
+    used = getattr(model, "size_model", model)
     metric = "next_model_r2" if task == "regression" else "next_model_auc"
-    model.predict(model.experience.features[:1], scoring=metric)  # Refitted once, and not timed.
+    used.predict(used.experience.features[:1], scoring=metric)  # Refitted once, and not timed.
     return model
 
 

@@ -112,30 +112,48 @@ def train(
     check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
     check_room(out)
     training = TrainingData.of(MetaDataset.load(meta))
-    with on_scheduler(scheduler), progress_bar("Training") as update:
-        run = find_gene(
-            training,
-            Settings(population, generations, patience),
-            loss=loss,
-            scoring=scoring,
-            seed=seed,
-            n_jobs=jobs,
-            checkpoint=checkpoint,
-            report=update,
-        )
-    assert run.best is not None  # Without a time limit, a run scores a gene or raises.
-    model = MetaModel(run.best.gene, found_for=training.metric(scoring), random_state=seed)
-    model.fit(training).save(out)
-    first = next(iter(run.records.values()))
-    start, found = (-record.outcome.mean / len(training) for record in (first, run.best))
+
+    def search(table: TrainingData, metric: str | None, saved: Path | None) -> dict[str, Any]:
+        with on_scheduler(scheduler), progress_bar("Training") as update:
+            run = find_gene(
+                table,
+                Settings(population, generations, patience),
+                loss=loss,
+                scoring=metric,
+                seed=seed,
+                n_jobs=jobs,
+                checkpoint=saved,
+                report=update,
+            )
+        assert run.best is not None  # Without a time limit, a run scores a gene or raises.
+        return {
+            "datasets": len(table),
+            "gene": run.best.gene,
+            "genes_tried": len(run.records),
+            "inner_loss": -run.best.outcome.mean / len(table),
+            "starting_inner_loss": -next(iter(run.records.values())).outcome.mean / len(table),
+            "stop_reason": run.stop_reason,
+        }
+
+    found, for_sizes = search(training, scoring, checkpoint), {}
+    if training.sizes and found["stop_reason"] != "interrupted":
+        saved = checkpoint and checkpoint.with_stem(f"{checkpoint.stem}-sizes")
+        for_sizes = search(training.sizes, None, saved)
+    MetaModel(
+        found["gene"],
+        found_for=training.metric(scoring),
+        size_gene=for_sizes.get("gene"),
+        random_state=seed,
+    ).fit(training).save(out)
     if json:
-        losses = {"loss": loss, "inner_loss": found, "starting_inner_loss": start}
-        search = {"gene": str(run.best.gene), "genes_tried": len(run.records)}
-        ending = {"stop_reason": run.stop_reason, "out": out}
-        show_json({"datasets": len(training), **search, **losses, **ending})
+        show_json(found | {"loss": loss, "selector": for_sizes or None, "out": out})
         return
-    print(f"Gene (best of {len(run.records)}; stopped by {run.stop_reason}): {run.best.gene}")
-    print(f"Mean {loss} loss on {len(training)} tables: {found:.3f}; at the start: {start:.3f}")
+    for title, run in (("Gene", found), ("The selector's gene", for_sizes))[: 1 + bool(for_sizes)]:
+        print(
+            "{title} (best of {genes_tried}; stopped by {stop_reason}): {gene}\n"
+            "Mean {loss} loss on {datasets} tables: {inner_loss:.3f}; "
+            "at the start: {starting_inner_loss:.3f}".format(title=title, loss=loss, **run)
+        )
     print("The same folds chose the gene, so that flatters it. `fspl evaluate` does not.")
     print(f"Saved to {out}")
 

@@ -1,4 +1,4 @@
-"""Finding a meta-model's learner with the genetic algorithm. The "columns" are meta-features."""
+"""Finding a meta-model's learner with the genetic algorithm. Its features are meta-features."""
 
 from collections.abc import Callable
 
@@ -73,7 +73,8 @@ def find_gene(
     """Evolve from the starting gene. Fitness is minus the loss summed over held-out tables.
 
     A table's loss is the mean over several questions: the pick among all candidates, and the pick
-    among those of each ``keep``. One pick a table would be so noisy that the search learnt it.
+    among those of each ``keep`` or stepwise method. One pick per table would be so noisy that the
+    search learnt it.
     """
     check("loss", loss, one_of(LOSSES))
     scoring = training.metric(scoring)
@@ -106,9 +107,10 @@ def find_gene(
 
 
 def _questions(candidates: pd.Index) -> list[np.ndarray]:
-    keeps = np.array([str(PipelineSpec.from_name(name).keep) for name in candidates])
-    by_keep = [np.flatnonzero(keeps == keep) for keep in np.unique(keeps)]
-    return [np.arange(len(candidates)), *(among for among in by_keep if len(among) > 1)]
+    specs = list(map(PipelineSpec.from_name, candidates))
+    kinds = np.array([spec.embedded if spec.is_stepwise else str(spec.keep) for spec in specs])
+    by_kind = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
+    return [np.arange(len(candidates)), *(among for among in by_kind if len(among) > 1)]
 
 
 def _within(regrets: pd.DataFrame, among: np.ndarray) -> np.ndarray:

@@ -98,8 +98,8 @@ class TrainingData:
         return TASKS[self.task].downstream_metric
 
     def metric(self, scoring: str | None) -> str:
-        """A checked ``scoring``; None stands for accuracy or R²."""
-        scoring = TASKS[self.task].metrics[0] if scoring is None else scoring
+        """A checked ``scoring``; None stands for the first, which is usually accuracy or R²."""
+        scoring = next(iter(self.scores)) if scoring is None else scoring
         check(f"For {self.task}, scoring", scoring, one_of(self.scores))
         return scoring
 
