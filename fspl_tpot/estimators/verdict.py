@@ -28,9 +28,14 @@ class NoSignalWarning(UserWarning):
     Examples
     --------
     >>> import warnings
-    >>> warnings.simplefilter("default", NoSignalWarning)  # With "error", it stops a script.
-    >>> issubclass(NoSignalWarning, UserWarning)
-    True
+    >>> import numpy as np
+    >>> from fspl_tpot import FSPLSelector
+    >>> X = np.random.default_rng(0).normal(size=(200, 20))
+    >>> with warnings.catch_warnings(record=True) as caught:
+    ...     warnings.simplefilter("always")
+    ...     selector = FSPLSelector().fit(X, np.arange(200) % 2)
+    >>> caught[0].category.__name__
+    'NoSignalWarning'
     """
 
 

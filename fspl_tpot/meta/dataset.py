@@ -19,9 +19,9 @@ SHIPPED = Path(__file__).parent / "data"
 class MetaDataset(ScoreStore):
     """Scores of candidate pipelines on many tables, with each table's meta-features.
 
-    Get one from ``build``, ``load`` or ``shipped``.
+    Get one from ``build``, ``load`` or ``shipped``. The parameters are also its attributes.
 
-    Attributes
+    Parameters
     ----------
     protocol : Protocol
         How the tables were split.
@@ -33,6 +33,11 @@ class MetaDataset(ScoreStore):
         ("ok", or why there is no value) and ``version``.
     features : DataFrame
         One row per value: ``hash``, ``feature``, ``value`` and ``version``.
+
+    Examples
+    --------
+    >>> MetaDataset.shipped("regression").protocol.folds
+    3
     """
 
     def __len__(self) -> int:
@@ -72,6 +77,7 @@ class MetaDataset(ScoreStore):
         Parameters
         ----------
         folder : path
+            A folder of tables.
         target : str
             The column of class labels or numbers in each table.
         out : path
@@ -83,7 +89,7 @@ class MetaDataset(ScoreStore):
             One for all tables. "auto" takes that of ``out``, or of most of the first five tables.
         keeps : sequence of float
             The candidates are the 24 pipelines at each of these, each embedded method and each
-            ranker on all columns, and no selection.
+            ranker on all features, no selection, and the selector's pipelines.
         candidates : sequence of PipelineSpec, optional
             Replaces that grid.
         protocol : {"cv", "paper"}
@@ -100,9 +106,25 @@ class MetaDataset(ScoreStore):
             This share of the tables also gets a variant in its family, with shuffled copies, noisy
             copies or products of its features. Only the selector's pipelines are scored on it.
         n_jobs : int, optional
-        random_state : int
+            Steps to run at once.
+        random_state : int, default=0
+            Seeds the samples and the folds.
         progress : callable, optional
             Called with the number of steps done and their total.
+
+        Returns
+        -------
+        MetaDataset
+            All that ``out`` now holds.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from sklearn.datasets import load_iris
+        >>> with tempfile.TemporaryDirectory() as tables, tempfile.TemporaryDirectory() as out:
+        ...     load_iris(as_frame=True).frame.to_csv(f"{tables}/iris.csv", index=False)
+        ...     MetaDataset.build(tables, target="target", out=out, candidates=[PipelineSpec()])
+        <MetaDataset: 1 tables, 1 candidates>
         """
         check("distractors", distractors, FRACTION)
         task = infer_task(Path(folder), target, Path(out)) if task == "auto" else task
@@ -122,14 +144,47 @@ class MetaDataset(ScoreStore):
 
     @classmethod
     def shipped(cls, task: str = CLASSIFICATION) -> "MetaDataset":
-        """The meta-dataset that the task's shipped meta-model learnt from."""
+        """Open the meta-dataset that a shipped meta-model learnt from.
+
+        Parameters
+        ----------
+        task : {"classification", "regression"}, default="classification"
+            Each task has its own.
+
+        Returns
+        -------
+        MetaDataset
+            Figures about public tables, without the tables.
+
+        Examples
+        --------
+        >>> MetaDataset.shipped("regression").tables["family"].nunique()
+        78
+        """
         check("task", task, one_of(TASKS))
         return cls.load(SHIPPED / task)
 
     def score_table(self, metric: str | None = None, *, repeat: int | None = None) -> pd.DataFrame:
-        """One row per table, one column per candidate: one repeat's value, or the mean of all.
+        """Give each candidate's score on each table.
 
-        NaN stands where a candidate failed or has not been run. The default is accuracy or R².
+        Parameters
+        ----------
+        metric : str, optional
+            A recorded metric, "next_model_auc" or "next_model_r2". By default, accuracy or R².
+        repeat : int, optional
+            One repeat. By default, the mean of all.
+
+        Returns
+        -------
+        DataFrame
+            One row per table, one column per candidate. NaN stands where a candidate failed, has
+            not been run, or has no such metric.
+
+        Examples
+        --------
+        >>> meta = MetaDataset.shipped("regression")
+        >>> int(meta.score_table()["su+svc@0.5"].count())
+        83
         """
         metrics = TASKS[self.protocol.task]
         metric = metric or metrics.metrics[0]
@@ -147,7 +202,19 @@ class MetaDataset(ScoreStore):
         return self._by_name(rows.groupby(["hash", "candidate"])["value"].mean().unstack())
 
     def feature_table(self) -> pd.DataFrame:
-        """One row per table, one column per meta-feature."""
+        """Give each table's meta-features.
+
+        Returns
+        -------
+        DataFrame
+            One row per table, one column per meta-feature.
+
+        Examples
+        --------
+        >>> meta = MetaDataset.shipped("regression")
+        >>> float(meta.feature_table().loc["pol", "n_columns"])
+        48.0
+        """
         return self._by_name(self.features.pivot(index="hash", columns="feature", values="value"))
 
     def _by_name(self, by_hash: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fspl_tpot.meta.model import MetaModel, distances_between
 from fspl_tpot.meta.training_data import FEATURE_PRICE
+from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec
 
 
@@ -22,24 +23,29 @@ class Trait(NamedTuple):
 
 
 TRAITS = (
-    Trait("n_rows|rows_per_class", "n_rows", "its length", "{:,.0f} rows"),
-    Trait("n_columns|columns_per|rows_per_col|n_num", "n_columns", "its width", "{:,.0f} columns"),
+    Trait("n_rows|rows_per_class", "n_rows", "its number of rows", "{:,.0f} rows"),
+    Trait(
+        "n_columns|columns_per|rows_per_col|n_num",
+        "n_columns",
+        "its number of features",
+        "{:,.0f} features",
+    ),
     Trait("n_classes|majority", "majority_share", "its target", "{:.0%} in the commonest value"),
-    Trait("n_categorical", "n_categorical", "its categories", "{:,.0f} such columns"),
-    Trait("gap_", "gap_columns_share", "its missing values", "in {:.0%} of the columns"),
+    Trait("n_categorical", "n_categorical", "its categories", "{:,.0f} such features"),
+    Trait("gap_", "gap_columns_share", "its missing values", "in {:.0%} of the features"),
     Trait("kurt|skew|entropy|variation|anomaly", "kurtosis_mean", "its values", "kurtosis {:.1f}"),
-    Trait("column_corr", "column_correlation_mean", "how alike its columns are", "r = {:.2f}"),
+    Trait("column_corr", "column_correlation_mean", "how alike its features are", "r = {:.2f}"),
     Trait(
         "target_corr|canonical|profile_(significant|linear_fit)",
         "target_correlation_mean",
-        "how closely single columns follow the target",
+        "how closely single features follow the target",
         "r = {:.2f}",
     ),
     Trait(
         "profile_(trees|weights|fit)",
         "profile_trees_20",
         "how its signal is spread",
-        "{:.0f}% of it outside the best fifth of the columns",
+        "{:.0f}% of it outside the best fifth of the features",
     ),
     Trait(
         "profile_forest",
@@ -69,7 +75,7 @@ TRAITS = (
     Trait(
         "landmark_.*_(all|half|tenth)$",
         "landmark_accuracy_su_tenth",
-        "how the best tenth of the columns fared in quick trials",
+        "how the best tenth of the features fared in quick trials",
         "{:+.1f} points from the mean",
     ),
 )
@@ -79,7 +85,7 @@ _LEAST_GAIN = 0.25
 
 
 class Driver(NamedTuple):
-    """A trait, and the points that it adds to the first pick's lead over its rival."""
+    """A trait, and the points that it adds to the first pick's lead over its alternative."""
 
     trait: Trait
     value: float
@@ -93,22 +99,24 @@ class Driver(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(MigratesPickles):
     """Plain data, so that a pickled selector does not carry the meta-model."""
 
-    rival: PipelineSpec | None  #: the best of the other pipelines, on average over known tables
+    alternative: (
+        PipelineSpec | None
+    )  #: the best of the other pipelines, on average over known tables
     drivers: list[Driver]
     winners: dict[str, PipelineSpec]  #: the best pipeline on each of the nearest known tables
     #: The distance to the nearest known table, as a multiple of the largest that is ordinary.
     novelty: float
-    #: The points that the best selection is expected to add to a next model's score.
+    #: The points that the best selection is expected to add to a downstream model's score.
     gain: float | None
 
     def sentences(self) -> list[str]:
         said = []
-        if self.rival and self.drivers:
+        if self.alternative and self.drivers:
             said.append(
-                f"What favours it over the usual best alternative ({self.rival.describe()}): "
+                f"What favours it over the usual best alternative ({self.alternative.describe()}): "
                 f"{'; '.join(map(str, self.drivers))}."
             )
         else:
@@ -117,13 +125,13 @@ class Explanation:
         said.append(f"The nearest known tables, and what won there: {'; '.join(won)}.")
         if self.novelty > 1:
             said.append(
-                "This table is unlike any that the meta-model learnt from, so trust a race on its "
-                "rows more than these figures."
+                "This table is unlike any that the meta-model learnt from, so trust "
+                "cross-validation on its rows more than these figures."
             )
         if self.gain is not None and self.gain < _LEAST_GAIN:
             said.append(
-                "Selection is unlikely to help a next model's score here: the best is expected to "
-                f"change it by {round(self.gain, 1) + 0:+.1f} points. It can still give a "
+                "Selection is unlikely to help a downstream model here: the best is expected to "
+                f"change its score by {round(self.gain, 1) + 0:+.1f} points. It can still give a "
                 "narrower table."
             )
         return said
@@ -137,14 +145,14 @@ def regret_bound(expected: float) -> float:
 def explain_choice(
     model: MetaModel, features: pd.Series, metric: str, first: str, offered: list[str]
 ) -> Explanation:
-    """The grounds for picking ``first`` among the candidates ``offered``."""
+    """The reasons for picking ``first`` among the candidates ``offered``."""
     regrets = model.experience.regrets(metric)[offered]
     distances = model.distances(features, scoring=metric).nsmallest(_SHOWN)
     winners = regrets.loc[distances.index].idxmin(axis=1)
-    rival = regrets.mean().drop(first).idxmin() if len(offered) > 1 else None
+    alternative = regrets.mean().drop(first).idxmin() if len(offered) > 1 else None
     return Explanation(
-        rival and PipelineSpec.from_name(rival),
-        _drivers(model, features, metric, first, rival) if rival else [],
+        alternative and PipelineSpec.from_name(alternative),
+        _drivers(model, features, metric, first, alternative) if alternative else [],
         {table: PipelineSpec.from_name(name) for table, name in winners.items()},
         distances.iloc[0] / _ordinary_distance(model, metric),
         _gain(model, features),
@@ -152,7 +160,7 @@ def explain_choice(
 
 
 def _drivers(
-    model: MetaModel, features: pd.Series, metric: str, first: str, rival: str
+    model: MetaModel, features: pd.Series, metric: str, first: str, alternative: str
 ) -> list[Driver]:
     """Each trait in turn is made typical, and the lead that goes with it is its effect."""
     typical = model.experience.inputs(metric).median()
@@ -161,7 +169,7 @@ def _drivers(
     masks = [[bool(re.match(trait.members, name)) for name in typical.index] for trait in traits]
     rows = np.vstack([actual, *(np.where(mask, typical, actual) for mask in masks)])
     predicted = model.predict(pd.DataFrame(rows, columns=typical.index), scoring=metric)
-    lead, *others = predicted[rival] - predicted[first]
+    lead, *others = predicted[alternative] - predicted[first]
     drivers = [
         Driver(trait, actual[trait.shown], typical[trait.shown], lead - other)
         for trait, other in zip(traits, others, strict=True)

@@ -68,12 +68,19 @@ class MetaModel(MigratesPickles):
     gene : Gene, optional
         The learner. By default, extra trees and a ridge regression.
     found_for : str, optional
-        The scoring that a search chose the gene by. A next model's score and an embedded model's
-        are predicted from different meta-features, so the other kind gets the default learner.
+        The scoring that a search chose the gene by. A downstream model's score and an embedded
+        model's are predicted from different meta-features, so the other kind gets the default.
     size_gene : Gene, optional
         The learner that ``FSPLSelector`` asks for a method and a size. By default, the same.
     random_state : int, default=0
         Seeds the learners.
+
+    Examples
+    --------
+    >>> from fspl_tpot import FSPLSelector
+    >>> selector = FSPLSelector(model=MetaModel.shipped().without("iris"))
+    >>> selector.model.task
+    'classification'
     """
 
     def __init__(
@@ -99,7 +106,23 @@ class MetaModel(MigratesPickles):
         return {**self.__dict__, "_learners": {}, "_size_model": None}
 
     def fit(self, meta: MetaDataset | TrainingData) -> "MetaModel":
-        """Take a meta-dataset as the training table."""
+        """Take a meta-dataset as the training table.
+
+        Parameters
+        ----------
+        meta : MetaDataset
+            Two tables or more. The ``experience`` of another meta-model will do too.
+
+        Returns
+        -------
+        MetaModel
+            This meta-model. Its learners are fitted when they are first asked.
+
+        Examples
+        --------
+        >>> MetaModel().fit(MetaModel.shipped("regression").experience).task
+        'regression'
+        """
         self._training_data = meta if isinstance(meta, TrainingData) else TrainingData.of(meta)
         self._learners, self._size_model = {}, None
         return self
@@ -129,7 +152,24 @@ class MetaModel(MigratesPickles):
         return self.experience.task
 
     def without(self, families: str | Iterable[str]) -> "MetaModel":
-        """The same learner without some families of tables, for an honest benchmark."""
+        """Leave out some families of tables, for an honest benchmark on them.
+
+        Parameters
+        ----------
+        families : str or iterable of str
+            Their names in the meta-dataset.
+
+        Returns
+        -------
+        MetaModel
+            A copy with the same learner.
+
+        Examples
+        --------
+        >>> model = MetaModel.shipped("regression")
+        >>> len(model.experience), len(model.without("pol").experience)
+        (83, 82)
+        """
         families = [families] if isinstance(families, str) else list(families)
         others = ~self.experience.tables["family"].isin(families).to_numpy()
         if others.sum() < 2:
@@ -137,7 +177,27 @@ class MetaModel(MigratesPickles):
         return copy(self).fit(self.experience.take(others))
 
     def predict(self, features: pd.DataFrame, *, scoring: str | None = None) -> pd.DataFrame:
-        """Regrets in points: a row a row of meta-features, a column a candidate."""
+        """Predict how far each candidate will trail the best one.
+
+        Parameters
+        ----------
+        features : DataFrame
+            One row per table, as ``meta_features`` gives it.
+        scoring : str, optional
+            As in ``recommend``. By default, accuracy or R².
+
+        Returns
+        -------
+        DataFrame
+            Regrets in points, with one row per table and one column per candidate.
+
+        Examples
+        --------
+        >>> model = MetaModel.shipped("regression")
+        >>> regrets = model.predict(model.experience.features[:2])
+        >>> len(regrets), "su+svc@0.5" in regrets
+        (2, True)
+        """
         scoring = self.experience.metric(scoring)
         known = self.experience.inputs(scoring)
         suits = not self.found_for or (self.found_for in DOWNSTREAM_METRICS) == (
@@ -156,12 +216,45 @@ class MetaModel(MigratesPickles):
         return pd.DataFrame(predicted, index=features.index, columns=regrets.columns)
 
     def distances(self, features: pd.Series, *, scoring: str | None = None) -> pd.Series:
-        """How far a table is from each known one, in standard deviations a meta-feature."""
+        """Measure how far a table is from each known one.
+
+        Parameters
+        ----------
+        features : Series
+            The table's meta-features.
+        scoring : str, optional
+            As in ``recommend``. By default, accuracy or R².
+
+        Returns
+        -------
+        Series
+            For each known table, the mean absolute difference in standard deviations.
+
+        Examples
+        --------
+        >>> model = MetaModel.shipped("regression")
+        >>> model.distances(model.experience.features.loc["pol"]).idxmin()
+        'pol'
+        """
         known = self.experience.inputs(self.experience.metric(scoring))
         return pd.Series(distances_between(features.to_frame().T, known)[0], index=known.index)
 
     def save(self, path: PathLike) -> None:
-        """Store as one JSON file."""
+        """Store as one JSON file.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     MetaModel.shipped("regression").save(f"{folder}/model.json")
+        ...     MetaModel.load(f"{folder}/model.json").task
+        'regression'
+        """
         learner = {
             "gene": self.gene.to_dict(),
             "found_for": self.found_for,
@@ -172,7 +265,24 @@ class MetaModel(MigratesPickles):
 
     @classmethod
     def load(cls, path: PathLike) -> "MetaModel":
-        """Open a stored meta-model."""
+        """Open a stored meta-model.
+
+        Parameters
+        ----------
+        path : path
+            A file from ``save`` or ``fspl train``.
+
+        Returns
+        -------
+        MetaModel
+            The meta-model, with its training table.
+
+        Examples
+        --------
+        >>> from importlib.resources import files
+        >>> MetaModel.load(files("fspl_tpot") / "meta/data/regression-model.json").found_for
+        'r2'
+        """
         data = read_document(path, _KIND, FORMAT_VERSION)
         if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
@@ -185,7 +295,23 @@ class MetaModel(MigratesPickles):
 
     @classmethod
     def shipped(cls, task: str = CLASSIFICATION) -> "MetaModel":
-        """The meta-model that comes with the package for a task."""
+        """Open the meta-model that comes with the package.
+
+        Parameters
+        ----------
+        task : {"classification", "regression"}, default="classification"
+            Each task has its own.
+
+        Returns
+        -------
+        MetaModel
+            A new copy.
+
+        Examples
+        --------
+        >>> len(MetaModel.shipped("regression").experience)
+        83
+        """
         check("task", task, one_of(TASKS))
         return cls.load(SHIPPED / f"{task}-model.json")
 

@@ -23,22 +23,43 @@ from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
 
 _ALWAYS_NEEDED = ("n_rows", "n_columns", "n_classes", "gap_columns_share")
+_SCORE_NAMES = {
+    "next_model_auc": "downstream ROC AUC",
+    "next_model_r2": "downstream R²",
+    "roc_auc": "ROC AUC",
+    "r2": "R²",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Recommendation(MigratesPickles):
-    """A shortlist of pipelines for one table; ``recommend`` makes it.
+    """A shortlist of pipelines for one table, as ``recommend`` makes it.
 
-    Attributes
+    The parameters are also its attributes.
+
+    Parameters
     ----------
     pipelines : list of PipelineSpec
         Best first. The later ones were chosen to do well where the first does not.
     regrets : list of float
         For each, the points by which it is expected to trail the best of all candidates.
     scoring : str
+        The score that the regrets are in.
     task : {"classification", "regression"}
+        The task that was given or inferred.
     meta_features : Series
         Those that the answer rests on.
+    _covariance : ndarray
+        Private: how the regrets vary together.
+    _explanation : Explanation
+        Private: the facts behind ``explain``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> advice = recommend(*load_wine(return_X_y=True), k=3)
+    >>> len(advice.pipelines), advice.scoring
+    (3, 'accuracy')
     """
 
     pipelines: list[PipelineSpec]
@@ -61,23 +82,50 @@ class Recommendation(MigratesPickles):
         return 0.0, regret_bound(self.regrets[0])
 
     def to_frame(self) -> pd.DataFrame:
-        """A row a pipeline: its ``filter``, ``embedded``, ``keep`` and ``strength``, and its
-        ``expected_regret``."""
+        """Give the shortlist as a table.
+
+        Returns
+        -------
+        DataFrame
+            One row per pipeline: its ``filter``, ``embedded``, ``keep``, ``strength`` and
+            ``expected_regret``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> advice = recommend(*load_wine(return_X_y=True), k=3)
+        >>> advice.to_frame().index.tolist()
+        [1, 2, 3]
+        """
         frame = pd.DataFrame([spec.to_dict() for spec in self.pipelines])
         frame.index = pd.RangeIndex(1, len(frame) + 1, name="rank")
         return frame.assign(expected_regret=self.regrets)
 
     def explain(self) -> str:
-        """The recommendation and its grounds in words, a sentence a line."""
+        """Say what is recommended, and why.
+
+        Returns
+        -------
+        str
+            One sentence per line.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> advice = recommend(*load_wine(return_X_y=True), k=3)
+        >>> advice.explain().split(':')[0]
+        'First pick for this table (178 rows, 13 features, classification into 3 classes)'
+        """
         rows, columns, classes = (int(self.meta_features[name]) for name in _ALWAYS_NEEDED[:3])
         task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
+        score = _SCORE_NAMES.get(self.scoring, self.scoring)
         return "\n".join(
             [
-                f"First pick for this table ({rows:,} rows, {columns:,} columns, {task}): "
+                f"First pick for this table ({rows:,} rows, {columns:,} features, {task}): "
                 f"{self.pipelines[0].describe()}.",
-                f"Its expected regret is {self.regrets[0]:.1f} points of {self.scoring} below the "
-                "best pipeline that an exhaustive search would find (90% interval: 0 to "
-                f"{self.interval[1]:.1f}).",
+                f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of the best "
+                "pipeline that an exhaustive search would find (90% interval: 0 to "
+                f"{self.interval[1] / 100:.3f}).",
                 *self._explanation.sentences(),
             ]
         )
@@ -99,8 +147,9 @@ def recommend(
 
     Parameters
     ----------
-    X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
-    y : array-like of shape (n_rows,)
+    X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+        The features.
+    y : array-like of shape (n_samples,)
         Class labels, or numbers.
     k : int, default=5
         The most pipelines to return.
@@ -110,13 +159,19 @@ def recommend(
         Choose only among these, such as ``PAPER_PIPELINES``.
     scoring : str, optional
         The embedded model's "accuracy" (the default), "balanced_accuracy", "f1", "precision",
-        "recall" or "roc_auc"; or "next_model_auc", that of other models trained on the kept
-        columns. For regression: "r2" (the default), "d2_absolute_error_score" or "next_model_r2".
+        "recall" or "roc_auc"; or "next_model_auc", that of downstream models on the kept
+        features. For regression: "r2" (the default), "d2_absolute_error_score" or "next_model_r2".
     task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from ``y``.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     random_state : int, RandomState or None, default=0
         Seeds the sample that the meta-features are taken from.
+
+    Returns
+    -------
+    Recommendation
+        The pipelines, best first.
 
     Examples
     --------
@@ -160,15 +215,15 @@ def shortlist_for(
         specs = [s for s in specs if s.filter != "missing" or incomplete >= 1 - s.keep] or specs
     names = [spec.name for spec in specs if spec.filter not in without]
     predicted = model.predict(features.to_frame().T, scoring=metric).iloc[0][names]
-    ways, weights = scenarios(model, features, predicted, metric)
-    chosen = complementary(predicted, ways, weights, k)
+    outcomes, weights = scenarios(model, features, predicted, metric)
+    chosen = complementary(predicted, outcomes, weights, k)
     return Recommendation(
         [PipelineSpec.from_name(name, task=task) for name in chosen],
         predicted[chosen].tolist(),
         metric,
         task,
         features,
-        covariance_of(ways[chosen], weights),
+        covariance_of(outcomes[chosen], weights),
         explain_choice(model, features, metric, chosen[0], names),
     )
 

@@ -13,7 +13,7 @@ _SPREAD = 1.5
 def scenarios(
     model: MetaModel, features: pd.Series, predicted: pd.Series, metric: str
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Ways in which the regrets could turn out, a row each, and the weight of each way.
+    """How the regrets could turn out, in one row per scenario, and the weight of each.
 
     Each is halfway between the prediction and what happened on one known table. Nearer tables
     weigh more.
@@ -24,21 +24,21 @@ def scenarios(
     return (known + predicted) / 2, weights / weights.sum()
 
 
-def covariance_of(ways: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+def covariance_of(outcomes: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     """How the pipelines' regrets vary together, apart from the level that they share."""
-    deviations = ways.to_numpy() - weights @ ways.to_numpy()
+    deviations = outcomes.to_numpy() - weights @ outcomes.to_numpy()
     deviations -= deviations[:, :1]
     return _SPREAD**2 * (weights * deviations.T) @ deviations
 
 
 def complementary(
-    predicted: pd.Series, ways: pd.DataFrame, weights: np.ndarray, k: int
+    predicted: pd.Series, outcomes: pd.DataFrame, weights: np.ndarray, k: int
 ) -> list[str]:
     """The best by prediction, then whichever most lowers the regret of the list's best entry.
 
     The next best by prediction would mostly be near-copies of the first, and fail with it.
     """
-    regrets, prior = ways.to_numpy(), predicted.to_numpy()
+    regrets, prior = outcomes.to_numpy(), predicted.to_numpy()
     chosen = [int(prior.argmin())]
     while len(chosen) < min(k, len(prior)):
         so_far = regrets[:, chosen].min(axis=1, keepdims=True)

@@ -56,17 +56,17 @@ def shortlist_sizes(
     specs = [PipelineSpec(PERMUTATION, method, size, task=stages.data.task) for size in sizes]
 
     # The known regrets hold a price for each doubling. It is replaced by this table's own.
-    ways, weights = scenarios(model, features, predicted[grid.index], metric)
+    outcomes, weights = scenarios(model, features, predicted[grid.index], metric)
     doublings = np.log2(np.minimum(grid.to_numpy(dtype=float), available))
     between = np.array([np.interp(np.log2(sizes), doublings, row) for row in np.eye(len(grid))])
     shift = np.array(list(map(price, specs))) - DOUBLING_PRICE * doublings @ between
     names = [spec.name for spec in specs]
     prior = pd.Series(predicted[grid.index].to_numpy() @ between + shift, index=names)
-    ways = pd.DataFrame(ways.to_numpy() @ between + shift, columns=names)
+    outcomes = pd.DataFrame(outcomes.to_numpy() @ between + shift, columns=names)
 
-    chosen = complementary(prior, ways, weights, k or len(names))
+    chosen = complementary(prior, outcomes, weights, k or len(names))
     if len(chosen) > 2 and names[-1] not in chosen:
-        chosen = [*complementary(prior, ways, weights, len(chosen) - 1), names[-1]]
+        chosen = [*complementary(prior, outcomes, weights, len(chosen) - 1), names[-1]]
     nearest = grid.index[between[:, names.index(chosen[0])].argmax()]
     return Recommendation(
         [specs[names.index(name)] for name in chosen],
@@ -74,6 +74,6 @@ def shortlist_sizes(
         metric,
         stages.data.task,
         features,
-        covariance_of(ways[chosen], weights),
+        covariance_of(outcomes[chosen], weights),
         explain_choice(model, features, metric, nearest, list(predicted.index)),
     )

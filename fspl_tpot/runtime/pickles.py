@@ -36,6 +36,7 @@ _RENAMED_CLASSES = {
 _RENAMED_ATTRIBUTES = {
     "_experience": "_training_data",
     "_grounds": "_explanation",
+    "rival": "alternative",
 }
 
 

@@ -25,17 +25,26 @@ KEEPS = (0.1, 0.25, 0.5, 0.75)
 
 @dataclass(frozen=True, eq=False)
 class PipelineSpec:
-    """A filter followed by an embedded method; see ``FilterEmbeddedSelector``.
+    """The name of a selection pipeline: a filter, then an embedded method.
 
-    ``task`` is no part of its identity. With "auto", its selector infers the task, and its model
-    is a classifier.
+    Parameters
+    ----------
+    filter : str, default="su"
+        Any filter of ``FilterEmbeddedSelector``.
+    embedded : str, default="svc"
+        Any of its embedded methods.
+    keep : float or int, default=0.5
+        The share of the features that passes the filter, or the most features to keep.
+    strength : float, default=1.0
+        Multiplies the embedded method's penalty.
+    task : {"auto", "classification", "regression"}, default="auto"
+        With "auto", its selector infers the task, and its model is a classifier. The task is no
+        part of its name, and does not count in comparisons.
 
     Examples
     --------
     >>> PipelineSpec(filter="su", embedded="svc", keep=0.5).name
     'su+svc@0.5'
-    >>> PipelineSpec.from_name("fisher+lasso*2.0@1.0").strength
-    2.0
     """
 
     filter: str = "su"
@@ -71,18 +80,58 @@ class PipelineSpec:
 
     @classmethod
     def from_name(cls, name: str, *, task: str = "auto") -> "PipelineSpec":
-        """The inverse of ``name``."""
+        """Parse the short form that ``name`` gives.
+
+        Parameters
+        ----------
+        name : str
+            Such as "su+svc@0.5", or with a strength "su+svc*3.0@0.5".
+        task : {"auto", "classification", "regression"}, default="auto"
+            The task of its selector and its model.
+
+        Returns
+        -------
+        PipelineSpec
+            The pipeline of that name.
+
+        Examples
+        --------
+        >>> PipelineSpec.from_name("fisher+lasso*2.0@1.0").strength
+        2.0
+        """
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
         embedded, _, strength = embedded.partition("*")
         return cls(filter, embedded, parse_keep(keep), strength=float(strength or 1), task=task)
 
     def to_dict(self) -> dict[str, Any]:
-        """``filter``, ``embedded``, ``keep`` and ``strength``."""
+        """Give the arguments of the equal ``FilterEmbeddedSelector``.
+
+        Returns
+        -------
+        dict
+            Its ``filter``, ``embedded``, ``keep`` and ``strength``.
+
+        Examples
+        --------
+        >>> PipelineSpec().to_dict()
+        {'filter': 'su', 'embedded': 'svc', 'keep': 0.5, 'strength': 1.0}
+        """
         return {name: getattr(self, name) for name in ("filter", "embedded", "keep", "strength")}
 
     def describe(self) -> str:
-        """The pipeline in words."""
+        """Put the pipeline in words.
+
+        Returns
+        -------
+        str
+            Its steps, in order.
+
+        Examples
+        --------
+        >>> PipelineSpec("fisher", "lasso", 10).describe()
+        'keep the best 10 features by Fisher score, then keep the features that a lasso uses'
+        """
         amount = f"{self.keep} features" if isinstance(self.keep, int) else f"{self.keep:.0%}"
         steps, amount = [], "feature" if amount == "1 features" else amount
         if self.filter == PERMUTATION:
@@ -103,20 +152,73 @@ class PipelineSpec:
         return ", then ".join(steps) or "keep every feature"
 
     def to_selector(self, *, encode: bool = False, random_state: Any = 0) -> FilterEmbeddedSelector:
-        """The selection alone, unfitted."""
+        """Make the selection alone.
+
+        Parameters
+        ----------
+        encode : bool, default=False
+            Return floats without missing values, instead of the features as they came.
+        random_state : int, RandomState or None, default=0
+            Seeds the embedded method.
+
+        Returns
+        -------
+        FilterEmbeddedSelector
+            An unfitted selector.
+
+        Examples
+        --------
+        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
+        >>> PipelineSpec().to_selector().fit(X, y).get_support().tolist()
+        [False, True]
+        """
         return FilterEmbeddedSelector(
             **self.to_dict(), task=self.task, encode=encode, random_state=random_state
         )
 
     def to_model(self, *, random_state: Any = 0) -> Any:
-        """The embedded model, unfitted. Without one, a logistic or a ridge regression."""
+        """Make the embedded model alone.
+
+        Parameters
+        ----------
+        random_state : int, RandomState or None, default=0
+            Seeds the embedded method.
+
+        Returns
+        -------
+        estimator
+            An unfitted model. If the embedded method is "none" or stepwise, it is a logistic or a
+            ridge regression.
+
+        Examples
+        --------
+        >>> type(PipelineSpec(task="regression").to_model()).__name__
+        'EmbeddedRegressor'
+        """
         if self.embedded not in EMBEDDED:
             return make_pipeline(Standardizer(), linear_model(self.task))
         kind = EmbeddedRegressor if self.task == REGRESSION else EmbeddedClassifier
         return kind(self.embedded, strength=self.strength, random_state=random_state)
 
     def to_pipeline(self, *, random_state: Any = 0) -> Pipeline:
-        """The selection, then the embedded model, unfitted. It takes the raw table."""
+        """Make the selection, followed by the embedded model.
+
+        Parameters
+        ----------
+        random_state : int, RandomState or None, default=0
+            Seeds the embedded method.
+
+        Returns
+        -------
+        Pipeline
+            An unfitted pipeline that takes the raw table.
+
+        Examples
+        --------
+        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
+        >>> PipelineSpec().to_pipeline().fit(X, y).predict([[2, 1]]).tolist()
+        [1]
+        """
         selector = self.to_selector(encode=True, random_state=random_state)
         return Pipeline([("select", selector), ("model", self.to_model(random_state=random_state))])
 

@@ -62,7 +62,7 @@ def cross_validate(
 def assess_model(
     model: MetaModel, training: TrainingData, *, scoring: str | None = None, seed: int = 0
 ) -> Study:
-    """Test a fitted model on the tables that are new to it. The rivals learn from its tables."""
+    """Test a fitted model on the tables that are new to it. Baselines learn from its tables."""
     known, scoring = model.experience.tables, training.metric(scoring)
     if missing := [n for n in model.experience.inputs(scoring) if n not in training.features]:
         raise ValueError(f"The meta-dataset lacks {missing[:3]}. Run `fspl build` on it again.")
@@ -96,6 +96,8 @@ def _picks(
     known = models["fspl"].experience
     scores, inputs = _paper_scores(known, scoring), known.inputs(scoring)
     with inner_fits():
-        for name, rival in BASELINES.items():
-            picks[name] = scores.columns[rival(inputs, scores, new.features[inputs.columns], seed)]
+        for name, baseline in BASELINES.items():
+            picks[name] = scores.columns[
+                baseline(inputs, scores, new.features[inputs.columns], seed)
+            ]
     return pd.DataFrame(picks, index=new.tables.index)

@@ -25,11 +25,11 @@ _RESAMPLES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Frames with a row a table. A random pick is taken at its expectation, so it has no column."""
+    """Frames with one row per table. A random pick counts at its mean, so it has no column."""
 
     tables: pd.DataFrame  #: hash, family and source
-    scores: pd.DataFrame  #: in points; a column a pipeline
-    picks: pd.DataFrame  #: a column a method, and the fold
+    scores: pd.DataFrame  #: in points; one column per pipeline
+    picks: pd.DataFrame  #: one column per method, and the fold
     scoring: str
     genes: list[str]  #: the meta-model's learner in each fold
 
@@ -66,8 +66,8 @@ class Study:
     def summary(self) -> dict[str, Any]:
         """Everything, as plain data."""
         methods = {name: self._figures(name) for name in self.methods}
-        rivals = [name for name in methods if not name.startswith("fspl")]
-        runner_up = min(rivals, key=lambda name: methods[name]["regret"])
+        baselines = [name for name in methods if not name.startswith("fspl")]
+        runner_up = min(baselines, key=lambda name: methods[name]["regret"])
         result = {
             "datasets": len(self.scores),
             "families": self.tables["family"].nunique(),
