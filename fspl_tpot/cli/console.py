@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -21,6 +22,7 @@ def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         shown = set()
+        _spare_address_space()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Any name can be printed.
 
@@ -44,6 +46,15 @@ def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
                 raise typer.Exit(130) from None
 
     return run
+
+
+def _spare_address_space() -> None:
+    """Under ``ulimit -v``, keep pyarrow's own allocator from reserving a gigabyte at its start."""
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def _one_line(message: object) -> str:

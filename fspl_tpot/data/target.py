@@ -113,7 +113,7 @@ def _column(y: Any, n_rows: int) -> np.ndarray:
         raise ValueError(
             f"The target is missing (NaN) in {missing} of {len(y)} rows. Drop or label those rows."
         )
-    if y.dtype == object:
+    if y.dtype == object and pd.api.types.infer_dtype(y) != "string":
         y = np.asarray(pd.Series(y, dtype=object).infer_objects())
     if y.dtype.kind == "f" and np.isinf(y).any():
         raise ValueError("The target y contains infinity.")
@@ -145,7 +145,9 @@ def _numbers(y: np.ndarray) -> np.ndarray:
 
 def _classes(y: np.ndarray) -> Target:
     try:
-        classes, codes = np.unique(y, return_inverse=True)
+        # Only the distinct labels are sorted, since sorting millions of strings is slow.
+        codes, distinct = pd.factorize(y) if y.dtype == object else (slice(None), y)
+        classes, ranks = np.unique(distinct, return_inverse=True)
     except TypeError as error:
         raise ValueError("The target mixes text and numbers. Convert it to one type.") from error
     if len(classes) > max(_MAX_SMALL_CLASSES, 0.9 * len(y)):
@@ -156,4 +158,4 @@ def _classes(y: np.ndarray) -> Target:
         )
     check_size(len(classes), MAX_CLASSES, "classes", "Merge the rare ones")
     check_size(len(classes) * len(y), MAX_ROWS_BY_CLASSES, "rows times classes", "Use fewer rows")
-    return Target(codes, CLASSIFICATION, classes)
+    return Target(ranks[codes], CLASSIFICATION, classes)

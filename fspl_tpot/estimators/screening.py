@@ -35,7 +35,7 @@ from fspl_tpot.selection.relevance.shuffling import dependent_shuffles
 
 #: The shares of ``max_cells`` for the features that are tested at once, and for the last sample.
 _TASK_SHARE, _SAMPLE_SHARE = 0.2, 0.4
-_MAX_PASSED, _MIN_ROWS, _TEXT_ROWS = 1500, 100, 20_000
+_MAX_PASSED, _MIN_ROWS, _MAX_ROWS, _TEXT_ROWS = 1500, 100, 1_000_000, 20_000
 #: If no feature passes, the selector gets the first few. The best few would look like a signal.
 _N_FALLBACK = 20
 
@@ -156,7 +156,7 @@ def screen_file(
     names = passed.index if len(passed) else features[usable][:_N_FALLBACK]
     selector, needed = _restricted(selector, {*names, *(selector.always_keep or ())})
     names = features[features.isin(needed)].tolist()
-    rows = sample_for(len(names), len(target))
+    rows = sample_for(len(names), _MAX_ROWS)
     if selector.fdr and not selector.max_features and len(rows) < len(target):
         # The sample could miss what all rows have shown.
         selector.set_params(always_keep=[*(selector.always_keep or ()), *passed.index])

@@ -164,8 +164,10 @@ def _labels(cells: pd.Series, task: str, decimal: str | None) -> pd.Series:
         )
     if cells.dtype.kind in "iuf":
         return cells.astype(int) if (cells % 1 == 0).all() else cells
-    text = cells.str.strip()
-    codes, distinct = pd.factorize(text)
+    codes, written = pd.factorize(cells)
+    merged, distinct = pd.factorize(written.str.strip())
+    codes = merged[codes]
+    text = pd.Series(distinct.to_numpy(object)[codes], cells.index, object, cells.name)
     if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
         warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
     numbers = _as_numbers(pd.Series(distinct, name=text.name), decimal)

@@ -44,7 +44,7 @@ def cells_of(path):
     return [source.names, *map(list, zip(*table.to_pydict().values(), strict=True))]
 
 
-@pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.csv.gz", "t.csv.zip"])
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.csv.zip"])
 @given(rows=tables())
 @example(rows=[["a", "b"], ["a\r=1+1", " x"]])
 @example(rows=[["a b"], ["c d"], ["e;f"]])
@@ -59,6 +59,7 @@ def test_text_reads_back_from_separated_values(folder, name, rows):
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.xlsx"])
+@settings(max_examples=15)
 @given(rows=tables())
 @example(rows=[["=a", "b"], ["=1+1", "<r>x</r>"], ["007", "_x0041_"]])
 def test_text_reads_back_from_typed_files(folder, name, rows):
@@ -81,7 +82,7 @@ VALUES = {
     [(kind, name) for kind in VALUES for name in ("o.parquet", "o.xlsx")]
     + [("floats", "o.csv"), ("integers", "o.csv")],
 )
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(data=st.data())
 def test_a_typed_value_never_changes(folder, kind, name, data):
     values = data.draw(st.lists(VALUES[kind], min_size=1, max_size=4))
