@@ -1,4 +1,4 @@
-"""Where the marks of the report's chart go, in the coordinates of its SVG."""
+"""Where the marks of the report's chart go, in percent of its width and height."""
 
 import math
 from typing import Any
@@ -6,35 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-FRAME = {"width": 760, "height": 300, "left": 62, "right": 736, "top": 14, "bottom": 254}
 
-
-def lay_out(curve: pd.DataFrame, scores: pd.DataFrame) -> dict[str, Any]:
-    """The mean score against the number of columns, on a logarithmic axis, with its error."""
-    sizes, mean = curve.columns.to_numpy(), curve.mean().to_numpy()
-    error, chosen = curve.sem().fillna(0).to_numpy(), scores.mean()
-    shown = np.nan_to_num([*(mean - error), *(mean + error), chosen["selected"]])
+def lay_out(curve: pd.DataFrame, dummy_score: float) -> dict[str, Any]:
+    """The mean score for each size, evenly spaced, with one standard error on either side."""
+    mean, error = curve.mean().to_numpy(), curve.sem().fillna(0).to_numpy()
+    shown = np.nan_to_num([*(mean - error), *(mean + error)])
     ticks = _ticks(shown.min(), shown.max())
 
-    def x(size: float) -> float:
-        share = math.log(size) / math.log(max(sizes[-1], 2))
-        return round(FRAME["left"] + share * (FRAME["right"] - FRAME["left"]), 1)
+    def y(score: float) -> str:
+        return f"{np.interp(score, ticks[[0, -1]], [96, 4]):.1f}%"
 
-    def y(score: float) -> float:
-        return round(np.interp(score, ticks[[0, -1]], [FRAME["bottom"], FRAME["top"]]), 1)
-
-    def path(sizes: np.ndarray, values: np.ndarray) -> str:
-        return " ".join(f"{x(size)},{y(value)}" for size, value in zip(sizes, values, strict=True))
-
-    return FRAME | {
-        "line": path(sizes, mean),
-        "band": f"{path(sizes, mean + error)} {path(sizes[::-1], (mean - error)[::-1])}",
+    xs = (np.arange(len(mean)) + 0.5) / len(mean)
+    return {
         "points": [
-            (x(size), y(score), size, score) for size, score in zip(sizes, mean, strict=True)
+            {"x": f"{x:.1%}", "y": y(score), "low": y(score - reach), "high": y(score + reach)}
+            for x, score, reach in zip(xs, mean, error, strict=True)
         ],
-        "y_ticks": [(y(tick), f"{tick:.6g}") for tick in ticks],
-        "all": y(chosen["all"]),
-        "selected": (x(chosen["kept"]), y(chosen["selected"])),
+        "ticks": [(y(tick), f"{tick + 0.0:,.6g}") for tick in ticks],
+        "dummy": y(dummy_score) if ticks[0] <= dummy_score <= ticks[-1] else None,
     }
 
 
