@@ -7,6 +7,7 @@ nav:
   - Getting started: index.md
   - How to:
       - selecting.md
+      - report.md
       - tpot.md
       - search.md
       - meta-model.md

@@ -118,7 +118,7 @@ def select(
 
     Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
-    from fspl_tpot import FSPLSelector, selection_report
+    from fspl_tpot import FSPLSelector
     from fspl_tpot.cli.selection_output import selection_summary, show_selection
     from fspl_tpot.estimators.screening import screen_file
     from fspl_tpot.io.column_names import find_column
@@ -128,6 +128,7 @@ def select(
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.training_file import Roles, TrainingFile
     from fspl_tpot.io.writing import check_table_path, copy_columns
+    from fspl_tpot.report.selection_page import build_report
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import terminal_progress
     from fspl_tpot.runtime.storage import check_outputs, check_room
@@ -169,10 +170,12 @@ def select(
             "sample_weight": training.weights,
         }
         selector.set_params(task=training.task)
-        with terminal_progress("Selecting"):
+        with terminal_progress("Selecting") as update:
             if report:
-                title = f"Columns of {table.name} for predicting {y.name}"
-                page = selection_report(X, y, selector=selector, title=title, **by_row)
+                title = f"Features of {table.name} for predicting {y.name}"
+                page = build_report(X, y, selector, by_row, title, update)
+                if screening:
+                    page.warnings.insert(0, screening.describe())
                 page.save(report)
                 selector = page.selector
             else:
@@ -191,6 +194,8 @@ def select(
         show_json(selection_summary(selector, screening) | written)
         return
     show_selection(selector, screening)
+    if report:
+        print(f"Report: {page.verdict}")
     for path in filter(None, written.values()):
         print(f"Saved to {path}")
 

@@ -70,7 +70,7 @@ def evaluate_nested(
         update(done + 1, len(folds) + 1)
         refitted = _refit(selector, data, by_row, fold[0])
         kept, fold_needs = refitted.support_, _sizes_needed(refitted, constraints)
-        lists = [fold_needs <= fold_needs[np.abs(fold_needs - size).argmin()] for size in sizes]
+        lists = [fold_needs <= _nearest(fold_needs, size) for size in sizes]
         subsets = {
             "selected": [kept],
             "all": [np.ones(n_features, dtype=bool)],
@@ -154,10 +154,13 @@ def _sizes_needed(selector: FSPLSelector, constraints: Constraints) -> np.ndarra
 
 def _curve_sizes(needs: np.ndarray, n_kept: int) -> np.ndarray:
     """The size that was kept, some around it, and all features."""
-    possible = np.unique(needs)
     wanted = np.geomspace(1, min(max(2 * n_kept, 8), len(needs)), _CURVE_POINTS).round()
     wanted[np.abs(wanted - n_kept).argmin()] = max(n_kept, 1)
-    return np.unique(possible[np.searchsorted(possible, [*wanted, len(needs)])])
+    return np.unique([_nearest(needs, size) for size in (*wanted, len(needs))])
+
+
+def _nearest(needs: np.ndarray, size: float) -> int:
+    return needs[np.abs(needs - size).argmin()]
 
 
 def _group_members(
@@ -187,4 +190,4 @@ def _with_substitutes(
         duplicates=duplicates.where(~np.isnan(correlation), None),
         correlation=correlation,
     )
-    return columns, originals
+    return columns, originals[originals]

@@ -72,6 +72,7 @@ class SelectionReport:
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(150, 20))
     >>> report = selection_report(X, X[:, 3] + X[:, 7], selector=FSPLSelector(max_features=2))
     >>> report.columns.query("kept")["survival"].to_dict()
@@ -124,6 +125,7 @@ class SelectionReport:
 
         Examples
         --------
+        >>> import numpy as np
         >>> X = np.random.default_rng(0).normal(size=(60, 3))
         >>> selection_report(X, X[:, 0] + X[:, 1]).to_html().splitlines()[0]
         '<!DOCTYPE html>'
@@ -142,6 +144,7 @@ class SelectionReport:
         Examples
         --------
         >>> import pathlib, tempfile
+        >>> import numpy as np
         >>> X = np.random.default_rng(0).normal(size=(60, 3))
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     selection_report(X, X[:, 0] + X[:, 1]).save(f"{folder}/report.html")
@@ -196,6 +199,7 @@ def selection_report(
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(150, 20))
     >>> report = selection_report(X, X[:, 3] + X[:, 7], selector=FSPLSelector(max_features=2))
     >>> report

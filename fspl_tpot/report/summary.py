@@ -113,7 +113,8 @@ class Summary:
                 "of the kept features among their best. Other rows could give another list."
             )
         lead = findings.score_of_all - max(findings.score, findings.dummy_score)
-        if not self.is_usable and lead > max(found.margins["all"], found.margins["dummy"]):
+        is_clear = findings.has_signal and lead > max(found.margins["all"], found.margins["dummy"])
+        if is_clear and not self.is_usable:
             yield (
                 f"All features together score {self.score(findings.score_of_all)}, so the "
                 "selection misses something."

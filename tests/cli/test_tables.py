@@ -161,7 +161,7 @@ def test_a_saved_selection_is_applied_to_another_file(fspl):
     line = "select t.csv --target churn --max-features 3 --always-keep NOISE --balanced"
     result = fspl(f"{line} --out r.csv --save s.json --report r.html --json")
     assert result["columns"] == ["plan", "age", "noise"]
-    assert "3 of 8 columns" in Path("r.html").read_text("utf-8")
+    assert "3 of 8 features" in Path("r.html").read_text("utf-8")
     assert fspl("apply s.json t.csv").stdout == Path("r.csv").read_text()
     new = pd.read_csv("t.csv", dtype=str).drop(columns="Churn ").assign(age="007")
     new.iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", sep=";", index=False)

@@ -1,0 +1,253 @@
+"""What the report finds and says, without a browser."""
+
+import html
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import KFold, PredefinedSplit
+
+from fspl_tpot import FSPLSelector, LeakWarning, NoSignalWarning, SelectionReport, selection_report
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.report.chart import _ticks
+from fspl_tpot.report.formats import show_number, show_score
+from fspl_tpot.report.pictures import draw_picture
+from fspl_tpot.selection.substitutes import find_all_substitutes
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def quick(X, y, options=None, **by_row):
+    """A report whose selector does not cross-validate."""
+    return selection_report(X, y, selector=FSPLSelector(k=1, **options or {}), **by_row)
+
+
+def text(report):
+    return " ".join(html.unescape(report.to_html()).split())
+
+
+def altered(report, **changes):
+    return SelectionReport(report.selector, replace(report._found, **changes), [], "")
+
+
+@pytest.fixture(scope="module")
+def two_signals():
+    X = normal(150, 12)
+    return quick(X, X[:, 0] + X[:, 1] + normal(150, seed=1), {"max_features": 2})
+
+
+def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
+    fitted, trained, scored = [], [], []
+
+    class Selector(FSPLSelector):
+        def fit(self, X, y, **by_row):
+            fitted.append(set(X.index))
+            return super().fit(X, y, **by_row)
+
+    class Model(LinearRegression):
+        def fit(self, X, y):
+            self.rows_ = set(X.index)
+            return super().fit(X, y)
+
+        def predict(self, X):
+            trained.append(self.rows_)
+            scored.append((len(fitted) - 1, set(X.index)))
+            return super().predict(X)
+
+    X, times = pd.DataFrame(normal(80, 4)), np.arange(80)
+    selector = Selector(Model(), k=1, verbose=1)
+    report = selection_report(X, X[0] + X[1], selector=selector, times=times)
+    assert len(fitted) == 4
+    assert {fit for fit, _ in scored} == {1, 2, 3}
+    for rows, (fit, test) in zip(trained, scored, strict=True):
+        assert max(rows | fitted[fit]) < min(test)
+    assert capsys.readouterr().err.startswith("Reporting: ")
+    assert report.selector.verbose == 1
+    assert not hasattr(selector, "support_")
+
+
+@pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
+def test_a_selection_from_noise_is_no_better_than_guessing():
+    report = quick(normal(60, 1000), normal(60, seed=1))
+    assert report.verdict.startswith("The selection is no better than guessing: R² -")
+    assert "The selection's lead" not in text(report)
+    assert report.curve.mean().max() < 0.1
+    assert any("disagrees with the folds'" in warning for warning in report.warnings)
+    assert "At a hollow point" in text(report)
+
+
+def test_two_features_of_twelve_thousand_are_confirmed():
+    X = normal(60, 12_000)
+    report = quick(X, 2 * X[:, 7777] + X[:, 5] + 0.3 * normal(60, seed=1), {"max_features": 2})
+    assert "of 12,000 features do better than all of them" in report.verdict
+    assert len(report.to_html()) < 500_000
+
+
+@pytest.mark.parametrize(
+    ("selected", "every", "opening"),
+    [
+        (0.7, 0.6, "2 of 12 features do better than all of them: R² 0.700 against 0.600 on held"),
+        (0.7, 0.705, "2 of 12 features do as well as all"),
+        (0.7, 0.74, "2 of 12 features may do less well than all"),
+        (0.7, 0.8, "2 of 12 features do less well than all"),
+        (0.04, 0.0, "The selection is not clearly better than guessing"),
+        (-0.1, -0.2, "The selection is no better than guessing"),
+        (-0.1, 0.5, "The selection is no better than guessing"),
+    ],
+)
+def test_the_verdict_follows_the_scores(selected, every, opening, two_signals):
+    scores = two_signals.scores.assign(selected=selected, all=every, trivial=0.0)
+    report = altered(
+        two_signals, scores=scores, margins=dict.fromkeys(["selected", "all", "dummy"], 0.05)
+    )
+    assert report.verdict.startswith(opening)
+    assert any("misses something" in warning for warning in report.warnings) == (every == 0.5)
+
+
+def test_the_interval_holds_the_true_score(two_signals):
+    low, high = two_signals.interval
+    assert 0.4 < low < 0.62 < high < 0.8  # No model can explain more than two thirds.
+    assert two_signals.warnings == []
+
+
+def test_the_page_says_when_the_folds_kept_other_sizes(two_signals):
+    assert "The folds kept" not in text(two_signals)
+    page = text(altered(two_signals, scores=two_signals.scores.assign(kept=[2, 5, 9])))
+    assert "The folds kept 2 to 9 of the features, so the score is that of the method" in page
+    assert f"Their best 2 scored {two_signals.curve[2].mean():.3f}." in page
+
+
+def test_fdr_may_keep_nothing():
+    with pytest.warns(NoSignalWarning):
+        report = quick(normal(90, 10), np.arange(90) % 2, {"fdr": 0.01})
+    assert report.verdict.startswith("None of the 10 features is related to the target")
+    assert report.warnings[0] in text(report)
+    assert "nan" not in text(report).partition("<script")[0]
+
+
+def test_copies_that_fdr_keeps_together_are_shown():
+    X = pd.DataFrame(normal(120, 4), columns=list("abcd")).assign(twin=lambda X: -3 * X["a"])
+    report = quick(X, X["a"] + normal(120, seed=1) > 0, {"fdr": 0.01})
+    assert report.verdict.startswith("2 of 5 features are related to the target")
+    assert {*report.columns["duplicates"].dropna().items()} in ({("a", "twin")}, {("twin", "a")})
+
+
+def test_copies_are_found_at_the_end_of_a_wide_ranking():
+    X = normal(100, 4000)
+    X[:, 3990], X[:, 3995], X[:, 2] = -X[:, 3500], np.exp(X[:, 3500]), X[:, 0] + 0.2 * X[:, 1]
+    data, kept = validate_input(X, np.arange(100) % 2), np.arange(4000) < 1
+    found = find_all_substitutes(data, np.arange(4000), kept, kept, seed=0)
+    assert found["original"].to_dict() == {3990: 3500, 3995: 3500, 2: 0}
+
+
+def test_groups_show_what_they_buy_and_stay_whole_on_the_curve():
+    X = pd.DataFrame(normal(150, 8), columns=list("abcdefgh"))
+    selector = FSPLSelector(
+        LinearRegression(),
+        scoring="neg_mean_absolute_error",
+        tolerance=5,
+        always_keep=["h"],
+        feature_groups={"lab": ["a", "b", "c"], "survey": ["d", "e"]},
+        costs={"lab": 7.5, "f": 2},
+    )
+    report = selection_report(X, 100 * X["a"] + 20 * normal(150, seed=1), selector=selector)
+    groups = report.feature_groups
+    assert groups.loc["lab", ["features", "cost", "kept"]].tolist() == [3, 7.5, True]
+    assert groups.loc["lab", "gain"] > 40 > 3 > groups.loc[["survey", "f"], "gain"].abs().max()
+    assert report.curve.columns[:2].tolist() == [1, 4]
+    assert -20 < report.interval[0] < report.interval[1] - 1 < -11  # The noise alone gives -16.
+    assert "at a cost of 8.5" in text(report)
+    assert "What each group buys" in text(report)
+
+
+@pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
+def test_folds_and_intervals_respect_groups():
+    X, y, people = (np.repeat(a, 6, axis=0) for a in (normal(40, 6), np.arange(40) % 2, range(40)))
+    leaky, grouped = (quick(X, y, groups=groups) for groups in (None, people))
+    assert grouped.scores["all"].mean() < 0.7 < leaky.scores["all"].mean()
+    assert np.ptp(grouped.interval) > 0.2  # As 240 independent rows, it would be 0.15.
+
+
+def test_weights_count_in_the_scores():
+    X, weights = normal(200, 3), np.tile([1, 1e-3], 100)
+    y = np.where(weights == 1, X[:, 0], -X[:, 0]) + 0.5 * normal(200, seed=1) > 0
+    report = quick(X, y, {"estimator": LogisticRegression()}, sample_weight=weights)
+    assert report.interval[0] > 0.8
+
+
+def test_a_rare_level_counts_in_the_score_and_the_picture():
+    level = np.r_[np.zeros(24, int), 1 + np.arange(576) % 96]
+    X = pd.DataFrame({"shop": [f"shop {i}" for i in level], "noise": normal(600)})
+    report = quick(X, level == 0, {"max_features": 1})
+    assert report.scores["selected"].mean() > 0.95
+    assert report._pictures[0].bars[0] == ("shop 0", "100%", 1)
+
+
+def test_the_selectors_own_folds_are_the_outer_ones():
+    X = normal(80, 5)
+    report = quick(sparse.csr_array(X), X[:, 0] + X[:, 1], {"cv": list(KFold(2).split(X))})
+    assert len(report.scores) == 2
+    assert "those of a ridge regression" in text(report)
+
+
+def test_a_leak_is_marked_and_voids_the_score():
+    X = pd.DataFrame(normal(90, 3), columns=list("abc"))
+    with pytest.warns(LeakWarning):
+        report = quick(X.assign(outcome=X["a"] > 0), X["a"] > 0)
+    assert report.verdict.startswith("The scores are meaningless")
+    assert "Likely leak: 'outcome'" in text(report)
+    assert '"Leak"' in text(report)
+
+
+def test_folds_of_one_label_are_scored_together():
+    groups, X = np.arange(80) // 20, normal(80, 4)
+    X[:, 0] += 20 * (groups % 2)
+    report = selection_report(X, groups % 2, selector=FSPLSelector(cv=PredefinedSplit(groups)))
+    assert report.scores["selected"].tolist() == [pytest.approx(1, abs=0.01)]
+    page = text(report).partition("<script")[0]
+    assert all(part in page for part in ("scored together", "<mark>Possible leak", "4 of 4"))
+    assert "nan" not in page
+
+
+def test_another_kind_of_selector_is_refused():
+    with pytest.raises(ValueError, match="selector must be an FSPLSelector"):
+        selection_report(normal(20, 2), normal(20), selector=LinearRegression())
+
+
+def test_pictures_have_ranges_dates_levels_and_missing_values():
+    X = pd.DataFrame(
+        {
+            "dose": [*np.arange(50.0) / 2, *[np.nan] * 10],
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(60) // 30, "D"),
+            "ward": ["a"] * 28 + ["b"] * 30 + ["Ann's own"] * 2,
+        }
+    )
+    dose, day, ward = (draw_picture(validate_input(X, np.arange(60) / 10), i) for i in range(3))
+    assert dose.caption == "Mean of the target; 2.95 overall"
+    assert dose.bars[0] == ("0 to 4.5", "0.45", pytest.approx(-1))
+    assert dose.bars[-1] == ("(missing)", "5.45", pytest.approx(1))
+    assert [bar[0] for bar in day.bars] == ["2024-01-01", "2024-01-02"]
+    assert [bar[0] for bar in ward.bars] == ["a", "b", "(others)"]
+
+
+def test_numbers_read_well_at_any_scale():
+    assert [show_number(v) for v in (0, 0.01234, 123456.7, 2e-9)] == [
+        "0",
+        "0.0123",
+        "123,457",
+        "2e-09",
+    ]
+    assert [show_score(-12345.678, 150), show_score(-1e-4, 0.01)] == ["-12,346", "0.000"]
+    assert show_score(-2.5e-5, 1e-6) == "-0.0000250"
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.61, 0.97), (1, 1), (-9e7, -2e5), (0, 0), (-1, 0.2)])
+def test_ticks_span_the_scores(low, high):
+    ticks = _ticks(low, high)
+    assert ticks[0] <= low <= high <= ticks[-1] + 1e-9
+    assert 2 <= len(ticks) <= 8
