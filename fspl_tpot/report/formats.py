@@ -18,5 +18,7 @@ def show_number(value: float, digits: int = 3) -> str:
 
 def show_score(value: float, point: float, sign: str = "") -> str:
     """A score to a tenth of a ``point``, which is the least difference worth speaking of."""
+    if abs(value) >= 1e6:
+        return f"{value:{sign}.2e}".replace("e+0", "e").replace("e+", "e")
     decimals = int(np.clip(1 - math.floor(math.log10(point) + 1e-9), 0, 12))
     return "" if math.isnan(value) else f"{round(value, decimals) + 0.0:{sign},.{decimals}f}"

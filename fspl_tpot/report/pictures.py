@@ -46,7 +46,9 @@ def draw_picture(data: Dataset, position: int) -> Picture:
     y, subject = target.values, "Mean of the target"
     if not target.is_regression:
         by_size = np.argsort(-np.bincount(y), kind="stable")[:30]
-        shown = max(by_size[len(by_size) == 2 :], key=lambda code: surprise(y == code).sum())
+        shown = max(by_size, key=lambda code: surprise(y == code).sum())
+        if len(by_size) == 2:  # The positive class of numbers, or the rarer of two words.
+            shown = by_size.max() if target.classes.dtype.kind in "biuf" else by_size[1]
         y, subject = y == shown, f"Share of class “{target.classes[shown]}”"
     if isinstance(kind, Category):
         order = np.argsort(-surprise(y), kind="stable")

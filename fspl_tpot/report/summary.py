@@ -1,5 +1,6 @@
 """What a nested evaluation means, in sentences: the verdict, and what to be careful of."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -46,7 +47,8 @@ class Summary:
         best = 0 if findings.scoring.startswith("neg_") else 1
         is_bounded = isinstance(self.selector.scoring, str | None)
         high = min(findings.score + margin, best) if is_bounded else findings.score + margin
-        return float(findings.score - margin), float(high)
+        worst = 0 if findings.scoring == "roc_auc" else -math.inf
+        return float(max(findings.score - margin, worst)), float(high)
 
     @property
     def suspects(self) -> list[str]:

@@ -243,7 +243,7 @@ def test_numbers_read_well_at_any_scale():
         "2e-09",
     ]
     assert [show_score(-12345.678, 150), show_score(-1e-4, 0.01)] == ["-12,346", "0.000"]
-    assert show_score(-2.5e-5, 1e-6) == "-0.0000250"
+    assert [show_score(-2.5e-5, 1e-6), show_score(-4.97e8, 4e7)] == ["-0.0000250", "-4.97e8"]
 
 
 @pytest.mark.parametrize(("low", "high"), [(0.61, 0.97), (1, 1), (-9e7, -2e5), (0, 0), (-1, 0.2)])
