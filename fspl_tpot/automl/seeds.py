@@ -27,7 +27,7 @@ def recommended_seeds(
 
     The very first is the recommendation itself, which is quick. Votes follow, because few single
     models match them. An embedded method keeps fewer columns than a forest can use, so
-    unless ``constrained``, two seeds have a filter alone, and one has no selection at all.
+    unless ``constrained``, two seeds have a filter alone, and two have no selection at all.
     """
     (n_rows, n_columns), first = shape, specs[0]
     vote = AveragingLearner if first.task == REGRESSION else VotingLearner
@@ -41,7 +41,8 @@ def recommended_seeds(
     seeds = [[first.to_selector(), first.to_model()]]
     if not constrained:
         mild = PipelineSpec("fisher", NONE, 0.25 if n_columns >= 400 else 0.5, task=first.task)
-        seeds += [[vote(mixed_vote)], seed(mild, mixed_vote), seed(mild, smooth_vote)]
+        seeds += [[vote(sparse_vote)], seed(mild, sparse_vote), seed(mild, smooth_vote)]
+        seeds += [[vote(mixed_vote)]]  # It is the slowest, so a short search has the others first.
     seeds += [seed(spec, tree_vote if spec.embedded == "tree" else sparse_vote) for spec in specs]
     return seeds + [seed(spec, smooth_vote) for spec in specs]
 
