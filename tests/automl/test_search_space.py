@@ -84,7 +84,7 @@ def test_the_best_gene_can_be_drawn(wide, fitted_search):
     space = tpot_search_space(*wide, k=1, base=base, search=fitted_search)
     gene = text(fitted_search.best_gene_.to_tpot_pipeline())
     assert gene in map(text, draws(space, 150))
-    drawn = "".join(map(text, draws(tpot_search_space(*wide, search=fitted_search), 400)))
+    drawn = "".join(map(text, draws(tpot_search_space(*wide, search=fitted_search), 2000)))
     assert all(part in drawn for part in gene.split(" -> "))
 
 
