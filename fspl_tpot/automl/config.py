@@ -21,9 +21,11 @@ from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.scorer import Scorer, warn_of_dominant_class
+from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
-from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE
+from fspl_tpot.selection.spec import SIZES, PipelineSpec
+from fspl_tpot.selection.stages import NONE, PERMUTATION
+from fspl_tpot.selection.stepwise import STEPWISE
 
 
 def tpot_config(
@@ -88,6 +90,8 @@ def tpot_config(
         },
         "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
     }
+    ours["fspl_tpot.FilterEmbeddedSelector"]["filter"].append(PERMUTATION)
+    ours["fspl_tpot.FilterEmbeddedSelector"]["embedded"].extend(STEPWISE)
     if base is None:
         vote = "AveragingLearner" if target.is_regression else "VotingLearner"
         ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in specs]}
@@ -170,6 +174,9 @@ def tpot_search_space(
     if not fixed:
         grid = {**_merged_grid(specs), "encode": [has_missing]}
         first.append(spaces.grid_node(MergedFilterSelector, grid, None))
+        grid = {"filter": [PERMUTATION], "embedded": [*STEPWISE], "keep": [*SIZES[2:]]}
+        grid |= {"task": [target.task], "encode": [has_missing]}
+        first.append(spaces.grid_node(FilterEmbeddedSelector, grid, None))
         first.append(spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step())
     if base is not None:
         votes = [spaces.fixed_node(steps[-1]) for steps in genes]

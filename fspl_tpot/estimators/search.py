@@ -30,10 +30,14 @@ from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.filters import FILTERS
+from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 
 #: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
 _MAX_KERNEL_WORK = 2e10
 _MAX_DRAWS = 100
+#: The slow voters run in the calling process, where no time limit can stop them.
+_MAX_SLOW_VOTER_CELLS = 1_000_000
 
 
 class GeneSearch(Search):
@@ -105,7 +109,8 @@ class GeneSearch(Search):
     def _search(self, problem: Problem) -> Pipeline:
         data, self._seed = problem.data, problem.seed
         limit = FeatureLimit(data, self.max_features)
-        space = GeneSpace(self._learners(*data.shape), limit.share)
+        slow = SLOW_VOTERS if np.prod(data.shape) <= _MAX_SLOW_VOTER_CELLS else ()
+        space = GeneSpace(self._learners(*data.shape), limit.share, (*FILTERS, *slow))
         pool = CandidatePool(data, problem.folds, problem.seed)
         self.recommendation_, seeds = None, []
         if self.use_recommendation:

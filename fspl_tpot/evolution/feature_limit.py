@@ -5,8 +5,7 @@ import numpy as np
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.evolution.gene import Gene
-from fspl_tpot.selection.filters import score_table
-from fspl_tpot.selection.merged_selector import merge_filters
+from fspl_tpot.selection.merged_selector import VoterScores, merge_filters
 
 
 class FeatureLimit:
@@ -19,7 +18,7 @@ class FeatureLimit:
         self.share = self._count / n_features
         if self.share < 1:
             table = fit_encoding(data.features)
-            self._scores, self._usable = score_table(table, data.target), table.usable
+            self._scores, self._usable = VoterScores(data, table), table.usable
 
     def allows(self, *genes: Gene) -> bool:
         if self.share == 1:

@@ -42,8 +42,7 @@ from fspl_tpot.runtime.processes import Result
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.predictions import predict_outputs
-from fspl_tpot.selection.filters import score_table
-from fspl_tpot.selection.merged_selector import merge_filters
+from fspl_tpot.selection.merged_selector import VoterScores, merge_filters
 
 _MAX_STORED_BYTES = 200e6
 #: A learner is dropped if its first fold's loss, less two standard errors, is above this multiple
@@ -105,9 +104,9 @@ class Evaluator:
         digest = hashlib.sha256(str(seed).encode())
         with inner_fits():
             for train, test in folds:
-                table, scaler = fit_encoding(data.features.take(train)), Standardizer()
-                scores = score_table(table, target.take(train))
-                self._filters.append((scores, table.usable, table.source))
+                training = data.take(train)
+                table, scaler = fit_encoding(training.features), Standardizer()
+                self._filters.append((VoterScores(training, table), table.usable, table.source))
                 held_out = table.encoding.apply(data.features.take(test))
                 scaled = scaler.fit_transform(table.filled), scaler.transform(held_out.filled)
                 splits.append(_Split(*scaled, target.take(train), target.take(test)))

@@ -1,14 +1,14 @@
 """What may stand in each of a gene's slots."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fspl_tpot.evolution.gene import MAX_MEMBERS, SLOTS, Gene, Part
 from fspl_tpot.evolution.learners import LEARNERS, Learner
 from fspl_tpot.evolution.parameters import Parameters, Range
 from fspl_tpot.selection.filters import FILTERS
-from fspl_tpot.selection.merged_selector import MERGES
+from fspl_tpot.selection.merged_selector import MERGES, SLOW_VOTERS
 
 _SIZE = {"size": Range(1, MAX_MEMBERS, default=1, scale="log", type=int)}
 _WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in range(MAX_MEMBERS)}
@@ -17,13 +17,18 @@ _WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in ran
 class GeneSpace:
     """The algorithms of each slot, with their hyperparameters."""
 
-    def __init__(self, learners: Mapping[str, Learner] = LEARNERS, max_keep: float = 1.0) -> None:
+    def __init__(
+        self,
+        learners: Mapping[str, Learner] = LEARNERS,
+        max_keep: float = 1.0,
+        filters: Iterable[str] = (*FILTERS, *SLOW_VOTERS),
+    ) -> None:
         if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
             raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
         self.learners, self.max_keep = learners, max_keep
         keep = {"keep": Range(0.02 * max_keep, max_keep, default=0.5 * max_keep)}
         self.choices: dict[str, dict[str, Parameters]] = {
-            "filters": dict.fromkeys(FILTERS, keep),
+            "filters": dict.fromkeys(filters, keep),
             "merge": dict.fromkeys(MERGES, _SIZE),
             "learners": {name: learner.parameters for name, learner in learners.items()},
             "vote": {"hard": _SIZE, "soft": _SIZE, "weighted": _SIZE | _WEIGHTS},

@@ -18,6 +18,7 @@ from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
 from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.spec import PipelineSpec
 
 _PLACES = 4
@@ -92,7 +93,8 @@ def find_gene(
         # The evaluator takes the mean over the folds, so this makes the sum over all tables.
         return -len(folds) * float(np.mean(losses, axis=0).sum())
 
-    space = GeneSpace({name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW})
+    learners = {name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW}
+    space = GeneSpace(learners, filters=FILTERS)
     target = Target(learner_targets(regrets), REGRESSION)
     evaluator = Evaluator(
         validate_input(learner_inputs(training.inputs(scoring)), target),

@@ -88,10 +88,7 @@ class Constraints:
 def merits(stages: Stages, spec: PipelineSpec, selection: Selection) -> np.ndarray:
     """The score by which a pipeline's last stage orders the features."""
     if spec.is_stepwise:
-        order = stages.ordering(spec.filter, spec.keep).first(spec.embedded, len(stages.usable))
-        scores = np.zeros(len(stages.usable))
-        scores[order] = np.arange(len(order), 0, -1)
-        return scores
+        return stages.ordering(spec.filter, spec.keep).scores(spec.embedded)
     if spec.embedded != NONE:
         return selection.importances
     return stages.ranking("blend" if spec.filter == NONE else spec.filter)

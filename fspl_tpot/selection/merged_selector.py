@@ -1,14 +1,15 @@
 """Selecting by several filters at once."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.dataset import Dataset, validate_input
+from fspl_tpot.data.encoding import EncodedTable, fit_encoding
 from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
@@ -22,6 +23,11 @@ from fspl_tpot.selection.filters import (
     parse_keep,
     score_table,
 )
+from fspl_tpot.selection.stages import PERMUTATION, Stages
+from fspl_tpot.selection.stepwise import STEPWISE
+
+#: These can vote too. A stepwise method votes by its order, after the permutation filter.
+SLOW_VOTERS = (PERMUTATION, *STEPWISE)
 
 #: From the filters' masks (one row per filter) and the features' mean ranks, to a mask.
 MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
@@ -30,6 +36,23 @@ MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     "union": lambda masks, ranks: masks.any(axis=0),
     "intersection": lambda masks, ranks: masks.all(axis=0),
 }
+
+
+class VoterScores(dict[str, np.ndarray]):
+    """Each voter's scores by name. Those of ``SLOW_VOTERS`` are computed when first asked for."""
+
+    def __init__(self, data: Dataset, table: EncodedTable) -> None:
+        super().__init__(score_table(table, data.target))
+        self._data = data
+
+    @cached_property
+    def _stages(self) -> Stages:
+        return Stages(self._data, seed=0)
+
+    def __missing__(self, name: str) -> np.ndarray:
+        stages = self._stages
+        self[name] = stages.ranking(name) if name == PERMUTATION else stages.ordering().scores(name)
+        return self[name]
 
 
 def merge_filters(
@@ -61,7 +84,8 @@ class MergedFilterSelector(BaseSelector):
     ----------
     filters : str, default="su+fisher"
         Names of filters, joined by "+". A ``keep`` of its own follows a name after a colon:
-        ``"su:0.2+fisher"``.
+        ``"su:0.2+fisher"``. For a target of one output, "permutation", "forward", "boosting" and
+        "guided" can vote too, each by its order of the features.
     keep : float or int, default=0.5
         The share or the number of the features that a filter passes.
     merge : {"vote", "mean_rank", "union", "intersection"}, default="vote"
@@ -144,7 +168,7 @@ class MergedFilterSelector(BaseSelector):
         table = fit_encoding(data.features)
         kept = table.usable
         if any(keep_count(keep, len(kept)) < len(kept) for _, keep in voters):
-            kept = merge_filters(score_table(table, data.target), kept, voters, self.merge)
+            kept = merge_filters(VoterScores(data, table), kept, voters, self.merge)
         self._store_selection(kept, data, table.encoding)
         return self
 
@@ -152,6 +176,6 @@ class MergedFilterSelector(BaseSelector):
         parts = (voter.strip().partition(":") for voter in self.filters.split("+"))
         voters = [(name, parse_keep(keep) if keep else self.keep) for name, _, keep in parts]
         for name, keep in voters:
-            rules.check("Each of filters", name, rules.one_of(FILTERS))
+            rules.check("Each of filters", name, rules.one_of(FILTERS, SLOW_VOTERS))
             rules.check("keep", keep, rules.COUNT_OR_SHARE)
         return voters

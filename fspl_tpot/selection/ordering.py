@@ -48,6 +48,12 @@ class Ordering:
                 break
         return found[:count]
 
+    def scores(self, method: str) -> np.ndarray:
+        """The whole order as a score per feature. Copies and unusable features get zero."""
+        order, scores = self.first(method, len(self.ranked)), np.zeros(self.data.shape[1])
+        scores[order] = np.arange(len(order), 0, -1)
+        return scores
+
     def passed(self, method: str) -> np.ndarray:
         """The features that passed the filter and are no copies, in order."""
         return next(self._parts(method))
