@@ -29,10 +29,12 @@ MAX_ROWS = 2000
 #: A few folds can agree by luck. So a score on n rows is taken as no surer than this many points
 #: over √n. ROC AUC is steadier than counts of errors or their squares.
 _AUC_NOISE, _OTHER_NOISE = 10.0, 18.0
+#: Under ``max_features`` the largest size is usually best, and the folds need more to overrule it.
+_LIMITED_NOISE = 2.5
 #: Added to the prior standard deviation for an estimator or scoring that the meta-model never saw.
 _FOREIGN_DEVIATION = 2.0
 #: On n rows of a random target, the best pipeline seldom beats a dummy by these points over √n.
-_CHANCE_R2, _CHANCE = 25.0, 150.0
+_CHANCE_R2, _CHANCE = 50.0, 210.0
 
 
 class FoldResults(NamedTuple):
@@ -46,13 +48,6 @@ class FoldResults(NamedTuple):
     points: np.ndarray
     #: The test rows, counted as by ``effective_rows``.
     rows: np.ndarray
-
-    def frequency(self, pipeline: int, n_features: int) -> np.ndarray:
-        """The share of the folds in which a pipeline kept each feature."""
-        if not self.kept:
-            return np.full(n_features, np.nan)
-        kept = np.concatenate([fold[pipeline] for fold in self.kept])
-        return np.bincount(kept, minlength=n_features) / len(self.kept)
 
     def beats_chance(self, scoring: str) -> bool:
         """Whether some pipeline beats a dummy model by more than luck would."""
@@ -116,7 +111,11 @@ class Race:
 
 
 def update_prior(
-    advice: Recommendation, results: FoldResults, prices: np.ndarray, downstream: DownstreamModel
+    advice: Recommendation,
+    results: FoldResults,
+    prices: np.ndarray,
+    downstream: DownstreamModel,
+    is_limited: bool,
 ) -> pd.DataFrame:
     """The selector's ``race_``: one row per pipeline, of which the lowest ``regret`` wins."""
     regrets, scores = np.array(advice.regrets), pd.DataFrame(results.scores)
@@ -129,6 +128,7 @@ def update_prior(
         own = losses - np.median(losses[:, observed <= np.median(observed)], axis=1, keepdims=True)
         scatter = own.var(axis=0) / max(len(scores) - 1, 1)
         noise = _AUC_NOISE if downstream.scoring == "roc_auc" else _OTHER_NOISE
+        noise *= _LIMITED_NOISE if is_limited else 1
         prior = advice._covariance + np.diag(
             np.full(len(regrets), 0 if downstream.is_known else _FOREIGN_DEVIATION**2)
         )

@@ -8,7 +8,6 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,9 +18,10 @@ from fspl_tpot.data.splits import Fold, warn_of_small_classes
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASK_OR_AUTO
 from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.feature_table import describe_features
-from fspl_tpot.estimators.race import FoldResults, Race, update_prior
+from fspl_tpot.estimators.outcome import Outcome, keep_best
+from fspl_tpot.estimators.race import MAX_ROWS, Race, update_prior
 from fspl_tpot.estimators.shortlisting import Shortlisting
-from fspl_tpot.estimators.verdict import NO_SIGNAL, Findings, NoSignalWarning, explain_selection
+from fspl_tpot.estimators.verdict import NO_SIGNAL, NoSignalWarning, explain_selection
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits
@@ -79,7 +79,8 @@ class FSPLSelector(BaseSelector):
     task : {"auto", "classification", "regression"}, default="auto"
         "auto" takes that of ``estimator``, or infers it from the target.
     k : int, default=5
-        How many pipelines to cross-validate. With 1, the meta-model's answer stands.
+        The length of the shortlist; up to twice as many sizes are cross-validated. With 1 none is,
+        and the meta-model's answer stands.
     candidates : collection of PipelineSpec, optional
         Choose among these pipelines instead, such as ``PAPER_PIPELINES``.
     day_first : bool, optional
@@ -316,31 +317,29 @@ class FSPLSelector(BaseSelector):
             self.n_jobs,
             lambda done, total: update(1 + done / total, 2, "cross-validating"),
         )
+        outcome = Outcome(advice.pipelines, stages, constraints, downstream, results)
         prices = np.array([question.price(spec) for spec in advice.pipelines])
-        self.recommendation_ = advice
-        self.race_ = update_prior(advice, results, prices, downstream)
+        table = update_prior(advice, results, prices, downstream, question.is_limited)
 
-        # The best one makes the selection.
-        masks = [constraints.apply(stages, spec)[1] for spec in advice.pipelines]
-        curve = _curve(masks, constraints, results)
-        best = self._choose(curve)
-        self.best_spec_ = advice.pipelines[best]
-        has_signal = stages.n_significant() > 0 or results.beats_chance(downstream.scoring)
-        if not has_signal and self.best_spec_.is_stepwise:
-            self.best_spec_ = replace(self.best_spec_, keep=1)
-        selection, kept = constraints.apply(stages, self.best_spec_)
-        self.fallback_ = selection.fell_back
-        if self.fdr is not None and selection.fell_back:
-            kept, self.fallback_ = constraints.required, False
-        is_scored = np.array_equal(kept, masks[best])
-        frequency = results.frequency(best, len(kept))
+        # The winner selects on all rows.
+        winner, has_signal = int(table["regret"].argmin()), outcome.has_signal()
+        if self.tolerance is not None and len(results.scores):
+            winner = outcome.cheapest_within(self.tolerance)
+        spec = advice.pipelines[winner]
+        if not has_signal and spec.is_stepwise:
+            spec = replace(spec, keep=1)
+        selection, kept = constraints.apply(stages, spec)
+        self.fallback_ = selection.fell_back and self.fdr is None
+        if self.fdr is not None:
+            kept = constraints.required if selection.fell_back else kept
+            has_signal |= not selection.fell_back
+
+        self.best_spec_, self.curve_ = spec, outcome.curve(spec)
+        self.recommendation_, self.race_ = keep_best(advice, table, winner, self.k)
         self.columns_ = describe_features(
-            stages, self.best_spec_, constraints, selection, kept, frequency
+            stages, spec, constraints, selection, kept, outcome.frequency(spec)
         )
-        curve["selected"] = (curve.index == best) & is_scored
-        self._findings = _findings(has_signal, downstream, results, curve, stages)
-        curve = curve.dropna(subset="score").sort_values(["size", "selected"], kind="stable")
-        self.curve_ = curve.drop_duplicates("size", keep="last", ignore_index=True)
+        self._findings = outcome.findings(spec, has_signal)
         self._store_selection(kept, data, stages.table.encoding)
 
     def _check_params(self) -> None:
@@ -364,44 +363,6 @@ class FSPLSelector(BaseSelector):
         if self.k == 1 or data.shape[0] < 4 or np.bincount(data.target.strata).max() < 2:
             return []
         folds = data.split(self.cv, stages.seed)
-        cells = sum(min(len(train), 2000) for train, _ in folds) * data.shape[1]
+        cells = sum(min(len(train), MAX_ROWS) for train, _ in folds) * data.shape[1]
         is_default = self.tolerance is None and self.estimator is None and self.scoring is None
         return [] if is_default and cells > _MAX_FOLD_CELLS and stages.n_significant() else folds
-
-    def _choose(self, curve: pd.DataFrame) -> int:
-        """The position of the winner in the shortlist."""
-        if self.tolerance is None or curve["score"].isna().all():
-            return int(self.race_["regret"].argmin())
-        good = curve[curve["score"] >= curve["score"].max() - self.tolerance]
-        return int(good.sort_values(["cost", "size", "score"], ascending=[1, 1, 0]).index[0])
-
-
-def _curve(masks: list[np.ndarray], constraints: Constraints, results: FoldResults) -> pd.DataFrame:
-    scores = pd.DataFrame(results.scores)
-    sizes, costs = [mask.sum() for mask in masks], list(map(constraints.cost, masks))
-    return pd.DataFrame(
-        {"size": sizes, "cost": costs, "score": scores.mean(), "standard_error": scores.sem()}
-    )
-
-
-def _findings(
-    has_signal: bool,
-    downstream: DownstreamModel,
-    results: FoldResults,
-    curve: pd.DataFrame,
-    stages: Stages,
-) -> Findings:
-    n_distinct = len(stages.ordering().first("guided", len(stages.usable)))
-    selected, whole = curve[curve["selected"]], curve[curve["size"] >= n_distinct]
-    differences = pd.DataFrame(results.scores[:, selected.index]).sub(
-        pd.DataFrame(results.scores[:, whole.index]).mean(axis=1), axis=0
-    )
-    return Findings(
-        has_signal,
-        downstream.scoring,
-        downstream.title,
-        score=selected["score"].mean(),
-        score_of_all=whole["score"].mean(),
-        dummy_score=pd.Series(results.dummy_scores).mean(),
-        margin=np.fmax(differences.sem().mean(), pd.Series(results.points).mean()),
-    )

@@ -15,9 +15,9 @@ from fspl_tpot.selection.relevance.evidence import PASSING_Q
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, PERMUTATION, Stages
 
-#: The points that a selection costs if none of its features passed the filter: on a table that is
-#: all noise, and on top of that where the features that failed show no signal even together.
-_NOISE_PRICE, _PURE_NOISE_PRICE = 4.0, 6.0
+#: Features that failed the filter cost extra: for each doubling of their number on a table that is
+#: all noise, and for their share of the selection if they show no signal even together.
+_NOISE_DOUBLING_PRICE, _NOISE_SHARE_PRICE = 0.8, 15.0
 #: Under ``max_features`` the user has set the size, and a doubling costs next to nothing.
 _LIMITED_PRICE = 0.03
 
@@ -34,13 +34,13 @@ class Shortlisting:
     has_costs: bool = False
 
     def shortlist(self, k: int | None) -> Recommendation:
-        """``k`` pipelines or, for None, every size."""
+        """``k`` pipelines, or nearly twice as many sizes; for None, all of them."""
         if self.stages.supervised:
             assert self.model.size_model is not None
             return shortlist_sizes(
                 self.stages,
                 self.model.size_model,
-                k=k,
+                k=k and max(2 * k - 2, 1),
                 most=self.constraints.most,
                 keep_needed=k is not None and not self.has_costs,
                 price=self.price,
@@ -69,12 +69,13 @@ class Shortlisting:
         costs, evidence = self.constraints.costs, self.stages.evidence
         cheapest = costs[costs > 0].min(initial=costs.max() or 1)
         doublings = np.log2(max(self.constraints.cost(kept) / cheapest, 1))
-        is_pure = np.clip(1.5 - evidence.leftover / 3, 0, 1)
-        noise = np.mean(evidence.q_values[selection.kept] > PASSING_Q) * (
-            _NOISE_PRICE * evidence.noise_share**2 + _PURE_NOISE_PRICE * is_pure
-        )
-        is_free = self.is_limited and not self.has_costs
-        return (_LIMITED_PRICE if is_free else DOUBLING_PRICE) * doublings + noise
+        failed = evidence.q_values[selection.kept] > PASSING_Q
+        surely_noise = evidence.noise_share * np.clip(2.3 - evidence.leftover, 0, 1)
+        price = _NOISE_SHARE_PRICE * surely_noise * failed.mean()
+        if self.is_limited and not self.has_costs:
+            return price + _LIMITED_PRICE * doublings
+        price += _NOISE_DOUBLING_PRICE * evidence.noise_share**4 * np.log2(1 + failed.sum())
+        return price + DOUBLING_PRICE * doublings
 
     def _shares(self) -> list[PipelineSpec]:
         """What a meta-model without stepwise pipelines chooses among: cuts of a ranking."""

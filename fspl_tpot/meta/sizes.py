@@ -47,6 +47,7 @@ def shortlist_sizes(
 
     ordering = stages.ordering()
     available = len(ordering.first(method, n_features))
+    grid = grid[: np.searchsorted(grid, available) + 1]  # Larger sizes would all be the same.
     largest = min(available, most)
     if largest * min(n_rows, _FOLD_ROWS) > _AFFORDABLE_CELLS:
         largest = _SIZES[largest >= _SIZES][-1]
