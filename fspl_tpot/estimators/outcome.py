@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fspl_tpot.estimators.cross_validation import FoldResults
 from fspl_tpot.estimators.downstream import DownstreamModel
-from fspl_tpot.estimators.race import FoldResults
 from fspl_tpot.estimators.verdict import Findings
 from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.selection.constraints import Constraints

@@ -16,10 +16,11 @@ from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.splits import Fold, warn_of_small_classes
 from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASK_OR_AUTO
+from fspl_tpot.estimators.cross_validation import MAX_ROWS, CrossValidation
 from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.feature_table import describe_features
 from fspl_tpot.estimators.outcome import Outcome, keep_best
-from fspl_tpot.estimators.race import MAX_ROWS, Race, update_prior
+from fspl_tpot.estimators.posterior import update_prior
 from fspl_tpot.estimators.shortlisting import Shortlisting
 from fspl_tpot.estimators.verdict import NO_SIGNAL, NoSignalWarning, explain_selection
 from fspl_tpot.meta.model import MetaModel, resolve_model
@@ -311,7 +312,7 @@ class FSPLSelector(BaseSelector):
 
         # Cross-validation scores them. A user's own folds refer to the rows in their first order.
         rows = ordered if isinstance(self.cv, Integral) else data
-        results = Race(rows, downstream, constraints, seed, is_stepwise, deadline).run(
+        results = CrossValidation(rows, downstream, constraints, seed, is_stepwise, deadline).run(
             advice.pipelines,
             self._folds(rows, stages),
             self.n_jobs,

@@ -16,6 +16,7 @@ _SCORES = {
     "accuracy": ("accuracy", "is the share of the rows that are classified correctly"),
     "balanced_accuracy": ("balanced accuracy", "is the mean of each class's share found"),
     "f1": ("F1", "joins precision and recall, from 0 to 1"),
+    "average_precision": ("average precision", "is the area under the precision-recall curve"),
 }
 
 
@@ -54,13 +55,17 @@ class Findings:
 
     @property
     def title(self) -> str:
-        return _SCORES.get(self.scoring, (self.scoring,))[0]
+        plain = self.scoring.replace("neg_", "negative ").replace("_", " ")
+        return _SCORES.get(self.scoring, (plain if self.scoring.isidentifier() else "the score",))[
+            0
+        ]
 
     @property
     def meaning(self) -> str:
         """What the score means, as a sentence."""
         other = f"is higher for a better model, and {self.dummy_score:.3g} for guessing"
-        return f"{self.title} {_SCORES.get(self.scoring, ('', other))[1]}."
+        meaning = _SCORES.get(self.scoring, ("", other))[1]
+        return f"{self.title[0].upper()}{self.title[1:]} {meaning}."
 
 
 def explain_selection(selector: Any) -> list[str]:
@@ -69,20 +74,20 @@ def explain_selection(selector: Any) -> list[str]:
     findings: Findings | None = getattr(selector, "_findings", None)
     kept, dropped = columns[columns["kept"]], columns[~columns["kept"]]
     if findings is None:  # The selector was fitted by the first release.
-        return [f"{len(kept):,} of {len(columns):,} features are kept.", *_method(selector)]
+        return [f"{len(kept):,} of {len(columns):,} features are kept.", *explain_method(selector)]
     lines = [_verdict(findings, len(kept), len(columns), selector.fdr)]
     if len(kept) and findings.has_signal:
         strongest = "The strongest are" if len(kept) > 1 else "It is"
-        lines.append(f"{strongest} {_listed(kept.index)}.")
+        lines.append(f"{strongest} {list_names(kept.index)}.")
     reasons = dropped["reason"].where(~dropped["reason"].str.contains(" a copy of "), "")
     for reason, features in dropped.groupby(reasons.to_numpy(), sort=False):
         subject = "it" if len(features) == 1 else "each"
         lines.append(
             f"{_count(len(features))} dropped because {subject} "
             f"{reason or 'is a copy, or nearly a copy, of a kept feature'}: "
-            f"{_listed(features.index, 3)}."
+            f"{list_names(features.index, 3)}."
         )
-    return [*lines, *_cautions(selector, findings, kept), *_method(selector)]
+    return [*lines, *_cautions(selector, findings, kept), *explain_method(selector)]
 
 
 def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None) -> str:
@@ -95,8 +100,8 @@ def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None
         return f"{subject} {verb} related to the target, {rate}."
     if math.isnan(findings.score):
         return f"{subject} {verb} kept."
-    if n_kept == n_features:
-        return f"Every feature is kept: {score} in cross-validation."
+    if n_kept == n_features > 1:
+        return f"All {n_features:,} features are kept: {score} in cross-validation."
     if math.isnan(findings.score_of_all):
         against = f"against {findings.dummy_score:.3g} for guessing"
         return f"{subject} {verb} kept: {score} in cross-validation, {against}."
@@ -117,12 +122,12 @@ def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None
 def _cautions(selector: Any, findings: Findings, kept: pd.DataFrame) -> Iterator[str]:
     if selector.leaks_:
         yield (
-            f"Be careful: the target has a copy among the features ({_listed(selector.leaks_)}), "
+            f"Be careful: the target has a copy among the features ({list_names(selector.leaks_)}), "
             "so the scores are meaningless."
         )
     if findings.has_signal and len(unstable := kept.index[kept["frequency"] < 0.5]):
         yield (
-            f"Be careful: most folds did not keep {_listed(unstable)}, so other rows could give "
+            f"Be careful: most folds did not keep {list_names(unstable)}, so other rows could give "
             "another list."
         )
     if not math.isnan(findings.score):
@@ -132,27 +137,30 @@ def _cautions(selector: Any, findings: Findings, kept: pd.DataFrame) -> Iterator
         )
 
 
-def _method(selector: Any) -> Iterator[str]:
+def explain_method(selector: Any) -> Iterator[str]:
+    """Which pipeline was used, and what chose it."""
     advice, spec, most = selector.recommendation_, selector.best_spec_, selector.support_.sum()
     is_cut = not spec.is_stepwise and (selector.columns_["stage"] == "max_features").any()
     limit = f", then keep the best {most:,}" if is_cut else ""
     yield f"The method for this {selector.task_} task: {spec.describe()}{limit}."
-    if spec not in advice.pipelines or getattr(selector, "fdr", None) is not None:
+    findings = getattr(selector, "_findings", None)
+    if spec not in advice.pipelines or selector.fdr or (findings and not findings.has_signal):
         return
     source = f"The meta-model, whose nearest known tables are {', '.join(advice.nearest)},"
     if spec != advice.pipelines[0]:
         yield f"{source} proposed another pipeline first. Cross-validation chose this one."
-    elif selector.race_["folds"].any():
+    elif len(advice.pipelines) > 1 and selector.race_["folds"].any():
         yield f"{source} proposed that, and cross-validation agreed."
     else:
-        yield f"{source} proposed that. It was not cross-validated."
+        yield f"{source} proposed that."
 
 
 def _count(count: int) -> str:
     return "1 feature is" if count == 1 else f"{count:,} features are"
 
 
-def _listed(names: Any, shown: int = _NAMED) -> str:
+def list_names(names: Any, shown: int = _NAMED) -> str:
+    """The first few names in a sentence, and how many more there are."""
     parts = [repr(name) for name in list(names[:shown])]
     parts += [f"{len(names) - shown:,} more"] * (len(names) > shown)
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

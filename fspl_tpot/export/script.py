@@ -1,5 +1,6 @@
 """A search's model as a Python script."""
 
+import csv
 import inspect
 from dataclasses import asdict
 from typing import Any
@@ -112,6 +113,7 @@ def _file_options(file_format: FileFormat, standalone: bool) -> dict[str, Any]:
     sep = r"\s+" if file_format.sep == WHITESPACE else file_format.sep
     options = {"sep": sep, "decimal": file_format.decimal, "skiprows": file_format.skip_rows}
     given = {name: value for name, value in options.items() if value}
+    given |= {} if file_format.quotes else {"quoting": csv.QUOTE_NONE}
     return given | {"encoding": file_format.encoding, "na_values": list(MISSING)}
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fspl_tpot.estimators.held_out import MAX_ROWS
-from fspl_tpot.estimators.verdict import _method
+from fspl_tpot.estimators.verdict import explain_method
 from fspl_tpot.report.chart import lay_out
 from fspl_tpot.report.formats import show_number
 from fspl_tpot.report.pictures import Picture
@@ -51,7 +51,7 @@ def render(summary: Summary, title: str, warnings: list[str], pictures: list[Pic
         sizes=list(sizes.assign(in_doubt=sizes["agreement"] < LEAST_AGREEMENT).itertuples()),
         chart=lay_out(found.curve, summary.findings.dummy_score),
         data=_packed(features) | {"order": (found.columns["rank"].iloc[found.order] - 1).tolist()},
-        method=list(_method(selector)),
+        method=list(explain_method(selector)),
         candidates=zip(
             selector.recommendation_.pipelines, selector.race_.itertuples(), strict=True
         ),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fspl_tpot.estimators.nested_evaluation import NestedEvaluation
 from fspl_tpot.estimators.selector import FSPLSelector
-from fspl_tpot.estimators.verdict import Findings, _listed
+from fspl_tpot.estimators.verdict import Findings, list_names
 from fspl_tpot.report.formats import show_score
 
 #: A list of features is in doubt if the folds' lists hold less than this share of it.
@@ -75,7 +75,7 @@ class Summary:
         of_all, fdr = self.score(findings.score_of_all), self.selector.fdr
         rate = f"at an estimated false discovery rate of {100 * (fdr or 0):g}%"
         if leaks := self.selector.leaks_:
-            return f"The scores are meaningless: the target has a copy, {_listed(leaks)}."
+            return f"The scores are meaningless: the target has a copy, {list_names(leaks)}."
         if not n_kept:
             return f"None of the {n_features:,} features is related to the target, {rate}."
         if not self.is_usable:
@@ -105,7 +105,7 @@ class Summary:
         found, findings, columns = self.found, self.findings, self.found.columns
         if self.suspects:
             yield (
-                f"Possible leak: {_listed(self.suspects)} alone predicts the target almost "
+                f"Possible leak: {list_names(self.suspects)} alone predicts the target almost "
                 "perfectly. Unless it is known at the time of prediction, the scores are "
                 "meaningless."
             )
@@ -127,4 +127,4 @@ class Summary:
                 "together. That can understate a weak model."
             )
         if len(aside := columns.index[columns["stage"] == "set aside"]):
-            yield f"Set aside as identifiers or free text: {_listed(aside)}."
+            yield f"Set aside as identifiers or free text: {list_names(aside)}."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, log_loss
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
@@ -99,6 +99,9 @@ class Scorer:
             return self._ask(
                 _StoredRegressor(outputs, outputs[:, 0], index), X, target.values, target
             )
+        if self.scoring == "neg_log_loss":  # Its scorer refuses rows that lack a class.
+            labels = np.arange(target.n_outputs)
+            return -log_loss(target.values, outputs, sample_weight=target.weights, labels=labels)
         is_binary = target.n_outputs == 2 and self.scoring in _OF_POSITIVE_CLASS
         if self.scoring in self._recorded and not is_binary:
             as_predicted = predicted is not None and self.scoring != "roc_auc"

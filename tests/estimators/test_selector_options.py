@@ -168,3 +168,16 @@ def test_verbose_shows_progress(wide, capsys):
     for verbose in (0, 1):
         FSPLSelector(k=1, verbose=verbose).fit(*wide)
         assert ("Selecting" in capsys.readouterr().err) == verbose
+
+
+def test_labels_of_several_levels_come_back(fading):
+    X = fading[0].set_axis(pd.MultiIndex.from_product([["left", "right"], range(13)]), axis=1)
+    assert FSPLSelector(k=1).fit(X, fading[1]).get_feature_names_out()[0] == ("left", 0)
+
+
+@pytest.mark.filterwarnings("ignore:These classes have fewer rows")
+def test_log_loss_works_where_a_fold_lacks_a_class(fading):
+    y = np.r_[[2, 2], fading[0]["a"][2:] > 0]
+    selector = FSPLSelector(scoring="neg_log_loss", k=2).fit(fading[0], y)
+    assert -0.5 < selector.curve_["score"].max() < 0
+    assert "negative log loss" in selector.explain()

@@ -58,7 +58,7 @@ def weigh_evidence(
         shuffles = dependent_shuffles(data.groups, data.times, seed)
     order = np.flatnonzero(usable)
     if isinstance(data.original, pd.DataFrame):  # Copies tie, and their position must not decide.
-        order = order[np.argsort(data.names[order].to_numpy().astype(str), kind="stable")]
+        order = order[np.argsort(list(map(str, data.names[order])), kind="stable")]
     order = order[np.argsort(-alone[order].astype(np.float32), kind="stable")]
     best = order[: _JOINT_CELLS // data.shape[0]]
     conditional, paired, pairs = joint_tests(
