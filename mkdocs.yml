@@ -5,6 +5,7 @@ theme:
   font: false
 nav:
   - Getting started: index.md
+  - examples.md
   - How to:
       - selecting.md
       - report.md

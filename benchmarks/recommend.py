@@ -45,7 +45,7 @@ def held_out(training: TrainingData, metric: str):
 
 
 def shortlists(meta: MetaDataset, training: TrainingData, metric: str) -> None:
-    """CrossValidation k candidates on one repeat and score the winner on the other, against racing all."""
+    """Choose among k candidates on one repeat and score on the other, against trying them all."""
     repeats = [100 * meta.score_table(metric, repeat=repeat) for repeat in (0, 1)]
     if metric in DOWNSTREAM_METRICS:
         repeats = [scores - FEATURE_PRICE * training.kept for scores in repeats]

@@ -56,9 +56,8 @@ class Findings:
     @property
     def title(self) -> str:
         plain = self.scoring.replace("neg_", "negative ").replace("_", " ")
-        return _SCORES.get(self.scoring, (plain if self.scoring.isidentifier() else "the score",))[
-            0
-        ]
+        plain = plain if self.scoring.isidentifier() else "the score"
+        return _SCORES[self.scoring][0] if self.scoring in _SCORES else plain
 
     @property
     def meaning(self) -> str:
@@ -122,7 +121,7 @@ def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None
 def _cautions(selector: Any, findings: Findings, kept: pd.DataFrame) -> Iterator[str]:
     if selector.leaks_:
         yield (
-            f"Be careful: the target has a copy among the features ({list_names(selector.leaks_)}), "
+            f"Be careful: the target has a copy, {list_names(selector.leaks_)}, "
             "so the scores are meaningless."
         )
     if findings.has_signal and len(unstable := kept.index[kept["frequency"] < 0.5]):
