@@ -20,7 +20,7 @@ from fspl_tpot.selection.spec import PipelineSpec
 
 MAX_ROWS = 2000
 #: On n rows of a random target, the best pipeline seldom beats a dummy by these points over √n.
-_CHANCE_R2, _CHANCE = 50.0, 210.0
+_CHANCE_R2, _CHANCE = 50.0, 185.0
 
 
 class FoldResults(NamedTuple):
@@ -35,12 +35,12 @@ class FoldResults(NamedTuple):
     #: The test rows, counted as by ``effective_rows``.
     rows: np.ndarray
 
-    def beats_chance(self, scoring: str) -> bool:
-        """Whether some pipeline beats a dummy model by more than luck would."""
+    def lead_over_chance(self, scoring: str) -> float:
+        """The best pipeline's lead over a dummy model, as a multiple of what luck can give."""
         if not self.kept:
-            return False
+            return 0.0
         lead = ((self.scores.T - self.dummy_scores) / self.points).mean(axis=1).max()
-        return bool(lead * np.sqrt(self.rows.sum()) > (_CHANCE_R2 if scoring == "r2" else _CHANCE))
+        return lead * np.sqrt(self.rows.sum()) / (_CHANCE_R2 if scoring == "r2" else _CHANCE)
 
 
 @dataclass(frozen=True, eq=False)

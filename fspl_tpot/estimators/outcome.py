@@ -17,6 +17,7 @@ from fspl_tpot.selection.stages import Stages
 
 #: The chance of a false alarm that each of two tests for any signal is allowed.
 _SIGNIFICANCE = 0.02
+_FEW_ROWS = 250
 
 
 class Outcome(NamedTuple):
@@ -32,9 +33,14 @@ class Outcome(NamedTuple):
         """Whether a feature beats shuffles, a selection a dummy model, or all features shuffles."""
         return (
             self.stages.evidence.q_values.min() <= _SIGNIFICANCE
-            or self.results.beats_chance(self.downstream.scoring)
+            or self.results.lead_over_chance(self.downstream.scoring) > 1
             or overall_p_value(self.stages.data, self.stages.seed) <= _SIGNIFICANCE
         )
+
+    def is_inconclusive(self) -> bool:
+        """Whether the folds hint at a signal, on too few rows to confirm or exclude it."""
+        hint = self.results.lead_over_chance(self.downstream.scoring) > 1 / 3
+        return hint and self.results.rows.sum() < _FEW_ROWS
 
     def points(self) -> pd.DataFrame:
         """One row per pipeline: its size and cost on all rows, and its score on the folds."""

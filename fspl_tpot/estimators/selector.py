@@ -129,7 +129,7 @@ class FSPLSelector(BaseSelector):
     Warns
     -----
     NoSignalWarning
-        If no feature predicts the target better than chance. The best one is kept all the same.
+        If no feature predicts the target better than chance. A selection is made all the same.
 
     See Also
     --------
@@ -327,7 +327,7 @@ class FSPLSelector(BaseSelector):
         if self.tolerance is not None and len(results.scores):
             winner = outcome.cheapest_within(self.tolerance)
         spec = advice.pipelines[winner]
-        if not has_signal and spec.is_stepwise:
+        if spec.is_stepwise and not has_signal and not outcome.is_inconclusive():
             spec = replace(spec, keep=1)
         selection, kept = constraints.apply(stages, spec)
         self.fallback_ = selection.fell_back and self.fdr is None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fspl_tpot.data.tasks import CLASSIFICATION
+from fspl_tpot.estimators.cross_validation import effective_rows
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
 from fspl_tpot.meta.sizes import shortlist_sizes
@@ -17,7 +18,7 @@ from fspl_tpot.selection.stages import NONE, PERMUTATION, Stages
 
 #: Features that failed the filter cost extra: for each doubling of their number on a table that is
 #: all noise, and for their share of the selection if they show no signal even together.
-_NOISE_DOUBLING_PRICE, _NOISE_SHARE_PRICE = 0.8, 15.0
+_NOISE_DOUBLING_PRICE, _NOISE_SHARE_PRICE = 1.0, 15.0
 #: Under ``max_features`` the user has set the size, and a doubling costs next to nothing.
 _LIMITED_PRICE = 0.03
 
@@ -70,11 +71,14 @@ class Shortlisting:
         cheapest = costs[costs > 0].min(initial=costs.max() or 1)
         doublings = np.log2(max(self.constraints.cost(kept) / cheapest, 1))
         failed = evidence.q_values[selection.kept] > PASSING_Q
-        surely_noise = evidence.noise_share * np.clip(2.3 - evidence.leftover, 0, 1)
+        # With few features and few rows, weak ones look like noise. So this is a lower bound.
+        margin = 2 / np.sqrt(len(kept)) / (1 + effective_rows(self.stages.target) / 1000)
+        noise_share = max(evidence.noise_share - margin, 0)
+        surely_noise = np.clip([(noise_share - 0.4) / 0.4, 2.3 - evidence.leftover], 0, 1).prod()
         price = _NOISE_SHARE_PRICE * surely_noise * failed.mean()
         if self.is_limited and not self.has_costs:
             return price + _LIMITED_PRICE * doublings
-        price += _NOISE_DOUBLING_PRICE * evidence.noise_share**4 * np.log2(1 + failed.sum())
+        price += _NOISE_DOUBLING_PRICE * noise_share**4 * np.log2(1 + failed.sum())
         return price + DOUBLING_PRICE * doublings
 
     def _shares(self) -> list[PipelineSpec]:

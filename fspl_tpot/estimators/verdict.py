@@ -91,7 +91,9 @@ def explain_selection(selector: Any) -> list[str]:
 
 def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None) -> str:
     if not findings.has_signal:
-        return NO_SIGNAL + " Features are kept only so that a pipeline can run." * (n_kept > 0)
+        if n_kept > 1:
+            return f"{NO_SIGNAL} {n_kept:,} features are kept in case the rows are too few to tell."
+        return NO_SIGNAL + " One is kept only so that a pipeline can run." * n_kept
     subject = f"{n_kept:,} of {n_features:,} features"
     verb, score = "is" if n_kept == 1 else "are", f"{findings.title} {findings.score:.3g}"
     if fdr is not None:

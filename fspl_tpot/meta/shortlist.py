@@ -7,7 +7,7 @@ from fspl_tpot.meta.model import MetaModel
 
 _NEIGHBOURS = 30
 #: Scales the scenarios' deviations to those of the meta-model's errors.
-_SPREAD = 1.5
+_SPREAD = 0.9
 
 
 def scenarios(

@@ -19,7 +19,7 @@ from fspl_tpot.selection.stages import NONE, PERMUTATION
 
 #: Without a price on features, "keep all" would be the safe answer nearly everywhere. These are
 #: the points of downstream score that all features cost or, for a stepwise pipeline, a doubling.
-FEATURE_PRICE, DOUBLING_PRICE = 0.7, 0.2
+FEATURE_PRICE, DOUBLING_PRICE = 0.7, 0.3
 #: A size that trails by more is out of the question, and how far would only distract the learner.
 MAX_SIZE_REGRET = 12.0
 

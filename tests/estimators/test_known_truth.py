@@ -46,10 +46,10 @@ def test_a_random_target_is_called_so(task):
     warned = empty = 0
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(120, 30)), target(task, np.zeros(120), rng)
+        X, y = rng.normal(size=(260, 20)), target(task, np.zeros(260), rng)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            selector = FSPLSelector().fit(X, y)
+            selector = FSPLSelector(k=3).fit(X, y)
             if any(warning.category is NoSignalWarning for warning in caught):
                 warned += 1
                 assert selector.support_.sum() == 1
