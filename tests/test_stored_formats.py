@@ -51,6 +51,16 @@ def test_meta_model_2():
     assert model.predict(features).loc["t0"].tolist() == pytest.approx([0, 4.824], abs=0.01)
 
 
+def test_meta_model_3(wide):
+    model = MetaModel.load(FIXTURES / "meta-model-3.json")
+    sizes = model.size_model
+    assert str(sizes.gene) == "pearson(keep=1.0) -> linear(C=0.01)"
+    predicted = sizes.predict(sizes.experience.features[:1]).iloc[0]
+    assert predicted.tolist() == pytest.approx([9.09, 0.64, 0.44], abs=0.3)
+    selector = FSPLSelector(model=model).fit(wide[0], wide[0][:, :3].sum(axis=1))
+    assert selector.best_spec_.name == "permutation+forward@3"
+
+
 def test_a_meta_model_1_still_selects(wide):
     selector = FSPLSelector(model=FIXTURES / "meta-model-1.json").fit(*wide)
     assert selector.support_[:4].any()

@@ -38,7 +38,7 @@ MAX_KERNEL_ROWS = 5000
 MAX_DENSE_CELLS = 2e7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Learner:
     """One choice for a gene's third slot.
 
@@ -62,6 +62,9 @@ class Learner:
     classifier: Callable[..., BaseEstimator] | None
     regressor: Callable[..., BaseEstimator] | None = None
     parameters: Parameters = field(default_factory=dict, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"<Learner with the parameters {list(self.parameters)}>"
 
     def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
         """Make an unfitted estimator.
@@ -97,7 +100,7 @@ class Learner:
         return estimator
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class _EmbeddedLearner(Learner):
     """For one target it is the embedded method itself, and ``regressor`` is for many at once."""
 

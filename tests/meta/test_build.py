@@ -198,3 +198,15 @@ def test_a_parquet_folder_is_one_table_and_a_new_part_changes_it(folder):
     assert before["status"].tolist() == ["ok", "ok"]
     frame[40:].to_parquet(folder / "t0.parquet" / "b.parquet")
     assert (build(folder)[0].tables["hash"] != before["hash"]).tolist() == [True, False]
+
+
+def test_a_variant_with_distractors_trains_only_the_selector(folder):
+    stepwise = [PipelineSpec("permutation", "forward", size) for size in (1, 4)]
+    options = {"candidates": [*SPECS, *stepwise], "repeats": 1, "distractors": 1.0}
+    meta = build(folder, **options)[0]
+    assert meta.tables["family"].tolist() == ["t0", "t0", "t1", "t1"]
+    widths = meta.feature_table()["n_columns"].to_numpy()
+    assert (widths[1::2] - widths[::2]).tolist() == [100, 100]
+    model = MetaModel().fit(meta)
+    assert (len(model.experience), len(model.size_model.experience)) == (2, 4)
+    assert not build(folder, **options)[1]
