@@ -13,7 +13,7 @@ from fspl_tpot.cli.file_options import with_file_options
 from fspl_tpot.io.file_format import FileFormat
 
 if TYPE_CHECKING:
-    from fspl_tpot.estimators.holdout import HoldoutResult
+    from fspl_tpot.estimators.file_search import HoldoutResult
 
 
 @with_file_options
@@ -48,7 +48,7 @@ def automl(
     _check_export(export, standalone)
     from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
     from fspl_tpot.automl.compat import import_tpot
-    from fspl_tpot.estimators.holdout import search_with_holdout
+    from fspl_tpot.estimators.file_search import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs, check_room
@@ -109,7 +109,7 @@ def search(
     deadline = _deadline(minutes)
     _check_export(export, standalone)
     from fspl_tpot import FSPLSearch, FSPLSearchRegressor
-    from fspl_tpot.estimators.holdout import search_with_holdout
+    from fspl_tpot.estimators.file_search import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs, check_room

@@ -61,14 +61,14 @@ class CrossValidation:
         n_jobs: int | None = None,
         update: Update = no_update,
     ) -> FoldResults:
-        """Score every pipeline on the folds that end in time."""
+        """Score every pipeline on the folds that end in time, and whose scores are defined."""
         target, done = self.data.target, {}
         folds = [self._sampled(f) for f in folds if self.downstream.can_score(target.take(f[1]))]
         with TaskRunner(partial(self._run_fold, specs), n_jobs if folds else None) as runner:
             for result in runner.run(folds):
                 if result.error:
                     raise result.error
-                if result.value:
+                if result.value and np.isfinite(result.value[0]).all():
                     done[result.position] = result.value
                 update(len(done), len(folds))
         scores, kept, *rest = [[done[i][part] for i in sorted(done)] for part in range(5)]
@@ -86,7 +86,11 @@ class CrossValidation:
             if time.time() > self.deadline:
                 return None
             scorer = scorer or FoldScorer(
-                self.data, fold, self.seed, supervised=self.supervised, costs=self.constraints.costs
+                self.data,
+                fold,
+                self.seed,
+                supervised=self.supervised,
+                costs=self.constraints.extra_costs,
             )
             mask = self.constraints.apply(scorer.stages, spec)[1]
             scores.append(self.downstream.score(scorer, mask))

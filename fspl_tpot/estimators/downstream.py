@@ -1,5 +1,6 @@
 """The model that a user will train on the kept features, and how it is scored."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -83,7 +84,7 @@ class DownstreamModel:
 
     def point(self, fold: FoldScorer) -> float:
         """One point: a hundredth of a unit or, for an error, of the dummy's error."""
-        if self._scorer is None or self.scoring.startswith(("d2_", "explained_")):
+        if self._scorer is None or re.search(r"(^|\()(r2|d2_|explained_)", self.scoring):
             return 0.01
         return 0.01 * (-dummy if (dummy := self.dummy_score(fold)) < 0 else 1)
 

@@ -12,8 +12,8 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.estimators.downstream import DownstreamModel
-from fspl_tpot.estimators.held_out import HeldOutScores
 from fspl_tpot.estimators.selector import FSPLSelector
+from fspl_tpot.estimators.subset_scores import HeldOutScores
 from fspl_tpot.runtime.progress import Update
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.constraints import Constraints

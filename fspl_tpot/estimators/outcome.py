@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.estimators.cross_validation import FoldResults
+from fspl_tpot.estimators.cross_validation import FoldResults, effective_rows
 from fspl_tpot.estimators.downstream import DownstreamModel
 from fspl_tpot.estimators.verdict import Findings
 from fspl_tpot.meta.recommendation import Recommendation
@@ -17,7 +17,7 @@ from fspl_tpot.selection.stages import Stages
 
 #: The chance of a false alarm that each of two tests for any signal is allowed.
 _SIGNIFICANCE = 0.02
-_FEW_ROWS = 250
+_FEW_ROWS, _VERY_FEW_ROWS = 250, 100
 
 
 class Outcome(NamedTuple):
@@ -38,9 +38,9 @@ class Outcome(NamedTuple):
         )
 
     def is_inconclusive(self) -> bool:
-        """Whether the folds hint at a signal, on too few rows to confirm or exclude it."""
+        """Whether the rows are too few to exclude a signal, or to confirm one that is hinted at."""
         hint = self.results.lead_over_chance(self.downstream.scoring) > 1 / 3
-        return hint and self.results.rows.sum() < _FEW_ROWS
+        return effective_rows(self.stages.target) < (_FEW_ROWS if hint else _VERY_FEW_ROWS)
 
     def points(self) -> pd.DataFrame:
         """One row per pipeline: its size and cost on all rows, and its score on the folds."""

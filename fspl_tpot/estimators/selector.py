@@ -267,6 +267,8 @@ class FSPLSelector(BaseSelector):
             self._select(data, downstream, constraints, deadline, update)
         if not self._findings.has_signal:
             warnings.warn(f"{NO_SIGNAL} Do not rely on this selection.", NoSignalWarning, 2)
+        if self.tolerance is not None and self.curve_.empty:
+            warnings.warn("No fold could be scored, so tolerance had no effect.", stacklevel=2)
         return self
 
     def explain(self) -> str:
@@ -297,8 +299,11 @@ class FSPLSelector(BaseSelector):
     ) -> None:
         seed, model = draw_seed(self.random_state), resolve_model(self.model, data.task)
         is_stepwise = self.candidates is None and model.size_model is not None
-        ordered = (in_symmetric_order if is_stepwise else in_content_order)(data)
-        stages = Stages(ordered, seed, supervised=is_stepwise, costs=constraints.costs)
+        counted = data
+        if (weights := data.target.weights) is not None and not weights.all():
+            counted = data.take(np.flatnonzero(weights))
+        ordered = (in_symmetric_order if is_stepwise else in_content_order)(counted)
+        stages = Stages(ordered, seed, supervised=is_stepwise, costs=constraints.extra_costs)
 
         # The meta-model proposes pipelines.
         update(0, 2, "testing the features")
@@ -332,7 +337,8 @@ class FSPLSelector(BaseSelector):
         selection, kept = constraints.apply(stages, spec)
         self.fallback_ = selection.fell_back and self.fdr is None
         if self.fdr is not None:
-            kept = constraints.required if selection.fell_back else kept
+            relevant = kept & selection.kept & (not selection.fell_back)
+            kept = kept if relevant.any() else constraints.required
             has_signal |= not selection.fell_back
 
         self.best_spec_, self.curve_ = spec, outcome.curve(spec)

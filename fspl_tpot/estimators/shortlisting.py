@@ -69,7 +69,7 @@ class Shortlisting:
             return FEATURE_PRICE * kept.mean()
         costs, evidence = self.constraints.costs, self.stages.evidence
         cheapest = costs[costs > 0].min(initial=costs.max() or 1)
-        doublings = np.log2(max(self.constraints.cost(kept) / cheapest, 1))
+        doublings = np.log2(self.constraints.cost(kept) / cheapest + (costs.min() == 0))
         failed = evidence.q_values[selection.kept] > PASSING_Q
         # With few features and few rows, weak ones look like noise. So this is a lower bound.
         margin = 2 / np.sqrt(len(kept)) / (1 + effective_rows(self.stages.target) / 1000)

@@ -23,8 +23,8 @@ _SCORES = {
 class NoSignalWarning(UserWarning):
     """No feature predicts the target better than chance.
 
-    ``FSPLSelector`` warns so where no feature beats shuffled copies of itself, and no selection
-    beats a dummy model in cross-validation.
+    ``FSPLSelector`` warns so where no feature beats shuffled copies of itself, no selection
+    beats a dummy model in cross-validation, and all features together do not beat shuffles either.
 
     Examples
     --------
@@ -74,7 +74,7 @@ def explain_selection(selector: Any) -> list[str]:
     kept, dropped = columns[columns["kept"]], columns[~columns["kept"]]
     if findings is None:  # The selector was fitted by the first release.
         return [f"{len(kept):,} of {len(columns):,} features are kept.", *explain_method(selector)]
-    lines = [_verdict(findings, len(kept), len(columns), selector.fdr)]
+    lines = [_verdict(findings, columns, selector.fdr)]
     if len(kept) and findings.has_signal:
         strongest = "The strongest are" if len(kept) > 1 else "It is"
         lines.append(f"{strongest} {list_names(kept.index)}.")
@@ -89,7 +89,8 @@ def explain_selection(selector: Any) -> list[str]:
     return [*lines, *_cautions(selector, findings, kept), *explain_method(selector)]
 
 
-def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None) -> str:
+def _verdict(findings: Findings, columns: pd.DataFrame, fdr: float | None) -> str:
+    n_kept, n_features = int(columns["kept"].sum()), len(columns)
     if not findings.has_signal:
         if n_kept > 1:
             return f"{NO_SIGNAL} {n_kept:,} features are kept in case the rows are too few to tell."
@@ -98,7 +99,9 @@ def _verdict(findings: Findings, n_kept: int, n_features: int, fdr: float | None
     verb, score = "is" if n_kept == 1 else "are", f"{findings.title} {findings.score:.3g}"
     if fdr is not None:
         rate = f"at an estimated false discovery rate of {100 * fdr:g}%"
-        return f"{subject} {verb} related to the target, {rate}."
+        count = int((columns["q_value"] <= fdr).sum())
+        related = f"{count:,} of {n_features:,} features {'is' if count == 1 else 'are'} related"
+        return f"{related} to the target, {rate}." + f" {n_kept:,} {verb} kept." * (count != n_kept)
     if math.isnan(findings.score):
         return f"{subject} {verb} kept."
     if n_kept == n_features > 1:

@@ -20,10 +20,10 @@ from fspl_tpot.io.file_types import (
     suffix_of,
     without_compression,
 )
-from fspl_tpot.io.loaded_file import cell_text, read_arff, read_workbook
 from fspl_tpot.io.parquet_file import ParquetFile
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.io.text_file import TextFile
+from fspl_tpot.io.workbook_and_arff import cell_text, read_arff, read_workbook
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike
 

@@ -16,8 +16,8 @@ from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.meta.descriptors import DESCRIPTORS, describe_sample
 from fspl_tpot.meta.evidence_profile import EVIDENCE, evidence_profile
+from fspl_tpot.meta.importance_profile import PROFILE, profile_sample
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
-from fspl_tpot.meta.profile import PROFILE, profile_sample
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.stages import Stages

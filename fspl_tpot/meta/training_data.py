@@ -11,8 +11,8 @@ from fspl_tpot.data.tasks import DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.meta.dataset import MetaDataset
 from fspl_tpot.meta.evidence_profile import EVIDENCE, SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.importance_profile import PROFILE
 from fspl_tpot.meta.landmarks import LANDMARKS
-from fspl_tpot.meta.profile import PROFILE
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, PERMUTATION

@@ -16,7 +16,7 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.weights import with_weights
 from fspl_tpot.estimators.nested_evaluation import NestedEvaluation, evaluate_nested
 from fspl_tpot.estimators.selector import FSPLSelector
-from fspl_tpot.report.pictures import Picture, draw_picture
+from fspl_tpot.report.feature_plots import Picture, draw_picture
 from fspl_tpot.report.rendering import render
 from fspl_tpot.report.summary import Summary
 from fspl_tpot.runtime import parameters as rules

@@ -64,6 +64,11 @@ class Constraints:
             raise ValueError(f"Every feature group is larger than max_features, which is {most}.")
         return cls(required, most, group_of, prices)
 
+    @property
+    def extra_costs(self) -> np.ndarray:
+        """A required feature is there anyway, so it is preferred to its copies."""
+        return np.where(self.required, 0, self.costs)
+
     def cost(self, kept: np.ndarray) -> float:
         """What the kept features cost, with each group paid for once."""
         return float(self.costs[np.unique(self.group_of[kept])].sum())

@@ -99,10 +99,11 @@ class Ordering:
             column_of = np.full(data.shape[1], -1)
             column_of[features] = np.arange(size)
             pairs = column_of[self.pairs][(column_of[self.pairs] >= 0).all(axis=1)]
-            costs = np.sqrt(np.maximum(self.costs[features], 0.01 * (self.costs.max() or 1)))
+            cheapest = self.costs[self.costs > 0].min(initial=self.costs.max() or 1)
+            costs = np.sqrt(np.maximum(self.costs[features], cheapest / 2))
             scores = normal_scores(data, features)
             self._pools[size] = Survivors(
-                scores, data.target, costs.min() / costs, pairs, self.seed
+                scores, data.target, np.maximum(costs.min() / costs, 0.02), pairs, self.seed
             )
         return self._pools[size]
 
@@ -134,7 +135,7 @@ def spread(survivors: Survivors, importances: np.ndarray) -> tuple[np.ndarray, n
     Subsamples and trees divide their credit among near-copies. So a column's importance fades as
     its correlation with an earlier one nears one, and a copy hands its credit to its original.
     """
-    X = survivors.scores[:5000]
+    X = survivors.scores
     lengths = np.maximum(np.linalg.norm(X, axis=0), 1e-6)
     similarity = np.abs(X.T @ X) / np.outer(lengths, lengths)
     np.fill_diagonal(similarity, 1)

@@ -181,3 +181,24 @@ def test_log_loss_works_where_a_fold_lacks_a_class(fading):
     selector = FSPLSelector(scoring="neg_log_loss", k=2).fit(fading[0], y)
     assert -0.5 < selector.curve_["score"].max() < 0
     assert "negative log loss" in selector.explain()
+
+
+def test_flags_that_are_constant_in_the_first_rows_are_no_copies():
+    y = np.arange(12_000) >= 6000
+    X = (np.random.default_rng(0).random((12_000, 3)) < 0.3) & y[:, None]
+    assert FSPLSelector(k=1).fit(X, y).support_.all()
+
+
+def test_a_required_feature_replaces_its_copy(fading):
+    X = fading[0].assign(twin=fading[0]["a"])
+    selector = FSPLSelector(always_keep=["twin"], max_features=2, k=1).fit(X, fading[1])
+    assert selector.get_feature_names_out().tolist() == ["b", "twin"]
+
+
+def test_a_fold_without_a_score_is_left_out(fading):
+    def undefined_once(estimator, X, y):
+        return np.nan if 0 in X.index else estimator.score(X, y)
+
+    selector = FSPLSelector(scoring=undefined_once, k=2).fit(*fading)
+    assert selector.race_["folds"].tolist() == [2, 2]
+    assert selector.race_["regret"].notna().all()

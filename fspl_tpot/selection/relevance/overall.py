@@ -19,7 +19,7 @@ def overall_p_value(data: Dataset, seed: int) -> float:
         return 1.0
     scores = normal_scores(data, numbers[: _MAX_CELLS // n_rows])
     similarity, vectors = scores @ scores.T, target_vectors(data.target)
-    shuffles = dependent_shuffles(data.groups, data.times, seed)
+    shuffles = dependent_shuffles(data.groups, data.times, seed, _SHUFFLES)
     if not len(shuffles):
         shuffles = rng.permuted(np.tile(np.arange(n_rows), (_SHUFFLES, 1)), axis=1)
     shuffled = vectors[np.vstack([np.arange(n_rows), shuffles]).T]
