@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/peers.py CORPUS --variants clean probes --methods fspl Boruta [--again]
 
-It needs the extra `benchmark`. A result is added to benchmarks/results/peers.jsonl as it ends, and
+It needs the extra `benchmark`; under NumPy 2, powershap needs a newer shap than it asks for.
+A result is added to benchmarks/results/peers.jsonl as it ends, and
 is not computed twice. The variant `sizes` asks for 5, 10 and 20 features of the clean tables that
 have 40 or more. Run the method `c15c959` with that commit first on PYTHONPATH, after any other.
 """

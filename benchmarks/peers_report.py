@@ -10,6 +10,7 @@ import pandas as pd
 
 HERE = Path(__file__).parent
 CHART = HERE.parent / "docs" / "images" / "score_against_size.png"
+NAMES = {"fspl": "**`FSPLSelector`**", "fspl fdr=0.1": "`fdr=0.1`", "c15c959": "First release"}
 TITLES = {"classification": "ROC AUC", "regression": "R²"}
 
 
@@ -42,6 +43,7 @@ def compare(runs: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
         "Cost": by_method["forest_fits"].median().round(1),
     }
     table = pd.DataFrame(figures).sort_values("Score", ascending=False)
+    table = table.rename(index=NAMES).replace(["+0.00 (0.00)", "0, 0", np.nan], "")
     return table[["Tables", "Score", "Our lead (standard error)", "Wins, losses", *columns]]
 
 
@@ -84,7 +86,7 @@ def main() -> None:
         show(f"{task}, clean", compare(by_variant["clean"], ["Kept", "Stability", "Cost"]))
         scores = by_variant["clean"].pivot_table("score", "name", "method")
         print("Worst:", (scores["fspl"] - scores["all features"]).nsmallest(4).round(1).to_dict())
-        sized = by_variant["sizes"].pivot_table("score", "method", "size").round(2)
+        sized = by_variant["sizes"].pivot_table("score", "method", "size").round(2).rename(NAMES)
         show(f"{task}, sizes", compare(by_variant["sizes"], []).join(sized))
         for kind in ("probes", "corrupted", "products"):
             table = compare(by_variant[kind], ["Real features", "Distractors", "Cost"])
