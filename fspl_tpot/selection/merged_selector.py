@@ -1,6 +1,7 @@
 """Selecting by several filters at once."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -46,12 +47,18 @@ class VoterScores(dict[str, np.ndarray]):
         self._data = data
 
     @cached_property
-    def _stages(self) -> Stages:
-        return Stages(self._data, seed=0)
+    def _stages(self) -> list[Stages]:
+        """One for each output of the target."""
+        target = self._data.target
+        outputs = (replace(target, values=y) for y in target.values.reshape(len(target), -1).T)
+        return [Stages(replace(self._data, target=output), seed=0) for output in outputs]
 
     def __missing__(self, name: str) -> np.ndarray:
-        stages = self._stages
-        self[name] = stages.ranking(name) if name == PERMUTATION else stages.ordering().scores(name)
+        each = [
+            stages.ranking(name) if name == PERMUTATION else stages.ordering().scores(name)
+            for stages in self._stages
+        ]
+        self[name] = np.mean(each, axis=0)
         return self[name]
 
 
@@ -84,8 +91,8 @@ class MergedFilterSelector(BaseSelector):
     ----------
     filters : str, default="su+fisher"
         Names of filters, joined by "+". A ``keep`` of its own follows a name after a colon:
-        ``"su:0.2+fisher"``. For a target of one output, "permutation", "forward", "boosting" and
-        "guided" can vote too, each by its order of the features.
+        ``"su:0.2+fisher"``. "permutation", "forward", "boosting" and "guided"
+        can vote too, each by its order of the features.
     keep : float or int, default=0.5
         The share or the number of the features that a filter passes.
     merge : {"vote", "mean_rank", "union", "intersection"}, default="vote"

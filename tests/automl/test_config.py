@@ -26,8 +26,8 @@ def test_the_config_is_narrowed_to_the_recommendation(wide):
     assert config[f"fspl_tpot.{SELECTOR}"] == {
         "strength": [best.strength],
         "task": ["classification"],
-        "filter": [best.filter],
-        "embedded": [best.embedded],
+        "filter": [best.filter, "permutation"],
+        "embedded": [best.embedded, "forward", "boosting", "guided"],
         "keep": [best.keep],
     }
 
