@@ -173,6 +173,13 @@ class MajorityClassifier(VotingClassifier):
         """The most probable class."""
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A soft vote's columns are named as scikit-learn's own class names them."""
+        names = super().get_feature_names_out(input_features)
+        if self.voting == "hard":
+            return names
+        return np.array([name.replace("majority", "voting", 1) for name in names], dtype=object)
+
 
 class MeanRegressor(RegressorMixin, BaseEstimator):
     """The weighted mean of regressors. Unlike ``VotingRegressor``, it takes many outputs."""
