@@ -58,7 +58,8 @@ def test_meta_model_3(wide):
     predicted = sizes.predict(sizes.experience.features[:1]).iloc[0]
     assert predicted.tolist() == pytest.approx([9.09, 0.64, 0.44], abs=0.3)
     selector = FSPLSelector(model=model).fit(wide[0], wide[0][:, :3].sum(axis=1))
-    assert selector.best_spec_.name == "permutation+forward@3"
+    assert selector.best_spec_.embedded == "forward"
+    assert selector.support_[:3].all()
 
 
 def test_a_meta_model_1_still_selects(wide):

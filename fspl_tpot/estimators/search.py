@@ -109,7 +109,8 @@ class GeneSearch(Search):
     def _search(self, problem: Problem) -> Pipeline:
         data, self._seed = problem.data, problem.seed
         limit = FeatureLimit(data, self.max_features)
-        slow = SLOW_VOTERS if np.prod(data.shape) <= _MAX_SLOW_VOTER_CELLS else ()
+        is_small = np.prod(data.shape) <= _MAX_SLOW_VOTER_CELLS
+        slow = SLOW_VOTERS if is_small and self.use_recommendation else ()
         space = GeneSpace(self._learners(*data.shape), limit.share, (*FILTERS, *slow))
         pool = CandidatePool(data, problem.folds, problem.seed)
         self.recommendation_, seeds = None, []

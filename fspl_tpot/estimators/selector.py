@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +25,7 @@ from fspl_tpot.estimators.posterior import update_prior
 from fspl_tpot.estimators.shortlisting import Shortlisting
 from fspl_tpot.estimators.verdict import NO_SIGNAL, NoSignalWarning, explain_selection
 from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
@@ -263,7 +265,7 @@ class FSPLSelector(BaseSelector):
         warn_of_small_classes(data.target, self.cv)
         warn_of_dominant_class(data.target, downstream.scoring)
         self.task_, self.leaks_ = data.task, list(data.leaks)
-        with progress_bar("Selecting", show=bool(self.verbose)) as update, inner_fits():
+        with progress_bar("Selecting", show=bool(self.verbose)) as update:
             self._select(data, downstream, constraints, deadline, update)
         if not self._findings.has_signal:
             warnings.warn(f"{NO_SIGNAL} Do not rely on this selection.", NoSignalWarning, 2)
@@ -302,18 +304,18 @@ class FSPLSelector(BaseSelector):
         counted = data
         if (weights := data.target.weights) is not None and not weights.all():
             counted = data.take(np.flatnonzero(weights))
-        ordered = (in_symmetric_order if is_stepwise else in_content_order)(counted)
-        stages = Stages(ordered, seed, supervised=is_stepwise, costs=constraints.extra_costs)
 
         # The meta-model proposes pipelines.
         update(0, 2, "testing the features")
-        question = Shortlisting(
-            stages, constraints, model, self.candidates, bool(self.max_features), bool(self.costs)
-        )
-        if self.fdr is not None:
-            advice = question.all_relevant(self.fdr)
-        else:
-            advice = question.shortlist(self.k if self.tolerance is None else None)
+        with inner_fits():
+            ordered = (in_symmetric_order if is_stepwise else in_content_order)(counted)
+            stages = Stages(ordered, seed, supervised=is_stepwise, costs=constraints.extra_costs)
+            limited, costly = bool(self.max_features), bool(self.costs)
+            question = Shortlisting(stages, constraints, model, self.candidates, limited, costly)
+            if self.fdr is not None:
+                advice = question.all_relevant(self.fdr)
+            else:
+                advice = question.shortlist(self.k if self.tolerance is None else None)
 
         # Cross-validation scores them. A user's own folds refer to the rows in their first order.
         rows = ordered if isinstance(self.cv, Integral) else data
@@ -323,13 +325,22 @@ class FSPLSelector(BaseSelector):
             self.n_jobs,
             lambda done, total: update(1 + done / total, 2, "cross-validating"),
         )
-        outcome = Outcome(advice.pipelines, stages, constraints, downstream, results)
-        prices = np.array([question.price(spec) for spec in advice.pipelines])
-        table = update_prior(advice, results, prices, downstream, question.is_limited)
 
         # The winner selects on all rows.
+        with inner_fits():
+            prices = np.array([question.price(spec) for spec in advice.pipelines])
+            table = update_prior(advice, results, prices, downstream, question.is_limited)
+            outcome = Outcome(advice.pipelines, stages, constraints, downstream, results)
+            kept = self._apply_winner(advice, table, outcome)
+        self._store_selection(kept, data, stages.table.encoding)
+
+    def _apply_winner(
+        self, advice: Recommendation, table: pd.DataFrame, outcome: Outcome
+    ) -> np.ndarray:
+        """Record the winner and all that is known of it, and return the features that it keeps."""
+        stages, constraints = outcome.stages, outcome.constraints
         winner, has_signal = int(table["regret"].argmin()), outcome.has_signal()
-        if self.tolerance is not None and len(results.scores):
+        if self.tolerance is not None and len(outcome.results.scores):
             winner = outcome.cheapest_within(self.tolerance)
         spec = advice.pipelines[winner]
         if spec.is_stepwise and not has_signal and not outcome.is_inconclusive():
@@ -347,7 +358,7 @@ class FSPLSelector(BaseSelector):
             stages, spec, constraints, selection, kept, outcome.frequency(spec)
         )
         self._findings = outcome.findings(spec, has_signal)
-        self._store_selection(kept, data, stages.table.encoding)
+        return kept
 
     def _check_params(self) -> None:
         rules.check_estimator_params(self)

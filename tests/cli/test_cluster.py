@@ -112,7 +112,7 @@ def test_a_build_gives_the_local_result(fspl, cluster, write_tables):
     assert_frame_equal(*(meta.scores.query("metric != 'seconds'") for meta in (remote, local)))
 
 
-def test_the_race_gives_the_local_result(cluster, wide):
+def test_the_selector_gives_the_local_result(cluster, wide):
     selector = FSPLSelector(LogisticRegression(), cv=10)
     with losing_a_worker(cluster), parallel_config(backend="dask", client=cluster[0]):
         remote = selector.fit(*wide).race_

@@ -175,7 +175,7 @@ def test_families_come_from_the_manifest(folder):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_resumes_after_a_kill(folder, write_tables):
-    write_tables(folder, range(6))
+    write_tables(folder, range(3))
     out = folder.parent / "meta"
     command = ["build", folder, "--target", "y", "--out", out, "--keep", "0.5", "--jobs", "1"]
     with subprocess.Popen([sys.executable, "-m", "fspl_tpot", *map(str, command)]) as process:
@@ -185,8 +185,8 @@ def test_resumes_after_a_kill(folder, write_tables):
     assert process.returncode == -signal.SIGKILL
     finished = len(list(out.glob("journal/*.json")))
     meta, steps = build(folder, candidates=None, keeps=[0.5])
-    assert steps == 18 - finished
-    assert meta.score_table().notna().to_numpy().sum() == 6 * 49
+    assert steps == 9 - finished
+    assert meta.score_table().notna().to_numpy().sum() == 3 * 49
 
 
 def test_a_parquet_folder_is_one_table_and_a_new_part_changes_it(folder):

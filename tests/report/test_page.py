@@ -89,7 +89,8 @@ def test_every_outcome_and_every_set_of_copies_can_be_listed(report, open_page):
     page, columns = open_page(report.to_html()), report.columns.sort_values("rank")
     page.fill("#search", "age")
     cells = page.locator(ROWS).first.locator("td").all_inner_texts()
-    assert cells[1:4] == [f"{columns.loc['age', 'importance']:.0%}", "< 0.001", "3 of 3"]
+    importance, survival = columns.loc["age", ["importance", "survival"]]
+    assert cells[1:4] == [f"{importance:.0%}", "< 0.001", f"{3 * survival:.0f} of 3"]
     assert columns.loc["age", "reason"] in cells[-1]
     page.fill("#search", "")
     for outcome, names in {

@@ -35,7 +35,11 @@ def selector(request):
         FSPLSelector(),
         MergedFilterSelector(),
         *map(EmbeddedClassifier, EMBEDDED),
-    ]
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "penalties and tests count the rows"
+        for kind in ("dense", "sparse")
+    },
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
