@@ -1,7 +1,7 @@
 """From the cross-validated shortlist to one selection, and all that the selector says of it."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,8 @@ _SIGNIFICANCE = 0.02
 _FEW_ROWS, _VERY_FEW_ROWS = 250, 100
 
 
-class Outcome(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Outcome:
     """The pipelines that were tried, with the stages on all rows and the results on the folds."""
 
     specs: list[PipelineSpec]
@@ -42,7 +43,8 @@ class Outcome(NamedTuple):
         hint = self.results.lead_over_chance(self.downstream.scoring) > 1 / 3
         return effective_rows(self.stages.target) < (_FEW_ROWS if hint else _VERY_FEW_ROWS)
 
-    def points(self) -> pd.DataFrame:
+    @cached_property
+    def _table(self) -> pd.DataFrame:
         """One row per pipeline: its size and cost on all rows, and its score on the folds."""
         masks = [self.constraints.apply(self.stages, spec)[1] for spec in self.specs]
         scores = pd.DataFrame(self.results.scores)
@@ -57,15 +59,15 @@ class Outcome(NamedTuple):
 
     def cheapest_within(self, tolerance: float) -> int:
         """The position of the cheapest pipeline whose score is that close to the best."""
-        points = self.points()
-        good = points[points["score"] >= points["score"].max() - tolerance]
+        scores = self._table["score"]
+        good = self._table[scores >= scores.max() - tolerance]
         return int(good.sort_values(["cost", "size", "score"], ascending=[1, 1, 0]).index[0])
 
     def curve(self, winner: PipelineSpec) -> pd.DataFrame:
         """The selector's ``curve_``."""
-        points = self.points().assign(selected=[spec == winner for spec in self.specs])
-        points = points.dropna(subset="score").sort_values(["size", "selected", "score"])
-        return points.drop_duplicates("size", keep="last", ignore_index=True)
+        curve = self._table.assign(selected=[spec == winner for spec in self.specs])
+        curve = curve.dropna(subset="score").sort_values(["size", "selected", "score"])
+        return curve.drop_duplicates("size", keep="last", ignore_index=True)
 
     def frequency(self, winner: PipelineSpec) -> np.ndarray:
         """The share of the folds in which a pipeline kept each feature; NaN if it was not run."""
@@ -80,7 +82,7 @@ class Outcome(NamedTuple):
         n_distinct = np.count_nonzero(self.stages.ordering().scores("guided"))
         scores = pd.DataFrame(self.results.scores)
         selected = scores.loc[:, [spec == winner for spec in self.specs]].mean(axis=1)
-        whole = scores.loc[:, self.points()["size"] >= n_distinct].mean(axis=1)
+        whole = scores.loc[:, self._table["size"] >= n_distinct].mean(axis=1)
         return Findings(
             has_signal,
             self.downstream.scoring,

@@ -12,6 +12,7 @@ from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
 from fspl_tpot.meta.sizes import shortlist_sizes
 from fspl_tpot.meta.training_data import DOUBLING_PRICE, FEATURE_PRICE
 from fspl_tpot.selection.constraints import Constraints
+from fspl_tpot.selection.ordering import unit_cost
 from fspl_tpot.selection.relevance.evidence import PASSING_Q
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stages import NONE, PERMUTATION, Stages
@@ -68,8 +69,7 @@ class Shortlisting:
         if not spec.is_stepwise:
             return FEATURE_PRICE * kept.mean()
         costs, evidence = self.constraints.costs, self.stages.evidence
-        cheapest = costs[costs > 0].min(initial=costs.max() or 1)
-        doublings = np.log2(self.constraints.cost(kept) / cheapest + (costs.min() == 0))
+        doublings = np.log2(self.constraints.cost(kept) / unit_cost(costs) + (costs.min() == 0))
         failed = evidence.q_values[selection.kept] > PASSING_Q
         # With few features and few rows, weak ones look like noise. So this is a lower bound.
         margin = 2 / np.sqrt(len(kept)) / (1 + effective_rows(self.stages.target) / 1000)

@@ -99,8 +99,7 @@ class Ordering:
             column_of = np.full(data.shape[1], -1)
             column_of[features] = np.arange(size)
             pairs = column_of[self.pairs][(column_of[self.pairs] >= 0).all(axis=1)]
-            cheapest = self.costs[self.costs > 0].min(initial=self.costs.max() or 1)
-            costs = np.sqrt(np.maximum(self.costs[features], cheapest / 2))
+            costs = np.sqrt(np.maximum(self.costs[features], unit_cost(self.costs) / 2))
             scores = normal_scores(data, features)
             self._pools[size] = Survivors(
                 scores, data.target, np.maximum(costs.min() / costs, 0.02), pairs, self.seed
@@ -127,6 +126,11 @@ class Ordering:
             survivors = self.survivors(size)
             self._orders[method, size] = spread(survivors, STEPWISE[method].importances(survivors))
         return self._orders[method, size]
+
+
+def unit_cost(costs: np.ndarray) -> float:
+    """The lowest cost above zero, or one if all features are free."""
+    return float(costs[costs > 0].min(initial=costs.max() or 1))
 
 
 def spread(survivors: Survivors, importances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
