@@ -1,91 +1,93 @@
-"""The searches against each other and against plain models, at equal time on one core.
+"""The searches against AutoGluon, FLAML, TPOT and plain models, at equal time on one core.
 
-Usage: python benchmarks/search.py [CORPUS] [--arms ARM ...] [--tables N] [--released FOLDER]
+Usage: taskset -c 0 python benchmarks/search.py CORPUS ARM ... [--python PATH] [--released FOLDER]
 
 Each run is added to benchmarks/results/search.jsonl as it ends, and a later call goes on from
-there. Without CORPUS, the stored results are summed up. The TPOT arms use the installed TPOT, on
-the classification tables. FOLDER holds the source of the first release, for the arm "released".
+there. search_report.py sums them up. The arms of AutoGluon and FLAML need the PATH of the
+interpreter that search_peers.py describes, those of TPOT one with that generation, and "released"
+the FOLDER of the first release's source.
 """
 
 import argparse
+import json
 import os
-import pickle
 import subprocess
 import sys
-from importlib import metadata
+import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
-from corpus import store, stored
+from corpus import RESULTS, stored
 from search_tables import search_tables, split_table
 
-TRAINING_ROWS, TEST_ROWS, SECONDS = 1000, 3000, 10
-ARMS = ("search", "forest", "lightgbm", "released", "cold", "seeded")
-COMPARISONS = [
-    *(("search", other) for other in ("best gene", "released", "forest", "lightgbm")),
-    *(
-        (f"{arm} {version}", f"cold {version}")
-        for version in ("0.12", "1.1")
-        for arm in ("seeded", "seeded ensemble")
-    ),
-]
+from fspl_tpot.meta.distractors import add_distractors
 
 
-def run(corpus: Path, arm: str, tables: pd.DataFrame, released: Path | None) -> None:
-    """An arm has a process of its own, so that it can import another release."""
-    version = " " + ".".join(metadata.version("tpot").split(".")[:2]) if arm in ARMS[4:] else ""
-    done = {result["name"] for result in stored("search") if result["arm"] == arm + version}
+class Arm(NamedTuple):
+    module: str = "search_arms"
+    seconds: float = 30
+    condition: str = "rows > 0"
+    n_tables: int | None = None
+    has_probes: bool = False
+
+
+_TPOT = Arm("search_tpot", condition="task == 'classification'", n_tables=12)
+_PROBES = Arm(condition="features < 100 and rows <= 3000", n_tables=10, has_probes=True)
+_EVOLUTION = Arm(seconds=60, condition="rows <= 1100 and features <= 150", n_tables=10)
+ARMS = {
+    **dict.fromkeys(("search", "forest", "lightgbm", "released"), Arm()),
+    **dict.fromkeys(("autogluon", "autogluon bagging", "flaml"), Arm("search_peers")),
+    "short search": Arm(seconds=6),
+    "no selection": Arm(condition="features >= 100"),
+    **dict.fromkeys(("search with probes", "no selection with probes"), _PROBES),
+    **dict.fromkeys(("evolved genes", "random genes"), _EVOLUTION),
+    **dict.fromkeys(("cold 0.12", "seeded 0.12", "cold 1.1", "seeded 1.1"), _TPOT),
+    **dict.fromkeys(("default config", "our config"), _TPOT),
+}
+
+
+def save_split(corpus: Path, table: tuple, has_probes: bool, folder: Path) -> Path:
+    """Features get plain names and classes get numbers, which every library accepts."""
+    X, y, train, test = split_table(corpus, table.name, table.task)
+    X = add_distractors(X, "probes", seed=0) if has_probes else X.reset_index(drop=True)
+    X.columns = [f"x{i}" for i in range(X.shape[1])]
+    y = y.to_numpy(float) if table.task == "regression" else pd.factorize(y, sort=True)[0]
+    rows = pd.concat([X, pd.Series(y, name="target")], axis=1)
+    folder.mkdir()
+    rows.iloc[train].to_parquet(folder / "train.parquet", index=False)
+    rows.iloc[test].to_parquet(folder / "test.parquet", index=False)
+    about = {key: getattr(table, key) for key in ("name", "source", "task", "features", "family")}
+    (folder / "about.json").write_text(json.dumps(about))
+    return folder
+
+
+def run(corpus: Path, name: str, python: str, released: Path | None) -> None:
+    arm, done = ARMS[name], {result["name"] for result in stored("search") if result["arm"] == name}
+    tables = search_tables(corpus, "scoring").query(arm.condition)[: arm.n_tables]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    environment |= {"PYTHONPATH": str(released)} if arm == "released" else {}
-    command = [sys.executable, Path(__file__).with_name("search_arms.py"), arm, str(SECONDS)]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment, **pipes) as worker:
-        for table in tables[~tables["name"].isin(done)].itertuples():
-            X, y, train, test = split_table(corpus, table.name, table.task, TRAINING_ROWS)
-            test = test[:: -(-len(test) // TEST_ROWS)]
-            split = X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test]
-            pickle.dump((table.task, table.family, *split), worker.stdin)
-            worker.stdin.flush()
-            for name, scores in pickle.load(worker.stdout).items():
-                about = {key: getattr(table, key) for key in ("name", "source", "task", "features")}
-                store("search", about | {"arm": name + version} | scores)
-                print(table.name, name, scores, flush=True)
-
-
-def summarize() -> None:
-    for task, results in pd.DataFrame(stored("search")).groupby("task"):
-        columns = ["score", "log_loss", "cpu_seconds", "tried", "failed", "read"]
-        by_arm = results.groupby("arm")
-        means = (
-            by_arm[columns]
-            .mean()
-            .assign(tables=by_arm.size(), longest=by_arm["share_of_limit"].max())
-        )
-        print(f"\n{task}\n{means.round(3).to_string()}")
-        scores = results.pivot(index="name", columns="arm", values="score")
-        for ours, other in COMPARISONS:
-            if ours in scores and other in scores:
-                lead = (scores[ours] - scores[other]).dropna()
-                print(
-                    f"{ours} - {other}: {lead.mean():+.2f} (standard error {lead.sem():.2f}), "
-                    f"{(lead > 0).sum()} wins, {(lead == 0).sum()} ties, {(lead < 0).sum()} losses"
-                )
+    environment |= {"PYTHONPATH": str(released)} if name == "released" else {}
+    with tempfile.TemporaryDirectory() as splits:
+        folders = [
+            save_split(corpus, table, arm.has_probes, Path(splits, table.name))
+            for table in tables[~tables["name"].isin(done)].itertuples()
+        ]
+        worker = [python, Path(__file__).with_name("search_worker.py"), arm.module, name]
+        command = [*worker, str(arm.seconds), RESULTS / "search.jsonl", *folders]
+        subprocess.run(command, env=environment, check=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, nargs="?")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS[:3])
-    parser.add_argument("--tables", type=int, help="only the first so many")
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("arms", nargs="+", choices=ARMS)
+    parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--released", type=Path)
     arguments = parser.parse_args()
     if "released" in arguments.arms and not arguments.released:
         parser.error("The arm released needs --released.")
-    for arm in arguments.arms if arguments.corpus else ():
-        tables = search_tables(arguments.corpus, "scoring")
-        tables = tables.query("task == 'classification'") if arm in ARMS[4:] else tables
-        run(arguments.corpus, arm, tables[: arguments.tables], arguments.released)
-    summarize()
+    for name in arguments.arms:
+        run(arguments.corpus, name, arguments.python, arguments.released)
 
 
 if __name__ == "__main__":

@@ -1,24 +1,31 @@
-"""One arm of search.py: it reads pickled splits from standard input, and writes their scores.
-
-It uses only what the first release has too.
-"""
-
-import os
-import pickle
-import sys
-import time
-import warnings
-from contextlib import redirect_stdout, suppress
+"""The arms of search.py that need only this package: FSPLSearch, its controls and plain models."""
 
 import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import fspl_tpot as fspl
-from fspl_tpot.automl.compat import import_tpot
+
+
+def unseen_model(task: str, family: str):
+    """The shipped gene has seen every family, so the starting gene takes its place."""
+    return fspl.MetaModel().fit(fspl.MetaModel.shipped(task).experience).without(family)
+
+
+def switch_off_selection() -> None:
+    """Every filter passes every feature, in the folds and in the refit."""
+    from fspl_tpot.evolution import fitness
+    from fspl_tpot.selection import merged_selector
+
+    fitness.merge_filters = merged_selector.merge_filters = lambda scores, usable, *_: usable
+
+
+def switch_off_breeding() -> None:
+    """Every generation after the first is drawn at random."""
+    from fspl_tpot.evolution.loop import Evolution
+
+    Evolution._breed = lambda run, population: [run.toolbox.gene() for _ in population]
 
 
 def make_model(arm: str, task: str, family: str, seconds: float):
@@ -29,70 +36,23 @@ def make_model(arm: str, task: str, family: str, seconds: float):
     if arm == "lightgbm":
         booster = LGBMRegressor if regresses else LGBMClassifier
         return make_pipeline(fspl.TableEncoder(), booster(n_jobs=1, verbose=-1))
-    options = {"max_time_mins": seconds / 60, "scoring": "r2" if regresses else "roc_auc"}
-    if arm != "cold":  # The meta-model must not have seen the table's family.
-        training = fspl.MetaModel.shipped(task).experience
-        options["model"] = fspl.MetaModel().fit(training).without(family)
-    if arm in ("search", "released"):
-        return (fspl.FSPLSearchRegressor if regresses else fspl.FSPLSearch)(**options)
-    import_tpot()
-    mode = "cold" if arm == "cold" else "seed"
-    return fspl.FSPLTPOTClassifier(mode=mode, ensemble=arm != "cold", population_size=20, **options)
+    if arm.startswith("no selection"):
+        switch_off_selection()
+    if arm == "random genes":
+        switch_off_breeding()
+    return (fspl.FSPLSearchRegressor if regresses else fspl.FSPLSearch)(
+        max_time_mins=seconds / 60,
+        scoring="r2" if regresses else "roc_auc",
+        model=unseen_model(task, family),
+        **({"patience": None, "generations": 1000} if arm.endswith("genes") else {}),
+    )
 
 
-def scores(model, task: str, X, y) -> dict:
-    if task == "regression":
-        return {"score": round(100 * r2_score(y, model.predict(X)), 2)}
-    found, is_class = model.predict_proba(X), np.asarray(y)[:, None] == model.classes_
-    present = is_class.any(axis=0)
-    loss = -np.log(np.maximum((found * is_class).sum(axis=1), 1e-15)).mean()
-    auc = roc_auc_score(is_class[:, present], found[:, present])
-    return {"score": round(100 * auc, 2), "log_loss": round(float(loss), 4)}
-
-
-def slowdown() -> float:
-    """Seconds on the clock per second of a core: one, unless other work shares the machine."""
-    start, cpu = time.monotonic(), time.process_time()
-    while time.process_time() < cpu + 0.2:
-        pass
-    return (time.monotonic() - start) / 0.2
-
-
-def run(arm: str, seconds: float, task: str, family: str, X, y, X_test, y_test) -> dict:
-    limit = seconds * slowdown()
-    model = make_model(arm, task, family, limit)
-    start, cpu = time.monotonic(), sum(os.times()[:4])
-    try:
-        model.fit(X, y)
-    except RuntimeError:  # TPOT scored nothing in the time.
-        model = DummyClassifier().fit(X, y)
-    facts = {
-        "share_of_limit": (time.monotonic() - start) / limit,
-        "cpu_seconds": sum(os.times()[:4]) - cpu,
-    }
-    facts["read"] = np.mean(getattr(model, "support_", 1.0))
-    if hasattr(model, "history_"):
-        facts |= {"tried": len(model.history_), "failed": model.history_["score"].isna().sum()}
-    elif hasattr(model, "cv_results_"):
-        facts |= {"tried": len(model.cv_results_["gene"]), "failed": model.n_failed_}
-    facts = {name: round(float(value), 2) for name, value in facts.items()}
-    models = {arm: model}
-    if arm == "search":
-        models["best gene"] = model.best_estimator_
-    if arm == "seeded":
-        models = {"seeded": model.fitted_pipeline_, "seeded ensemble": model}
-    return {name: scores(one, task, X_test, y_test) | facts for name, one in models.items()}
-
-
-def main() -> None:
-    warnings.simplefilter("ignore")
-    answers = sys.stdout.buffer
-    with suppress(EOFError), redirect_stdout(sys.stderr):
-        while True:
-            split = pickle.load(sys.stdin.buffer)
-            pickle.dump(run(sys.argv[1], float(sys.argv[2]), *split), answers)
-            answers.flush()
-
-
-if __name__ == "__main__":
-    main()
+def outcomes(arm: str, model) -> dict:
+    """By arm, a fitted model and some facts about it."""
+    if not hasattr(model, "cv_results_"):
+        return {arm: (model, {})}
+    facts = {"tried": len(model.cv_results_["gene"]), "failed": model.n_failed_}
+    facts |= {"generations": len(model.logbook_) - 1, "read": round(np.mean(model.support_), 2)}
+    best = {"best gene": (model.best_estimator_, {})} if arm == "search" else {}
+    return {arm: (model, facts)} | best
