@@ -53,7 +53,9 @@ def main() -> None:
             lead = compare(scores.loc[task], "search", arm)
             print(f"| {MAIN[arm]} | {score:.1f} | {loss:.3f} | {seconds:.0f} | {lead} |")
             if arm != "best gene":
-                axis.scatter(seconds, score, label=MAIN[arm], marker="s" if "search" in arm else "o")
+                axis.scatter(
+                    seconds, score, label=MAIN[arm], marker="s" if "search" in arm else "o"
+                )
         metric = "R² x 100" if task == "regression" else "ROC AUC x 100"
         title = f"{len(scores.loc[task])} {task} tables"
         axis.set(title=title, xlabel="Mean seconds on one core", ylabel=f"Mean test {metric}")

@@ -33,8 +33,8 @@ from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.checkpoint import Checkpoint
 from fspl_tpot.evolution.ensemble_selection import CandidatePool
 from fspl_tpot.export.source import describe
-from fspl_tpot.meta.model import MetaModel
-from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import portfolio_for, shortlist_for
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.failures import OutOfTime
 from fspl_tpot.runtime.inner_fits import inner_fits
@@ -186,10 +186,11 @@ class _WarmTPOT(Search):
         constrained, selections, seeds = self.mode == "constrain", [], given
         self.recommendation_ = None
         if self.mode != "cold":
+            model = resolve_model(self.model, self._task)
             self.recommendation_ = shortlist_for(
                 problem.data,
                 metric=problem.scorer.metric,
-                model=self.model,
+                model=model,
                 without=["missing"],
                 seed=problem.seed,
             )
@@ -201,7 +202,8 @@ class _WarmTPOT(Search):
             room = max((size - 1) // 2 - len(given), 2 - constrained)
             if config is not None or space is not None or self.template:
                 room = 0  # Our seeds would break the user's limits.
-            ours = recommended_seeds(specs, matrix.shape, constrained=constrained)[:room]
+            portfolio = [] if constrained else portfolio_for(problem.data, model, problem.seed)
+            ours = recommended_seeds(specs, portfolio, matrix.shape)[:room]
             seeds = distinct(given + ours)[:size]
         return Plan(
             size,

@@ -28,15 +28,15 @@ VOTES = {
     CLASSIFICATION: (
         "extra_trees+svc",
         "lightgbm+random_forest",
-        "lightgbm:extra_trees=True:features=0.8:learning_rate=0.15+extra_trees+rank_kernel_svc+svc",
-        "extra_trees+rank_kernel_svc+linear",
+        "lightgbm:extra_trees=True:features=0.8:learning_rate=0.15+rank_laplacian+svc",
+        "rank_laplacian+linear",
         "kernel_svc+linear",
     ),
     REGRESSION: (
         "extra_trees:features=0.3+lasso",
         "lightgbm+extra_trees:features=0.3",
-        "lightgbm+extra_trees:features=0.3+kernel_svc+svc",
-        "extra_trees:features=0.3+kernel_svc+lasso",
+        "lightgbm+laplacian+svc",
+        "rank_laplacian+lasso",
         "kernel_svc+lasso",
     ),
 }
@@ -145,7 +145,8 @@ def _boosting(X: Table, rounds: int) -> dict[str, Any]:
 
 
 def _votes(X: Table, task: str) -> list[str]:
-    return [v for v in VOTES[task] if "kernel_svc" not in v or suits_kernels(*X.shape)]
+    suits = suits_kernels(*X.shape)
+    return [v for v in VOTES[task] if suits or not ("kernel_svc" in v or "laplacian" in v)]
 
 
 def suits_kernels(n_rows: int, n_columns: int) -> bool:

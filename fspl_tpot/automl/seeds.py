@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
@@ -12,39 +13,53 @@ from fspl_tpot.automl.grids import VOTES, suits_kernels
 from fspl_tpot.automl.steps import Steps, steps_of
 from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.estimators.search import FSPLSearch, FSPLSearchRegressor, GeneSearch
+from fspl_tpot.evolution.gene import Gene, Part
+from fspl_tpot.evolution.learners import LEARNERS, suitable_learners
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.export.source import Source, describe
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE
 
 _GENES = 3
+_VOTE_SIZES = (2, 5)
 
 
 def recommended_seeds(
-    specs: Sequence[PipelineSpec], shape: tuple[int, int], *, constrained: bool
+    specs: Sequence[PipelineSpec], portfolio: Sequence[Gene], shape: tuple[int, int]
 ) -> list[Steps]:
-    """The shortlist with models that suit it, the most promising first.
+    """The shortlist with models that suit it, and the portfolio; the most promising first.
 
     The very first is the recommendation itself, which is quick. Votes follow, because few single
-    models match them. An embedded method keeps fewer columns than a forest can use, so
-    unless ``constrained``, two seeds have a filter alone, and two have no selection at all.
+    models match them.
     """
-    (n_rows, n_columns), first = shape, specs[0]
+    first = specs[0]
     vote = AveragingLearner if first.task == REGRESSION else VotingLearner
-    sparse_vote, tree_vote, mixed_vote, smooth_vote, _ = VOTES[first.task]
-    if not suits_kernels(n_rows, n_columns):
-        mixed_vote = smooth_vote = tree_vote
+    sparse_vote, tree_vote, _, smooth_vote, _ = VOTES[first.task]
+    smooth_vote = smooth_vote if suits_kernels(*shape) else tree_vote
+    suited = [tree_vote if spec.embedded == "tree" else sparse_vote for spec in specs]
+    return [
+        [first.to_selector(), first.to_model()],
+        *_portfolio_votes(portfolio, shape, first.task),
+        *([spec.to_selector(), vote(names)] for spec, names in zip(specs, suited, strict=True)),
+        *([spec.to_selector(), vote(smooth_vote)] for spec in specs),
+    ]
 
-    def seed(spec: PipelineSpec, learners: str) -> Steps:
-        return [spec.to_selector(), vote(learners)]
 
-    seeds = [[first.to_selector(), first.to_model()]]
-    if not constrained:
-        mild = PipelineSpec("fisher", NONE, 0.25 if n_columns >= 400 else 0.5, task=first.task)
-        seeds += [[vote(sparse_vote)], seed(mild, sparse_vote), seed(mild, smooth_vote)]
-        seeds += [[vote(mixed_vote)]]  # It is the slowest, so a short search has the others first.
-    seeds += [seed(spec, tree_vote if spec.embedded == "tree" else sparse_vote) for spec in specs]
-    return seeds + [seed(spec, smooth_vote) for spec in specs]
+def _portfolio_votes(portfolio: Sequence[Gene], shape: tuple[int, int], task: str) -> list[Steps]:
+    """A small and a large vote among its first learners: alone, and after its first selection."""
+    suitable, learners = suitable_learners(LEARNERS, shape, task), {}
+    for gene in portfolio:
+        if (learner := gene.members[0]).name in suitable:
+            learners.setdefault(learner.name, learner)
+    selecting = [gene for gene in portfolio if gene.voters[0][1] < 1][:1]
+    seeds = []
+    for size in _VOTE_SIZES if learners else ():
+        vote = {"learners": tuple(learners.values()), "vote": Part.of("soft", size=size)}
+        pipelines = [
+            replace(gene, **vote).to_tpot_pipeline(outputs=int(task == REGRESSION))
+            for gene in (portfolio[0], *selecting)
+        ]
+        seeds += [steps_of(pipelines[0])[1:], *map(steps_of, pipelines[1:])]
+    return seeds
 
 
 def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:

@@ -31,6 +31,9 @@ def build(
     distractors: Annotated[
         float, Option(metavar="SHARE", help="Of the tables; each gets a variant with distractors.")
     ] = 0.0,
+    portfolio: Annotated[
+        bool, Option("--portfolio", help="Also score whole genes, for train to mine a portfolio.")
+    ] = False,
     task: o.Task = "auto",
     drop: o.Drop = None,
     seed: o.Seed = 0,
@@ -62,6 +65,7 @@ def build(
             drop=drop or (),
             time_limit=time_limit,
             distractors=distractors,
+            portfolio=portfolio,
             n_jobs=jobs,
             random_state=seed,
             progress=update,
@@ -103,6 +107,7 @@ def train(
     """
     from fspl_tpot import MetaDataset, MetaModel
     from fspl_tpot.evolution.loop import Settings
+    from fspl_tpot.meta.portfolio_mining import mine_portfolio
     from fspl_tpot.meta.training import find_gene
     from fspl_tpot.meta.training_data import TrainingData
     from fspl_tpot.runtime.cluster import on_scheduler
@@ -111,7 +116,8 @@ def train(
 
     check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
     check_room(out)
-    training = TrainingData.of(MetaDataset.load(meta))
+    dataset = MetaDataset.load(meta)
+    training, portfolio = TrainingData.of(dataset), mine_portfolio(dataset, meta)
 
     def search(table: TrainingData, metric: str | None, saved: Path | None) -> dict[str, Any]:
         with on_scheduler(scheduler), progress_bar("Training") as update:
@@ -143,10 +149,12 @@ def train(
         found["gene"],
         found_for=training.metric(scoring),
         size_gene=for_sizes.get("gene"),
+        portfolio=portfolio,
         random_state=seed,
     ).fit(training).save(out)
     if json:
-        show_json(found | {"loss": loss, "selector": for_sizes or None, "out": out})
+        parts = {"selector": for_sizes or None, "portfolio": portfolio and portfolio.genes}
+        show_json(found | {"loss": loss, **parts, "out": out})
         return
     for title, run in (("Gene", found), ("The selector's gene", for_sizes))[: 1 + bool(for_sizes)]:
         print(
@@ -155,6 +163,8 @@ def train(
             "at the start: {starting_inner_loss:.3f}".format(title=title, loss=loss, **run)
         )
     print("The same folds chose the gene, so that flatters it. `fspl evaluate` does not.")
+    if portfolio:
+        print(f"The portfolio, from {len(portfolio.tables)} tables:", *portfolio.genes, sep="\n  ")
     print(f"Saved to {out}")
 
 

@@ -11,21 +11,21 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
+from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.estimators.base_search import Problem, Search, SearchClassifier, SearchRegressor
 from fspl_tpot.evolution.adapters import AdaptedClassifier
 from fspl_tpot.evolution.ensemble_selection import CandidatePool
 from fspl_tpot.evolution.feature_limit import FeatureLimit
+from fspl_tpot.evolution.first_population import starting_genes
 from fspl_tpot.evolution.fitness import Evaluator
 from fspl_tpot.evolution.gene import Gene
-from fspl_tpot.evolution.learners import LEARNERS, MAX_DENSE_CELLS, MAX_KERNEL_ROWS, Learner
+from fspl_tpot.evolution.learners import LEARNERS, Learner, suitable_learners
 from fspl_tpot.evolution.loop import Evolution, Record, Settings
-from fspl_tpot.evolution.portfolio import starting_genes
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.export.source import Code, describe, gene_source
-from fspl_tpot.meta.model import MetaModel
-from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import portfolio_for, shortlist_for
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
@@ -33,11 +33,9 @@ from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 
-#: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
-_MAX_KERNEL_WORK = 2e10
 _MAX_DRAWS = 100
 #: The slow voters run in the calling process, where no time limit can stop them.
-_MAX_SLOW_VOTER_CELLS = 1_000_000
+_MAX_SLOW_VOTER_CELLS, _SLOW_VOTER_CELLS_A_SECOND = 1_000_000, 15_000
 
 
 class GeneSearch(Search):
@@ -109,16 +107,21 @@ class GeneSearch(Search):
     def _search(self, problem: Problem) -> Pipeline:
         data, self._seed = problem.data, problem.seed
         limit = FeatureLimit(data, self.max_features)
-        is_small = np.prod(data.shape) <= _MAX_SLOW_VOTER_CELLS
+        affordable = _SLOW_VOTER_CELLS_A_SECOND * problem.deadline.seconds
+        is_small = np.prod(data.shape) <= min(affordable, _MAX_SLOW_VOTER_CELLS)
         slow = SLOW_VOTERS if is_small and self.use_recommendation else ()
-        space = GeneSpace(self._learners(*data.shape), limit.share, (*FILTERS, *slow))
+        learners = LEARNERS if self.learners is None else self.learners
+        learners = suitable_learners(learners, data.shape, self._task)
+        space = GeneSpace(learners, limit.share, (*FILTERS, *slow))
         pool = CandidatePool(data, problem.folds, problem.seed)
         self.recommendation_, seeds = None, []
         if self.use_recommendation:
+            model = resolve_model(self.model, self._task)
             self.recommendation_ = shortlist_for(
-                data, metric=problem.scorer.metric, model=self.model, seed=problem.seed
+                data, metric=problem.scorer.metric, model=model, seed=problem.seed
             )
-            seeds = starting_genes(self.recommendation_.pipelines, space, data)
+            portfolio = portfolio_for(data, model, problem.seed)
+            seeds = starting_genes(self.recommendation_.pipelines, portfolio, space, data.shape)
         run = self._evolve(problem, space, pool, limit, seeds[: self.population_size // 2])
         if run.best is None:
             warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=3)
@@ -169,17 +172,6 @@ class GeneSearch(Search):
                 evaluator, space, settings, report, reserves_ensemble=self.ensemble
             )
             return evolution.run(seeds)
-
-    def _learners(self, n_rows: int, n_columns: int) -> Mapping[str, Learner]:
-        """Those given, less the built-in ones for which the table is too large."""
-        learners, names = LEARNERS if self.learners is None else self.learners, []
-        kernel_fits = self._task == CLASSIFICATION or n_rows <= MAX_KERNEL_ROWS
-        if n_rows**2 * n_columns > _MAX_KERNEL_WORK or not kernel_fits:
-            names += ["kernel_svc", "rank_kernel_svc"]
-        if n_rows * n_columns > MAX_DENSE_CELLS:
-            names += ["rank_linear", "rank_kernel_svc", "network"]
-        too_large = [LEARNERS[name] for name in names]
-        return {name: one for name, one in learners.items() if one not in too_large} or learners
 
     def _build(self, gene: Gene) -> Pipeline:
         learners = LEARNERS if self.learners is None else self.learners

@@ -1,12 +1,14 @@
-"""LightGBM that chooses its own number of rounds."""
+"""LightGBM that chooses its own number of rounds, and splits on categories as such."""
 
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.pipeline import make_pipeline
 
 from fspl_tpot.data.containers import Matrix, take_rows
+from fspl_tpot.evolution.category_codes import category_coder, one_hot_blocks
 
 _MAX_TREES, _MAX_ROUNDS, _MIN_ROUNDS, _PATIENCE = 2000, 500, 20, 15
 #: One row in so many is held out to find the number of rounds.
@@ -53,6 +55,15 @@ class _EarlyStopped(BaseEstimator):
             n_jobs=1,
             verbose=-1,
         )
+        coder = None
+        if blocks := one_hot_blocks(X):
+            coder, smallest = category_coder(blocks), model.min_child_samples
+            X = coder.fit_transform(X)
+            model.set_params(
+                cat_feature=list(range(len(blocks))),
+                min_data_per_group=int(np.clip(len(y) // 15, smallest, 100)),
+                cat_smooth=min(smallest, 10),
+            )
         if len(y) >= _MIN_ROWS_TO_STOP_EARLY and len(test := self._held_out(y)):
             train = np.delete(np.arange(len(y)), test)
             parameters = _native_parameters(model, n_classes)
@@ -62,7 +73,8 @@ class _EarlyStopped(BaseEstimator):
             stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-4 * np.var(codes))
             best = lightgbm.train(parameters, fitting, most, [stopping], callbacks=[stop])
             model.set_params(n_estimators=max(round(1.1 * best.best_iteration), _MIN_ROUNDS))
-        self.estimator_ = model.fit(X, y, sample_weight=weights)
+        model.fit(X, y, sample_weight=weights)
+        self.estimator_ = make_pipeline(coder, model) if coder else model
         return self
 
     def predict(self, X: Matrix) -> np.ndarray:

@@ -22,7 +22,7 @@ from fspl_tpot.scoring.scorer import Scorer
 
 MAX_MEMBERS = 8
 _MAX_CANDIDATES, _MAX_OF_ONE_LEARNER = 30, 4
-_STEPS, _SMALLEST_WEIGHT = 10, 0.02
+_RESAMPLES, _STEPS, _SMALLEST_WEIGHT = 20, 10, 0.02
 _MARGIN = 0.25
 _MAX_ROWS, _MAX_CELLS = 10_000, 200_000
 #: Calibrated probabilities need no other threshold for the first two. The others would be
@@ -129,29 +129,34 @@ def leaders(losses: Mapping[str, float]) -> list[str]:
     return names[:_MAX_CANDIDATES]
 
 
-def greedy_weights(
-    outputs: np.ndarray, target: Target, seed: int, resamples: int = 20
-) -> np.ndarray:
+def greedy_weights(outputs: np.ndarray, target: Target, seed: int) -> np.ndarray:
     """One weight per candidate, from outputs of shape (n_candidates, n_samples, n_outputs)."""
-    rng, counts = np.random.default_rng(seed), np.zeros(len(outputs))
-    loss: Callable[[np.ndarray], np.ndarray]
     if target.is_regression:
-        values, loss = outputs[:, :, 0] - target.values, np.square
+        values = outputs[:, :, 0] - target.values
     else:
-        values, loss = outputs[:, np.arange(len(target)), target.values] + FLOOR, _minus_log
-    for _ in range(resamples):
-        row_weights = unit_weights(target) * rng.exponential(size=len(target))
-        offered = rng.permutation(len(outputs))[: max(2 * len(outputs) // 3, 3)]
-        among, total = values[offered], np.zeros(len(target))
+        values = outputs[:, np.arange(len(target)), target.values]
+    return mixing_weights(values, loss_function(target.is_regression), unit_weights(target), seed)
+
+
+def loss_function(is_regression: bool) -> Callable[[np.ndarray], np.ndarray]:
+    """From errors to their squares, or from probabilities of the true class to the log loss."""
+    return np.square if is_regression else lambda probabilities: -np.log(probabilities + FLOOR)
+
+
+def mixing_weights(
+    values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray], weights: np.ndarray, seed: int
+) -> np.ndarray:
+    """The same from what ``loss`` takes, of shape (n_candidates, n_samples), and row weights."""
+    rng, counts = np.random.default_rng(seed), np.zeros(len(values))
+    for _ in range(_RESAMPLES):
+        row_weights = weights * rng.exponential(size=len(weights))
+        offered = rng.permutation(len(values))[: max(2 * len(values) // 3, 3)]
+        among, total = values[offered], np.zeros(len(weights))
         for step in range(1, _STEPS + 1):
             best = np.argmin(loss((total + among) / step) @ row_weights)
             total += among[best]
             counts[offered[best]] += 1
     return counts / counts.sum()
-
-
-def _minus_log(values: np.ndarray) -> np.ndarray:
-    return -np.log(values)
 
 
 def _prune(weights: np.ndarray, fits: Callable[[list[int]], bool]) -> np.ndarray:

@@ -35,19 +35,21 @@ from fspl_tpot.evolution.ensemble_selection import CandidatePool, leaders
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.learners import Learner
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.failures import OutOfTime, describe_error
+from fspl_tpot.runtime.failures import OutOfTime, describe_error, too_slow
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.runtime.processes import Result
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.scoring.predictions import predict_outputs
-from fspl_tpot.selection.merged_selector import VoterScores, merge_filters
+from fspl_tpot.selection.merged_selector import SLOW_VOTERS, VoterScores, merge_filters
 
 _MAX_STORED_BYTES = 200e6
 #: A learner is dropped if its first fold's loss, less two standard errors, is above this multiple
 #: of the lowest so far.
 _DROP_ABOVE = 1.1
+#: A learner is stopped if its first fold shows that all would take this multiple of its limit.
+_SURE = 1.2
 #: A learner on one set of features: a digest of each fold's mask, and the learner.
 _Unit = tuple[str, Part]
 
@@ -100,7 +102,7 @@ class Evaluator:
         target, y = data.target, data.target.values
         self.n_outputs = target.n_outputs if target.is_regression else 0
         splits = []
-        self._filters: list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]] = []
+        self._filters: list[tuple[VoterScores, np.ndarray, np.ndarray]] = []
         digest = hashlib.sha256(str(seed).encode())
         with inner_fits():
             for train, test in folds:
@@ -120,9 +122,9 @@ class Evaluator:
         self._predictions: dict[_Unit, _Predictions] = {}
         self._to_restore: set[str] = set()
         self._columns: dict[tuple[Any, ...], str] = {}
-        fit = partial(_fit_and_predict, splits, learners, self.n_outputs, seed, pool is not None)
-        #: The seconds that encoding and filtering took on all folds. A refit has to repeat them.
-        self.setup_seconds = time.monotonic() - start
+        settings = (self.n_outputs, seed, pool is not None, self.deadline.per_task)
+        fit = partial(_fit_and_predict, splits, learners, *settings)
+        self._setup_seconds, self._slow_voter_seconds = time.monotonic() - start, 0.0
         self._runner = TaskRunner(fit, n_jobs, self.deadline)
 
     @contextmanager
@@ -185,6 +187,15 @@ class Evaluator:
         for result in results:  # Members of dropped genes that had already started.
             self._store(result, started)
 
+    def selection_seconds(self, gene: Gene) -> float:
+        """How long encoding and a gene's filters took on all folds. A refit has to repeat them."""
+        is_slow = any(name in SLOW_VOTERS for name, _ in gene.voters)
+        return self._setup_seconds + is_slow * self._slow_voter_seconds
+
+    def member_outputs(self, gene: Gene) -> list[list[np.ndarray]]:
+        """For a gene that has just been scored, each member's outputs on each fold."""
+        return [self._predictions[unit].outputs for unit in self._units(gene)]
+
     def _store(self, result: Result, units: list[_Unit]) -> None:
         if isinstance(result.error, OutOfTime):  # That is not the learner's fault.
             raise result.error
@@ -204,7 +215,7 @@ class Evaluator:
                 _name(unit),
                 gene._with_only(unit[1]),
                 stored.outputs,
-                stored.seconds + self.setup_seconds / 2,  # Some members share a selection.
+                stored.seconds + self.selection_seconds(gene) / 2,  # Some members share it.
             )
             for unit in self._units(gene)
             if self.pool is not None
@@ -213,6 +224,10 @@ class Evaluator:
         }
 
     def _masks(self, gene: Gene) -> list[np.ndarray]:
+        start = time.monotonic()
+        for scores, *_ in self._filters:
+            scores.compute(name for name, _ in gene.voters)
+        self._slow_voter_seconds += time.monotonic() - start
         return [
             merge_filters(scores, usable, gene.voters, gene.merge.name)[source]
             for scores, usable, source in self._filters
@@ -272,6 +287,7 @@ def _fit_and_predict(
     n_outputs: int,
     seed: int,
     has_loss: bool,
+    time_limit: float,
     task: tuple[Part, list[np.ndarray], float],
 ) -> tuple[list[np.ndarray], tuple[float, float]]:
     """A learner's outputs on each fold's test rows, and its loss on the first fold."""
@@ -280,10 +296,13 @@ def _fit_and_predict(
     set_everywhere(model, "n_jobs", 1)
     outputs, first_fold = [], (0.0, 0.0)
     for (train, test, target, test_target), mask in zip(splits, masks, strict=True):
+        start = time.process_time()
         fitted = fit_weighted(clone(model), train[:, mask], target.values, target)
         outputs.append(predict_outputs(fitted, test[:, mask], target))
         if not np.isfinite(outputs[-1]).all():
             raise ValueError("its predictions are not finite")
+        if len(outputs) == 1 and (time.process_time() - start) * len(splits) > _SURE * time_limit:
+            raise too_slow(time_limit)
         if has_loss and len(outputs) == 1:
             first_fold = calibrated_loss(outputs[0], test_target)
             if _is_poor(first_fold, bar):

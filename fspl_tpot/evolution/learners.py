@@ -1,6 +1,6 @@
 """The learners that a gene can name. Each has a classifier form and a regressor form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeClassifierCV, RidgeCV
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -25,8 +25,10 @@ from sklearn.svm import SVC, LinearSVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import get_tags
 
+from fspl_tpot.data.tasks import REGRESSION
 from fspl_tpot.evolution.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.evolution.boosting import LightGBMClassifier, LightGBMRegressor
+from fspl_tpot.evolution.kernel_features import MAX_COMPONENTS, LaplacianFeatures
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
 from fspl_tpot.evolution.rank_scaling import RankScaler
 from fspl_tpot.runtime.parameters import set_everywhere
@@ -36,6 +38,8 @@ from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, Embedded
 MAX_KERNEL_ROWS = 5000
 #: Above this many cells, ranks, which are dense, or a network's solver need too much memory.
 MAX_DENSE_CELLS = 2e7
+#: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
+_MAX_KERNEL_WORK = 2e10
 
 
 @dataclass(frozen=True, repr=False)
@@ -154,6 +158,12 @@ def _on_ranks(make: Callable[..., BaseEstimator], **values: Any) -> BaseEstimato
     return make_pipeline(RankScaler(), make(**values))
 
 
+def _laplacian(kind: Any, weighting: float) -> BaseEstimator:
+    """Kernel ridge regression, which finds its own penalty by leaving one row out."""
+    features = LaplacianFeatures(weighting, continuous=kind is RidgeCV)
+    return make_pipeline(features, kind(alphas=(0.003, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)))
+
+
 def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
     network = kind(hidden_layer_sizes=(width,), alpha=alpha, solver="lbfgs", max_iter=60)
     if kind is MLPRegressor:
@@ -216,6 +226,11 @@ LEARNERS = {
             "extra_trees": Choice((False, True)),
         },
     ),
+    "laplacian": Learner(
+        partial(_laplacian, RidgeClassifierCV),
+        partial(_laplacian, RidgeCV),
+        parameters={"weighting": Range(0.0, 1.5, default=0.7)},
+    ),
     "network": Learner(
         partial(_network, MLPClassifier),
         partial(_network, MLPRegressor),
@@ -232,5 +247,21 @@ LEARNERS |= {
         parameters=learner.parameters,
     )
     for name, learner in LEARNERS.items()
-    if name in ("linear", "kernel_svc") and learner.classifier and learner.regressor
+    if name in ("linear", "kernel_svc", "laplacian") and learner.classifier and learner.regressor
 }
+
+
+def suitable_learners(
+    learners: Mapping[str, Learner], shape: tuple[int, int], task: str
+) -> Mapping[str, Learner]:
+    """Those given, less the built-in ones for which the table is too large."""
+    (n_rows, n_columns), names = shape, []
+    is_too_long = task == REGRESSION and n_rows > MAX_KERNEL_ROWS
+    if is_too_long or n_rows**2 * n_columns > _MAX_KERNEL_WORK:
+        names += ["kernel_svc", "rank_kernel_svc"]
+    if n_rows * n_columns > MAX_DENSE_CELLS:
+        names += ["rank_linear", "rank_kernel_svc", "network"]
+    if n_rows * max(n_columns, MAX_COMPONENTS) > MAX_DENSE_CELLS:
+        names += ["laplacian", "rank_laplacian"]
+    too_large = [LEARNERS[name] for name in names]
+    return {name: one for name, one in learners.items() if one not in too_large} or learners

@@ -150,7 +150,7 @@ class Evolution:
             self.best = record
         self.hall_of_fame.update([individual])
         evaluator = self.evaluator
-        seconds = self.best.outcome.seconds + evaluator.setup_seconds
+        seconds = self.best.outcome.seconds + evaluator.selection_seconds(self.best.gene)
         members = evaluator.pool.cv_seconds if evaluator.pool and self.reserves_ensemble else 0.0
         evaluator.deadline.reserve_refit(len(evaluator.folds), seconds, members)
 

@@ -17,6 +17,7 @@ from scipy.special import logit
 from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier, VotingClassifier, VotingRegressor
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
@@ -36,6 +37,7 @@ from fspl_tpot.evolution import adapters
 from fspl_tpot.evolution.boosting import LightGBMClassifier, LightGBMRegressor
 from fspl_tpot.evolution.calibration import FLOOR
 from fspl_tpot.evolution.ensemble import EnsembleClassifier, EnsembleRegressor
+from fspl_tpot.evolution.kernel_features import LaplacianFeatures
 from fspl_tpot.evolution.rank_scaling import HALF_WIDTH, RankScaler
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.export.plain_encoder import plain_encoder
@@ -217,6 +219,16 @@ class _Converter:
             )
             centring = MinMaxScaler((-HALF_WIDTH, HALF_WIDTH)).fit([[0] * width, [1] * width])
             return make_pipeline(ranks, centring)
+        if isinstance(step, LaplacianFeatures):
+            size = len(step.components_)
+            kernel = _with(
+                Nystroem("laplacian", gamma=1.0, n_components=size, random_state=step.random_state),
+                components_=step.components_,
+                normalization_=step.normalization_,
+                n_features_in_=width,
+                _n_features_out=size,
+            )
+            return make_pipeline(FunctionTransformer(partial(np.multiply, step.weights_)), kernel)
         if type(step).__name__ == "StackingEstimator":  # TPOT's: predictions, then the input.
             model = self.model(step.estimator, np.arange(width), width)
             votes = [_vote([model], None, getattr(model, "classes_", None))]

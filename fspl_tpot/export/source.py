@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,8 @@ class Source:
         if isinstance(value, dict):
             pairs = [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()]
             return self._join("{", pairs, "}")
+        if isinstance(value, partial):
+            return self._call(partial, [value.func, *value.args], value.keywords)
         if type(value) is Pipeline:
             return self._call(make_pipeline, [step for _, step in value.steps])
         if type(value) is FeatureUnion and not value.transformer_weights:

@@ -18,6 +18,7 @@ from fspl_tpot.io.reading import content_hash, read_header, read_table
 from fspl_tpot.meta.distractors import add_distractors, draw_kind
 from fspl_tpot.meta.evidence_profile import SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
+from fspl_tpot.meta.gene_predictions import predict_genes, predictions_path, write_predictions
 from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
 from fspl_tpot.meta.score_store import ScoreStore, write_part
 from fspl_tpot.runtime.failures import describe_error, too_slow
@@ -36,12 +37,13 @@ class _Work(NamedTuple):
     table: dict[str, str]
     repeats: dict[int, list[PipelineSpec]]
     features: list[str]
+    lacks_predictions: bool = False
     #: The kind that is added to the table, if this is its variant.
     distractors: str | None = None
 
     @property
     def steps(self) -> int:
-        return len(self.repeats) + bool(self.features)
+        return len(self.repeats) + bool(self.features) + self.lacks_predictions
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Build:
     drop: Sequence[str]
     time_limit: float | None
     distractors: float
+    portfolio: bool
 
     def run(self, n_jobs: int | None, progress: Callable[[int, int], None] | None) -> ScoreStore:
         """Compute what ``out`` lacks."""
@@ -101,6 +104,8 @@ class Build:
                 if not started:  # Only now, so that a wrong target leaves nothing behind.
                     meta.save(self.out)
                     started = True
+                if predictions := part.pop("predictions", None):
+                    write_predictions(predictions_path(self.out, table["hash"]), predictions)
                 write_part(self.out, done, part)
             if progress:
                 progress(done, total)
@@ -178,7 +183,7 @@ class Build:
 
         def lacking(
             digest: str, specs: list[PipelineSpec], features: Iterable[str]
-        ) -> tuple[dict[int, list[PipelineSpec]], list[str]]:
+        ) -> tuple[dict[int, list[PipelineSpec]], list[str], bool]:
             repeats = {
                 repeat: [
                     s for s in specs if (digest, s.name, repeat, candidate_version(s)) not in scored
@@ -186,7 +191,8 @@ class Build:
                 for repeat in range(self.repeats)
             }
             names = [f for f in features if (digest, f, FEATURE_VERSIONS[f]) not in described]
-            return {repeat: specs for repeat, specs in repeats.items() if specs}, names
+            predicts = self.portfolio and not predictions_path(self.out, digest).exists()
+            return {repeat: specs for repeat, specs in repeats.items() if specs}, names, predicts
 
         for name, path in tables.items():
             origin = origins.get(name, {"family": name, "source": ""})
@@ -210,7 +216,8 @@ class Build:
             yield _Work(
                 path, table | {"hash": digest}, *lacking(digest, candidates, FEATURE_VERSIONS)
             )
-            if stepwise and (kind := draw_kind(digest, len(header), self.distractors)):
+            kind = draw_kind(digest, len(header), self.distractors)
+            if kind and (stepwise or self.portfolio):
                 variant = table | {"name": f"{name}+{kind}", "hash": f"{digest}+{kind}"}
                 yield _Work(path, variant, *lacking(variant["hash"], stepwise, SIZE_INPUTS), kind)
 
@@ -231,6 +238,7 @@ class Build:
                     X = add_distractors(data.raw, work.distractors, self.protocol.seed)
                     data = validate_input(X, data.target)
             samples = {repeat: self.protocol.sample(data, repeat) for repeat in work.repeats}
+            for_genes = self.protocol.sample(data, 0) if work.lacks_predictions else None
         except (OSError, ValueError) as error:
             yield from [partial(dict, _failure(work.table, error))] * work.steps
             return
@@ -248,6 +256,9 @@ class Build:
             yield partial(
                 _step, work.table, "scores", measure, replace(sample, original=None), *arguments
             )
+        if for_genes is not None:
+            sample = replace(for_genes, original=None)
+            yield partial(_predictions_step, work.table, sample, self.protocol, self.time_limit)
 
 
 def infer_task(folder: Path, target: str, out: Path) -> str:
@@ -284,6 +295,10 @@ def _describe(data: Dataset, names: list[str]) -> list[list[Any]]:
 
 def _step(table: dict[str, str], kind: str, compute: Callable[..., Any], *arguments: Any) -> Part:
     return {"table": table, kind: [[table["hash"], *row] for row in compute(*arguments)]}
+
+
+def _predictions_step(table: dict[str, str], *arguments: Any) -> Part:
+    return {"table": table, "predictions": predict_genes(*arguments)}
 
 
 def _run_step(step: Callable[[], Part]) -> Part:

@@ -64,6 +64,7 @@ class MetaDataset(ScoreStore):
         drop: Sequence[str] = (),
         time_limit: float | None = 60,
         distractors: float = 0.0,
+        portfolio: bool = False,
         n_jobs: int | None = None,
         random_state: int = 0,
         progress: Callable[[int, int], None] | None = None,
@@ -105,6 +106,9 @@ class MetaDataset(ScoreStore):
         distractors : float, default=0.0
             This share of the tables also gets a variant in its family, with shuffled copies, noisy
             copies or products of its features. Only the selector's pipelines are scored on it.
+        portfolio : bool, default=False
+            Also store the out-of-fold predictions of whole genes, from which ``fspl train`` mines
+            the genes that a search tries first.
         n_jobs : int, optional
             Steps to run at once.
         random_state : int, default=0
@@ -139,6 +143,7 @@ class MetaDataset(ScoreStore):
             drop=drop,
             time_limit=time_limit,
             distractors=distractors,
+            portfolio=portfolio,
         ).run(n_jobs, progress)
         return cls(store.protocol, store.tables, store.scores, store.features)
 

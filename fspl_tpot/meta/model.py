@@ -14,6 +14,7 @@ from fspl_tpot.data.tasks import CLASSIFICATION, DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.meta.dataset import SHIPPED, MetaDataset
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.portfolio import Portfolio
 from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check, one_of
@@ -72,6 +73,9 @@ class MetaModel(MigratesPickles):
         model's are predicted from different meta-features, so the other kind gets the default.
     size_gene : Gene, optional
         The learner that ``FSPLSelector`` asks for a method and a size. By default, the same.
+    portfolio : Portfolio, optional
+        The genes that a search tries first: the ``portfolio`` of a meta-model that ``fspl train``
+        made. By default, the shipped ones.
     random_state : int, default=0
         Seeds the learners.
 
@@ -83,17 +87,21 @@ class MetaModel(MigratesPickles):
     'classification'
     """
 
+    portfolio: Portfolio | None = None  # The value for pickles that lack it.
+
     def __init__(
         self,
         gene: Gene | None = None,
         *,
         found_for: str | None = None,
         size_gene: Gene | None = None,
+        portfolio: Portfolio | None = None,
         random_state: int = 0,
     ) -> None:
         self.gene = STARTING_GENE if gene is None else gene
         self.found_for = found_for
         self.size_gene = size_gene
+        self.portfolio = portfolio
         self.random_state = random_state
         self._training_data: TrainingData | None = None
         self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
@@ -162,7 +170,7 @@ class MetaModel(MigratesPickles):
         Returns
         -------
         MetaModel
-            A copy with the same learner.
+            A copy with the same learner, and the same genes in its portfolio.
 
         Examples
         --------
@@ -174,7 +182,9 @@ class MetaModel(MigratesPickles):
         others = ~self.experience.tables["family"].isin(families).to_numpy()
         if others.sum() < 2:
             raise ValueError(f"Without {families}, fewer than two tables are left.")
-        return copy(self).fit(self.experience.take(others))
+        model = copy(self).fit(self.experience.take(others))
+        model.portfolio = self.portfolio and self.portfolio.without(families)
+        return model
 
     def predict(self, features: pd.DataFrame, *, scoring: str | None = None) -> pd.DataFrame:
         """Predict how far each candidate will trail the best one.
@@ -259,6 +269,7 @@ class MetaModel(MigratesPickles):
             "gene": self.gene.to_dict(),
             "found_for": self.found_for,
             "size_gene": self.size_gene and self.size_gene.to_dict(),
+            "portfolio": self.portfolio and self.portfolio.to_dict(),
             "random_state": self.random_state,
         }
         write_document(path, _KIND, FORMAT_VERSION, learner | self.experience.to_dict())
@@ -286,10 +297,12 @@ class MetaModel(MigratesPickles):
         data = read_document(path, _KIND, FORMAT_VERSION)
         if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
-        gene, found_for = Gene.from_dict(data["gene"]), data.get("found_for")
-        size_gene = Gene.from_dict(data["size_gene"]) if data.get("size_gene") else None
         model = cls(
-            gene, found_for=found_for, size_gene=size_gene, random_state=data["random_state"]
+            Gene.from_dict(data["gene"]),
+            found_for=data.get("found_for"),
+            size_gene=Gene.from_dict(data["size_gene"]) if data.get("size_gene") else None,
+            portfolio=Portfolio.from_dict(data["portfolio"]) if data.get("portfolio") else None,
+            random_state=data["random_state"],
         )
         return model.fit(TrainingData.from_dict(data))
 

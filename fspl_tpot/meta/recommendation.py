@@ -10,9 +10,11 @@ import pandas as pd
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.tasks import REGRESSION, TASKS
+from fspl_tpot.evolution.gene import Gene
 from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
 from fspl_tpot.meta.features import describe_table
 from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
 from fspl_tpot.meta.shortlist import complementary, covariance_of, scenarios
 from fspl_tpot.runtime.parameters import check, integer
 from fspl_tpot.runtime.pickles import MigratesPickles
@@ -226,6 +228,13 @@ def shortlist_for(
         covariance_of(outcomes[chosen], weights),
         explain_choice(model, features, metric, chosen[0], names),
     )
+
+
+def portfolio_for(data: Dataset, model: MetaModel, seed: int) -> list[Gene]:
+    """The meta-model's portfolio, or else the shipped one, in the order for this table."""
+    portfolio = model.portfolio or resolve_model(None, data.task).portfolio
+    assert portfolio is not None
+    return portfolio.ordered_for(describe_table(data, PORTFOLIO_INPUTS, seed))
 
 
 def _offered(

@@ -44,6 +44,8 @@ _TOO_SLOW = (
     "svc",
     "lightgbm",
     "network",
+    "laplacian",
+    "rank_laplacian",
     "rank_linear",
     "rank_kernel_svc",
 )

@@ -83,23 +83,6 @@ class TaskRunner:
             yield result._replace(error=OutOfTime()) if is_cut_short and result.error else result
 
 
-def run_tasks(
-    tasks: Iterable[Callable[[], T]], n_jobs: int | None, deadline: Deadline | None = None
-) -> list[T]:
-    """Each task's value, in order. The first error is raised, as is ``OutOfTime``."""
-    tasks, values = list(tasks), {}
-    with TaskRunner(partial(_call_one_of, tasks), n_jobs, deadline) as runner:
-        for result in runner.run(range(len(tasks))):
-            if result.error:
-                raise result.error
-            values[result.position] = result.value
-    return [values[position] for position in range(len(tasks))]
-
-
-def _call_one_of(tasks: list[Callable[[], T]], position: int) -> T:
-    return tasks[position]()
-
-
 def _call_as_inner_fit(function: Callable[[Any], T], task: Any) -> T:
     with inner_fits():
         return function(task)

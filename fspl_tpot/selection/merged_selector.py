@@ -1,6 +1,6 @@
 """Selecting by several filters at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -52,6 +52,11 @@ class VoterScores(dict[str, np.ndarray]):
         target = self._data.target
         outputs = (replace(target, values=y) for y in target.values.reshape(len(target), -1).T)
         return [Stages(replace(self._data, target=output), seed=0) for output in outputs]
+
+    def compute(self, names: Iterable[str]) -> None:
+        """Have these voters' scores ready."""
+        for name in set(names) - self.keys():
+            self.__missing__(name)
 
     def __missing__(self, name: str) -> np.ndarray:
         each = [

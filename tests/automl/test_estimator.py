@@ -51,7 +51,7 @@ def test_seeds_come_first_and_the_winner_takes_the_raw_frame(mixed, tmp_path, py
     assert history["origin"].iloc[-1] == "offspring"
     assert history["seconds"].is_monotonic_increasing
     assert history["pipeline"][0].startswith(describe([best.to_selector()]))
-    assert [SELECTOR in text for text in pipelines(search, "seed")] == [True, False, True]
+    assert ["Selector(" in text for text in pipelines(search, "seed")] == [True, False, True]
     assert history["score"][:3].notna().all()
     assert search.best_score_ == pytest.approx(history["score"].max())
     assert {"plan", "age"} <= set(search.selected_columns_) <= set(X) - {"customer"}

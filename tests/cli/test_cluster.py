@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from fspl_tpot import FSPLSelector, FSPLTPOTClassifier, MetaDataset
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.failures import WorkerDied
-from fspl_tpot.runtime.runner import TaskRunner, run_tasks
+from fspl_tpot.runtime.runner import TaskRunner
 
 pytestmark = pytest.mark.xdist_group("cluster")
 META = Path(__file__).parents[1] / "fixtures" / "meta-dataset-2"
@@ -142,7 +142,8 @@ def test_one_worker_runs_the_tasks_and_outlives_those_that_hang_or_crash(cluster
             WorkerDied,
             pid,
         )
-        assert run_tasks([os.getppid], None) == [pid]
+        with TaskRunner(lambda task: task(), None) as runner:
+            assert [result.value for result in runner.run([os.getppid])] == [pid]
     patience = time.monotonic() + 60
     while psutil.Process(pid).children():
         assert time.monotonic() < patience, "a process was left on the worker"

@@ -4,22 +4,21 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from functools import partial
 
 import psutil
 import pytest
 
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.failures import OutOfTime, WorkerDied, describe_error
-from fspl_tpot.runtime.runner import TaskRunner, run_tasks
+from fspl_tpot.runtime.failures import OutOfTime, describe_error
+from fspl_tpot.runtime.runner import TaskRunner
 
 #: Compiled code that holds the GIL, and never ends.
 HANG = partial(sum, range(10**18))
 DIE = partial(os._exit, 1)
 
 
-def outcomes(tasks, n_jobs, deadline):
+def outcomes(tasks, n_jobs, deadline=None):
     with TaskRunner(lambda task: task(), n_jobs, deadline) as runner:
         return [r.value or describe_error(r.error) for r in sorted(runner.run(tasks))]
 
@@ -59,11 +58,11 @@ def test_under_spawn_a_limit_stops_compiled_code_and_does_not_count_the_imports(
 
 
 def test_one_job_without_a_limit_runs_in_the_caller():
-    assert run_tasks([os.getpid], None) == [os.getpid()]
-    assert os.getpid() not in run_tasks([os.getpid] * 3, 2)
+    assert outcomes([os.getpid], None) == [os.getpid()]
+    assert os.getpid() not in outcomes([os.getpid] * 3, 2)
 
 
-def test_values_come_in_order_and_errors_are_raised():
+def test_an_error_that_cannot_be_pickled_comes_back_by_name():
     class Unpicklable(Exception):
         def __init__(self, first, second):
             super().__init__(first + second)
@@ -71,11 +70,7 @@ def test_values_come_in_order_and_errors_are_raised():
     def fail():
         raise Unpicklable("out of ", "order")
 
-    assert run_tasks([lambda: time.sleep(0.1), lambda: 1, lambda: 2], 2) == [None, 1, 2]
-    with pytest.raises(WorkerDied):
-        run_tasks([DIE], 2)
-    with pytest.raises(RuntimeError, match="Unpicklable: out of order"):
-        run_tasks([fail], 2)
+    assert outcomes([fail], 2) == ["error: RuntimeError: Unpicklable: out of order"]
 
 
 def test_a_worker_killed_from_outside_costs_nothing(tmp_path):
@@ -85,7 +80,7 @@ def test_a_worker_killed_from_outside_costs_nothing(tmp_path):
             os._exit(1)
         return n
 
-    assert run_tasks([partial(die_once, n) for n in range(6)], 2) == list(range(6))
+    assert outcomes([partial(die_once, n) for n in range(1, 7)], 2) == [*range(1, 7)]
     assert (tmp_path / "died").exists()
 
 
@@ -114,10 +109,14 @@ def test_workers_end_with_their_command(number, method, last_line):
     program = f"""
 import multiprocessing, os
 from fspl_tpot.cli.console import with_short_messages
-from fspl_tpot.runtime.runner import run_tasks
+from fspl_tpot.runtime.runner import TaskRunner
 multiprocessing.set_start_method("{method}")
 tasks = [lambda: print(os.getpid(), flush=True) or sum(range(10**18))]
-with_short_messages(run_tasks)(tasks, 2)
+@with_short_messages
+def command():
+    with TaskRunner(lambda task: task(), 2) as runner:
+        list(runner.run(tasks))
+command()
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", program], **pipes) as command:

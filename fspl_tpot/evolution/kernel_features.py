@@ -1,0 +1,59 @@
+"""Features of a Laplacian kernel in which the columns that predict the target count most."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.metrics.pairwise import laplacian_kernel, manhattan_distances
+
+from fspl_tpot.data.containers import Matrix, to_dense
+
+MAX_COMPONENTS = 800
+_TREES = 20
+#: Added to the kernel's diagonal, because repeated rows make it singular.
+_JITTER = 1e-6
+
+
+class LaplacianFeatures(TransformerMixin, BaseEstimator):
+    """``Nystroem`` on weighted columns, with a Cholesky factor in place of its slower SVD.
+
+    A column's weight is its importance in a small forest, raised to the power ``weighting``. The
+    weights are scaled so that the mean distance between rows is one.
+    """
+
+    def __init__(self, weighting: float = 1.0, continuous: bool = False, random_state: Any = None):
+        self.weighting = weighting
+        self.continuous = continuous
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "LaplacianFeatures":
+        """Weigh the columns, and draw the rows that the others are compared with."""
+        X = to_dense(X)
+        weights = self._importances(X, y, sample_weight) ** self.weighting
+        rows = X[np.random.RandomState(self.random_state).permutation(len(X))[:MAX_COMPONENTS]]
+        distances = manhattan_distances(rows * weights)
+        typical = distances.mean() or 1.0
+        self.weights_ = weights / typical
+        self.components_ = rows * self.weights_
+        identity = np.eye(len(rows))
+        factor = cholesky(np.exp(-distances / typical) + _JITTER * identity, lower=True)
+        self.normalization_ = solve_triangular(factor, identity, lower=True)
+        return self
+
+    def transform(self, X: Matrix) -> np.ndarray:
+        """Features whose inner products approximate the kernel."""
+        kernel = laplacian_kernel(to_dense(X) * self.weights_, self.components_, gamma=1.0)
+        return kernel @ self.normalization_.T
+
+    def _importances(self, X: np.ndarray, y: Any, sample_weight: Any) -> np.ndarray:
+        if not self.weighting:
+            return np.ones(X.shape[1])
+        forest = (ExtraTreesRegressor if self.continuous else ExtraTreesClassifier)(
+            _TREES,
+            max_features=min(1.0, 3 / X.shape[1] ** 0.5),
+            min_samples_leaf=max(3, len(X) // 100),
+            random_state=self.random_state,
+        )
+        return forest.fit(X, y, sample_weight).feature_importances_.clip(1e-9)

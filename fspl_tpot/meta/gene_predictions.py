@@ -1,0 +1,96 @@
+"""The out-of-fold predictions of many genes on one table, which a portfolio is mined from."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.evolution.calibration import best_power, sharpen
+from fspl_tpot.evolution.fitness import Evaluator
+from fspl_tpot.evolution.gene import Gene
+from fspl_tpot.evolution.learners import LEARNERS
+from fspl_tpot.evolution.space import GeneSpace
+from fspl_tpot.meta.features import describe_table
+from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
+from fspl_tpot.meta.protocol import Protocol
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.storage import read_document, write_document
+
+FORMAT_VERSION = 1
+_KIND = "file of predictions"
+_SELECTIONS = [("su", 0.3), ("guided", 0.3), ("guided", 0.08)]
+#: Learners and their other than default values. These are tried on each selection too.
+_SELECTING: list[tuple[str, dict[str, Any]]] = [
+    ("lightgbm", {}),
+    ("lightgbm", {"extra_trees": True, "features": 0.8, "learning_rate": 0.15}),
+    ("extra_trees", {"features": 0.3}),
+    ("rank_linear", {"C": 0.1}),
+    ("kernel_svc", {}),
+    ("rank_laplacian", {}),
+    ("network", {}),
+]
+_OTHERS: list[tuple[str, dict[str, Any]]] = [
+    ("lightgbm", {"leaves": 4, "features": 0.3, "learning_rate": 0.15}),
+    ("lightgbm", {"leaves": 48, "features": 0.8}),
+    ("extra_trees", {"leaf": 3}),
+    ("random_forest", {}),
+    ("svc", {"strength": 0.5}),
+    ("linear", {"C": 0.03}),
+    ("kernel_svc", {"C": 30.0}),
+    ("rank_kernel_svc", {}),
+    ("laplacian", {"weighting": 1.0}),
+    ("rank_laplacian", {"weighting": 0.0}),
+    ("neighbors", {}),
+]
+CANDIDATES = [
+    Gene.simple(*selection, name, **GeneSpace().default_learner(name).values | values)
+    for selection in [("fisher", 1.0), *_SELECTIONS]
+    for name, values in _SELECTING + _OTHERS * (selection not in _SELECTIONS)
+]
+
+
+def predict_genes(data: Dataset, protocol: Protocol, time_limit: float | None) -> dict[str, Any]:
+    """Cross-validate the candidates. One that fails, or passes the limit, is left out.
+
+    Of each row it keeps what a mean of models needs for its loss: the calibrated probability of
+    the true class, or the error in standard deviations of the target.
+    """
+    folds = protocol.split(data, 0)
+    target = data.target.take(np.concatenate([test for _, test in folds]))
+    evaluator = Evaluator(
+        data,
+        folds,
+        lambda *_: 0.0,
+        learners=LEARNERS,
+        seed=protocol.seed,
+        deadline=Deadline(per_task=len(folds) * (time_limit or math.inf)),
+    )
+    genes = []
+    with evaluator.opened():
+        for gene, outcome in zip(CANDIDATES, evaluator.outcomes(CANDIDATES), strict=True):
+            if outcome.scores:
+                outputs = np.concatenate(evaluator.member_outputs(gene)[0])
+                if target.is_regression:
+                    values = (outputs[:, 0] - target.values) / (target.values.std() or 1)
+                else:
+                    outputs = sharpen(outputs, best_power(outputs, target))
+                    values = outputs[np.arange(len(target)), target.values]
+                figures = {"seconds": round(outcome.seconds, 3), "values": values.round(4).tolist()}
+                genes.append({"gene": gene.to_dict(), **figures})
+    return {"features": describe_table(data, PORTFOLIO_INPUTS).to_dict(), "genes": genes}
+
+
+def predictions_path(meta: Path, digest: str) -> Path:
+    """Where the meta-dataset ``meta`` keeps a table's predictions."""
+    return meta / "predictions" / f"{digest}.json"
+
+
+def write_predictions(path: Path, predictions: dict[str, Any]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    write_document(path, _KIND, FORMAT_VERSION, predictions)
+
+
+def read_predictions(path: Path) -> dict[str, Any]:
+    return read_document(path, _KIND, FORMAT_VERSION)
