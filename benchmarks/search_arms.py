@@ -44,7 +44,7 @@ def make_model(arm: str, task: str, family: str, seconds: float):
         max_time_mins=seconds / 60,
         scoring="r2" if regresses else "roc_auc",
         model=unseen_model(task, family),
-        **({"patience": None, "generations": 1000} if arm.endswith("genes") else {}),
+        **({"patience": None, "generations": 1000, "cv": 3} if arm.endswith("genes") else {}),
     )
 
 

@@ -37,7 +37,11 @@ class AutoGluon:
 
 class Flaml(AutoML):
     def fit(self, X, y) -> None:
-        super().fit(X, y, metric=metric(self._settings["task"], y))
+        """On these tables, FLAML lets CatBoost take ten times the budget, so it goes without."""
+        task = self._settings["task"]
+        is_slow = task == "classification" and (y.nunique() > 5 or X.size > 1e6)
+        learners = ["lgbm", "rf", "xgboost", "extra_tree", "xgb_limitdepth", "sgd", "lrl1"]
+        super().fit(X, y, metric=metric(task, y), estimator_list=learners if is_slow else "auto")
 
 
 def make_model(arm: str, task: str, family: str, seconds: float):

@@ -12,6 +12,7 @@ from fspl_tpot import LEARNERS, FSPLSearch, FSPLSelector, Gene, MetaDataset, Met
 from fspl_tpot.io.reading import open_table
 from fspl_tpot.io.stored_selection import StoredSelection
 from fspl_tpot.io.writing import copy_columns
+from fspl_tpot.meta.portfolio_mining import mine_portfolio
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -60,6 +61,18 @@ def test_meta_model_3(wide):
     selector = FSPLSelector(model=model).fit(wide[0], wide[0][:, :3].sum(axis=1))
     assert selector.best_spec_.embedded == "forward"
     assert selector.support_[:3].all()
+
+
+def test_predictions_1_and_a_meta_model_3_with_a_portfolio(tmp_path):
+    meta = MetaDataset.load(FIXTURES / "meta-dataset-3")
+    (tmp_path / "predictions").mkdir()
+    digest = meta.tables["hash"][0]
+    shutil.copy(FIXTURES / "predictions-1.json", tmp_path / "predictions" / f"{digest}.json")
+    stored = MetaModel.load(FIXTURES / "meta-model-3-portfolio.json").portfolio
+    for portfolio in (mine_portfolio(meta, tmp_path), stored):
+        assert [gene.members[0].name for gene in portfolio.genes] == ["linear", "tree"]
+        assert portfolio.weights.sum() == pytest.approx(1)
+        assert portfolio.tables["n_rows"].tolist() == [30]
 
 
 def test_a_meta_model_1_still_selects(wide):

@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeClassifierCV, RidgeCV
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -31,6 +31,7 @@ from fspl_tpot.evolution.boosting import LightGBMClassifier, LightGBMRegressor
 from fspl_tpot.evolution.kernel_features import MAX_COMPONENTS, LaplacianFeatures
 from fspl_tpot.evolution.parameters import Choice, Parameters, Range
 from fspl_tpot.evolution.rank_scaling import RankScaler
+from fspl_tpot.evolution.tuned_ridge import TunedRidgeClassifier, TunedRidgeRegressor
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 
@@ -159,9 +160,8 @@ def _on_ranks(make: Callable[..., BaseEstimator], **values: Any) -> BaseEstimato
 
 
 def _laplacian(kind: Any, weighting: float) -> BaseEstimator:
-    """Kernel ridge regression, which finds its own penalty by leaving one row out."""
-    features = LaplacianFeatures(weighting, continuous=kind is RidgeCV)
-    return make_pipeline(features, kind(alphas=(0.003, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)))
+    """Kernel ridge regression."""
+    return make_pipeline(LaplacianFeatures(weighting, kind is TunedRidgeRegressor), kind())
 
 
 def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
@@ -227,8 +227,8 @@ LEARNERS = {
         },
     ),
     "laplacian": Learner(
-        partial(_laplacian, RidgeClassifierCV),
-        partial(_laplacian, RidgeCV),
+        partial(_laplacian, TunedRidgeClassifier),
+        partial(_laplacian, TunedRidgeRegressor),
         parameters={"weighting": Range(0.0, 1.5, default=0.7)},
     ),
     "network": Learner(

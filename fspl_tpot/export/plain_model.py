@@ -39,6 +39,7 @@ from fspl_tpot.evolution.calibration import FLOOR
 from fspl_tpot.evolution.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.evolution.kernel_features import LaplacianFeatures
 from fspl_tpot.evolution.rank_scaling import HALF_WIDTH, RankScaler
+from fspl_tpot.evolution.tuned_ridge import TunedRidge
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.export.plain_encoder import plain_encoder
 from fspl_tpot.export.script_helpers import Tempered
@@ -101,7 +102,7 @@ class _Converter:
 
         if isinstance(step, VotingLearner | AveragingLearner):
             return inner(step.model_)
-        if isinstance(step, LightGBMClassifier | LightGBMRegressor):
+        if isinstance(step, LightGBMClassifier | LightGBMRegressor | TunedRidge):
             return step.estimator_
         if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
             model = _chain(_scaler(step.scaler_), self._embedded(step.model_, step.strength))
