@@ -67,15 +67,15 @@ def run(corpus: Path, name: str, python: str, released: Path | None) -> None:
     arm, done = ARMS[name], {result["name"] for result in stored("search") if result["arm"] == name}
     tables = search_tables(corpus, "scoring").query(arm.condition)[: arm.n_tables]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    environment |= {"PYTHONPATH": str(released)} if name == "released" else {}
+    environment |= {"PYTHONPATH": str(released.absolute())} if name == "released" else {}
     with tempfile.TemporaryDirectory() as splits:
         folders = [
             save_split(corpus, table, arm.has_probes, Path(splits, table.name))
             for table in tables[~tables["name"].isin(done)].itertuples()
         ]
-        worker = [python, Path(__file__).with_name("search_worker.py"), arm.module, name]
-        command = [*worker, str(arm.seconds), RESULTS / "search.jsonl", *folders]
-        subprocess.run(command, env=environment, check=True)
+        worker = [Path(python).absolute(), Path(__file__).with_name("search_worker.py")]
+        command = [*worker, arm.module, name, str(arm.seconds), RESULTS / "search.jsonl", *folders]
+        subprocess.run(command, env=environment, cwd=splits, check=True)  # CatBoost writes logs.
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("examples/*.ipynb"))
-SMALL_BUDGET = "SECONDS, SEEDS, POPULATION, GENERATIONS, TABLES = 3, 1, 4, 1, 4"
+SMALL_BUDGET = "SECONDS, SEEDS, POPULATION, GENERATIONS, TABLES, DATASETS = 3, 1, 4, 1, 4, 1"
 #: Cold TPOT may score nothing in a few seconds, so here a count of pipelines ends each search.
 COUNTED = (
     r"max_time_mins=SECONDS / 60(, population_size=\d+)?",

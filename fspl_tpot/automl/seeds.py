@@ -17,6 +17,7 @@ from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.learners import LEARNERS, suitable_learners
 from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.export.source import Source, describe
+from fspl_tpot.selection.merged_selector import MAX_SLOW_VOTER_CELLS, SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
 
 _GENES = 3
@@ -50,7 +51,8 @@ def _portfolio_votes(portfolio: Sequence[Gene], shape: tuple[int, int], task: st
     for gene in portfolio:
         if (learner := gene.members[0]).name in suitable:
             learners.setdefault(learner.name, learner)
-    selecting = [gene for gene in portfolio if gene.voters[0][1] < 1][:1]
+    too_slow = SLOW_VOTERS if shape[0] * shape[1] > MAX_SLOW_VOTER_CELLS else ()
+    selecting = [g for g in portfolio if g.voters[0][1] < 1 and g.voters[0][0] not in too_slow][:1]
     seeds = []
     for size in _VOTE_SIZES if learners else ():
         vote = {"learners": tuple(learners.values()), "vote": Part.of("soft", size=size)}

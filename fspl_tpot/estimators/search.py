@@ -31,11 +31,11 @@ from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.filters import FILTERS
-from fspl_tpot.selection.merged_selector import SLOW_VOTERS
+from fspl_tpot.selection.merged_selector import MAX_SLOW_VOTER_CELLS, SLOW_VOTERS
 
 _MAX_DRAWS = 100
 #: The slow voters run in the calling process, where no time limit can stop them.
-_MAX_SLOW_VOTER_CELLS, _SLOW_VOTER_CELLS_A_SECOND = 1_000_000, 15_000
+_SLOW_VOTER_CELLS_A_SECOND = 75_000
 
 
 class GeneSearch(Search):
@@ -107,8 +107,8 @@ class GeneSearch(Search):
     def _search(self, problem: Problem) -> Pipeline:
         data, self._seed = problem.data, problem.seed
         limit = FeatureLimit(data, self.max_features)
-        affordable = _SLOW_VOTER_CELLS_A_SECOND * problem.deadline.seconds
-        is_small = np.prod(data.shape) <= min(affordable, _MAX_SLOW_VOTER_CELLS)
+        affordable = _SLOW_VOTER_CELLS_A_SECOND * problem.deadline.seconds / len(problem.folds)
+        is_small = np.prod(data.shape) <= min(affordable, MAX_SLOW_VOTER_CELLS)
         slow = SLOW_VOTERS if is_small and self.use_recommendation else ()
         learners = LEARNERS if self.learners is None else self.learners
         learners = suitable_learners(learners, data.shape, self._task)

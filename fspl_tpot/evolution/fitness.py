@@ -48,8 +48,8 @@ _MAX_STORED_BYTES = 200e6
 #: A learner is dropped if its first fold's loss, less two standard errors, is above this multiple
 #: of the lowest so far.
 _DROP_ABOVE = 1.1
-#: A learner is stopped if its first fold shows that all would take this multiple of its limit.
-_SURE = 1.2
+#: The seconds of a first fold that may go on imports, and so say nothing about the other folds.
+_WARM_UP = 0.5
 #: A learner on one set of features: a digest of each fold's mask, and the learner.
 _Unit = tuple[str, Part]
 
@@ -150,7 +150,7 @@ class Evaluator:
         """
         known, started = self.checkpoint.outcomes, []
         bar = _DROP_ABOVE * self._lowest_loss if self._drops_poor else math.inf
-        self._forget_all_but({unit for gene in genes for unit in self._units(gene)})
+        self._forget_all_but(genes)
 
         def needed(gene: Gene) -> Iterator[_Unit]:
             """The units without predictions, as far as the first that rules the gene out."""
@@ -243,9 +243,10 @@ class Evaluator:
     def _units(self, gene: Gene) -> list[_Unit]:
         return [(self._columns_key(gene), part) for part in gene.members]
 
-    def _forget_all_but(self, needed: set[_Unit]) -> None:
+    def _forget_all_but(self, genes: Sequence[Gene]) -> None:
         size = sum(o.nbytes for stored in self._predictions.values() for o in stored.outputs)
         if size > _MAX_STORED_BYTES:
+            needed = {unit for gene in genes for unit in self._units(gene)}
             self._predictions = {u: p for u, p in self._predictions.items() if u in needed}
 
     def _outcome(self, gene: Gene, bar: float) -> Outcome:
@@ -301,7 +302,7 @@ def _fit_and_predict(
         outputs.append(predict_outputs(fitted, test[:, mask], target))
         if not np.isfinite(outputs[-1]).all():
             raise ValueError("its predictions are not finite")
-        if len(outputs) == 1 and (time.process_time() - start) * len(splits) > _SURE * time_limit:
+        if (time.process_time() - start - _WARM_UP) * len(splits) > time_limit and not outputs[1:]:
             raise too_slow(time_limit)
         if has_loss and len(outputs) == 1:
             first_fold = calibrated_loss(outputs[0], test_target)

@@ -7,6 +7,7 @@ from scipy.linalg import cholesky, solve_triangular
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.metrics.pairwise import laplacian_kernel, manhattan_distances
+from sklearn.utils import check_random_state
 
 from fspl_tpot.data.containers import Matrix, to_dense
 
@@ -32,7 +33,7 @@ class LaplacianFeatures(TransformerMixin, BaseEstimator):
         """Weigh the columns, and draw the rows that the others are compared with."""
         X = to_dense(X)
         weights = self._importances(X, y, sample_weight) ** self.weighting
-        rows = X[np.random.RandomState(self.random_state).permutation(len(X))[:MAX_COMPONENTS]]
+        rows = X[check_random_state(self.random_state).permutation(len(X))[:MAX_COMPONENTS]]
         distances = manhattan_distances(rows * weights)
         typical = distances.mean() or 1.0
         self.weights_ = weights / typical
@@ -56,4 +57,5 @@ class LaplacianFeatures(TransformerMixin, BaseEstimator):
             min_samples_leaf=max(3, len(X) // 100),
             random_state=self.random_state,
         )
-        return forest.fit(X, y, sample_weight).feature_importances_.clip(1e-9)
+        with np.errstate(invalid="ignore"):  # They are NaN if no split gains anything.
+            return np.fmax(forest.fit(X, y, sample_weight).feature_importances_, 1e-9)

@@ -263,5 +263,10 @@ def suitable_learners(
         names += ["rank_linear", "rank_kernel_svc", "network"]
     if n_rows * max(n_columns, MAX_COMPONENTS) > MAX_DENSE_CELLS:
         names += ["laplacian", "rank_laplacian"]
-    too_large = [LEARNERS[name] for name in names]
-    return {name: one for name, one in learners.items() if one not in too_large} or learners
+
+    def is_too_large(name: str, learner: Learner) -> bool:
+        """After ``clone``, a built-in learner is known only by its name and its parameters."""
+        is_copy = name in names and learner.parameters == LEARNERS[name].parameters
+        return is_copy or any(learner == LEARNERS[other] for other in names)
+
+    return {name: one for name, one in learners.items() if not is_too_large(name, one)} or learners

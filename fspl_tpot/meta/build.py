@@ -18,7 +18,12 @@ from fspl_tpot.io.reading import content_hash, read_header, read_table
 from fspl_tpot.meta.distractors import add_distractors, draw_kind
 from fspl_tpot.meta.evidence_profile import SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
-from fspl_tpot.meta.gene_predictions import predict_genes, predictions_path, write_predictions
+from fspl_tpot.meta.gene_predictions import (
+    has_predictions,
+    predict_genes,
+    predictions_path,
+    write_predictions,
+)
 from fspl_tpot.meta.protocol import Protocol, candidate_version, measure
 from fspl_tpot.meta.score_store import ScoreStore, write_part
 from fspl_tpot.runtime.failures import describe_error, too_slow
@@ -191,7 +196,8 @@ class Build:
                 for repeat in range(self.repeats)
             }
             names = [f for f in features if (digest, f, FEATURE_VERSIONS[f]) not in described]
-            predicts = self.portfolio and not predictions_path(self.out, digest).exists()
+            stored = predictions_path(self.out, digest)
+            predicts = self.portfolio and not has_predictions(stored, self.time_limit)
             return {repeat: specs for repeat, specs in repeats.items() if specs}, names, predicts
 
         for name, path in tables.items():

@@ -105,7 +105,7 @@ class MetaDataset(ScoreStore):
             Seconds for one candidate on one fold. A build with another limit retries time-outs.
         distractors : float, default=0.0
             This share of the tables also gets a variant in its family, with shuffled copies, noisy
-            copies or products of its features. Only the selector's pipelines are scored on it.
+            copies or products of its features. The paper's pipelines are not scored on it.
         portfolio : bool, default=False
             Also store the out-of-fold predictions of whole genes, from which ``fspl train`` mines
             the genes that a search tries first.

@@ -17,6 +17,7 @@ from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
 from fspl_tpot.meta.protocol import Protocol
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.storage import read_document, write_document
+from fspl_tpot.selection.merged_selector import MAX_SLOW_VOTER_CELLS, SLOW_VOTERS
 
 FORMAT_VERSION = 1
 _KIND = "file of predictions"
@@ -67,9 +68,10 @@ def predict_genes(data: Dataset, protocol: Protocol, time_limit: float | None) -
         seed=protocol.seed,
         deadline=Deadline(per_task=len(folds) * (time_limit or math.inf)),
     )
-    genes = []
+    too_slow = SLOW_VOTERS if np.prod(data.shape) > 2 * MAX_SLOW_VOTER_CELLS else ()
+    genes, tried = [], [gene for gene in CANDIDATES if gene.voters[0][0] not in too_slow]
     with evaluator.opened():
-        for gene, outcome in zip(CANDIDATES, evaluator.outcomes(CANDIDATES), strict=True):
+        for gene, outcome in zip(tried, evaluator.outcomes(tried), strict=True):
             if outcome.scores:
                 outputs = np.concatenate(evaluator.member_outputs(gene)[0])
                 if target.is_regression:
@@ -79,7 +81,18 @@ def predict_genes(data: Dataset, protocol: Protocol, time_limit: float | None) -
                     values = outputs[np.arange(len(target)), target.values]
                 figures = {"seconds": round(outcome.seconds, 3), "values": values.round(4).tolist()}
                 genes.append({"gene": gene.to_dict(), **figures})
-    return {"features": describe_table(data, PORTFOLIO_INPUTS).to_dict(), "genes": genes}
+    features = describe_table(data, PORTFOLIO_INPUTS).to_dict()
+    asked = {"candidates": list(map(str, CANDIDATES)), "time_limit": time_limit}
+    return asked | {"features": features, "genes": genes}
+
+
+def has_predictions(path: Path, time_limit: float | None) -> bool:
+    """Whether they are stored for today's candidates, and another limit could add none."""
+    if not path.exists():
+        return False
+    stored = read_predictions(path)
+    is_complete = stored["time_limit"] == time_limit or len(stored["genes"]) == len(CANDIDATES)
+    return is_complete and stored["candidates"] == list(map(str, CANDIDATES))
 
 
 def predictions_path(meta: Path, digest: str) -> Path:

@@ -233,8 +233,7 @@ def shortlist_for(
 def portfolio_for(data: Dataset, model: MetaModel, seed: int) -> list[Gene]:
     """The meta-model's portfolio, or else the shipped one, in the order for this table."""
     portfolio = model.portfolio or resolve_model(None, data.task).portfolio
-    assert portfolio is not None
-    return portfolio.ordered_for(describe_table(data, PORTFOLIO_INPUTS, seed))
+    return portfolio.ordered_for(describe_table(data, PORTFOLIO_INPUTS, seed)) if portfolio else []
 
 
 def _offered(

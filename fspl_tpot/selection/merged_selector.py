@@ -29,6 +29,8 @@ from fspl_tpot.selection.stepwise import STEPWISE
 
 #: These can vote too. A stepwise method votes by its order, after the permutation filter.
 SLOW_VOTERS = (PERMUTATION, *STEPWISE)
+#: Above this many cells, five folds of them take over five seconds, and searches go without.
+MAX_SLOW_VOTER_CELLS = 1_000_000
 
 #: From the filters' masks (one row per filter) and the features' mean ranks, to a mask.
 MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {

@@ -1,4 +1,5 @@
 import time
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -61,8 +62,17 @@ def test_the_weighted_kernel_sees_through_noise_and_so_does_its_script():
     assert script.fit(X[:300], y[:300]).predict(X) == pytest.approx(weighted.predict(X), abs=1e-3)
 
 
+@pytest.mark.parametrize("seed", [0, None, np.random.RandomState(0)])
+def test_the_kernel_takes_a_table_on_which_no_split_gains(seed):
+    X, y = np.array([[0.0], [0], [1], [1]] * 10), np.array([0, 1, 0, 1] * 10)
+    model = LEARNERS["laplacian"].build({"weighting": 1.0}, outputs=0, seed=seed).fit(X, y)
+    assert model.predict_proba(X) == pytest.approx(0.5)
+
+
 def test_kernels_are_left_out_of_a_long_table():
-    left_out = LEARNERS.keys() - suitable_learners(LEARNERS, (100_000, 10), "regression").keys()
+    left_out = (
+        LEARNERS.keys() - suitable_learners(deepcopy(LEARNERS), (100_000, 10), "regression").keys()
+    )
     assert left_out == {"kernel_svc", "rank_kernel_svc", "laplacian", "rank_laplacian"}
 
 
@@ -71,7 +81,7 @@ def test_a_learner_that_cannot_end_in_time_is_stopped_after_one_fold(wide, tmp_p
         def fit(self, X, y):
             with (tmp_path / "fits").open("a") as file:
                 file.write(".")
-            until = time.process_time() + 0.7
+            until = time.process_time() + 1.2
             while time.process_time() < until:
                 pass
             return super().fit(X, y)

@@ -61,6 +61,9 @@ def test_a_users_own_portfolio_starts_the_search(tmp_path, write_tables, wide, m
     min((meta / "predictions").iterdir()).unlink()
     MetaDataset.build(folder, portfolio=True, progress=lambda _, n: steps.append(n), **options)
     assert steps == [1]
+    options["time_limit"] = 100  # A gene is missing, and might now end in time.
+    MetaDataset.build(folder, portfolio=True, progress=lambda _, n: steps.append(n), **options)
+    assert steps[-1] == 3
 
     path = tmp_path / "model.json"
     command = f"train {meta} --out {path} --population 2 --generations 0 --jobs 1 --json"
