@@ -32,12 +32,12 @@ class Arm(NamedTuple):
     has_probes: bool = False
 
 
-_TPOT = Arm("search_tpot", condition="task == 'classification'", n_tables=10)
+_TPOT = Arm("search_tpot", condition="task == 'classification'", n_tables=8)
 _PROBES = Arm(condition="features < 100 and rows <= 3000", n_tables=8, has_probes=True)
-_EVOLUTION = Arm(seconds=60, condition="rows <= 600 and features <= 150", n_tables=10)
+_EVOLUTION = Arm(seconds=40, condition="rows <= 600 and features <= 150", n_tables=10)
 ARMS = {
     **dict.fromkeys(("search", "forest", "lightgbm"), Arm()),
-    "released": Arm(n_tables=24),
+    "released": Arm(n_tables=15),
     **dict.fromkeys(("autogluon", "autogluon bagging", "flaml"), Arm("search_peers")),
     "short search": Arm(seconds=6),
     "no selection": Arm(condition="features >= 100"),
