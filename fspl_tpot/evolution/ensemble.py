@@ -58,7 +58,7 @@ class Ensemble(BaseEstimator):
         [False, True]
         """
         check_is_fitted(self)
-        return np.any([used_features(member) for member in self.estimators_], axis=0)
+        return np.any(self._member_supports(), axis=0)
 
     def to_frame(self) -> pd.DataFrame:
         """List the members.
@@ -81,10 +81,13 @@ class Ensemble(BaseEstimator):
         return pd.DataFrame(
             {
                 "weight": weights / weights.sum(),
-                "n_features": [used_features(member).sum() for member in self.estimators_],
+                "n_features": np.sum(self._member_supports(), axis=1),
                 "member": [name for name, _ in self.members],
             }
         )
+
+    def _member_supports(self) -> list[np.ndarray]:
+        return [used_features(member, self.n_features_in_) for member in self.estimators_]
 
     def _fit(self, X: Table, target: Target) -> Any:
         selectors: dict[str, Any] = {}

@@ -6,7 +6,8 @@ from fspl_tpot.evolution.gene import Gene, Part
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.selection.spec import PipelineSpec
 
-#: A portfolio is mined on fewer rows. Above this many, exact kernel methods are slow and go last.
+#: A portfolio is mined on fewer rows. Above this many, exact kernel methods are slow and go last,
+#: and LightGBM on all features is the quickest good model and goes first.
 _MANY_ROWS = 2000
 _LEADING = 8
 #: Under a limit on the features, this filter cuts for the genes that would keep all.
@@ -32,6 +33,8 @@ def starting_genes(
     first, *others = [(selection(s), Part.of(s.embedded, strength=s.strength)) for s in specs]
     mined = [(gene.voters[0], gene.members[0]) for gene in portfolio]
     recommended = [(selection(specs[0]), learner) for _, learner in mined[:2]]
+    boosted = [row for row in mined if row[0][1] == 1 and row[1].name == "lightgbm"]
+    mined = boosted[: n_rows > _MANY_ROWS] + mined
     rows = [first, *mined[:_LEADING], *recommended, *mined[_LEADING:], *others]
     rows.sort(key=lambda row: n_rows > _MANY_ROWS and "kernel" in row[1].name)
     genes = []

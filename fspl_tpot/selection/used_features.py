@@ -18,9 +18,13 @@ from fspl_tpot.selection.base import BaseSelector
 COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
-def used_features(pipeline: Pipeline) -> np.ndarray:
-    """A mask of the features that get as far as the first step that mixes them."""
-    positions = np.arange(pipeline.n_features_in_)
+def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarray:
+    """A mask of the features that get as far as the first step that mixes them.
+
+    Some of TPOT's steps do not count their input, and a pipeline that starts with one needs
+    ``n_features``.
+    """
+    positions = np.arange(n_features or pipeline.n_features_in_)
     return np.isin(positions, _trace(pipeline, positions)[0])
 
 

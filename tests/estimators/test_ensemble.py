@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
@@ -75,6 +75,19 @@ def test_a_metric_of_labels_gets_its_own_threshold():
     assert fitted.score(X, y) > f1_score(y, fitted.predict_proba(X).argmax(axis=1)) + 0.03
     assert_array_equal(fitted.to_sklearn().predict(X), fitted.predict(X))
     assert search(scoring="neg_log_loss", **options).fit(X, y).ensemble_.threshold == 0.5
+
+
+def test_a_member_may_start_with_a_step_that_does_not_count_its_features(wide):
+    class Uncounting(TransformerMixin, BaseEstimator):  # As TPOT's StackingEstimator is.
+        def fit(self, X, y):
+            return self
+
+        def transform(self, X):
+            return X
+
+    members = [("m", make_pipeline(Uncounting(), LinearRegression()))]
+    ensemble = EnsembleRegressor(members).fit(*wide)
+    assert ensemble.to_frame()["n_features"].tolist() == [ensemble.get_support().sum()] == [60]
 
 
 def test_a_wild_extrapolation_is_clipped():

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from fspl_tpot import LEARNERS, FSPLSearch, Gene, MetaDataset, MetaModel, PipelineSpec
 from fspl_tpot.cli import app
+from fspl_tpot.evolution.first_population import starting_genes
 from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.meta import gene_predictions
 from fspl_tpot.meta.gene_predictions import predictions_path, write_predictions
@@ -80,3 +81,7 @@ def test_the_shipped_portfolio_lies_in_todays_space(task):
     genes = MetaModel.shipped(task).portfolio.genes
     assert len(genes) > 10
     assert all(gene in GeneSpace(LEARNERS) for gene in genes)
+    short, long = (starting_genes([PipelineSpec()], genes, GeneSpace(), (n, 9)) for n in (99, 9999))
+    assert short[1] == genes[0]
+    assert (long[1].voters[0][1], long[1].members[0].name) == (1, "lightgbm")
+    assert "kernel" in long[-1].members[0].name
