@@ -47,7 +47,8 @@ def recommended_seeds(
 
 def _portfolio_votes(portfolio: Sequence[Gene], shape: tuple[int, int], task: str) -> list[Steps]:
     """A small and a large vote among its first learners: alone, and after its first selection."""
-    suitable, learners = suitable_learners(LEARNERS, shape, task), {}
+    suitable = suitable_learners(LEARNERS, shape, task)
+    learners: dict[str, Part] = {}
     for gene in portfolio:
         if (learner := gene.members[0]).name in suitable:
             learners.setdefault(learner.name, learner)
@@ -55,9 +56,11 @@ def _portfolio_votes(portfolio: Sequence[Gene], shape: tuple[int, int], task: st
     selecting = [g for g in portfolio if g.voters[0][1] < 1 and g.voters[0][0] not in too_slow][:1]
     seeds = []
     for size in _VOTE_SIZES if learners else ():
-        vote = {"learners": tuple(learners.values()), "vote": Part.of("soft", size=size)}
+        members, vote = tuple(learners.values()), Part.of("soft", size=size)
         pipelines = [
-            replace(gene, **vote).to_tpot_pipeline(outputs=int(task == REGRESSION))
+            replace(gene, learners=members, vote=vote).to_tpot_pipeline(
+                outputs=int(task == REGRESSION)
+            )
             for gene in (portfolio[0], *selecting)
         ]
         seeds += [steps_of(pipelines[0])[1:], *map(steps_of, pipelines[1:])]
