@@ -17,11 +17,12 @@ MAIN = {
     "autogluon": "AutoGluon",
     "autogluon bagging": "AutoGluon, bagging",
     "flaml": "FLAML",
-    "released": "The first release",
     "forest": "Random forest",
     "lightgbm": "LightGBM",
 }
 CONTROLS = [
+    ("search", "released"),
+    ("short search", "autogluon bagging"),
     ("search", "no selection"),
     ("search with probes", "no selection with probes"),
     ("evolved genes", "random genes"),
