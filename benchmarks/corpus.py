@@ -1,33 +1,59 @@
-"""What the benchmarks on corpus tables share: outer splits, an unseen family, stored results."""
+"""Reading the corpus, with pandas alone, so that a peer's environment needs none of our code."""
 
-import json
+import os
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-
-from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.training_file import TrainingFile
-
-RESULTS = Path(__file__).parent / "results"
-WIDE = 500
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import KFold, StratifiedKFold
 
 
-def draw_tables(corpus: Path, condition: str, task: str = "classification") -> pd.DataFrame:
-    """Real tables, one a family, in an order fixed by a seed."""
-    tables = pd.read_csv(corpus / "manifest.csv")
-    tables = tables.query(f"task == {task!r} and not synthetic and {condition}")
-    return tables.sample(frac=1, random_state=0).drop_duplicates("family")
+def folder() -> Path:
+    if "FSPL_CORPUS" not in os.environ:
+        raise SystemExit("This benchmark reads the corpus. Name its folder with --corpus.")
+    return Path(os.environ["FSPL_CORPUS"])
 
 
-def read_problem(corpus: Path, name: str, task: str = "classification") -> TrainingFile:
-    return TrainingFile.read(corpus / task / f"{name}.csv.gz", FileFormat(), "target", task=task)
+@cache
+def manifest() -> pd.DataFrame:
+    return pd.read_csv(folder() / "manifest.csv", index_col="name")
 
 
-def stored(name: str) -> list[dict]:
-    path = RESULTS / f"{name}.jsonl"
-    return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+def read(name: str) -> tuple[pd.DataFrame, pd.Series, str]:
+    """A table's features, target and task. Classes are numbered."""
+    task = manifest().loc[name, "task"]
+    X = pd.read_csv(folder() / task / f"{name}.csv.gz", low_memory=False)
+    y = X.pop("target")
+    return X, y if task == "regression" else y.astype("category").cat.codes.astype(int), task
 
 
-def store(name: str, result: dict) -> None:
-    with (RESULTS / f"{name}.jsonl").open("a") as file:
-        file.write(json.dumps(result) + "\n")
+def folds(y: pd.Series, task: str, seed: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Three shuffled folds."""
+    splitter = KFold if task == "regression" else StratifiedKFold
+    return list(splitter(3, shuffle=True, random_state=seed).split(y, y))
+
+
+def score(model, X, y, task: str) -> float:
+    """Points of R², or of the mean one-versus-rest ROC AUC."""
+    if task == "regression":
+        return round(100 * r2_score(y, model.predict(X)), 2)
+    is_class = np.asarray(y)[:, None] == np.asarray(model.classes_)
+    present = is_class.any(axis=0)
+    if hasattr(model, "predict_proba"):
+        found = np.asarray(model.predict_proba(X))
+    elif hasattr(model, "decision_function"):
+        found = model.decision_function(X)
+        found = np.column_stack([-found, found]) if found.ndim == 1 else found
+    else:
+        found = 1.0 * (model.predict(X)[:, None] == model.classes_)
+    return round(100 * roc_auc_score(is_class[:, present], found[:, present]), 2)
+
+
+def unseen_model(name: str):
+    """The shipped meta-model, without what it learnt from this table's family."""
+    from fspl_tpot import MetaModel
+
+    task, family = manifest().loc[name, ["task", "family"]]
+    return MetaModel.shipped(task).without(family)

@@ -1,17 +1,13 @@
-"""Record the interface, the outputs and the pickles of the released code.
+"""Store a sample of everything that a release's users can pickle, with its answers.
 
-Run this only under the released commit, c15c959, with TPOT 0.12 installed. Under later code it
-would overwrite the record with the very behaviour that the record is there to check. From the root
-of a checkout of that commit, with this folder copied in:
+Run it once for each release, with the extra `tpot`, from the root of a checkout of that release:
 
-    PYTHONPATH=. OMP_NUM_THREADS=1 python tests/released/make_fixtures.py
+    PYTHONPATH=. OMP_NUM_THREADS=1 python tests/released/make_fixtures.py COMMIT
 """
 
-import inspect
 import io
 import json
 import lzma
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -20,77 +16,20 @@ from pathlib import Path
 import cases
 import joblib
 import pandas as pd
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from typer.testing import CliRunner
 
 import fspl_tpot as ft
 from fspl_tpot.cli import app
 
-RELEASE = "c15c959"
-OUT = cases.FIXTURES / f"released-{RELEASE}"
+RELEASE = sys.argv[1]
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+OUT = FIXTURES / f"released-{RELEASE}"
 CLASSIFICATION, REGRESSION = cases.TASKS
-#: Methods that may be inherited. scikit-learn decides their parameters, so only names are kept.
-INHERITED = {
-    *("get_params", "set_params", "set_output", "score", "get_support", "get_feature_names_out"),
-    *("transform", "fit_transform", "inverse_transform"),
-}
-FRAMES = {
-    "FSPLSelector": ["columns_", "race_"],
-    "FSPLSearch": ["cv_results_"],
-    "FSPLSearchRegressor": ["cv_results_"],
-    "FSPLTPOTClassifier": ["history_"],
-    "FSPLTPOTRegressor": ["history_"],
-    "Recommendation": ["to_frame"],
-    "SelectionReport": ["columns", "scores"],
-    "MetaDataset": ["tables", "scores", "features"],
-}
-
-
-def is_ours(thing):
-    return (getattr(thing, "__module__", None) or "").startswith("fspl_tpot")
-
-
-def interface():
-    signatures, instances = {}, {}
-    for name in ft.__all__:
-        thing = getattr(ft, name)
-        if not callable(thing) or name == "LeakWarning":
-            continue
-        signatures[name] = cases.parameters(thing)
-        if not inspect.isclass(thing):
-            continue
-        fitted = cases.instance(name)
-        attributes = {each for each in vars(fitted) if not each.startswith("_")}
-        for member, value in inspect.getmembers(thing):
-            if member.startswith("_") or member.endswith("_request"):
-                continue
-            if inspect.isroutine(value) and is_ours(value):
-                signatures[f"{name}.{member}"] = cases.parameters(value)
-            elif member in INHERITED or (isinstance(value, property) and is_ours(value.fget)):
-                attributes.add(member)
-        frames = {frame: cases.labels(fitted, frame) for frame in FRAMES.get(name, [])}
-        instances[name] = {"attributes": sorted(attributes), "frames": frames}
-    return {
-        "names": sorted(ft.__all__),
-        "signatures": signatures,
-        "instances": instances,
-        "learners": {name: list(one.parameters) for name, one in ft.LEARNERS.items()},
-        "meta_features": {
-            task: list(cases.output("meta_features", "numeric", task)) for task in cases.TASKS
-        },
-        "verbs": cases.verbs(),
-    }
-
-
-def outputs():
-    return {
-        f"{name}-{kind}-{task}": {
-            "needs_same_sklearn": needs_same_sklearn,
-            "output": cases.output(name, kind, task),
-        }
-        for name, (_, tables, needs_same_sklearn) in cases.OUTPUTS.items()
-        for kind, task in tables
-    }
+#: Few trees and narrow networks keep the files small.
+SMALL = {"leaf": 10, "depth": 2, "width": 8, "leaves": 4}
 
 
 def fspl(*words):
@@ -99,51 +38,76 @@ def fspl(*words):
     return result.stdout
 
 
+def gene(name):
+    values = {key: SMALL.get(key, one.default) for key, one in ft.LEARNERS[name].parameters.items()}
+    return ft.Gene.simple("guided", 0.8, name, **values)
+
+
+def search(task, names=("linear", "lightgbm", "laplacian", "rank_linear"), **options):
+    make = ft.FSPLSearchRegressor if task == REGRESSION else ft.FSPLSearch
+    learners = {name: ft.LEARNERS[name] for name in names}
+    return make(**{"population_size": 8, "generations": 1, "cv": 2, "learners": learners} | options)
+
+
+def tpot(task, **options):
+    """Its first population is the seeds, so the winner needs neither TPOT nor XGBoost."""
+    regresses = task == REGRESSION
+    vote = (ft.AveragingLearner if regresses else ft.VotingLearner)("lightgbm+rank_laplacian+svc")
+    first = ft.FilterEmbeddedSelector(filter="fisher", keep=0.8, task=task)
+    seeds = [make_pipeline(first, Ridge() if regresses else LogisticRegression()), vote]
+    make = ft.FSPLTPOTRegressor if regresses else ft.FSPLTPOTClassifier
+    return make(seeds=seeds, population_size=2, generations=0, cv=2, **options)
+
+
+def estimators(task):
+    """Each one's name, its kind of table, and the unfitted estimator."""
+    regresses = task == REGRESSION
+    yield "selector", "mixed", ft.FSPLSelector()
+    yield "selector-encoded", "coded", ft.FSPLSelector(encode=True)
+    yield "selector-fdr", "numeric", ft.FSPLSelector(fdr=0.1)
+    yield "selector-paper", "sparse", ft.FSPLSelector(candidates=ft.PAPER_PIPELINES)
+    stepwise = {"filter": "permutation", "embedded": "guided", "keep": 3, "encode": True}
+    yield "stepwise", "coded", ft.FilterEmbeddedSelector(**stepwise)
+    yield "search", "mixed", search(task, scoring=None if regresses else "f1")
+    yield "search-coded", "coded", search(task, max_features=3)
+    yield "search-single", "sparse", search(task, ensemble=False)
+    yield "tpot", "mixed", tpot(task, warm_start=True)
+    yield "tpot-ensemble", "coded", tpot(task, ensemble=True)
+    members = [(name, gene(name).to_pipeline(outputs=int(regresses))) for name in ft.LEARNERS]
+    ensemble = ft.EnsembleRegressor(members, margin=0.0) if regresses else None
+    yield "every-learner", "coded", ensemble or ft.EnsembleClassifier(members, power=1.2)
+    vote = ft.AveragingLearner if regresses else ft.VotingLearner
+    yield "vote", "numeric", vote("laplacian+kernel_svc:weight=2", selection="su+svc@0.5")
+
+
 def models():
     """Each model's name, its kind of table, its task, and the fitted model."""
 
-    def fit(name, model, kind, task):
+    def fit(name, kind, model, task=CLASSIFICATION):
         return name, kind, task, model.fit(*cases.table(kind, task)[:2])
 
     for task in cases.TASKS:
-        numbers = task == REGRESSION
-        for encode in (False, True):
-            name = f"selector-{'encoded-' * encode}{task}"
-            yield fit(name, ft.FSPLSelector(encode=encode), "mixed", task)
-        yield fit(f"filter-embedded-{task}", ft.FilterEmbeddedSelector(), "mixed", task)
-        merged = ft.MergedFilterSelector(continuous=numbers, encode=numbers)
-        yield fit(f"merged-{task}", merged, "mixed", task)
-        for method in cases.EMBEDDED:
-            make = ft.EmbeddedRegressor if numbers else ft.EmbeddedClassifier
-            yield fit(f"embedded-{method}-{task}", make(method), "numeric", task)
-        yield fit(f"search-{task}", cases.small_search(task), "mixed", task)
-        yield fit(f"tpot-{task}", cases.small_tpot(task), "mixed", task)
-        gene = cases.gene("weighted").to_pipeline(outputs=int(numbers))
-        yield fit(f"gene-{task}", gene, "mixed", task)
-        spec = ft.PipelineSpec("blend", "none", 0.5, task=task)
-        yield fit(f"spec-{task}", spec.to_pipeline(), "mixed", task)
+        for name, kind, model in estimators(task):
+            yield fit(f"{name}-{task}", kind, model, task)
         X, y, _, _ = cases.table("mixed", task)
         yield f"recommendation-{task}", "mixed", task, ft.recommend(X, y)
+        groups = {"dates": ["joined", "renewed"]}
+        selector = ft.FSPLSelector(feature_groups=groups, costs={"dates": 3}, always_keep=["age"])
+        yield f"report-{task}", "mixed", task, ft.selection_report(X, y, selector=selector)
+    yield fit("encoder", "coded", ft.TableEncoder())
+    yield fit("hard-vote", "numeric", ft.VotingLearner("lightgbm+svc+linear", vote="hard"))
+    yield fit("adapted", "numeric", ft.AdaptedClassifier(LinearSVC(random_state=0)))
+    yield fit("search-all-learners", "numeric", search(CLASSIFICATION, ft.LEARNERS, ensemble=False))
+    model = ft.MetaModel.load(FIXTURES / "meta-model-3-portfolio.json")
+    yield "meta-model", "numeric", model.task, model
+    yield "meta-dataset", "numeric", model.task, ft.MetaDataset.load(FIXTURES / "meta-dataset-3")
 
-    task = CLASSIFICATION
-    yield fit("selector-own-model", ft.FSPLSelector(model=cases.small_meta_model()), "mixed", task)
-    yield fit("selector-sparse", ft.FSPLSelector(candidates=ft.PAPER_PIPELINES), "sparse", task)
-    for kind in cases.KINDS:
-        yield fit(f"encoder-{kind}", ft.TableEncoder(), kind, task)
-    members = "boosting:depth=2+kernel_svc+linear"
-    for vote in ("soft", "hard"):
-        yield fit(f"voting-{vote}", ft.VotingLearner(members, vote=vote), "sparse", task)
-    forests = "random_forest:leaf=10+extra_trees:leaf=10+neighbors"
-    yield fit("voting-forests", ft.VotingLearner(forests), "numeric", task)
-    yield fit("averaging", ft.AveragingLearner(f"{members}+lasso"), "numeric", REGRESSION)
-    yield fit("adapted", ft.AdaptedClassifier(LinearSVC(random_state=0)), "numeric", task)
-    search = cases.small_search(task, learners=ft.LEARNERS)
-    yield fit("search-all-learners", search, "mixed", task)
-    for name, kind in [("meta-model", "MetaModel"), ("meta-dataset", "MetaDataset")]:
-        yield name, "numeric", task, cases.instance(kind)
-    X, y, _, _ = cases.table("mixed", task)
-    selector = ft.FSPLSelector(k=1, scoring="accuracy")
-    yield "report", "mixed", task, ft.selection_report(X, y, selector=selector)
+
+def search_files():
+    """A checkpoint of each search, and an exported script."""
+    X, y, _, _ = cases.table("mixed", CLASSIFICATION)
+    search(CLASSIFICATION, checkpoint=OUT / "checkpoint.json").fit(X, y).export(OUT / "script.txt")
+    tpot(CLASSIFICATION, periodic_checkpoint_folder=OUT / "tpot-checkpoint").fit(X, y)
 
 
 def command_line_model(task):
@@ -161,21 +125,6 @@ def command_line_model(task):
     return {"flags": flags, "predictions": cases.plain(predicted)}
 
 
-def names_in(model):
-    """The classes and functions of ours that a model's pickle names."""
-    found = set()
-
-    class Recorder(pickle.Pickler):
-        def reducer_override(self, thing):
-            if inspect.isclass(thing) or inspect.isfunction(thing):
-                found.add(f"{thing.__module__}:{thing.__qualname__}")
-            return NotImplemented
-
-    Recorder(io.BytesIO()).dump(model)
-    assert not [name for name in found if name.startswith(("tpot", "xgboost", "cases"))], found
-    return {name for name in found if name.startswith("fspl_tpot")}
-
-
 def pickles():
     recorded = {}
     for name, kind, task, model in models():
@@ -187,17 +136,14 @@ def pickles():
             "parameters": list(model.get_params(deep=False))
             if hasattr(model, "get_params")
             else [],
-            "explains": hasattr(model, "explain"),
             "answers": answers,
         }
     command_line = {task: command_line_model(task) for task in cases.TASKS}
-    named = set()
     for path in OUT.glob("*.pkl.xz"):
-        named |= names_in(joblib.load(path))
         content = lzma.decompress(path.read_bytes())
         for folder in (Path.cwd(), sys.prefix, tempfile.gettempdir()):
             assert f"{folder}/".encode() not in content, f"{path.name} holds a local path."
-    return {"models": recorded, "command_line": command_line, "named": sorted(named)}
+    return {"models": recorded, "command_line": command_line}
 
 
 def write(name, data):
@@ -217,8 +163,7 @@ def main():
     if subprocess.run(["git", "diff", "--quiet", RELEASE, "--", "."], cwd=package).returncode:
         sys.exit(f"The package differs from the released commit {RELEASE}.")
     OUT.mkdir(exist_ok=True)
-    write("interface.json", interface())
-    write("outputs.json", {"outputs": outputs()})
+    search_files()
     write("pickles.json", pickles())
 
 

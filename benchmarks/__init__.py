@@ -1,0 +1,1 @@
+"""The measurements behind docs/results.md. ``python -m benchmarks --help`` lists them."""
