@@ -9,13 +9,15 @@ import nox
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 ROOT = Path(__file__).parent
+#: The stored pickles are promised to load under the scikit-learn that wrote them.
+PICKLED_UNDER = "scikit-learn==1.9.1"
 #: What the versions of Python and of the libraries bear on most, and what needs no TPOT.
 CORE = [
     "tests/data",
     "tests/io",
     "tests/selection",
-    "tests/evolution",
-    "tests/estimators/test_selector.py",
+    "tests/learners",
+    "tests/selector/test_selector.py",
     "tests/cli/test_formats.py",
     "tests/test_stored_formats.py",
 ]
@@ -24,7 +26,7 @@ CORE = [
 @nox.session
 def tpot0(session):
     """Every test, with TPOT 0.12."""
-    session.install("-e", ".[tpot,test]")
+    session.install("-e", ".[tpot,test]", PICKLED_UNDER)
     session.run("pytest", "-n", "2", *session.posargs)
 
 
@@ -32,9 +34,9 @@ def tpot0(session):
 def tpot1(session):
     """The tests that run TPOT, with TPOT 1.1."""
     session.install("-e", ".[tpot1,test]")
-    chosen = ["tests/automl", "tests/cli"]
+    chosen = ["tests/tpot_plugin", "tests/cli"]
     chosen += ["tests/test_docs.py", "tests/test_entry_points.py", "tests/test_regression.py"]
-    chosen += ["-k", "automl or tpot.md or test_tpot or warm_tpot"]
+    chosen += ["-k", "tpot_plugin or automl or tpot.md or test_tpot or warm_tpot"]
     session.run("pytest", "-n", "2", *(session.posargs or chosen))
 
 
@@ -50,7 +52,9 @@ def lowest(session):
 def newest(session):
     """The core and our patches of TPOT 0.12, on the newest Python that TPOT runs on."""
     session.install("-e", ".[tpot,test]")
-    session.run("pytest", "-n", "2", *(session.posargs or [*CORE, "tests/automl/test_config.py"]))
+    session.run(
+        "pytest", "-n", "2", *(session.posargs or [*CORE, "tests/tpot_plugin/test_config.py"])
+    )
 
 
 @nox.session(default=False)

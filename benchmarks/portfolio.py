@@ -13,8 +13,8 @@ from pathlib import Path
 from search_tables import search_tables
 
 from fspl_tpot import MetaDataset, MetaModel, PipelineSpec
-from fspl_tpot.meta.dataset import SHIPPED
-from fspl_tpot.meta.portfolio_mining import mine_portfolio
+from fspl_tpot.meta.model import SHIPPED
+from fspl_tpot.meta_training.portfolio_mining import mine_portfolio
 
 TABLES = {"classification": 46, "regression": 22}
 MAX_ROWS = 3000

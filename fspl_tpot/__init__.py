@@ -6,8 +6,8 @@ starts at once.
 
 from lazy_loader import attach_stub
 
-from fspl_tpot.runtime.pickles import MovedModuleFinder as _MovedModuleFinder
+from fspl_tpot.migrations import MovedModuleFinder as _MovedModuleFinder
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = attach_stub(__name__, __file__)
 _MovedModuleFinder.install()

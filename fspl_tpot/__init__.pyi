@@ -1,27 +1,27 @@
-from .automl.config import tpot_config, tpot_search_space
-from .automl.estimator import FSPLTPOTClassifier, FSPLTPOTRegressor
 from .data.encoder import TableEncoder
 from .data.leaks import LeakWarning
-from .estimators.search import FSPLSearch, FSPLSearchRegressor
-from .estimators.selector import FSPLSelector
-from .estimators.verdict import NoSignalWarning
-from .evolution.adapters import AdaptedClassifier
-from .evolution.ensemble import EnsembleClassifier, EnsembleRegressor
-from .evolution.gene import Gene
-from .evolution.learners import LEARNERS, Learner
-from .evolution.parameters import Choice, Range
-from .evolution.voting import AveragingLearner, VotingLearner
 from .io.reading import read_table
-from .meta.dataset import MetaDataset
+from .learners.adapters import AdaptedClassifier
+from .learners.catalogue import LEARNERS, Learner
+from .learners.ensemble import EnsembleClassifier, EnsembleRegressor
+from .learners.gene import Gene
+from .learners.hyperparameters import Choice, Range
+from .learners.voting import AveragingLearner, VotingLearner
 from .meta.features import meta_features
 from .meta.model import MetaModel
 from .meta.recommendation import Recommendation, recommend
+from .meta_training.dataset import MetaDataset
 from .report.selection_page import SelectionReport, selection_report
+from .search.estimators import FSPLSearch, FSPLSearchRegressor
 from .selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from .selection.filters import filter_scores
 from .selection.fixed_selector import FilterEmbeddedSelector
 from .selection.merged_selector import MergedFilterSelector
 from .selection.spec import PAPER_PIPELINES, PipelineSpec
+from .selector.estimator import FSPLSelector
+from .selector.verdict import NoSignalWarning
+from .tpot_plugin.config import tpot_config, tpot_search_space
+from .tpot_plugin.estimators import FSPLTPOTClassifier, FSPLTPOTRegressor
 
 __version__: str
 __all__ = [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import make_classification
 
-from fspl_tpot.automl.compat import installed_generation
+from fspl_tpot.tpot_plugin.compat import installed_generation
 
 settings.register_profile(
     "quick",

@@ -6,8 +6,8 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import fspl_tpot
-from fspl_tpot.automl.compat import installed_generation
 from fspl_tpot.cli import app
+from fspl_tpot.tpot_plugin.compat import installed_generation
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -45,7 +45,20 @@ def test_the_api_page_has_every_public_name():
     assert sorted(listed) == sorted(fspl_tpot.__all__)
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / link).exists(), f"{page.name} links to {link}"
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_a_page_has_text_and_its_links_lead_somewhere(page):
+    text = page.read_text("utf-8")
+    assert text.startswith("# ")
+    assert len(text.split()) > 50
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor and target.name != "api.md":  # Its headings are generated.
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_version_is_printed_and_has_an_entry_in_the_changelog():
+    printed = CliRunner().invoke(app, ["--version"]).stdout
+    assert printed == f"fspl-tpot {fspl_tpot.__version__}\n"
+    assert f"\n## {fspl_tpot.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")

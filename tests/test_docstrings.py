@@ -24,4 +24,5 @@ def public_names():
 @pytest.mark.parametrize("name", public_names())
 def test_the_docstring_is_complete(name):
     errors = validate(f"fspl_tpot.{name}")["errors"]
-    assert [error for error in errors if error[0] not in OPTIONAL] == []
+    optional = OPTIONAL | ({"EX01"} if "." in name else set())  # A method needs no example.
+    assert [error for error in errors if error[0] not in optional] == []

@@ -12,9 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fspl_tpot as fspl
-from fspl_tpot.data.target import encode_target
-from fspl_tpot.data.tasks import TASKS
-from fspl_tpot.scoring.metrics import model_metrics
+from fspl_tpot.data.metrics import model_metrics
+from fspl_tpot.data.target import TASKS, encode_target
 from fspl_tpot.selection.embedded import EMBEDDED
 
 

@@ -33,9 +33,9 @@ def make_model(arm: str, table: str, task: str, seconds: float):
         max_features=10 if arm.startswith("ten features") else None,
     )
     if arm.endswith("random genes"):  # Each row has a process of its own, so this reaches no other.
-        from fspl_tpot.search.evolution import Evolution
+        from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm
 
-        Evolution._breed = lambda run, population: [run.toolbox.gene() for _ in population]
+        GeneticAlgorithm._breed = lambda run, population: [run.toolbox.gene() for _ in population]
     if arm.startswith("the selector"):
         selector = FSPLSelector(max_features=10, task=task)
         return SelectThenSearch([("select", selector), ("search", search)])

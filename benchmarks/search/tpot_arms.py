@@ -7,9 +7,9 @@ from sklearn.pipeline import make_pipeline
 
 import fspl_tpot as fspl
 from benchmarks import corpus
-from fspl_tpot.automl.compat import import_tpot
-from fspl_tpot.automl.estimator import _WarmTPOT
-from fspl_tpot.automl.steps import seeded_pipeline
+from fspl_tpot.tpot_plugin.compat import import_tpot
+from fspl_tpot.tpot_plugin.estimators import _WarmTPOT
+from fspl_tpot.tpot_plugin.steps import seeded_pipeline
 
 tpot = import_tpot()
 #: TPOT's default of 50 or 100 would leave no time for a second generation.

@@ -1,7 +1,10 @@
 """The ``fspl`` command. Commands import what they need when they run, so that help is instant."""
 
+from typing import Annotated
+
 import typer
 
+import fspl_tpot
 from fspl_tpot.cli import meta_commands, model_commands, selection_commands
 from fspl_tpot.cli.console import with_short_messages
 
@@ -12,6 +15,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"fspl-tpot {fspl_tpot.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 for _command in (
     selection_commands.recommend,
     selection_commands.select,

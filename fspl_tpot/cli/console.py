@@ -12,8 +12,8 @@ from typing import Any
 
 import typer
 
-from fspl_tpot.runtime.advice import InputError
 from fspl_tpot.runtime.deadline import sigterm_interrupts
+from fspl_tpot.runtime.errors import InputError
 
 
 def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:

@@ -106,13 +106,13 @@ def train(
     Example: fspl train meta/ --out meta-model.json
     """
     from fspl_tpot import MetaDataset, MetaModel
-    from fspl_tpot.evolution.loop import Settings
-    from fspl_tpot.meta.portfolio_mining import mine_portfolio
-    from fspl_tpot.meta.training import find_gene
     from fspl_tpot.meta.training_data import TrainingData
+    from fspl_tpot.meta_training.portfolio_mining import mine_portfolio
+    from fspl_tpot.meta_training.training import find_gene
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.runtime.storage import check_outputs, check_room
+    from fspl_tpot.search.genetic_algorithm import Settings
 
     check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
     check_room(out)
@@ -196,13 +196,13 @@ def evaluate(
     Example: fspl evaluate meta/ --out study/
     """
     from fspl_tpot import MetaDataset, MetaModel
-    from fspl_tpot.evolution.loop import Settings
     from fspl_tpot.meta.training_data import TrainingData
-    from fspl_tpot.report.study_files import write_study
+    from fspl_tpot.meta_training.study import assess_model, cross_validate
+    from fspl_tpot.meta_training.study_files import write_study
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.runtime.storage import check_room, check_writable
-    from fspl_tpot.study.nested_cv import assess_model, cross_validate
+    from fspl_tpot.search.genetic_algorithm import Settings
 
     if out:
         check_writable(first := out / "summary.json" if out.exists() else out)

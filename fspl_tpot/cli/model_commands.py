@@ -13,7 +13,7 @@ from fspl_tpot.cli.file_options import with_file_options
 from fspl_tpot.io.file_format import FileFormat
 
 if TYPE_CHECKING:
-    from fspl_tpot.estimators.file_search import HoldoutResult
+    from fspl_tpot.cli.searching import HoldoutResult
 
 
 @with_file_options
@@ -47,11 +47,11 @@ def automl(
     deadline = _deadline(minutes)
     _check_export(export, standalone)
     from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
-    from fspl_tpot.automl.compat import import_tpot
-    from fspl_tpot.estimators.file_search import search_with_holdout
+    from fspl_tpot.cli.searching import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs, check_room
+    from fspl_tpot.tpot_plugin.compat import import_tpot
 
     check_outputs([out, export], table, model)
     check_room(out)
@@ -109,7 +109,7 @@ def search(
     deadline = _deadline(minutes)
     _check_export(export, standalone)
     from fspl_tpot import FSPLSearch, FSPLSearchRegressor
-    from fspl_tpot.estimators.file_search import search_with_holdout
+    from fspl_tpot.cli.searching import search_with_holdout
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.storage import check_outputs, check_room
@@ -152,8 +152,8 @@ def _deadline(minutes: float) -> float:
 def _save_and_summarize(
     result: "HoldoutResult", pipeline: str, tried: int, out: Path, json: bool
 ) -> None:
+    from fspl_tpot.cli.predicting import encoder_of, save_model
     from fspl_tpot.data.encoder import set_aside
-    from fspl_tpot.estimators.model_file import encoder_of, save_model
     from fspl_tpot.selection.used_features import used_features
 
     save_model(result.model, out)
@@ -215,8 +215,7 @@ def predict(
 
     Example: fspl predict model.joblib new.csv --id customer --out predictions.csv
     """
-    from fspl_tpot.estimators.file_prediction import predict_file
-    from fspl_tpot.estimators.model_file import load_model
+    from fspl_tpot.cli.predicting import load_model, predict_file
     from fspl_tpot.io.writing import check_table_path, write_table
 
     if out:

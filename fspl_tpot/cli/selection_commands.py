@@ -119,10 +119,10 @@ def select(
     Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
     from fspl_tpot import FSPLSelector
+    from fspl_tpot.cli.screening import screen_file
     from fspl_tpot.cli.selection_output import selection_summary, show_selection
-    from fspl_tpot.estimators.screening import screen_file
-    from fspl_tpot.io.column_names import find_column
     from fspl_tpot.io.feature_groups import read_feature_groups
+    from fspl_tpot.io.header import find_column
     from fspl_tpot.io.parquet_file import ParquetFile
     from fspl_tpot.io.reading import open_table
     from fspl_tpot.io.stored_selection import StoredSelection

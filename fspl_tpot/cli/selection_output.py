@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from fspl_tpot.cli.console import show_table
-from fspl_tpot.estimators.screening import Screening
-from fspl_tpot.estimators.selector import FSPLSelector
+from fspl_tpot.cli.screening import Screening
+from fspl_tpot.selector.estimator import FSPLSelector
 
 _SHOWN = 20
 

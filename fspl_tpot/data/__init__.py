@@ -1,1 +1,1 @@
-"""Users' input in memory: validation, type inference, encoding, the target and splits."""
+"""Users' input in memory: validation, types, encoding, the target, splits and scores."""

@@ -7,8 +7,6 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fspl_tpot.data.size_limits import MAX_CELLS, MAX_COLUMNS, check_size
-
 #: A DataFrame, a two-dimensional array or a sparse matrix.
 Table: TypeAlias = Any
 #: Floats, in an array or a sparse matrix.
@@ -82,3 +80,16 @@ def entry_columns(matrix: sparse.csc_array) -> np.ndarray:
 def column_range(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """The smallest and the largest value of each column."""
     return to_dense(matrix.min(axis=0)).ravel(), to_dense(matrix.max(axis=0)).ravel()
+
+
+MAX_CELLS = 2_000_000_000
+MAX_COLUMNS = 20_000_000
+MAX_CLASSES = 2_000
+#: The filters hold a few floats for each row and class.
+MAX_ROWS_BY_CLASSES = 250_000_000
+
+
+def check_size(count: int, limit: int, what: str, remedy: str) -> None:
+    """Refuse a ``count`` of ``what`` above its limit."""
+    if count > limit:
+        raise ValueError(f"There are {count:,} {what}, and the limit is {limit:,}. {remedy}.")

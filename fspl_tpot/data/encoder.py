@@ -12,8 +12,8 @@ from fspl_tpot.data.encoding import EncodedTable, Encoding, fit_encoding
 from fspl_tpot.data.feature_names import check_names, input_names
 from fspl_tpot.data.feature_types import SetAside
 from fspl_tpot.data.parsed_table import infer_and_parse, parse
+from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.parameters import FLAG, NONE, check
-from fspl_tpot.runtime.pickles import MigratesPickles
 
 
 def accept_any_table(tags: Tags) -> Tags:
@@ -51,8 +51,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
     [[30.0, 0.0], [40.0, 1.0], [50.0, 0.0]]
     """
 
-    _flagged: tuple[int, ...] = ()  # The value for pickles that lack it.
-
     def __init__(self, *, day_first: bool | None = None) -> None:
         self.day_first = day_first
 
@@ -70,11 +68,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         -------
         TableEncoder
             This encoder, fitted.
-
-        Examples
-        --------
-        >>> TableEncoder().fit([[1.5, "a"], [2.5, "b"]]).kinds_.tolist()
-        ['number', 'category']
         """
         self.fit_encode(X)
         return self
@@ -93,11 +86,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         -------
         ndarray or sparse matrix of shape (n_samples, n_features_out)
             Floats without missing values.
-
-        Examples
-        --------
-        >>> TableEncoder().fit_transform([[1.0], [np.nan], [3.0]]).tolist()
-        [[1.0], [2.0], [3.0]]
         """
         return self.fit_encode(X).filled
 
@@ -113,11 +101,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         -------
         ndarray or sparse matrix of shape (n_samples, n_features_out)
             Floats without missing values.
-
-        Examples
-        --------
-        >>> TableEncoder().fit([[1.0], [3.0]]).transform([[np.nan]]).tolist()
-        [[2.0]]
         """
         return self.encode(X).filled
 
@@ -133,11 +116,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         -------
         EncodedTable
             Its ``values`` keep their missing values, and ``filled`` has them imputed.
-
-        Examples
-        --------
-        >>> TableEncoder().fit_encode([[1.0], [np.nan]]).values.tolist()
-        [[1.0], [nan]]
         """
         check("day_first", self.day_first, FLAG | NONE)
         X = check_names(self, X, reset=True)
@@ -157,11 +135,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         -------
         EncodedTable
             Its ``values`` keep their missing values, and ``filled`` has them imputed.
-
-        Examples
-        --------
-        >>> TableEncoder().fit([[1.0], [3.0]]).encode([[np.nan]]).values.tolist()
-        [[nan]]
         """
         check_is_fitted(self)
         return self._encoding().apply(parse(check_names(self, X, reset=False), self.columns_))
@@ -178,11 +151,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_features_out,)
             The names.
-
-        Examples
-        --------
-        >>> TableEncoder().fit([["a"], ["b"]]).get_feature_names_out(["plan"]).tolist()
-        ['plan=b']
         """
         names, suffixes = input_names(self, input_features), self._encoding().suffixes
         named = [f"{name}{end}" for i, name in enumerate(names) for end in suffixes.get(i, [""])]
@@ -191,7 +159,6 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
     def _store(self, encoding: Encoding) -> None:
         self.columns_, self._flagged, self.fill_ = encoding.types, encoding.flagged, encoding.fill
         self.kinds_, self.source_ = encoding.kinds, encoding.source
-        self.marks_gap_ = encoding.is_missing_level
 
     def _encoding(self) -> Encoding:
         return Encoding(self.n_features_in_, self.columns_, self._flagged, self.fill_)

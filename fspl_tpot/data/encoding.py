@@ -11,10 +11,16 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc, xlogy
 
-from fspl_tpot.data.containers import Matrix, column_range, entry_columns, take_rows
+from fspl_tpot.data.containers import (
+    MAX_CELLS,
+    Matrix,
+    check_size,
+    column_range,
+    entry_columns,
+    take_rows,
+)
 from fspl_tpot.data.feature_types import Category, FeatureType, Number, SetAside
 from fspl_tpot.data.parsed_table import ParsedTable
-from fspl_tpot.data.size_limits import MAX_CELLS, check_size
 from fspl_tpot.data.target import Target
 
 MAX_LEVELS = 32

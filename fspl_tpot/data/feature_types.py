@@ -21,7 +21,7 @@ from fspl_tpot.data.parsing import (
     parse_number,
     without_missing,
 )
-from fspl_tpot.runtime.advice import InputError
+from fspl_tpot.runtime.errors import InputError
 
 _MIN_ROWS_FOR_ID = 20
 #: The apostrophe is the one that keeps a spreadsheet from running a negative duration.

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.runtime.advice import InputError
+from fspl_tpot.runtime.errors import InputError
 
 #: Missing values in any column. ``None`` and ``-`` can be real categories.
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")

@@ -1,16 +1,15 @@
-"""The target: class labels of any type as integer codes, or numbers as floats."""
+"""The tasks, and the target: class labels of any type as integer codes, or numbers as floats."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
-from fspl_tpot.data.size_limits import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
-from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION, TASK_OR_AUTO
-from fspl_tpot.runtime.parameters import check
+from fspl_tpot.data.containers import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
+from fspl_tpot.runtime.parameters import check, one_of
 
 _MAX_SMALL_CLASSES = 30
 _MAX_STRATA = 10
@@ -159,3 +158,48 @@ def _classes(y: np.ndarray) -> Target:
     check_size(len(classes), MAX_CLASSES, "classes", "Merge the rare ones")
     check_size(len(classes) * len(y), MAX_ROWS_BY_CLASSES, "rows times classes", "Use fewer rows")
     return Target(ranks[codes], CLASSIFICATION, classes)
+
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+
+
+class Task(NamedTuple):
+    """A row of ``TASKS``. The names of metrics are those that meta-datasets store."""
+
+    #: Metrics of the embedded model; the first is the default. F1 and the like are macro averages.
+    metrics: tuple[str, ...]
+    #: The scores of the two default downstream models: a linear model and a forest.
+    default_model_metrics: tuple[str, str]
+    #: The mean of those two.
+    downstream_metric: str
+    #: The scikit-learn scorer behind them, and what a dummy model gets from it.
+    downstream_scoring: str
+    dummy_score: float
+    linear_model: str
+
+    @property
+    def learnt_metrics(self) -> tuple[str, ...]:
+        """The metrics that a meta-model predicts."""
+        return (*self.metrics, self.downstream_metric)
+
+
+TASKS = {
+    CLASSIFICATION: Task(
+        metrics=("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc"),
+        default_model_metrics=("logistic_auc", "forest_auc"),
+        downstream_metric="next_model_auc",
+        downstream_scoring="roc_auc",
+        dummy_score=0.5,
+        linear_model="logistic regression",
+    ),
+    REGRESSION: Task(
+        metrics=("r2", "d2_absolute_error_score"),
+        default_model_metrics=("ridge_r2", "forest_r2"),
+        downstream_metric="next_model_r2",
+        downstream_scoring="r2",
+        dummy_score=0.0,
+        linear_model="ridge regression",
+    ),
+}
+DOWNSTREAM_METRICS = tuple(task.downstream_metric for task in TASKS.values())
+TASK_OR_AUTO = one_of("auto", TASKS)

@@ -33,16 +33,15 @@ from sklearn.utils import Bunch
 
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
-from fspl_tpot.evolution import adapters
-from fspl_tpot.evolution.boosting import LightGBMClassifier, LightGBMRegressor
-from fspl_tpot.evolution.calibration import FLOOR
-from fspl_tpot.evolution.ensemble import EnsembleClassifier, EnsembleRegressor
-from fspl_tpot.evolution.kernel_features import LaplacianFeatures
-from fspl_tpot.evolution.rank_scaling import HALF_WIDTH, RankScaler
-from fspl_tpot.evolution.tuned_ridge import TunedRidge
-from fspl_tpot.evolution.voting import AveragingLearner, VotingLearner
 from fspl_tpot.export.plain_encoder import plain_encoder
 from fspl_tpot.export.script_helpers import Tempered
+from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
+from fspl_tpot.learners.boosting import LightGBMClassifier, LightGBMRegressor
+from fspl_tpot.learners.calibration import FLOOR
+from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
+from fspl_tpot.learners.kernel_ridge import LaplacianFeatures, TunedRidge
+from fspl_tpot.learners.rank_scaling import HALF_WIDTH, RankScaler
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.embedded import LinearModel, Rescaled
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
@@ -91,7 +90,7 @@ class _Converter:
             if isinstance(step, EnsembleClassifier):
                 return self._calibrated(step, members)
             return _vote([_clipped(member, *step.bounds_) for member in members], step.weights)
-        if isinstance(step, adapters.AdaptedClassifier | adapters.BoostingClassifier):
+        if isinstance(step, AdaptedClassifier | BoostingClassifier):
             model = self._tempered(self.model(step.estimator_, positions, width), 1.0)
             return _labelled(model, step.classes_)
         return _chain(*_take(positions, width), self._learner(step, len(positions)))
@@ -107,16 +106,8 @@ class _Converter:
         if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
             model = _chain(_scaler(step.scaler_), self._embedded(step.model_, step.strength))
             return _labelled(model, step.classes_) if is_classifier(step) else model
-        if isinstance(step, adapters.MeanRegressor):
-            return _vote(list(map(inner, step.estimators_)), step.weights)
-        if isinstance(step, VotingClassifier):
-            members, weights = list(map(inner, step.estimators_)), step.weights
-            if isinstance(step, adapters.MajorityClassifier) and step.voting == "hard":
-                weights = [1.0] * len(members) + [0.5 / len(members)] * len(members)
-                members = [self._tempered(member, _WHOLE_VOTE) for member in members] + members
-            elif step.voting == "hard":
-                return step
-            return _vote(members, weights, step.classes_)
+        if isinstance(step, VotingClassifier) and step.voting == "soft":
+            return _vote(list(map(inner, step.estimators_)), step.weights, step.classes_)
         return step
 
     def _embedded(self, model: Any, strength: float) -> Any:
@@ -138,10 +129,11 @@ class _Converter:
 
     def _calibrated(self, ensemble: EnsembleClassifier, members: list[Any]) -> Any:
         powers = [1.0] * len(members) if ensemble.member_powers is None else ensemble.member_powers
-        vote = _vote(
-            list(map(self._tempered, members, powers)), ensemble.weights, ensemble.classes_
-        )
-        model = self._tempered(vote, ensemble.power)
+        members, weights = list(map(self._tempered, members, powers)), ensemble.weights
+        if ensemble.vote == "hard":
+            weights = [1.0] * len(members) + [0.5 / len(members)] * len(members)
+            members = [self._tempered(member, _WHOLE_VOTE) for member in members] + members
+        model = self._tempered(_vote(members, weights, ensemble.classes_), ensemble.power)
         if ensemble.threshold == 0.5:
             return model
         result = FixedThresholdClassifier(model, threshold=ensemble.threshold)
@@ -279,7 +271,9 @@ def _labelled(classifier: Any, classes: np.ndarray) -> Any:
     return classifier if is_numbered else _vote([classifier], None, classes)
 
 
-def _clipped(regressor: Any, low: float, high: float) -> TransformedTargetRegressor:
+def _clipped(regressor: Any, low: float, high: float) -> Any:
+    if np.isinf(high):
+        return regressor
     bounds = {"a_min": low, "a_max": high}
     clip = FunctionTransformer(inverse_func=np.clip, inv_kw_args=bounds, check_inverse=False)
     result = TransformedTargetRegressor(regressor, transformer=clip)

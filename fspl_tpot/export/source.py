@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 
-from fspl_tpot.evolution.gene import Gene
+from fspl_tpot.learners.gene import Gene
 
 #: Shown even at their defaults, or a reader could not tell which selection or vote is meant.
 _ALWAYS_SHOWN = {

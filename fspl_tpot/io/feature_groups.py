@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fspl_tpot.io.column_names import find_column, fold_name
+from fspl_tpot.io.header import find_column, fold_name
 from fspl_tpot.io.reading import read_table
 
 _JSON_FORM = '{"group": ["feature", ...]} or {"group": {"features": [...], "cost": 3}}'

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import dataset, parquet
 
-from fspl_tpot.data.size_limits import MAX_CELLS, check_size
+from fspl_tpot.data.containers import MAX_CELLS, check_size
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
 from fspl_tpot.runtime.progress import Update, no_update

@@ -10,18 +10,18 @@ import pandas as pd
 
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.data.parsing import are_local_dates, parse_dates, without_missing
-from fspl_tpot.io.column_names import match_columns
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.file_types import (
+from fspl_tpot.io.header import match_columns
+from fspl_tpot.io.parquet_file import ParquetFile
+from fspl_tpot.io.table_file import (
     ARFF,
     WORKBOOKS,
+    TableFile,
     is_parquet,
     open_bytes,
     suffix_of,
     without_compression,
 )
-from fspl_tpot.io.parquet_file import ParquetFile
-from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.io.text_file import TextFile
 from fspl_tpot.io.workbook_and_arff import cell_text, read_arff, read_workbook
 from fspl_tpot.runtime.progress import Update, no_update

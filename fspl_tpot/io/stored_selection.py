@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from fspl_tpot.io.column_names import find_column, find_columns, fold_name
+from fspl_tpot.io.header import find_column, find_columns, fold_name
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 

@@ -12,11 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fspl_tpot.data.containers import MAX_CELLS, check_size
 from fspl_tpot.data.parsing import MISSING
-from fspl_tpot.data.size_limits import MAX_CELLS, check_size
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.file_types import open_bytes
-from fspl_tpot.io.table_file import TableFile
+from fspl_tpot.io.table_file import TableFile, open_bytes
 from fspl_tpot.io.text_layout import ROW_NAMES, detect_layout
 from fspl_tpot.io.text_rows import RowSplitter
 from fspl_tpot.runtime.progress import Update

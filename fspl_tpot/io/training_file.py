@@ -13,10 +13,9 @@ from fspl_tpot.data.dataset import check_groups, check_times
 from fspl_tpot.data.feature_types import Category, Date, Number, infer_type
 from fspl_tpot.data.parsing import are_numbers
 from fspl_tpot.data.splits import Fold, make_folds
-from fspl_tpot.data.target import encode_target
-from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
-from fspl_tpot.io.column_names import find_column
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, encode_target
 from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.header import find_column
 from fspl_tpot.io.reading import open_table, read_frame
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.progress import terminal_progress

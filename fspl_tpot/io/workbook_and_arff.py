@@ -14,11 +14,9 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from fspl_tpot.data.parsing import MISSING, shown_decimal_mark
-from fspl_tpot.io.column_names import fold_name
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.file_types import open_bytes
-from fspl_tpot.io.header import HEAD_LINES, count_title_rows, name_columns
-from fspl_tpot.io.table_file import TableFile
+from fspl_tpot.io.header import HEAD_LINES, count_title_rows, fold_name, name_columns
+from fspl_tpot.io.table_file import TableFile, open_bytes
 from fspl_tpot.runtime.progress import Update
 
 _FORMULA_WITHOUT_VALUE = re.compile(

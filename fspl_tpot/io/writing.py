@@ -13,15 +13,16 @@ from pyarrow import parquet
 
 from fspl_tpot.data.parsing import MISSING
 from fspl_tpot.io.file_format import WHITESPACE
-from fspl_tpot.io.file_types import (
+from fspl_tpot.io.table_file import (
     ARFF,
+    BATCH_CELLS,
     PARQUET,
     WORKBOOKS,
+    TableFile,
     suffix_of,
     through_codec,
     without_compression,
 )
-from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
 from fspl_tpot.io.text_file import TextFile
 from fspl_tpot.io.text_writer import to_block, write_text
 from fspl_tpot.io.workbook_writer import write_workbook

@@ -1,1 +1,1 @@
-"""Learning across tables: meta-features, meta-dataset, meta-model and recommendation."""
+"""Asking the meta-model about a table, and the data that it ships with."""

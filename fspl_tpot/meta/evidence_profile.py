@@ -1,6 +1,6 @@
 """Meta-features that tell how many features a table needs, from the selector's own stages."""
 
-from fspl_tpot.selection.stages import Stages
+from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Listed here, so that new candidates do not change what a stored profile means.
 _SIZES = (1, 2, 4, 8, 16, 32)
@@ -22,7 +22,7 @@ EVIDENCE = (
 SIZE_INPUTS = ("n_rows", "n_columns", "n_classes", *EVIDENCE)
 
 
-def evidence_profile(stages: Stages) -> dict[str, float]:
+def evidence_profile(stages: SharedSelections) -> dict[str, float]:
     """Each of ``EVIDENCE``. Shares of the linear fit and of boosting's gain are in percent."""
     evidence, ordering, n_rows = stages.evidence, stages.ordering(), len(stages.target)
     gain = 100 * ordering.importances("boosting")

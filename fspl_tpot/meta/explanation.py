@@ -9,7 +9,7 @@ import pandas as pd
 
 from fspl_tpot.meta.model import MetaModel, distances_between
 from fspl_tpot.meta.training_data import FEATURE_PRICE
-from fspl_tpot.runtime.pickles import MigratesPickles
+from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec
 
 

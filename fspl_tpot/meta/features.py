@@ -20,7 +20,7 @@ from fspl_tpot.meta.importance_profile import PROFILE, profile_sample
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.selection.stages import Stages
+from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
 #: a version for a correction, and builds compute that meta-feature again.
@@ -77,7 +77,7 @@ def describe_table(
         if not set(PROFILE).isdisjoint(names):
             values |= profile_sample(sample, seed)
         if not set(EVIDENCE).isdisjoint(names):
-            values |= evidence_profile(Stages(sample, seed, supervised=True))
+            values |= evidence_profile(SharedSelections(sample, seed, supervised=True))
         if not set(LANDMARKS).isdisjoint(names):
             values |= landmark_sample(sample, seed)
     finite = np.nan_to_num([float(values[name]) for name in names], posinf=0.0, neginf=0.0)

@@ -8,10 +8,10 @@ from scipy.linalg import solve_triangular
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.scoring.metrics import auc_or_r2
+from fspl_tpot.data.metrics import auc_or_r2
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.rankers import RANKERS, blend_parts, target_vectors
-from fspl_tpot.selection.stages import Stages
+from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Listed here, so that new candidates do not change what a stored profile means.
 _PERCENTS = (2, 5, 10, 20, 35, 50, 65, 80)
@@ -29,7 +29,7 @@ _MAX_FITTED = 200
 
 def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     """Each of ``PROFILE``, in percent."""
-    stages, ranker = Stages(data, seed), RANKERS["blend"]
+    stages, ranker = SharedSelections(data, seed), RANKERS["blend"]
     X = stages.columns(stages.screened(ranker))
     forest, *parts = blend_parts(X, data.target, seed)
     trees, weights = (stages.pool(ranker, part).round(8) for part in parts)
@@ -47,7 +47,7 @@ def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     return dict(zip(PROFILE, 100 * np.array(values), strict=True))
 
 
-def _gains_in_fit(stages: Stages, order: np.ndarray) -> np.ndarray:
+def _gains_in_fit(stages: SharedSelections, order: np.ndarray) -> np.ndarray:
     """What each feature adds to the R² of a linear fit on those before it, beyond chance."""
     source, n_rows = stages.table.source, len(stages.target)
     fitted = np.argsort(np.argsort(order)[source], kind="stable")

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn import config_context
 
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.tasks import TASKS
+from fspl_tpot.data.target import TASKS
 from fspl_tpot.selection.filters import best_features
 from fspl_tpot.selection.fold_scorer import FoldScorer
-from fspl_tpot.selection.stages import NONE
+from fspl_tpot.selection.two_stages import NONE
 
 VIEWS = {
     "all": (NONE, 1.0),

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from copy import copy
 from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,18 +12,21 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.data.tasks import CLASSIFICATION, DOWNSTREAM_METRICS, TASKS
-from fspl_tpot.evolution.gene import Gene, Part
-from fspl_tpot.meta.dataset import SHIPPED, MetaDataset
+from fspl_tpot.data.target import CLASSIFICATION, DOWNSTREAM_METRICS, TASKS
+from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.portfolio import Portfolio
 from fspl_tpot.meta.training_data import TrainingData
+from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check, one_of
-from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 
+if TYPE_CHECKING:
+    from fspl_tpot.meta_training.dataset import MetaDataset
+
 FORMAT_VERSION = 3
+SHIPPED = Path(__file__).parent / "data"
 #: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
 STARTING_GENE = Gene(
     (Part.of("pearson", keep=1.0),),
@@ -87,8 +92,6 @@ class MetaModel(MigratesPickles):
     'classification'
     """
 
-    portfolio: Portfolio | None = None  # The value for pickles that lack it.
-
     def __init__(
         self,
         gene: Gene | None = None,
@@ -113,7 +116,7 @@ class MetaModel(MigratesPickles):
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_learners": {}, "_size_model": None}
 
-    def fit(self, meta: MetaDataset | TrainingData) -> "MetaModel":
+    def fit(self, meta: "MetaDataset | TrainingData") -> "MetaModel":
         """Take a meta-dataset as the training table.
 
         Parameters
@@ -125,11 +128,6 @@ class MetaModel(MigratesPickles):
         -------
         MetaModel
             This meta-model. Its learners are fitted when they are first asked.
-
-        Examples
-        --------
-        >>> MetaModel().fit(MetaModel.shipped("regression").experience).task
-        'regression'
         """
         self._training_data = meta if isinstance(meta, TrainingData) else TrainingData.of(meta)
         self._learners, self._size_model = {}, None
@@ -145,9 +143,9 @@ class MetaModel(MigratesPickles):
     @property
     def size_model(self) -> "MetaModel | None":
         """The part that knows the selector's pipelines; None if the meta-dataset had none."""
-        if vars(self).get("_size_model") is None and (sizes := self.experience.sizes):
+        if self._size_model is None and (sizes := self.experience.sizes):
             self._size_model = MetaModel(self.size_gene, random_state=self.random_state).fit(sizes)
-        return vars(self).get("_size_model")
+        return self._size_model
 
     @property
     def feature_names(self) -> list[str]:
@@ -171,12 +169,6 @@ class MetaModel(MigratesPickles):
         -------
         MetaModel
             A copy with the same learner, and the same genes in its portfolio.
-
-        Examples
-        --------
-        >>> model = MetaModel.shipped("regression")
-        >>> len(model.experience), len(model.without("pol").experience)
-        (83, 82)
         """
         families = [families] if isinstance(families, str) else list(families)
         others = ~self.experience.tables["family"].isin(families).to_numpy()
@@ -200,13 +192,6 @@ class MetaModel(MigratesPickles):
         -------
         DataFrame
             Regrets in points, with one row per table and one column per candidate.
-
-        Examples
-        --------
-        >>> model = MetaModel.shipped("regression")
-        >>> regrets = model.predict(model.experience.features[:2])
-        >>> len(regrets), "su+svc@0.5" in regrets
-        (2, True)
         """
         scoring = self.experience.metric(scoring)
         known = self.experience.inputs(scoring)
@@ -239,12 +224,6 @@ class MetaModel(MigratesPickles):
         -------
         Series
             For each known table, the mean absolute difference in standard deviations.
-
-        Examples
-        --------
-        >>> model = MetaModel.shipped("regression")
-        >>> model.distances(model.experience.features.loc["pol"]).idxmin()
-        'pol'
         """
         known = self.experience.inputs(self.experience.metric(scoring))
         return pd.Series(distances_between(features.to_frame().T, known)[0], index=known.index)
@@ -256,14 +235,6 @@ class MetaModel(MigratesPickles):
         ----------
         path : path
             The file to write.
-
-        Examples
-        --------
-        >>> import tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     MetaModel.shipped("regression").save(f"{folder}/model.json")
-        ...     MetaModel.load(f"{folder}/model.json").task
-        'regression'
         """
         learner = {
             "gene": self.gene.to_dict(),
@@ -287,21 +258,15 @@ class MetaModel(MigratesPickles):
         -------
         MetaModel
             The meta-model, with its training table.
-
-        Examples
-        --------
-        >>> from importlib.resources import files
-        >>> MetaModel.load(files("fspl_tpot") / "meta/data/regression-model.json").found_for
-        'r2'
         """
         data = read_document(path, _KIND, FORMAT_VERSION)
         if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
         model = cls(
             Gene.from_dict(data["gene"]),
-            found_for=data.get("found_for"),
-            size_gene=Gene.from_dict(data["size_gene"]) if data.get("size_gene") else None,
-            portfolio=Portfolio.from_dict(data["portfolio"]) if data.get("portfolio") else None,
+            found_for=data["found_for"],
+            size_gene=Gene.from_dict(data["size_gene"]) if data["size_gene"] else None,
+            portfolio=Portfolio.from_dict(data["portfolio"]) if data["portfolio"] else None,
             random_state=data["random_state"],
         )
         return model.fit(TrainingData.from_dict(data))
@@ -319,11 +284,6 @@ class MetaModel(MigratesPickles):
         -------
         MetaModel
             A new copy.
-
-        Examples
-        --------
-        >>> len(MetaModel.shipped("regression").experience)
-        83
         """
         check("task", task, one_of(TASKS))
         return cls.load(SHIPPED / f"{task}-model.json")

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
 
-from fspl_tpot.evolution.gene import Gene
+from fspl_tpot.learners.gene import Gene
 
 #: The meta-features that the order depends on.
 PORTFOLIO_INPUTS = (

@@ -9,18 +9,17 @@ import pandas as pd
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset, validate_input
-from fspl_tpot.data.tasks import REGRESSION, TASKS
-from fspl_tpot.evolution.gene import Gene
+from fspl_tpot.data.scorer import warn_of_dominant_class
+from fspl_tpot.data.target import REGRESSION, TASKS
+from fspl_tpot.learners.gene import Gene
 from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
 from fspl_tpot.meta.features import describe_table
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
-from fspl_tpot.meta.shortlist import complementary, covariance_of, scenarios
+from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.parameters import check, integer
-from fspl_tpot.runtime.pickles import MigratesPickles
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.scoring.scorer import warn_of_dominant_class
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
 
@@ -91,13 +90,6 @@ class Recommendation(MigratesPickles):
         DataFrame
             One row per pipeline: its ``filter``, ``embedded``, ``keep``, ``strength`` and
             ``expected_regret``.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> advice = recommend(*load_wine(return_X_y=True), k=3)
-        >>> advice.to_frame().index.tolist()
-        [1, 2, 3]
         """
         frame = pd.DataFrame([spec.to_dict() for spec in self.pipelines])
         frame.index = pd.RangeIndex(1, len(frame) + 1, name="rank")
@@ -110,13 +102,6 @@ class Recommendation(MigratesPickles):
         -------
         str
             One sentence per line.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> advice = recommend(*load_wine(return_X_y=True), k=3)
-        >>> advice.explain().split(':')[0]
-        'First pick for this table (178 rows, 13 features, classification into 3 classes)'
         """
         rows, columns, classes = (int(self.meta_features[name]) for name in _ALWAYS_NEEDED[:3])
         task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
@@ -255,3 +240,46 @@ def _offered(
             f"keep must be one of {sorted(set(keeps))}, which the meta-model knows; got {keep!r}."
         )
     return [spec for spec in specs if spec.keep == keep and spec.filter not in RANKERS]
+
+
+_NEIGHBOURS = 30
+#: Scales the scenarios' deviations to those of the meta-model's errors.
+_SPREAD = 0.9
+
+
+def scenarios(
+    model: MetaModel, features: pd.Series, predicted: pd.Series, metric: str
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """How the regrets could turn out, in one row per scenario, and the weight of each.
+
+    Each is halfway between the prediction and what happened on one known table. Nearer tables
+    weigh more.
+    """
+    ranks = model.distances(features, scoring=metric).rank(method="first").to_numpy()
+    weights = np.exp(-ranks / _NEIGHBOURS)
+    known = model.experience.regrets(metric)[predicted.index]
+    return (known + predicted) / 2, weights / weights.sum()
+
+
+def covariance_of(outcomes: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """How the pipelines' regrets vary together, apart from the level that they share."""
+    deviations = outcomes.to_numpy() - weights @ outcomes.to_numpy()
+    deviations -= deviations[:, :1]
+    return _SPREAD**2 * (weights * deviations.T) @ deviations
+
+
+def complementary(
+    predicted: pd.Series, outcomes: pd.DataFrame, weights: np.ndarray, k: int
+) -> list[str]:
+    """The best by prediction, then whichever most lowers the regret of the list's best entry.
+
+    The next best by prediction would mostly be near-copies of the first, and fail with it.
+    """
+    regrets, prior = outcomes.to_numpy(), predicted.to_numpy()
+    chosen = [int(prior.argmin())]
+    while len(chosen) < min(k, len(prior)):
+        so_far = regrets[:, chosen].min(axis=1, keepdims=True)
+        expected = weights @ np.minimum(so_far, regrets) + 1e-6 * prior
+        expected[chosen] = np.inf
+        chosen.append(int(expected.argmin()))
+    return [*predicted.index[chosen[:1]], *predicted.iloc[chosen[1:]].sort_values().index]

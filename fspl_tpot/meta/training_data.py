@@ -2,20 +2,22 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.tasks import DOWNSTREAM_METRICS, TASKS
-from fspl_tpot.meta.dataset import MetaDataset
+from fspl_tpot.data.target import DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.meta.evidence_profile import EVIDENCE, SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.importance_profile import PROFILE
 from fspl_tpot.meta.landmarks import LANDMARKS
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE, PERMUTATION
+from fspl_tpot.selection.two_stages import NONE, PERMUTATION
+
+if TYPE_CHECKING:
+    from fspl_tpot.meta_training.dataset import MetaDataset
 
 #: Without a price on features, "keep all" would be the safe answer nearly everywhere. These are
 #: the points of downstream score that all features cost or, for a stepwise pipeline, a doubling.
@@ -36,7 +38,7 @@ class TrainingData:
     sizes: "TrainingData | None" = None
 
     @classmethod
-    def of(cls, meta: MetaDataset) -> "TrainingData":
+    def of(cls, meta: "MetaDataset") -> "TrainingData":
         """Take the candidates that most tables have. A failure counts as the table's worst."""
         if len(meta) < 2:
             raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
@@ -54,7 +56,7 @@ class TrainingData:
         return replace(cls._of(meta, others, features, task.learnt_metrics), sizes=sizes)
 
     @classmethod
-    def _of(cls, meta: MetaDataset, among: list[str], names: Any, metrics: Any) -> "TrainingData":
+    def _of(cls, meta: "MetaDataset", among: list[str], names: Any, metrics: Any) -> "TrainingData":
         stale = meta.features["version"] != meta.features["feature"].map(FEATURE_VERSIONS)
         features = meta.feature_table().drop(columns=meta.features.loc[stale, "feature"].unique())
         features = features[[name for name in names if name in features]]

@@ -1,1 +1,1 @@
-"""Showing results; no logic of its own."""
+"""Pages and plots about a selection or a model."""

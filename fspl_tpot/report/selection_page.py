@@ -14,15 +14,15 @@ from sklearn.base import clone
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.weights import with_weights
-from fspl_tpot.estimators.nested_evaluation import NestedEvaluation, evaluate_nested
-from fspl_tpot.estimators.selector import FSPLSelector
 from fspl_tpot.report.feature_plots import Picture, draw_picture
+from fspl_tpot.report.nested_evaluation import NestedEvaluation, evaluate_nested
 from fspl_tpot.report.rendering import render
 from fspl_tpot.report.summary import Summary
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import Update, progress_bar
 from fspl_tpot.runtime.storage import PathLike, atomic_path
+from fspl_tpot.selector.estimator import FSPLSelector
 
 _PICTURES = 6
 _SELECTOR = rules.instance(FSPLSelector, "an FSPLSelector") | rules.NONE
@@ -122,13 +122,6 @@ class SelectionReport:
         str
             The page. It holds the features' names, the warnings, and for the strongest features
             the ranges or levels in their pictures.
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> X = np.random.default_rng(0).normal(size=(60, 3))
-        >>> selection_report(X, X[:, 0] + X[:, 1]).to_html().splitlines()[0]
-        '<!DOCTYPE html>'
         """
         found = replace(self._found, columns=self.columns)
         return render(Summary(self.selector, found), self.title, self.warnings, self._pictures)
@@ -140,16 +133,6 @@ class SelectionReport:
         ----------
         path : str or path
             The file, which is replaced if it exists.
-
-        Examples
-        --------
-        >>> import pathlib, tempfile
-        >>> import numpy as np
-        >>> X = np.random.default_rng(0).normal(size=(60, 3))
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     selection_report(X, X[:, 0] + X[:, 1]).save(f"{folder}/report.html")
-        ...     print([path.name for path in pathlib.Path(folder).iterdir()])
-        ['report.html']
         """
         with atomic_path(path) as scratch:
             scratch.write_text(self.to_html(), encoding="utf-8")

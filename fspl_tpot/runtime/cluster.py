@@ -10,15 +10,14 @@ from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from importlib import metadata
+from importlib import import_module
 from typing import Any
 
 import cloudpickle
 from joblib import parallel_config
 from joblib.parallel import get_active_backend
 
-from fspl_tpot.runtime.extras import import_extra
-from fspl_tpot.runtime.failures import WorkerDied
+from fspl_tpot.runtime.errors import WorkerDied, import_extra
 from fspl_tpot.runtime.processes import Job, ProcessPool, Result
 
 _SECONDS_TO_CONNECT = 10
@@ -44,7 +43,7 @@ def on_scheduler(address: str | None) -> Iterator[None]:
 
 
 def _version() -> str:
-    return metadata.version("fspl-tpot")
+    return import_module("fspl_tpot").__version__  # An editable install's metadata can be stale.
 
 
 def active_client() -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from fspl_tpot.runtime.failures import OutOfTime
+from fspl_tpot.runtime.errors import OutOfTime
 
 _SHORTEST_TASK = 0.05
 _ENSEMBLE_SHARE = 0.2

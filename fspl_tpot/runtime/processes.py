@@ -22,7 +22,7 @@ import cloudpickle
 from joblib.externals.loky.backend import get_context
 from threadpoolctl import threadpool_limits
 
-from fspl_tpot.runtime.failures import WorkerDied, too_slow
+from fspl_tpot.runtime.errors import WorkerDied, too_slow
 
 #: The time that a new process has for its imports. It does not count against a task's limit.
 _SECONDS_TO_START = 120.0

@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 
 from fspl_tpot.runtime.cluster import DaskPool, active_client, is_dask_task
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.failures import OutOfTime
+from fspl_tpot.runtime.errors import OutOfTime
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.processes import Job, ProcessPool, Result, attempt
 

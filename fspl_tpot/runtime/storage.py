@@ -5,9 +5,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
+
+from fspl_tpot.migrations import upgrade_document
 
 PathLike = str | os.PathLike[str]
 #: A disk without this much room is taken for full before any work is done.
@@ -103,4 +107,22 @@ def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
             f"{path} is in {kind} format {document['version']}, and this release reads up to "
             f"{version}. Upgrade fspl-tpot."
         )
-    return document
+    return upgrade_document(document, kind, Path(path))
+
+
+@contextmanager
+def exclusive(lock_file: Path, guarded: object) -> Iterator[None]:
+    """Hold a lock for the block, or refuse. The system frees the lock of a run that is killed."""
+    lock = FileLock(lock_file, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise RuntimeError(
+            f"Another run is writing to {guarded}. Wait until it ends, or name another path."
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows deletes no open file, and filelock does it there.
+            lock_file.unlink()
+        lock.release()

@@ -16,7 +16,7 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.encoder import accept_any_table, fitted_encoder, set_aside
 from fspl_tpot.data.encoding import Encoding
 from fspl_tpot.data.feature_names import check_names, input_names
-from fspl_tpot.runtime.pickles import MigratesPickles
+from fspl_tpot.migrations import MigratesPickles
 
 
 class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
@@ -46,13 +46,6 @@ class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
         array, sparse matrix or DataFrame
             The kept features as they came or, with ``encode=True``, as floats without missing
             values. ``set_output(transform="pandas")`` keeps a frame's index and dtypes.
-
-        Examples
-        --------
-        >>> from fspl_tpot import FilterEmbeddedSelector
-        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
-        >>> FilterEmbeddedSelector().fit(X, y).transform([[7, 8]]).tolist()
-        [[8]]
         """
         mask = self._get_support_mask()
         table = check_names(self, X, reset=False)
@@ -86,13 +79,6 @@ class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
         -------
         ndarray of shape (n_features_out,)
             The names.
-
-        Examples
-        --------
-        >>> from fspl_tpot import FilterEmbeddedSelector
-        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
-        >>> FilterEmbeddedSelector().fit(X, y).get_feature_names_out(["a", "b"]).tolist()
-        ['b']
         """
         names = input_names(self, input_features)
         if self.encode:

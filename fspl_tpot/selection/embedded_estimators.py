@@ -9,8 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.scaling import Standardizer, compact
-from fspl_tpot.data.target import Target, encode_numbers, encode_target
-from fspl_tpot.data.tasks import CLASSIFICATION
+from fspl_tpot.data.target import CLASSIFICATION, Target, encode_numbers, encode_target
 from fspl_tpot.data.weights import with_weights
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.randomness import draw_seed
@@ -87,11 +86,6 @@ class EmbeddedClassifier(ClassifierMixin, _EmbeddedModel):
         -------
         EmbeddedClassifier
             This classifier, fitted.
-
-        Examples
-        --------
-        >>> EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"]).classes_
-        array(['a', 'b'], dtype=object)
         """
         X = validate_data(self, X, accept_sparse="csc")
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="EmbeddedRegressor")
@@ -110,12 +104,6 @@ class EmbeddedClassifier(ClassifierMixin, _EmbeddedModel):
         -------
         ndarray of shape (n_samples, n_classes)
             One column per class, in the order of ``classes_``.
-
-        Examples
-        --------
-        >>> model = EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"])
-        >>> model.predict_proba([[4]]).tolist()
-        [[0.0, 1.0]]
         """
         scaled = self._scaled(X)
         return self.model_.predict_proba(scaled)
@@ -132,12 +120,6 @@ class EmbeddedClassifier(ClassifierMixin, _EmbeddedModel):
         -------
         ndarray of shape (n_samples,)
             The labels.
-
-        Examples
-        --------
-        >>> model = EmbeddedClassifier("tree").fit([[0], [1], [5]], ["a", "a", "b"])
-        >>> model.predict([[4]]).tolist()
-        ['b']
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
@@ -182,11 +164,6 @@ class EmbeddedRegressor(RegressorMixin, _EmbeddedModel):
         -------
         EmbeddedRegressor
             This regressor, fitted.
-
-        Examples
-        --------
-        >>> EmbeddedRegressor("tree").fit([[0], [1], [5]], [0.0, 0.0, 3.0]).feature_importances_
-        array([1.])
         """
         X = validate_data(self, X, accept_sparse="csc")
         return self._fit(X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
@@ -203,11 +180,6 @@ class EmbeddedRegressor(RegressorMixin, _EmbeddedModel):
         -------
         ndarray of shape (n_samples,)
             The predictions.
-
-        Examples
-        --------
-        >>> EmbeddedRegressor("tree").fit([[0], [1], [5]], [0.0, 0.0, 3.0]).predict([[4]])
-        array([3.])
         """
         scaled = self._scaled(X)
         return self.model_.predict(scaled)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.feature_names import check_names
-from fspl_tpot.data.tasks import TASK_OR_AUTO
+from fspl_tpot.data.target import TASK_OR_AUTO
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.base import BaseSelector
@@ -13,8 +13,8 @@ from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS, Filter
 from fspl_tpot.selection.rankers import RANKERS, Ranker
 from fspl_tpot.selection.row_order import in_content_order, in_symmetric_order
-from fspl_tpot.selection.stages import NONE, PERMUTATION, Stages
 from fspl_tpot.selection.stepwise import STEPWISE
+from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
 
 ALL_FILTERS: dict[str, Filter | Ranker] = {**FILTERS, **RANKERS}
 #: What makes a pipeline.
@@ -117,12 +117,6 @@ class FilterEmbeddedSelector(BaseSelector):
         -------
         FilterEmbeddedSelector
             This selector, fitted.
-
-        Examples
-        --------
-        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
-        >>> FilterEmbeddedSelector().fit(X, y).get_support().tolist()
-        [False, True]
         """
         rules.check_estimator_params(self)
         X = check_names(self, X, reset=True)
@@ -132,7 +126,7 @@ class FilterEmbeddedSelector(BaseSelector):
         elif self.filter == PERMUTATION or self.embedded in STEPWISE:
             data = in_symmetric_order(data)
         seed = draw_seed(self.random_state)
-        stages = Stages(data, seed, supervised=self.filter == PERMUTATION)
+        stages = SharedSelections(data, seed, supervised=self.filter == PERMUTATION)
         self.task_ = data.task
         selection = stages.select(self.filter, self.embedded, self.keep, self.strength)
         self.scores_ = None if self.filter == NONE else stages.ranking(self.filter)

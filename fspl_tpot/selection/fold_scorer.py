@@ -7,25 +7,27 @@ from typing import Any
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.metrics import auc_or_r2, model_metrics, predict_outputs
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.tasks import TASKS
-from fspl_tpot.scoring.default_models import DEFAULT_MODELS, fit_linear
-from fspl_tpot.scoring.metrics import auc_or_r2, model_metrics
-from fspl_tpot.scoring.predictions import predict_outputs
+from fspl_tpot.data.target import TASKS
 from fspl_tpot.selection.embedded import EMBEDDED
+from fspl_tpot.selection.quick_models import DEFAULT_MODELS, fit_linear
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stages import NONE, Stages
+from fspl_tpot.selection.two_stages import NONE, SharedSelections
 
 
 class FoldScorer:
     """Fits on a fold's training rows, encoding and filters included, and scores on the rest.
 
-    ``options`` are those of ``Stages``.
+    ``options`` are those of ``SharedSelections``.
     """
 
     def __init__(self, data: Dataset, fold: Fold, seed: int, **options: Any) -> None:
-        self.stages, self.test = Stages(data.take(fold[0]), seed, **options), data.take(fold[1])
+        self.stages, self.test = (
+            SharedSelections(data.take(fold[0]), seed, **options),
+            data.take(fold[1]),
+        )
         self.encoded_test = self.stages.table.encoding.apply(self.test.features).filled
         self._scaled = self.stages.scaler.transform(self.encoded_test)
         self._results: dict[Hashable, Any] = {}

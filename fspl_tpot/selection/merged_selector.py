@@ -12,8 +12,7 @@ from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.encoding import EncodedTable, fit_encoding
 from fspl_tpot.data.feature_names import check_names
-from fspl_tpot.data.target import Target
-from fspl_tpot.data.tasks import CLASSIFICATION, REGRESSION
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.filters import (
@@ -24,8 +23,8 @@ from fspl_tpot.selection.filters import (
     parse_keep,
     score_table,
 )
-from fspl_tpot.selection.stages import PERMUTATION, Stages
 from fspl_tpot.selection.stepwise import STEPWISE
+from fspl_tpot.selection.two_stages import PERMUTATION, SharedSelections
 
 #: These can vote too. A stepwise method votes by its order, after the permutation filter.
 SLOW_VOTERS = (PERMUTATION, *STEPWISE)
@@ -49,11 +48,11 @@ class VoterScores(dict[str, np.ndarray]):
         self._data = data
 
     @cached_property
-    def _stages(self) -> list[Stages]:
+    def _stages(self) -> list[SharedSelections]:
         """One for each output of the target."""
         target = self._data.target
         outputs = (replace(target, values=y) for y in target.values.reshape(len(target), -1).T)
-        return [Stages(replace(self._data, target=output), seed=0) for output in outputs]
+        return [SharedSelections(replace(self._data, target=output), seed=0) for output in outputs]
 
     def compute(self, names: Iterable[str]) -> None:
         """Have these voters' scores ready."""
@@ -163,12 +162,6 @@ class MergedFilterSelector(BaseSelector):
         -------
         MergedFilterSelector
             This selector, fitted.
-
-        Examples
-        --------
-        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
-        >>> MergedFilterSelector().fit(X, y).get_support().tolist()
-        [False, True]
         """
         rules.check_estimator_params(self)
         voters = self._voters()

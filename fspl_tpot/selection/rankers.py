@@ -11,9 +11,9 @@ from sklearn.metrics import euclidean_distances
 from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import repeat_rows
-from fspl_tpot.scoring.small_forest import SmallForest, fit_trees
 from fspl_tpot.selection.embedded import fit_embedded
 from fspl_tpot.selection.filter_statistics import TargetVectors
+from fspl_tpot.selection.quick_models import SmallForest, fit_trees
 
 _TREES = 50
 _PROBES, _NEIGHBOURS = 200, 10

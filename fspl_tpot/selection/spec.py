@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from fspl_tpot.data.scaling import Standardizer
-from fspl_tpot.data.tasks import REGRESSION
+from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.runtime.parameters import check_estimator_params
-from fspl_tpot.scoring.default_models import linear_model
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.filters import FILTERS, parse_keep
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, FilterEmbeddedSelector
+from fspl_tpot.selection.quick_models import linear_model
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.relevance.evidence import PASSING_Q
-from fspl_tpot.selection.stages import NONE, PERMUTATION
 from fspl_tpot.selection.stepwise import STEPWISE
+from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 
@@ -93,11 +93,6 @@ class PipelineSpec:
         -------
         PipelineSpec
             The pipeline of that name.
-
-        Examples
-        --------
-        >>> PipelineSpec.from_name("fisher+lasso*2.0@1.0").strength
-        2.0
         """
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
@@ -111,11 +106,6 @@ class PipelineSpec:
         -------
         dict
             Its ``filter``, ``embedded``, ``keep`` and ``strength``.
-
-        Examples
-        --------
-        >>> PipelineSpec().to_dict()
-        {'filter': 'su', 'embedded': 'svc', 'keep': 0.5, 'strength': 1.0}
         """
         return {name: getattr(self, name) for name in ("filter", "embedded", "keep", "strength")}
 
@@ -126,11 +116,6 @@ class PipelineSpec:
         -------
         str
             Its steps, in order.
-
-        Examples
-        --------
-        >>> PipelineSpec("fisher", "lasso", 10).describe()
-        'keep the best 10 features by Fisher score, then keep the features that a lasso uses'
         """
         amount = f"{self.keep} features" if isinstance(self.keep, int) else f"{self.keep:.0%}"
         steps, amount = [], "feature" if amount == "1 features" else amount
@@ -165,12 +150,6 @@ class PipelineSpec:
         -------
         FilterEmbeddedSelector
             An unfitted selector.
-
-        Examples
-        --------
-        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
-        >>> PipelineSpec().to_selector().fit(X, y).get_support().tolist()
-        [False, True]
         """
         return FilterEmbeddedSelector(
             **self.to_dict(), task=self.task, encode=encode, random_state=random_state
@@ -189,11 +168,6 @@ class PipelineSpec:
         estimator
             An unfitted model. If the embedded method is "none" or stepwise, it is a logistic or a
             ridge regression.
-
-        Examples
-        --------
-        >>> type(PipelineSpec(task="regression").to_model()).__name__
-        'EmbeddedRegressor'
         """
         if self.embedded not in EMBEDDED:
             return make_pipeline(Standardizer(), linear_model(self.task))
@@ -212,12 +186,6 @@ class PipelineSpec:
         -------
         Pipeline
             An unfitted pipeline that takes the raw table.
-
-        Examples
-        --------
-        >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
-        >>> PipelineSpec().to_pipeline().fit(X, y).predict([[2, 1]]).tolist()
-        [1]
         """
         selector = self.to_selector(encode=True, random_state=random_state)
         return Pipeline([("select", selector), ("model", self.to_model(random_state=random_state))])

@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fspl_tpot import FSPLSelector, FSPLTPOTClassifier, MetaDataset
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.failures import WorkerDied
+from fspl_tpot.runtime.errors import WorkerDied
 from fspl_tpot.runtime.runner import TaskRunner
 
 pytestmark = pytest.mark.xdist_group("cluster")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from fspl_tpot.meta.dataset import SHIPPED
+from fspl_tpot.meta.model import SHIPPED
 
 resource = pytest.importorskip("resource")
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from fspl_tpot import MetaDataset, MetaModel
-from fspl_tpot.meta.dataset import SHIPPED
-from fspl_tpot.study import nested_cv as evaluation
+from fspl_tpot.meta.model import SHIPPED
+from fspl_tpot.meta_training import study as evaluation
 
 SMALL = "--population 3 --generations 1 --jobs 1 --json"
 

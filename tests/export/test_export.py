@@ -21,9 +21,9 @@ from fspl_tpot import (
     Gene,
     Learner,
 )
-from fspl_tpot.evolution.gene import Part
-from fspl_tpot.evolution.space import GeneSpace
 from fspl_tpot.export.plain_model import to_plain_model
+from fspl_tpot.learners.gene import Part
+from fspl_tpot.search.gene_space import GeneSpace
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 SMALL = {"population_size": 6, "generations": 0, "cv": 2}

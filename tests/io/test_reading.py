@@ -5,7 +5,7 @@ import sys
 import pytest
 from pandas.testing import assert_frame_equal
 
-from fspl_tpot.io.column_names import find_column
+from fspl_tpot.io.header import find_column
 from fspl_tpot.io.reading import content_hash, read_table
 
 CLEAN = "id,size,kind\n007,1.5,a\n008,,None\n009,3.25,b\n"

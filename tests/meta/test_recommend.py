@@ -7,11 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
-from fspl_tpot.data.tasks import TASKS
+from fspl_tpot.data.target import TASKS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
-from fspl_tpot.meta.protocol import candidate_version
-from fspl_tpot.meta.shortlist import complementary
+from fspl_tpot.meta.recommendation import complementary
 from fspl_tpot.meta.training_data import TrainingData
+from fspl_tpot.meta_training.protocol import candidate_version
 from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
 
 

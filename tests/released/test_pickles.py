@@ -19,36 +19,32 @@ from typer.testing import CliRunner
 import fspl_tpot
 from fspl_tpot.cli import app
 
-FOLDER = Path(__file__).parents[1] / "fixtures" / "released-c15c959"
-RELEASED = json.loads((FOLDER / "pickles.json").read_text())
-MODELS, WRITTEN = RELEASED["models"], RELEASED["versions"]
+FOLDERS = sorted((Path(__file__).parents[1] / "fixtures").glob("released-*"))
+RECORDS = {folder.name: json.loads((folder / "pickles.json").read_text()) for folder in FOLDERS}
+MODELS = {f"{at}/{n}": then for at in RECORDS for n, then in RECORDS[at]["models"].items()}
+COMMANDS = [(folder, task) for folder in FOLDERS for task in RECORDS[folder.name]["command_line"]]
 
-pytestmark = [
-    pytest.mark.skipif(
-        version("scikit-learn") != WRITTEN["scikit-learn"],
-        reason=f"The pickles were written under scikit-learn {WRITTEN['scikit-learn']}.",
-    ),
-    pytest.mark.skipif(
-        any(
-            int(version(name).split(".")[0]) < int(WRITTEN[name].split(".")[0])
-            for name in ("numpy", "pandas")
-        ),
-        reason="The pickles were written under a later major version of NumPy or pandas.",
-    ),
-]
+
+def test_the_environment_has_the_scikit_learn_that_wrote_the_pickles():
+    """noxfile.py pins it, so that the tests below are never skipped."""
+    assert {one["versions"]["scikit-learn"] for one in RECORDS.values()} == {
+        version("scikit-learn")
+    }
+
 
 LOAD_ALL = """
 import json, pathlib, sys
 import joblib
 
 assert "fspl_tpot" not in sys.modules
-models = {path.name: joblib.load(path) for path in pathlib.Path(sys.argv[1]).glob("*.pkl.xz")}
+paths = pathlib.Path(sys.argv[1]).glob("*/*.pkl.xz")
+models = {f"{path.parent.name}/{path.name}": joblib.load(path) for path in paths}
 print(json.dumps({name: type(model).__name__ for name, model in models.items()}))
 """
 
 
 def load(name):
-    return joblib.load(FOLDER / f"{name}.pkl.xz")
+    return joblib.load(FOLDERS[0].parent / f"{name}.pkl.xz")
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -59,7 +55,7 @@ def test_a_pickle_answers_as_it_did(name, cases):
     now = cases.behaviour(model, *cases.table(*then["table"])[2:])
     assert list(cases.differences(now, then["answers"])) == []
     assert then["class"] in repr(model)
-    if then["explains"]:
+    if hasattr(model, "explain"):
         assert isinstance(text := model.explain(), str)
         assert text.strip()
 
@@ -73,10 +69,11 @@ def test_a_pickled_estimator_can_be_cloned(name):
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_pickled_learners_can_still_be_fitted(task, cases):
-    learners = load("search-all-learners").learners
+@pytest.mark.parametrize("release", RECORDS)
+def test_pickled_learners_can_still_be_fitted(release, task, cases):
+    learners = load(f"{release}/search-all-learners").learners
     X, y, X_test, _ = cases.table("numeric", task)
-    for name in cases.LEARNERS:
+    for name in learners:
         values = {key: kind.default for key, kind in learners[name].parameters.items()}
         gene = fspl_tpot.Gene.simple("fisher", 0.5, name, **values)
         old, new = (
@@ -87,23 +84,45 @@ def test_pickled_learners_can_still_be_fitted(task, cases):
 
 
 def test_the_pickles_load_in_a_process_that_has_imported_nothing_of_ours():
-    run = subprocess.run([sys.executable, "-c", LOAD_ALL, FOLDER], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", LOAD_ALL, FOLDERS[0].parent], capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stderr
     expected = {f"{name}.pkl.xz": then["class"] for name, then in MODELS.items()}
     assert expected.items() <= json.loads(run.stdout).items()
 
 
-@pytest.mark.parametrize("task", RELEASED["command_line"])
-def test_a_model_from_fspl_search_predicts_as_it_did(task, cases, tmp_path):
-    then, path, rows = RELEASED["command_line"][task], tmp_path / "m.joblib", "new-rows.csv"
-    path.write_bytes(lzma.decompress((FOLDER / f"cli-search-{task}.pkl.xz").read_bytes()))
-    result = CliRunner().invoke(app, ["predict", str(path), str(FOLDER / rows), *then["flags"]])
+@pytest.mark.parametrize(("folder", "task"), COMMANDS, ids=lambda p: Path(p).name)
+def test_a_model_from_fspl_search_predicts_as_it_did(folder, task, cases, tmp_path):
+    then, path, rows = (
+        RECORDS[folder.name]["command_line"][task],
+        tmp_path / "m.joblib",
+        "new-rows.csv",
+    )
+    path.write_bytes(lzma.decompress((folder / f"cli-search-{task}.pkl.xz").read_bytes()))
+    result = CliRunner().invoke(app, ["predict", str(path), str(folder / rows), *then["flags"]])
     assert result.exit_code == 0, result.output
     now = cases.plain(pd.read_csv(io.StringIO(result.stdout)))
     assert list(now) == list(then["predictions"])
     assert list(cases.differences(now, then["predictions"])) == []
 
     model = joblib.load(path)
-    direct = cases.plain(model.predict(pd.read_csv(FOLDER / rows)))
+    direct = cases.plain(model.predict(pd.read_csv(folder / rows)))
     assert list(cases.differences(direct, then["predictions"]["prediction"])) == []
     assert repr(clone(model)) == repr(model)
+
+
+@pytest.mark.parametrize("name", [n for n in MODELS if "Search" in MODELS[n]["class"]])
+def test_a_pickled_search_can_still_be_handed_over(name, cases):
+    search, X = load(name), cases.table(*MODELS[name]["table"])[2]
+    assert "pipeline = " in search.export(standalone=True)
+    if MODELS[name]["table"][0] == "numeric":
+        converted = cases.plain(search.to_sklearn().predict(X))
+        assert list(cases.differences(converted, MODELS[name]["answers"]["predict"])) == []
+
+
+def test_an_exported_script_still_runs(cases):
+    X, y, X_test, y_test = cases.table("mixed", "classification")
+    names = {"__name__": "script"}
+    exec((FOLDERS[0] / "script.txt").read_text(), names)
+    assert names["pipeline"].fit(X, y).score(X_test, y_test) >= 0.75

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.failures import OutOfTime, describe_error
+from fspl_tpot.runtime.errors import OutOfTime, describe_error
 from fspl_tpot.runtime.runner import TaskRunner
 
 #: Compiled code that holds the GIL, and never ends.

@@ -1,0 +1,84 @@
+"""Predicting the rows of a file with a saved pipeline."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import pandas as pd
+import pyarrow as pa
+from sklearn.pipeline import Pipeline
+
+from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.feature_types import Category
+from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.header import find_column, find_columns
+from fspl_tpot.io.reading import open_table, read_frame
+from fspl_tpot.runtime.errors import install_hint
+from fspl_tpot.runtime.progress import no_update, terminal_progress
+from fspl_tpot.runtime.storage import PathLike, atomic_path
+from fspl_tpot.search.base import Search
+from fspl_tpot.selection.used_features import used_features
+
+
+def predict_file(
+    model: Pipeline, path: PathLike, file_format: FileFormat, *, proba: bool, id_column: str | None
+) -> pd.DataFrame:
+    """Predictions for a file, whose columns are found by name. Unused ones may be absent."""
+    if proba and not hasattr(model, "predict_proba"):
+        raise ValueError("This model predicts numbers, so it has no probabilities. Drop --proba.")
+    names, needed = model.feature_names_in_, used_features(model)
+    encoder = encoder_of(model)
+    with terminal_progress("Reading") as update:
+        source = open_table(path, file_format)
+        decimal, day_first = source.format.decimal, source.format.day_first
+        source.format = replace(
+            source.format,
+            decimal=decimal or getattr(model, "decimal_", None),
+            day_first=getattr(model, "day_first_", None) if day_first is None else day_first,
+        )
+        frame = read_frame(source, names[encoder.kinds_ == "category"].tolist(), update)
+    found = find_columns(frame.columns, names[needed], path)
+    X = frame[found].set_axis(names[needed], axis=1).reindex(columns=names)
+    for position, column in encoder.columns_.items():
+        if isinstance(column, Category) and (new := column.unseen(X.iloc[:, position])):
+            message = f"Column {names[position]!r} has values that training did not: {new[:5]}."
+            warnings.warn(message, stacklevel=2)
+    result = pd.DataFrame({"prediction": model.predict(X)}, index=X.index)
+    if proba:
+        result[[f"proba_{label}" for label in model.classes_]] = model.predict_proba(X)
+    if id_column is not None:
+        name = find_column(source.names, id_column)
+        cells = pa.concat_tables(source.batches([name], no_update))[name].take(X.index.to_numpy())
+        ids = pd.arrays.ArrowExtensionArray(cells)
+        result.insert(0, name, ids, allow_duplicates=True)
+    return result
+
+
+def encoder_of(model: Pipeline) -> TableEncoder:
+    """The encoder that a search's pipeline starts with, alone or inside a selector."""
+    return getattr(model[0], "encoder_", model[0])
+
+
+def save_model(model: Pipeline, path: PathLike) -> None:
+    """Pickle a fitted pipeline with joblib."""
+    with atomic_path(path) as scratch:
+        joblib.dump(model, scratch)
+
+
+def load_model(path: PathLike) -> Any:
+    """Unpickle a fitted pipeline. A pickle can run any code, so it must be a trusted one."""
+    problem = f"{path} is not a model from `fspl automl` or `fspl search`"
+    try:
+        model = joblib.load(path)
+    except FileNotFoundError as error:
+        raise FileNotFoundError(f"There is no file {path}.") from error
+    except Exception as error:  # Unpickling other bytes can raise anything.
+        if isinstance(error, ImportError) and error.name in ("tpot", "xgboost"):
+            raise ImportError(f"{path} needs {error.name}. {install_hint('tpot')}") from error
+        raise ValueError(f"{problem}, or it is damaged ({type(error).__name__}).") from error
+    model = model._pipeline if isinstance(model, Search) else model
+    is_named = isinstance(model, Pipeline) and hasattr(model, "feature_names_in_")
+    if not is_named or not isinstance(encoder_of(model), TableEncoder):
+        raise ValueError(f"{problem}.")
+    return model

@@ -1,1 +1,0 @@
-"""The four-slot gene, its operators and the loop that evolves it."""

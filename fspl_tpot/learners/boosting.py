@@ -1,0 +1,116 @@
+"""LightGBM that chooses its own number of rounds, and splits on categories as such."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.pipeline import make_pipeline
+
+from fspl_tpot.data.containers import Matrix, take_rows
+from fspl_tpot.learners.category_codes import category_coder, one_hot_blocks
+
+_MAX_TREES, _MAX_ROUNDS, _MIN_ROUNDS, _PATIENCE = 2000, 500, 20, 15
+#: One row in so many is held out to find the number of rounds.
+_HOLD_OUT_EVERY = 5
+_MIN_ROWS_TO_STOP_EARLY = 100
+
+
+class _EarlyStopped(BaseEstimator):
+    """Stops early on a fifth of the rows, and then fits ``estimator_`` on all of them."""
+
+    def __init__(
+        self,
+        learning_rate: float = 0.1,
+        leaves: int = 16,
+        features: float = 0.5,
+        extra_trees: bool = False,
+        random_state: Any = None,
+    ):
+        self.learning_rate = learning_rate
+        self.leaves = leaves
+        self.features = features
+        self.extra_trees = extra_trees
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Any:
+        """Find the number of rounds, and fit."""
+        lightgbm, y = import_module("lightgbm"), np.asarray(y)
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight / sample_weight.mean()
+        kind = lightgbm.LGBMClassifier if is_classifier(self) else lightgbm.LGBMRegressor
+        n_classes = len(np.unique(y)) if is_classifier(self) else 1
+        most = int(np.clip(_MAX_TREES // n_classes, _MIN_ROUNDS, _MAX_ROUNDS))
+        model = kind(
+            n_estimators=min(most, round(6 / self.learning_rate)),
+            learning_rate=self.learning_rate,
+            num_leaves=self.leaves,
+            # Of very many columns, a tree needs to see only a few times the square root.
+            colsample_bytree=round(self.features * min(1, 10 / X.shape[1] ** 0.5), 4),
+            min_child_samples=int(np.clip(len(y) // (10 * max(n_classes, 4)), 2, 20)),
+            extra_trees=self.extra_trees,
+            reg_lambda=1.0,
+            max_bin=63 if X.shape[1] > 30 else 255,
+            force_col_wise=True,
+            random_state=self.random_state,
+            n_jobs=1,
+            verbose=-1,
+        )
+        coder = None
+        if blocks := one_hot_blocks(X):
+            coder, smallest = category_coder(blocks), model.min_child_samples
+            X = coder.fit_transform(X)
+            model.set_params(
+                cat_feature=list(range(len(blocks))),
+                min_data_per_group=int(np.clip(len(y) // 15, smallest, 100)),
+                cat_smooth=min(smallest, 10),
+            )
+        if len(y) >= _MIN_ROWS_TO_STOP_EARLY and len(test := self._held_out(y)):
+            train = np.delete(np.arange(len(y)), test)
+            parameters = _native_parameters(model, n_classes)
+            codes = np.unique(y, return_inverse=True)[1] if is_classifier(self) else y
+            fitting = lightgbm.Dataset(take_rows(X, train), codes[train], weight=weights[train])
+            stopping = fitting.create_valid(take_rows(X, test), codes[test], weight=weights[test])
+            stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-4 * np.var(codes))
+            best = lightgbm.train(parameters, fitting, most, [stopping], callbacks=[stop])
+            model.set_params(n_estimators=max(round(1.1 * best.best_iteration), _MIN_ROUNDS))
+        model.fit(X, y, sample_weight=weights)
+        self.estimator_ = make_pipeline(coder, model) if coder else model
+        return self
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        """The labels or numbers."""
+        return self.estimator_.predict(X)
+
+    def _held_out(self, y: np.ndarray) -> np.ndarray:
+        """Every fifth row in the order of the target, but never a class's first."""
+        shuffled = np.random.default_rng(self.random_state).permutation(len(y))
+        order = shuffled[np.argsort(y[shuffled], kind="stable")]
+        places = np.arange(_HOLD_OUT_EVERY // 2, len(y), _HOLD_OUT_EVERY)
+        if is_classifier(self):
+            places = places[y[order[places]] == y[order[places - 1]]]
+        return order[places]
+
+
+class LightGBMClassifier(ClassifierMixin, _EarlyStopped):
+    """The form for classes."""
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.estimator_.classes_
+
+    def predict_proba(self, X: Matrix) -> np.ndarray:
+        """Class probabilities."""
+        return self.estimator_.predict_proba(X)
+
+
+class LightGBMRegressor(RegressorMixin, _EarlyStopped):
+    """The form for numbers."""
+
+
+def _native_parameters(model: Any, n_classes: int) -> dict[str, Any]:
+    """For ``lightgbm.train``, whose way to take validation rows is the same in every release."""
+    wrapper_only = ("n_estimators", "class_weight", "importance_type", "objective")
+    parameters = {k: v for k, v in model.get_params().items() if k not in wrapper_only}
+    if n_classes > 2:
+        return parameters | {"objective": "multiclass", "num_class": n_classes}
+    return parameters | {"objective": "binary" if n_classes == 2 else "regression"}

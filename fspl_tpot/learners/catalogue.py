@@ -1,0 +1,271 @@
+"""The learners that a gene can name. Each has a classifier form and a regressor form."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVR
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import get_tags
+
+from fspl_tpot.data.target import REGRESSION
+from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
+from fspl_tpot.learners.boosting import LightGBMClassifier, LightGBMRegressor
+from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
+from fspl_tpot.learners.kernel_ridge import (
+    MAX_COMPONENTS,
+    LaplacianFeatures,
+    TunedRidgeClassifier,
+    TunedRidgeRegressor,
+)
+from fspl_tpot.learners.rank_scaling import RankScaler
+from fspl_tpot.runtime.parameters import set_everywhere
+from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
+
+#: Above this, a kernel method's time and memory grow much faster than the table.
+MAX_KERNEL_ROWS = 5000
+#: Above this many cells, ranks, which are dense, or a network's solver need too much memory.
+MAX_DENSE_CELLS = 2e7
+#: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
+_MAX_KERNEL_WORK = 2e10
+
+
+@dataclass(frozen=True, repr=False)
+class Learner:
+    """One choice for a gene's third slot.
+
+    Parameters
+    ----------
+    classifier, regressor : callable
+        An estimator class, or any function from the hyperparameters to an unfitted estimator.
+        It is fitted on standardised features. A form that is None cannot be used for its task.
+    parameters : dict of str to Range or Choice
+        The hyperparameters that evolve.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> smoothing = Range(1e-9, 1.0, default=1e-9, scale="log")
+    >>> learner = Learner(GaussianNB, parameters={"var_smoothing": smoothing})
+    >>> list(learner.parameters)
+    ['var_smoothing']
+    """
+
+    classifier: Callable[..., BaseEstimator] | None
+    regressor: Callable[..., BaseEstimator] | None = None
+    parameters: Parameters = field(default_factory=dict, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"<Learner with the parameters {list(self.parameters)}>"
+
+    def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
+        """Make an unfitted estimator.
+
+        Parameters
+        ----------
+        values : dict
+            A value for each hyperparameter.
+        outputs : int
+            Zero for a classifier; for a regressor, the number of targets.
+        seed : int
+            Given to every ``random_state`` in the estimator.
+
+        Returns
+        -------
+        estimator
+            A classifier with ``predict_proba``, or a regressor.
+        """
+        make = self.regressor if outputs else self.classifier
+        if make is None:
+            form = "regressor" if outputs else "classifier"
+            raise ValueError(f"The learner {self.classifier or self.regressor} has no {form} form.")
+        estimator = set_everywhere(make(**values), "random_state", seed)
+        if not outputs and not hasattr(estimator, "predict_proba"):
+            return AdaptedClassifier(estimator)
+        if outputs > 1 and not get_tags(estimator).target_tags.multi_output:
+            return MultiOutputRegressor(estimator)
+        return estimator
+
+
+@dataclass(frozen=True, repr=False)
+class _EmbeddedLearner(Learner):
+    """For one target it is the embedded method itself, and ``regressor`` is for many at once."""
+
+    method: str = field(default="svc", kw_only=True)
+
+    def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
+        if outputs == 1:
+            return EmbeddedRegressor(self.method, random_state=seed, **values)
+        return super().build(values, outputs=outputs, seed=seed)
+
+
+def _embedded(method: str, for_many: Callable[..., BaseEstimator]) -> Learner:
+    strength = {"strength": Range(0.1, 10.0, default=1.0, scale="log")}
+    classifier = partial(EmbeddedClassifier, method)
+    return _EmbeddedLearner(classifier, for_many, parameters=strength, method=method)
+
+
+def _tree_regressor(strength: float) -> BaseEstimator:
+    return DecisionTreeRegressor(min_samples_leaf=max(round(2 * strength), 1))
+
+
+def _lasso_regressor(strength: float) -> BaseEstimator:
+    return Lasso(alpha=0.03 * strength, precompute=True, tol=1e-3)
+
+
+def _svc_regressor(strength: float) -> BaseEstimator:
+    return LinearSVR(C=0.1 / strength, loss="squared_epsilon_insensitive", dual=False)
+
+
+def _kernel_regressor(C: float) -> BaseEstimator:
+    """A least-squares support vector machine, which solves for all outputs at once."""
+    centring = StandardScaler(with_std=False)
+    return TransformedTargetRegressor(KernelRidge(1 / C, kernel="rbf"), transformer=centring)
+
+
+def _ridge(C: float) -> BaseEstimator:
+    return Ridge(alpha=1 / C)
+
+
+def _forest(kind: Any, features: Any, leaf: int) -> BaseEstimator:
+    return kind(max_features=features, min_samples_leaf=leaf)
+
+
+def _boosted_regressor(learning_rate: float, depth: int) -> BaseEstimator:
+    return GradientBoostingRegressor(
+        n_estimators=50, learning_rate=learning_rate, max_depth=depth, max_features="sqrt"
+    )
+
+
+def _on_ranks(make: Callable[..., BaseEstimator], **values: Any) -> BaseEstimator:
+    return make_pipeline(RankScaler(), make(**values))
+
+
+def _laplacian(kind: Any, weighting: float) -> BaseEstimator:
+    """Kernel ridge regression."""
+    return make_pipeline(LaplacianFeatures(weighting, kind is TunedRidgeRegressor), kind())
+
+
+def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
+    network = kind(hidden_layer_sizes=(width,), alpha=alpha, solver="lbfgs", max_iter=60)
+    if kind is MLPRegressor:
+        return TransformedTargetRegressor(network, transformer=StandardScaler())
+    return network
+
+
+_FOREST: Parameters = {
+    "features": Choice(("sqrt", "log2", 0.3)),
+    "leaf": Range(1, 10, default=1, scale="log", type=int),
+}
+
+LEARNERS = {
+    "tree": _embedded("tree", _tree_regressor),
+    "lasso": _embedded("lasso", _lasso_regressor),
+    "svc": _embedded("svc", _svc_regressor),
+    "random_forest": Learner(
+        partial(_forest, RandomForestClassifier),
+        partial(_forest, RandomForestRegressor),
+        parameters=_FOREST,
+    ),
+    "extra_trees": Learner(
+        partial(_forest, ExtraTreesClassifier),
+        partial(_forest, ExtraTreesRegressor),
+        parameters=_FOREST,
+    ),
+    "boosting": Learner(
+        BoostingClassifier,
+        _boosted_regressor,
+        parameters={
+            "learning_rate": Range(0.03, 0.5, default=0.2, scale="log"),
+            "depth": Range(2, 6, default=3, type=int),
+        },
+    ),
+    "linear": Learner(
+        partial(LogisticRegression, tol=1e-3, max_iter=200),
+        _ridge,
+        parameters={"C": Range(0.001, 100.0, default=1.0, scale="log")},
+    ),
+    "kernel_svc": Learner(
+        partial(SVC, max_iter=100_000),
+        _kernel_regressor,
+        parameters={"C": Range(0.1, 100.0, default=3.0, scale="log")},
+    ),
+    "neighbors": Learner(
+        KNeighborsClassifier,
+        KNeighborsRegressor,
+        parameters={
+            "n_neighbors": Range(1, 25, default=5, scale="log", type=int),
+            "weights": Choice(("distance", "uniform")),
+        },
+    ),
+    "lightgbm": Learner(
+        LightGBMClassifier,
+        LightGBMRegressor,
+        parameters={
+            "learning_rate": Range(0.03, 0.3, default=0.1, scale="log"),
+            "leaves": Range(2, 64, default=16, scale="log", type=int),
+            "features": Range(0.1, 1.0, default=0.5),
+            "extra_trees": Choice((False, True)),
+        },
+    ),
+    "laplacian": Learner(
+        partial(_laplacian, TunedRidgeClassifier),
+        partial(_laplacian, TunedRidgeRegressor),
+        parameters={"weighting": Range(0.0, 1.5, default=0.7)},
+    ),
+    "network": Learner(
+        partial(_network, MLPClassifier),
+        partial(_network, MLPRegressor),
+        parameters={
+            "alpha": Range(0.01, 30.0, default=3.0, scale="log"),
+            "width": Range(8, 128, default=32, scale="log", type=int),
+        },
+    ),
+}
+LEARNERS |= {
+    f"rank_{name}": Learner(
+        partial(_on_ranks, learner.classifier),
+        partial(_on_ranks, learner.regressor),
+        parameters=learner.parameters,
+    )
+    for name, learner in LEARNERS.items()
+    if name in ("linear", "kernel_svc", "laplacian") and learner.classifier and learner.regressor
+}
+
+
+def suitable_learners(
+    learners: Mapping[str, Learner], shape: tuple[int, int], task: str
+) -> Mapping[str, Learner]:
+    """Those given, less the built-in ones for which the table is too large."""
+    (n_rows, n_columns), names = shape, []
+    is_too_long = task == REGRESSION and n_rows > MAX_KERNEL_ROWS
+    if is_too_long or n_rows**2 * n_columns > _MAX_KERNEL_WORK:
+        names += ["kernel_svc", "rank_kernel_svc"]
+    if n_rows * n_columns > MAX_DENSE_CELLS:
+        names += ["rank_linear", "rank_kernel_svc", "network"]
+    if n_rows * max(n_columns, MAX_COMPONENTS) > MAX_DENSE_CELLS:
+        names += ["laplacian", "rank_laplacian"]
+
+    def is_too_large(name: str, learner: Learner) -> bool:
+        """After ``clone``, a built-in learner is known only by its name and its parameters."""
+        is_copy = name in names and learner.parameters == LEARNERS[name].parameters
+        return is_copy or any(learner == LEARNERS[other] for other in names)
+
+    return {name: one for name, one in learners.items() if not is_too_large(name, one)} or learners

@@ -1,1 +1,0 @@
-"""Metrics, users' scorers and the downstream models."""

@@ -1,0 +1,1 @@
+"""FSPLSearch: the genetic algorithm, and the evaluator that it shares with the TPOT plugin."""

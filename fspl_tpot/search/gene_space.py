@@ -1,0 +1,80 @@
+"""What may stand in each of a gene's slots."""
+
+import random
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from fspl_tpot.learners.catalogue import LEARNERS, Learner
+from fspl_tpot.learners.gene import MAX_MEMBERS, SLOTS, Gene, Part
+from fspl_tpot.learners.hyperparameters import Parameters, Range
+from fspl_tpot.selection.filters import FILTERS
+from fspl_tpot.selection.merged_selector import MERGES, SLOW_VOTERS
+
+_SIZE = {"size": Range(1, MAX_MEMBERS, default=1, scale="log", type=int)}
+_WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in range(MAX_MEMBERS)}
+
+
+class GeneSpace:
+    """The algorithms of each slot, with their hyperparameters."""
+
+    def __init__(
+        self,
+        learners: Mapping[str, Learner] = LEARNERS,
+        max_keep: float = 1.0,
+        filters: Iterable[str] = (*FILTERS, *SLOW_VOTERS),
+    ) -> None:
+        if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
+            raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
+        self.learners, self.max_keep = learners, max_keep
+        keep = {"keep": Range(0.02 * max_keep, max_keep, default=0.5 * max_keep)}
+        self.choices: dict[str, dict[str, Parameters]] = {
+            "filters": dict.fromkeys(filters, keep),
+            "merge": dict.fromkeys(MERGES, _SIZE),
+            "learners": {name: learner.parameters for name, learner in learners.items()},
+            "vote": {"hard": _SIZE, "soft": _SIZE, "weighted": _SIZE | _WEIGHTS},
+        }
+
+    def __contains__(self, gene: Gene) -> bool:
+        def allowed(slot: str, part: Part) -> bool:
+            declared = self.choices[slot].get(part.name)
+            if declared is None or declared.keys() != part.values.keys():
+                return False
+            return all(value in declared[name] for name, value in part.items)
+
+        return all(
+            1 <= len(parts(gene, slot)) <= MAX_MEMBERS
+            and all(allowed(slot, part) for part in parts(gene, slot))
+            for slot in SLOTS
+        )
+
+    def default_learner(self, name: str) -> Part:
+        """A learner with its default hyperparameters."""
+        declared = self.choices["learners"][name]
+        return Part.of(name, **{key: kind.default for key, kind in declared.items()})
+
+    def draw_part(self, slot: str, rng: random.Random, other_than: str | None = None) -> Part:
+        """A random algorithm of a slot, with random hyperparameters."""
+        choices = self.choices[slot]
+        name = rng.choice([name for name in choices if name != other_than] or list(choices))
+        return Part.of(name, **{key: kind.draw(rng) for key, kind in choices[name].items()})
+
+    def draw(self, rng: random.Random) -> Gene:
+        """A gene in which everything is random."""
+        return self.fill(
+            Gene((), self.draw_part("merge", rng), (), self.draw_part("vote", rng)), rng
+        )
+
+    def fill(self, gene: Gene, rng: random.Random) -> Gene:
+        """Add random filters and learners up to five each, for a growing ensemble to take in."""
+
+        def filled(slot: str) -> tuple[Part, ...]:
+            missing = MAX_MEMBERS - len(parts(gene, slot))
+            return (*parts(gene, slot), *(self.draw_part(slot, rng) for _ in range(missing)))
+
+        return replace(gene, filters=filled("filters"), learners=filled("learners"))
+
+
+def parts(gene: Gene, slot: str) -> tuple[Part, ...]:
+    """A slot's parts; an ensemble's slot has one."""
+    content = getattr(gene, slot)
+    return content if isinstance(content, tuple) else (content,)

@@ -1,0 +1,1 @@
+"""FSPLSelector: which features to keep, how many, and why."""

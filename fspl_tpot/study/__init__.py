@@ -1,1 +1,0 @@
-"""The paper's evaluation of the meta-model, and its baselines."""

@@ -1,0 +1,1 @@
+"""The TPOT plugin, for both generations. Nothing else imports TPOT."""

@@ -1,0 +1,93 @@
+"""The arguments that ``FSPLTPOTClassifier`` takes over from either generation of TPOT."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.tpot_plugin.compat import installed_generation
+
+_RATE = rules.FRACTION | rules.NONE
+TPOT_RULES = {
+    "verbosity": rules.VERBOSE | rules.NONE,
+    "early_stop": rules.integer(1) | rules.NONE,
+    "warm_start": rules.FLAG,
+    "config_dict": rules.one_of("TPOT light", "TPOT sparse")
+    | rules.instance(Mapping, "a dict of operators")
+    | rules.NONE,
+    "search_space": rules.one_of("linear", "linear-light")
+    | rules.Rule(lambda space: hasattr(space, "generate"), "a SearchSpace of TPOT 1")
+    | rules.NONE,
+    "template": rules.instance(str, 'steps joined by "-"') | rules.NONE,
+    "subsample": rules.number(lambda share: 0 < share <= 1, "a share in (0, 1]"),
+    "offspring_size": rules.integer(1) | rules.NONE,
+    "mutation_rate": _RATE,
+    "crossover_rate": _RATE,
+    "mutate_probability": _RATE,
+    "crossover_probability": _RATE,
+    "periodic_checkpoint_folder": rules.PATH | rules.NONE,
+    "scorers": rules.Rule(
+        lambda scorers: isinstance(scorers, list | tuple) and len(scorers) == 1,
+        "a list of one scorer (combine several in a function)",
+    )
+    | rules.NONE,
+    "scorers_weights": rules.Rule(
+        lambda weights: isinstance(weights, list | tuple) and len(weights) == 1 and weights[0] > 0,
+        "a list of one positive weight (negate a loss in its scorer)",
+    )
+    | rules.NONE,
+}
+_ON_DASK = 'Call fit inside `with joblib.parallel_config(backend="dask"):`.'
+#: What to do instead of setting an argument that cannot work.
+_UNSUPPORTED = {
+    "use_dask": _ON_DASK,
+    "client": _ON_DASK,
+    "log_file": "Read history_ after the fit, or redirect standard error with verbose=1.",
+    "memory_limit": "Lower n_jobs, or set the limit on the workers of a Dask cluster.",
+}
+#: Pairs of names for one thing. The first is the one that is read.
+_SYNONYMS = {
+    "scoring": "scorers",
+    "mutation_rate": "mutate_probability",
+    "crossover_rate": "crossover_probability",
+}
+
+
+def check_tpot_arguments(search: Any) -> None:
+    """Refuse arguments that cannot work, or cannot work together, and say what can."""
+    for name, remedy in _UNSUPPORTED.items():
+        if getattr(search, name):
+            raise rules.ParameterError(f"{name} is not supported. {remedy}")
+    pairs = [*_SYNONYMS.items(), ("config_dict", "search_space")]
+    for first, second in pairs:
+        if getattr(search, first) is not None and getattr(search, second) is not None:
+            raise rules.ParameterError(f"{first} and {second} do the same job. Give only one.")
+    if search.generations is None and search.max_time_mins is None and not search.early_stop:
+        raise ValueError("Set max_time_mins or generations, or the search would never end.")
+    if sum(filter(None, variation_rates(search))) > 1 + 1e-9:
+        raise rules.ParameterError("The rates of mutation and crossover must add up to 1 at most.")
+    has_own_space = hasattr(search.search_space, "generate")
+    if has_own_space and installed_generation() == 0:
+        raise rules.ParameterError("A SearchSpace needs TPOT 1. With TPOT 0.12, use config_dict.")
+    if has_own_space and search.template:
+        raise rules.ParameterError("Give the template's steps to a SequentialPipeline instead.")
+    if (search.template or has_own_space) and (search.seeds or search.search or search.warm_start):
+        raise rules.ParameterError(
+            "seeds, search and warm_start put pipelines into the first population, and those "
+            "cannot follow a template or a SearchSpace. Use config_dict to limit the operators, "
+            "or periodic_checkpoint_folder to go on with a run."
+        )
+    if search.template and search.mode == "constrain":
+        raise rules.ParameterError(
+            'With a template, use mode="seed" and start the template with "Selector-".'
+        )
+
+
+def variation_rates(search: Any) -> tuple[float | None, float | None]:
+    """The rates of mutation and of crossover, under either name. One alone gives the other."""
+    mutation, crossover = (
+        getattr(search, _SYNONYMS[name]) if getattr(search, name) is None else getattr(search, name)
+        for name in ("mutation_rate", "crossover_rate")
+    )
+    if mutation is None:
+        return (None, None) if crossover is None else (1 - crossover, crossover)
+    return mutation, 1 - mutation if crossover is None else crossover

@@ -1,0 +1,114 @@
+"""Importing either generation of TPOT, quietly and with the patches that it needs."""
+
+import inspect
+import warnings
+from functools import cache, partialmethod
+from importlib import import_module, metadata
+from types import ModuleType
+from typing import Any
+
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import has_fit_parameter
+
+from fspl_tpot.runtime.errors import install_hint
+
+_INSTALL = install_hint("tpot") + ' (for 0.12) or ".[tpot1]"'
+_USAGES = ("tpot_config(X, y) as config_dict", "tpot_search_space(X, y) as search_space")
+_SELECTING_ODDS = 7
+
+
+def installed_generation() -> int:
+    """0 for TPOT 0.12, and 1 for TPOT 1."""
+    try:
+        version = metadata.version("tpot")
+    except metadata.PackageNotFoundError:
+        raise ImportError(f"This needs TPOT, which is not installed. {_INSTALL}") from None
+    if not version.startswith(("0.12.", "1.")):
+        raise ImportError(f"TPOT {version} is not supported. {_INSTALL}")
+    return int(version[0])
+
+
+def require_generation(generation: int) -> None:
+    """Import TPOT, or name the function that suits the installed generation."""
+    if (installed := installed_generation()) != generation:
+        raise ImportError(
+            f"TPOT {metadata.version('tpot')} is installed, which cannot take "
+            f"{_USAGES[generation]}. Pass {_USAGES[installed]}, or use "
+            "FSPLTPOTClassifier, which runs on both generations."
+        )
+    import_tpot()
+
+
+@cache
+def import_tpot() -> ModuleType:
+    """The installed TPOT, made to work on current scikit-learn and Python."""
+    generation = installed_generation()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # About pkg_resources, and about torch being absent.
+        try:
+            return _patch(import_module("tpot")) if generation == 0 else _import_offline()
+        except ImportError as error:
+            raise ImportError(f"TPOT does not import: {error}. {_INSTALL}") from error
+
+
+def _import_offline() -> ModuleType:
+    """TPOT 1 asks the network for updates as it is imported, and has no option not to."""
+    checker: Any = import_module("update_checker")
+    check, checker.update_check = checker.update_check, lambda *_, **__: None
+    try:
+        return import_module("tpot")
+    finally:
+        checker.update_check = check
+
+
+def _patch(tpot: ModuleType) -> ModuleType:
+    """Release 0.12.2 is frozen, so these replacements stay right."""
+    # TPOT asks these of classes, and scikit-learn now answers for instances only.
+    tpot.operator_utils.is_classifier = lambda cls: _inherits(cls, ClassifierMixin)
+    tpot.operator_utils.is_regressor = lambda cls: _inherits(cls, RegressorMixin)
+    # TPOT imports by exec() into a function's locals, which Python 3.13 no longer keeps.
+    tpot.operator_utils.source_decode = _source_decode
+    tpot.base.TPOTBase._import_hash = _import_hash
+    # TPOT finds the steps that take weights by inspect.getargspec, which Python 3.11 removed.
+    tpot.gp_deap.set_sample_weight = _weights_by_step
+    tpot.base._wrapped_cross_val_score = _cross_val_score
+    base = tpot.base.TPOTBase
+    base._add_operators = partialmethod(_favour_selecting_votes, base._add_operators)
+    return tpot
+
+
+def _weights_by_step(steps: list[tuple[str, Any]], weights: Any = None) -> dict[str, Any] | None:
+    takers = [name for name, step in steps if has_fit_parameter(step, "sample_weight")]
+    return None if weights is None else {f"{name}__sample_weight": weights for name in takers}
+
+
+def _cross_val_score(*args: Any, **kwargs: Any) -> Any:
+    """TPOT's function, which a worker process of TPOT's would otherwise import unpatched."""
+    return import_tpot().gp_deap._wrapped_cross_val_score(*args, **kwargs)
+
+
+def _favour_selecting_votes(tpot: Any, add_operators: Any) -> None:
+    """TPOT draws all predictors alike, so list the one that holds a selection many times."""
+    add_operators(tpot)
+    predictors = tpot._pset.primitives[tpot._pset.ret]
+    for primitive in predictors[:] if tpot.template is None else ():
+        if "selection" in (tpot._config_dict.get(f"fspl_tpot.{primitive.name}") or ()):
+            predictors += [primitive] * (_SELECTING_ODDS * (len(predictors) - 1))
+
+
+def _inherits(candidate: Any, mixin: type) -> bool:
+    return issubclass(candidate if inspect.isclass(candidate) else type(candidate), mixin)
+
+
+def _source_decode(path: str, verbose: int = 0) -> tuple[str, str, Any]:
+    module, _, name = path.rpartition(".")
+    try:
+        return module, name, getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        warnings.warn(f"TPOT goes on without {path}: {error}", stacklevel=2)
+        return module, name, None
+
+
+def _import_hash(tpot: Any, operator: Any) -> None:
+    for module, names in operator.import_hash.items():
+        tpot.operators_context.update({n: getattr(import_module(module), n) for n in names})

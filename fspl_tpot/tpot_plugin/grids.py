@@ -1,0 +1,198 @@
+"""Operators with their parameter values, in the form of TPOT 0.12's ``config_dict``.
+
+A warm search offers the same ones under both generations.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
+from fspl_tpot.export.source import defaults, describe, import_path, settings
+from fspl_tpot.learners.catalogue import MAX_DENSE_CELLS, MAX_KERNEL_ROWS
+from fspl_tpot.selection.embedded import EMBEDDED
+from fspl_tpot.tpot_plugin.steps import Steps
+
+Config: TypeAlias = dict[str, dict[str, Any]]
+_MAX_COLUMNS_TO_SQUARE = 40
+#: Above this, a forest that tries most columns at each split is too slow.
+_MAX_COLUMNS_TO_TRY_ALL = 200
+#: For sparse signal, for trees, of all kinds, for smooth signal, and without trees.
+VOTES = {
+    CLASSIFICATION: (
+        "extra_trees+svc",
+        "lightgbm+random_forest",
+        "lightgbm:extra_trees=True:features=0.8:learning_rate=0.15+rank_laplacian+svc",
+        "rank_laplacian+linear",
+        "kernel_svc+linear",
+    ),
+    REGRESSION: (
+        "extra_trees:features=0.3+lasso",
+        "lightgbm+extra_trees:features=0.3",
+        "lightgbm+laplacian+svc",
+        "rank_laplacian+lasso",
+        "kernel_svc+lasso",
+    ),
+}
+_LEAVES = [1, 2, 3, 5, 8, 13, 20]
+_DEPTHS = [2, 3, 4, 6, 8, 10]
+_EMBEDDED = {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]}
+
+
+def working_operators(X: Table, target: Target) -> Config:
+    """TPOT's usual predictors and transformers, as far as they run on this table, and ours.
+
+    TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
+    """
+    predictors = _classifiers if target.task == CLASSIFICATION else _regressors
+    config: Config = predictors(X, target) | {
+        "sklearn.preprocessing.MaxAbsScaler": {},
+        "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
+        "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
+    }
+    if not sparse.issparse(X):
+        config |= {
+            "sklearn.preprocessing.StandardScaler": {},
+            "sklearn.preprocessing.MinMaxScaler": {},
+            "sklearn.preprocessing.RobustScaler": {},
+            "sklearn.decomposition.PCA": {},
+        }
+    if X.shape[1] <= _MAX_COLUMNS_TO_SQUARE:
+        config["sklearn.preprocessing.PolynomialFeatures"] = {"include_bias": [False]}
+    return deepcopy(config)
+
+
+def _classifiers(X: Table, target: Target) -> Config:
+    criterion = {"criterion": ["gini", "entropy"]}
+    tree = {**criterion, "min_samples_leaf": _LEAVES, "max_depth": _DEPTHS}
+    config: Config = {
+        "sklearn.naive_bayes.BernoulliNB": {"alpha": [0.001, 0.01, 0.1, 1.0, 10.0]},
+        "sklearn.tree.DecisionTreeClassifier": tree,
+        "sklearn.ensemble.ExtraTreesClassifier": criterion | _forest(X),
+        "sklearn.ensemble.RandomForestClassifier": criterion | _forest(X),
+        "sklearn.neighbors.KNeighborsClassifier": _neighbours(X),
+        "sklearn.linear_model.LogisticRegression": {"C": [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]},
+        "sklearn.svm.LinearSVC": {
+            "C": [0.001, 0.01, 0.1, 1.0, 10.0],
+            "penalty": ["l1", "l2"],
+            "dual": [False],
+            "tol": [0.01],
+            "max_iter": [200],
+        },
+        "fspl_tpot.EmbeddedClassifier": _EMBEDDED,
+        "fspl_tpot.VotingLearner": {"learners": _votes(X, CLASSIFICATION), "vote": ["soft"]},
+    }
+    if X.shape[0] <= MAX_KERNEL_ROWS:
+        config["sklearn.svm.SVC"] = {"C": [0.3, 1.0, 3.0, 10.0, 100.0], "max_iter": [100_000]}
+    numbered = target.classes.tolist() == list(range(len(target.classes)))
+    if numbered and np.bincount(target.values).min() > 1:  # It wants 0, 1, ... in every fold.
+        rounds = int(np.clip(300 // len(target.classes), 10, 100))
+        config["xgboost.XGBClassifier"] = _boosting(X, rounds)
+    if not sparse.issparse(X):
+        config["sklearn.naive_bayes.GaussianNB"] = {}
+        config["sklearn.neural_network.MLPClassifier"] = {
+            "alpha": [0.0001, 0.01, 1.0],
+            "learning_rate_init": [0.003, 0.01],
+            "max_iter": [100],
+        }
+    return config
+
+
+def _regressors(X: Table, target: Target) -> Config:
+    return {
+        "sklearn.tree.DecisionTreeRegressor": {"min_samples_leaf": _LEAVES, "max_depth": _DEPTHS},
+        "sklearn.ensemble.ExtraTreesRegressor": _forest(X),
+        "sklearn.ensemble.RandomForestRegressor": _forest(X),
+        "sklearn.neighbors.KNeighborsRegressor": _neighbours(X),
+        "sklearn.linear_model.Ridge": {"alpha": [0.001, 0.1, 1.0, 10.0, 100.0, 1000.0]},
+        "xgboost.XGBRegressor": _boosting(X, 100),
+        "fspl_tpot.EmbeddedRegressor": _EMBEDDED,
+        "fspl_tpot.AveragingLearner": {"learners": _votes(X, REGRESSION)},
+    }
+
+
+def _shares(X: Table) -> list[float]:
+    return [0.05, 0.1, 0.2] + [0.35, 0.5, 0.75, 1.0] * (X.shape[1] <= _MAX_COLUMNS_TO_TRY_ALL)
+
+
+def _forest(X: Table) -> dict[str, Any]:
+    features = ["sqrt", *_shares(X)]
+    return {"min_samples_leaf": _LEAVES, "max_features": features, "bootstrap": [True, False]}
+
+
+def _neighbours(X: Table) -> dict[str, Any]:
+    counts = [n for n in (1, 3, 5, 7, 11, 15, 25, 40) if n <= max(X.shape[0] // 4, 1)]
+    return {"n_neighbors": counts, "weights": ["uniform", "distance"], "p": [1, 2]}
+
+
+def _boosting(X: Table, rounds: int) -> dict[str, Any]:
+    return {
+        "n_estimators": [rounds],
+        "max_depth": [2, 3, 4, 6, 8],
+        "learning_rate": [0.05, 0.1, 0.2, 0.5],
+        "subsample": [0.5, 0.75, 1.0],
+        "colsample_bytree": _shares(X)[1:],
+        "max_bin": [64],
+        "n_jobs": [1],
+        "verbosity": [0],
+    }
+
+
+def _votes(X: Table, task: str) -> list[str]:
+    suits = suits_kernels(*X.shape)
+    return [v for v in VOTES[task] if suits or not ("kernel_svc" in v or "laplacian" in v)]
+
+
+def suits_kernels(n_rows: int, n_columns: int) -> bool:
+    """Whether a table is small enough for the votes that hold a kernel method."""
+    return n_rows <= MAX_KERNEL_ROWS and n_rows * n_columns <= MAX_DENSE_CELLS
+
+
+def operator_class(path: str) -> type:
+    """The class that a config's key names."""
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def path_of(step: Any, config: Config) -> str:
+    """The key of a step's class: the one that ``config`` has, or a new one."""
+    name = type(step).__name__
+    for path in config:
+        if path.endswith(f".{name}"):
+            if operator_class(path) is not type(step):
+                raise ValueError(f"TPOT knows operators by name, and {name} is taken by {path}.")
+            return path
+    return f"{import_path(type(step))}.{name}"
+
+
+def extend_grids(config: Config, pipelines: Sequence[Steps]) -> Config:
+    """A copy of ``config`` on whose grids every step of the pipelines lies."""
+    result = {path: dict(grid or {}) for path, grid in config.items()}
+    steps = [step for pipeline in pipelines for step in pipeline]
+    for step in steps:
+        path, usual = path_of(step, result), defaults(step.__class__)
+        for name in sorted(settings(step).keys() - {"random_state"}):
+            # The config's own pipelines had the default, and still may.
+            known = [usual[name]] if path in config and name in usual else []
+            result.setdefault(path, {}).setdefault(name, known)
+        result.setdefault(path, {})
+    for step in steps:
+        grid, given = result[path_of(step, result)], step.get_params(deep=False)
+        for name, values in grid.items():
+            value = given.get(name)
+            if isinstance(values, dict):  # TPOT's form for an inner estimator, which has one class.
+                grid[name] = [value]
+            elif position_of(value, values) is None:
+                grid[name] = [*values, value]
+    return result
+
+
+def position_of(value: Any, values: Sequence[Any]) -> int | None:
+    """Where ``value`` stands. It goes by the written form, in which 1, 1.0 and True differ."""
+    written = [describe([one]) for one in values]
+    return written.index(text) if (text := describe([value])) in written else None

@@ -1,0 +1,59 @@
+import random
+
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from fspl_tpot import EnsembleClassifier, EnsembleRegressor, Gene, VotingLearner
+from fspl_tpot.search.gene_space import GeneSpace
+
+
+@parametrize_with_checks(
+    [
+        VotingLearner("linear+tree"),
+        VotingLearner("svc+tree", vote="hard"),
+        EnsembleClassifier([("linear", LogisticRegression()), ("svc", LinearSVC())], power=1.5),
+        EnsembleRegressor([("ridge", Ridge())], margin=0.25),
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "the scaling takes no weights"
+        for kind in ("dense", "sparse")
+    },
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_genes_plain_form_predicts_the_same(wide, seed):
+    X, y = wide[0][:, :12], wide[1] + (wide[0][:, 0] > 1)
+    gene = GeneSpace().draw(random.Random(seed))
+    plain = gene.to_tpot_pipeline(random_state=seed)
+    for step in plain:
+        assert {type(value) for value in step.get_params().values()} <= {str, int, float, bool}
+    assert_array_equal(
+        plain.fit(X[:100], y[:100]).predict_proba(X),
+        gene.to_pipeline(random_state=seed).fit(X[:100], y[:100]).predict_proba(X),
+    )
+
+
+@pytest.mark.parametrize(
+    ("learners", "message"),
+    [
+        ("forest", "Each of learners must be one of"),
+        ("linear:c=1", r"A setting of linear must be one of \['C', 'weight'\]"),
+        ("linear:C=big", "linear's C cannot be 'big'"),
+        ("neighbors:weights=near", "neighbors's weights cannot be 'near'"),
+    ],
+)
+def test_a_typo_is_named(wide, learners, message):
+    with pytest.raises(ValueError, match=message):
+        VotingLearner(learners).fit(*wide)
+
+
+def test_a_learner_of_ones_own_has_no_plain_form():
+    with pytest.raises(ValueError, match="'bayes' is not a built-in"):
+        Gene.simple("su", 0.5, "bayes").to_tpot_pipeline()

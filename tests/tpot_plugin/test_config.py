@@ -1,0 +1,111 @@
+"""``tpot_config`` with the real TPOT 0.12."""
+
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from fspl_tpot import recommend, tpot_config, tpot_search_space
+from fspl_tpot.tpot_plugin.compat import import_tpot
+
+pytestmark = pytest.mark.tpot(0)
+SELECTOR = "FilterEmbeddedSelector"
+
+
+def plain_tpot(config, **options):
+    settings = {"generations": 1, "cv": 2, "random_state": 0, "disable_update_check": True}
+    return import_tpot().TPOTClassifier(config_dict=config, **settings | options)
+
+
+def test_the_config_is_narrowed_to_the_recommendation(wide):
+    config = tpot_config(*wide, k=1)
+    best = recommend(*wide).pipelines[0]
+    assert type(config) is dict
+    assert config[f"fspl_tpot.{SELECTOR}"] == {
+        "strength": [best.strength],
+        "task": ["classification"],
+        "filter": [best.filter, "permutation"],
+        "embedded": [best.embedded, "forward", "boosting", "guided"],
+        "keep": [best.keep],
+    }
+
+
+@pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"]])
+def test_every_operator_loads_and_few_pipelines_fail(wide, labels, capsys):
+    X, y = wide[0][:120, :20], np.array(labels)[wide[1][:120]]
+    config = tpot_config(X, y)
+    del config["fspl_tpot.VotingLearner"]["selection"]  # So that all operators are drawn alike.
+    tpot = plain_tpot(config, population_size=15).fit(X, y)
+    tried = tpot.evaluated_individuals_.values()
+    assert np.isinf([entry["internal_cv_score"] for entry in tried]).mean() <= 0.1
+    kinds = {operator.__name__: operator.type() for operator in tpot.operators}
+    assert len(kinds) == len(config)
+    assert kinds[SELECTOR] == kinds["MergedFilterSelector"] == "Selector"
+    assert kinds["VotingLearner"] == kinds["EmbeddedClassifier"] == "Classifier"
+    assert capsys.readouterr().out == ""
+
+
+def test_without_a_template_most_pipelines_use_the_recommendation_and_weights_work(wide):
+    config = tpot_config(*wide, k=1)
+    config["fspl_tpot.VotingLearner"]["learners"] = ["linear", "svc", "tree", "linear+svc"]
+    tpot = plain_tpot(config, population_size=20, offspring_size=1)
+    tpot.fit(*wide, sample_weight=1.0 + wide[1])
+    tried, best = tpot.evaluated_individuals_, recommend(*wide).pipelines[0]
+    assert np.mean([f"selection={best.name}" in text for text in tried]) > 0.6
+    assert np.isinf([entry["internal_cv_score"] for entry in tried.values()]).mean() <= 0.1
+
+
+def test_a_template_fixes_the_first_step_and_the_script_runs(wide, tmp_path, python):
+    X, y = pd.DataFrame(wide[0]).add_prefix("f"), pd.Series(wide[1], name="target")
+    X.iloc[:150, 9:] = X.iloc[:150, 9:].mask(np.eye(150, 51, dtype=bool))
+    config = tpot_config(X, y)
+    assert "missing" not in config[f"fspl_tpot.{SELECTOR}"]["filter"]  # TPOT imputes first.
+    tpot = plain_tpot(config, population_size=4, template=f"{SELECTOR}-Classifier").fit(X, y)
+    assert all(f"({SELECTOR}(input_matrix" in text for text in tpot.evaluated_individuals_)
+    X.join(y).to_csv(tmp_path / "data.csv", index=False)
+    script = tpot.export(data_file_path="data.csv").replace("COLUMN_SEPARATOR", ",")
+    assert float(python("-c", f"{script}\nprint((results == testing_target).mean())")) > 0.8
+
+
+def test_a_users_config_is_extended_and_left_as_it_was(wide):
+    base = {"sklearn.naive_bayes.GaussianNB": {}, f"fspl_tpot.{SELECTOR}": {"keep": [3]}}
+    before = deepcopy(base)
+    config = tpot_config(*wide, base=base)
+    assert base == before
+    assert config[f"fspl_tpot.{SELECTOR}"]["keep"][0] == 3
+    tpot = plain_tpot(config, population_size=4, template="Selector-Classifier").fit(*wide)
+    assert all(text.startswith("GaussianNB(") for text in tpot.evaluated_individuals_)
+    assert tpot.score(*wide) > 0.8
+    with pytest.raises(TypeError, match="base must be a config dict"):
+        tpot_config(*wide, base="TPOT light")
+
+
+def test_a_gene_in_the_config_predicts_the_same(wide, fitted_search):
+    from deap import creator
+
+    X, y = wide
+    tpot = plain_tpot(tpot_config(X, y, search=fitted_search))
+    tpot._fit_init()
+    for gene in fitted_search.hall_of_fame_[:3]:
+        text = "input_matrix"
+        for step in gene.to_tpot_pipeline():
+            name = type(step).__name__
+            grid = sorted(tpot.config_dict[f"fspl_tpot.{name}"])
+            text = f"{name}({text}, {', '.join(f'{name}__{p}={getattr(step, p)}' for p in grid)})"
+        pipeline = tpot._toolbox.compile(expr=creator.Individual.from_string(text, tpot._pset))
+        assert_array_equal(
+            pipeline.fit(X[:100], y[:100]).predict_proba(X),
+            gene.to_pipeline().fit(X[:100], y[:100]).predict_proba(X),
+        )
+
+
+def test_text_is_refused(mixed):
+    with pytest.raises(ValueError, match=r"'plan'.*FSPLTPOTClassifier"):
+        tpot_config(*mixed)
+
+
+def test_the_other_generations_function_names_this_one(wide):
+    with pytest.raises(ImportError, match=r"0\.12\.2 is installed.*Pass tpot_config"):
+        tpot_search_space(*wide)
