@@ -18,6 +18,7 @@ from .selection.filters import filter_scores
 from .selection.fixed_selector import FilterEmbeddedSelector
 from .selection.merged_selector import MergedFilterSelector
 from .selection.spec import PAPER_PIPELINES, PipelineSpec
+from .selection.used_features import used_features
 from .selector.estimator import FSPLSelector
 from .selector.verdict import NoSignalWarning
 from .tpot_plugin.config import tpot_config, tpot_search_space
@@ -60,4 +61,5 @@ __all__ = [
     "selection_report",
     "tpot_config",
     "tpot_search_space",
+    "used_features",
 ]

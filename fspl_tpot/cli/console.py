@@ -13,7 +13,7 @@ from typing import Any
 import typer
 
 from fspl_tpot.runtime.deadline import sigterm_interrupts
-from fspl_tpot.runtime.errors import InputError
+from fspl_tpot.runtime.errors import Remedy
 
 
 def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,7 +58,7 @@ def _spare_address_space() -> None:
 
 
 def _one_line(message: object) -> str:
-    message = message.for_command_line if isinstance(message, InputError) else message
+    message = message.for_command_line if isinstance(message, Remedy) else message
     return " ".join(str(message).split())
 
 
@@ -87,7 +87,7 @@ def show_table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     Console(markup=False, highlight=False, emoji=False, width=200).print(table, crop=False)
 
 
-def list_names(names: Sequence[str], most: int = 30) -> str:
+def list_columns(names: Sequence[str], most: int = 30) -> str:
     """Names in a line. ``--json`` has them all."""
     more = f", and {len(names) - most:,} more (--json lists all)" if len(names) > most else ""
     return ", ".join(names[:most]) + more

@@ -50,7 +50,7 @@ def build(
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.selection.spec import KEEPS
 
-    with on_scheduler(scheduler), progress_bar("Building") as update:
+    with on_scheduler(scheduler), progress_bar("Building", 1) as update:
         meta = MetaDataset.build(
             folder,
             target=target,
@@ -120,10 +120,10 @@ def train(
     training, portfolio = TrainingData.of(dataset), mine_portfolio(dataset, meta)
 
     def search(table: TrainingData, metric: str | None, saved: Path | None) -> dict[str, Any]:
-        with on_scheduler(scheduler), progress_bar("Training") as update:
+        with on_scheduler(scheduler), progress_bar("Training", 1) as update:
             run = find_gene(
                 table,
-                Settings(population, generations, patience),
+                Settings(population_size=population, generations=generations, patience=patience),
                 loss=loss,
                 scoring=metric,
                 seed=seed,
@@ -136,8 +136,8 @@ def train(
             "datasets": len(table),
             "gene": run.best.gene,
             "genes_tried": len(run.records),
-            "inner_loss": -run.best.outcome.mean / len(table),
-            "starting_inner_loss": -next(iter(run.records.values())).outcome.mean / len(table),
+            "inner_loss": -run.best.result.mean / len(table),
+            "starting_inner_loss": -next(iter(run.records.values())).result.mean / len(table),
             "stop_reason": run.stop_reason,
         }
 
@@ -211,10 +211,10 @@ def evaluate(
     if shipped:
         study = assess_model(MetaModel.shipped(training.task), training, scoring=scoring, seed=seed)
     else:
-        with on_scheduler(scheduler), progress_bar("Evaluating") as update:
+        with on_scheduler(scheduler), progress_bar("Evaluating", 1) as update:
             study = cross_validate(
                 training,
-                Settings(population, generations, patience),
+                Settings(population_size=population, generations=generations, patience=patience),
                 folds=folds,
                 loss=loss,
                 scoring=scoring,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
-from fspl_tpot.cli.console import list_names, show_json
+from fspl_tpot.cli.console import list_columns, show_json
 from fspl_tpot.cli.file_options import with_file_options
 from fspl_tpot.io.file_format import FileFormat
 
@@ -191,9 +191,9 @@ def _save_and_summarize(
         print("The saved model, whose score is above, is an ensemble of:")
     for member in members:
         print(f"  {member['weight']:4.0%}  {member['member']}")
-    print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_names(kept)}")
+    print(f"Columns kept ({len(kept):,} of {len(names):,}): {list_columns(kept)}")
     if ignored:
-        print(f"Set aside as identifiers or free text: {list_names(ignored)}")
+        print(f"Set aside as identifiers or free text: {list_columns(ignored)}")
     rows = "all rows" if result.refitted else "the rows that were not held out"
     print(f"Model, fitted on {rows}, saved to {out}")
 

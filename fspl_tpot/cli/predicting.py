@@ -15,7 +15,7 @@ from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import find_column, find_columns
 from fspl_tpot.io.reading import open_table, read_frame
 from fspl_tpot.runtime.errors import install_hint
-from fspl_tpot.runtime.progress import no_update, terminal_progress
+from fspl_tpot.runtime.progress import no_update, progress_bar
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 from fspl_tpot.search.base import Search
 from fspl_tpot.selection.used_features import used_features
@@ -29,7 +29,7 @@ def predict_file(
         raise ValueError("This model predicts numbers, so it has no probabilities. Drop --proba.")
     names, needed = model.feature_names_in_, used_features(model)
     encoder = encoder_of(model)
-    with terminal_progress("Reading") as update:
+    with progress_bar("Reading") as update:
         source = open_table(path, file_format)
         decimal, day_first = source.format.decimal, source.format.day_first
         source.format = replace(

@@ -24,13 +24,12 @@ from fspl_tpot.io.reading import apply_format
 from fspl_tpot.io.training_file import Roles, TrainingFile, with_categories
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check_estimator_params
-from fspl_tpot.runtime.progress import terminal_progress
+from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.runner import TaskRunner
+from fspl_tpot.selection.evidence import PASSING_Q, weigh_evidence
+from fspl_tpot.selection.marginal_tests import marginal_tests
 from fspl_tpot.selection.normal_scores import target_vectors
-from fspl_tpot.selection.relevance.evidence import PASSING_Q, joint_rows, weigh_evidence
-from fspl_tpot.selection.relevance.marginal import MarginalTests, marginal_tests
-from fspl_tpot.selection.relevance.shuffling import dependent_shuffles
 from fspl_tpot.selector.estimator import FSPLSelector
 
 #: The shares of ``max_cells`` for the features that are tested at once, and for the last sample.
@@ -160,7 +159,7 @@ def screen_file(
     if selector.fdr and not selector.max_features and len(rows) < len(target):
         # The sample could miss what all rows have shown.
         selector.set_params(always_keep=[*(selector.always_keep or ()), *passed.index])
-    with terminal_progress("Reading") as update:
+    with progress_bar("Reading") as update:
         X = source.load_part(names, rows, update=update).set_axis(rows)
     training = replace(training.take(rows), X=with_categories(apply_format(X, source, ())))
     return Screening(training, selector, source.n_rows, features, passed, aside)
@@ -189,7 +188,7 @@ def _test_features(
     values = np.empty((len(tester.sampled_rows), len(names)), order="F")
     types: dict[int, FeatureType] = {}
     tasks = [names[start : start + size] for start in range(0, len(names), size)]
-    with TaskRunner(tester, n_jobs) as runner, terminal_progress("Testing features") as update:
+    with TaskRunner(tester, n_jobs) as runner, progress_bar("Testing features") as update:
         for done, result in enumerate(runner.run(tasks), start=1):
             if result.error:
                 raise result.error

@@ -130,7 +130,7 @@ def select(
     from fspl_tpot.io.writing import check_table_path, copy_columns
     from fspl_tpot.report.selection_page import build_report
     from fspl_tpot.runtime.cluster import on_scheduler
-    from fspl_tpot.runtime.progress import terminal_progress
+    from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.runtime.storage import check_outputs, check_room
 
     check_outputs([out, report, save], table, model, feature_groups)
@@ -170,7 +170,7 @@ def select(
             "sample_weight": training.weights,
         }
         selector.set_params(task=training.task)
-        with terminal_progress("Selecting") as update:
+        with progress_bar("Selecting") as update:
             if report:
                 title = f"Features of {table.name} for predicting {y.name}"
                 page = build_report(X, y, selector, by_row, title, update)
@@ -185,7 +185,7 @@ def select(
     columns = [name for name in training.source.names if name in wanted]
     subset = StoredSelection(columns, training.roles, selector.best_spec_.name)
     if out:
-        with terminal_progress("Writing") as update:
+        with progress_bar("Writing") as update:
             copy_columns(training.source, {name: name for name in columns}, out, update)
     if save:
         subset.save(save)
@@ -219,7 +219,7 @@ def apply(
     from fspl_tpot.io.reading import open_table
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.writing import check_table_path, copy_columns
-    from fspl_tpot.runtime.progress import no_update, terminal_progress
+    from fspl_tpot.runtime.progress import no_update, progress_bar
 
     if out:
         check_table_path(out, table, selection)
@@ -229,7 +229,7 @@ def apply(
         copy_columns(source, names, None)
         return
     if out:
-        with terminal_progress("Writing") as update:
+        with progress_bar("Writing") as update:
             n_rows = copy_columns(source, names, out, update)
     else:
         n_rows = sum(map(len, source.batches(list(names)[:1], no_update)))

@@ -24,7 +24,9 @@ def as_table(X: Table) -> Table:
     if not isinstance(X, pd.DataFrame):
         X = check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
     check_size(X.shape[1], MAX_COLUMNS, "columns", "Drop the rarest")
-    check_size(X.size, MAX_CELLS, "cells", "Select on a sample of the rows")
+    check_size(
+        0 if is_sparse_frame(X) else X.size, MAX_CELLS, "cells", "Select on a sample of the rows"
+    )
     if not isinstance(X, pd.DataFrame):
         return X
     if X.empty:
@@ -77,11 +79,6 @@ def entry_columns(matrix: sparse.csc_array) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
 
 
-def column_range(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """The smallest and the largest value of each column."""
-    return to_dense(matrix.min(axis=0)).ravel(), to_dense(matrix.max(axis=0)).ravel()
-
-
 MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 20_000_000
 MAX_CLASSES = 2_000
@@ -93,3 +90,36 @@ def check_size(count: int, limit: int, what: str, remedy: str) -> None:
     """Refuse a ``count`` of ``what`` above its limit."""
     if count > limit:
         raise ValueError(f"There are {count:,} {what}, and the limit is {limit:,}. {remedy}.")
+
+
+def range_scaled(values: np.ndarray) -> np.ndarray:
+    """Each column from zero to one, and minus one for a missing value."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return np.nan_to_num((values - low) / np.where(high > low, high - low, 1), nan=-1.0, copy=False)
+
+
+def is_sparse_frame(X: Table) -> bool:
+    """Whether this is a sparse matrix with names: a frame that stores no zeros."""
+    return isinstance(X, pd.DataFrame) and all(
+        isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in X.dtypes
+    )
+
+
+def column_range(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest and the largest known value of each column."""
+    if sparse.issparse(matrix):
+        return to_dense(matrix.nanmin(axis=0)).ravel(), to_dense(matrix.nanmax(axis=0)).ravel()
+    return np.fmin.reduce(matrix), np.fmax.reduce(matrix)
+
+
+def with_rows_of_column(X: Table, column: int, rows: np.ndarray) -> Table:
+    """A copy in which one column holds the values of other rows."""
+    if sparse.issparse(X):
+        X = sparse.csc_array(X)
+        return sparse.hstack([X[:, :column], X[:, [column]][rows], X[:, column + 1 :]], "csc")
+    X = X.copy()
+    if isinstance(X, pd.DataFrame):
+        X.isetitem(column, X.iloc[rows, column].array)
+    else:
+        X[:, column] = X[rows, column]
+    return X

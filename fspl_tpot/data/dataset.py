@@ -2,23 +2,36 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import PredefinedSplit, check_cv
 
-from fspl_tpot.data.containers import Table, as_table, column_names, take_rows
+from fspl_tpot.data.containers import (
+    Table,
+    as_table,
+    column_names,
+    range_scaled,
+    take_rows,
+    to_dense,
+)
 from fspl_tpot.data.feature_names import feature_mask
+from fspl_tpot.data.feature_types import SetAside
 from fspl_tpot.data.leaks import LeakWarning, find_leaks
 from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
-from fspl_tpot.data.splits import Fold, make_folds
+from fspl_tpot.data.repeated_rows import group_repeats
+from fspl_tpot.data.splits import Fold, make_folds, sample_keeping_rare, usable_folds
 from fspl_tpot.data.target import Target, encode_target
-from fspl_tpot.data.weights import with_weights
+from fspl_tpot.data.weights import check_weights, with_weights
+
+_MAX_SORTED_CELLS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Validated rows. Types are inferred, and nothing has been fitted."""
+    """Validated rows, without those of weight zero. Types are inferred, and nothing is fitted."""
 
     features: ParsedTable
     target: Target
@@ -27,6 +40,8 @@ class Dataset:
     rows: np.ndarray
     groups: np.ndarray | None = None  #: integer codes
     times: np.ndarray | None = None
+    #: The positions of the features that must be kept.
+    required: tuple[int, ...] = ()
     #: The names of the features that are copies of the target.
     leaks: tuple[str, ...] = ()
 
@@ -58,9 +73,54 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
         )
 
-    def split(self, cv: Any, seed: int) -> list[Fold]:
-        """Folds that respect the groups and the time."""
-        return make_folds(self.target, cv, seed=seed, groups=self.groups, times=self.times)
+    def sample(self, size: int, seed: int = 0) -> "Dataset":
+        """About ``size`` rows. Rare classes keep theirs, and weights make up for that."""
+        if len(self.rows) <= size:
+            return self
+        rows, factors = sample_keeping_rare(self.target, size, seed)
+        data = self.take(rows)
+        return replace(data, target=with_weights(data.target, factors))
+
+    def in_content_order(self) -> "Dataset":
+        """A small table's rows sorted by their content, so that their order changes no result."""
+        if np.prod(self.shape) > _MAX_SORTED_CELLS:
+            return self
+        values = np.array(to_dense(self.features.values))
+        values[:, [i for i, kind in self.features.types.items() if kind == SetAside()]] = 0
+        for position in self.features.categories:
+            codes = values[:, position].astype(np.intp)
+            values[:, position] = np.bincount(codes)[codes]
+        key = range_scaled(values).sum(axis=1).round(9)
+        return self.take(np.lexsort([key, *self.target.values.reshape(len(key), -1).T]))
+
+    def with_repeats_grouped(self) -> "Dataset":
+        """The same rows, in which those that are too alike for chance share a group."""
+        return replace(self, groups=group_repeats(self.features, self.groups))
+
+    def split(self, cv: Any, seed: int, groups: Any = None) -> list[Fold]:
+        """Training and test positions for ``cv``: a number of folds, a splitter, or folds.
+
+        A splitter gets the rows in the user's order, and the user's own ``groups``. Without those,
+        the repeats of a test row are taken out of its training rows.
+        """
+        if isinstance(cv, Integral):
+            return make_folds(self.target, int(cv), seed=seed, groups=self.groups, times=self.times)
+        if self.times is not None:
+            raise ValueError("times needs a number as cv. A splitter orders the rows itself.")
+        order, splitter = np.argsort(self.rows), check_cv(cv)
+        if splitter is cv and not isinstance(cv, PredefinedSplit):
+            groups = None if groups is None else np.ravel(groups)[self.rows[order]]
+            splits = cv.split(
+                take_rows(self.original, self.rows[order]), self.target.values[order], groups
+            )
+        else:  # These count the rows of weight zero too.
+            splits, order = splitter.split(), np.full(self.original.shape[0], -1)
+            order[self.rows] = np.arange(len(self.rows))
+        sides = ((order[train], order[test]) for train, test in splits)
+        folds = [(train[train >= 0], test[test >= 0]) for train, test in sides]
+        if groups is None and (repeats := self.groups) is not None:
+            folds = [(a[~np.isin(repeats[a], repeats[b])], b) for a, b in folds]
+        return usable_folds(folds, self.target)
 
 
 def validate_input(
@@ -72,24 +132,28 @@ def validate_input(
     times: Any = None,
     sample_weight: Any = None,
     class_weight: Any = None,
-    always_keep: Any = None,
-    day_first: bool | None = None,
     regressor: str = "",
+    **options: Any,
 ) -> Dataset:
     """Check the input of any entry point, infer its task and types, and warn of leaks.
 
-    ``y`` may already be a ``Target``. ``regressor`` is as in ``encode_target``.
+    ``y`` may already be a ``Target``. ``regressor`` is as in ``encode_target``, and the ``options``
+    are those of ``infer_and_parse``.
     """
     X = as_table(X)
     n_rows = X.shape[0]
-    target = y if isinstance(y, Target) else encode_target(y, n_rows, task, regressor=regressor)
-    target = with_weights(target, sample_weight, class_weight)
-    if target.weights is not None and not target.take(np.flatnonzero(target.weights)).varies:
-        raise ValueError("The weights leave only one class or value of the target.")
-    required = None
-    if always_keep is not None:
-        required = feature_mask(column_names(X), always_keep, "always_keep")
-    features = infer_and_parse(X, required, day_first)
+    weights = check_weights(sample_weight, n_rows)
+    rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+    if isinstance(y, Target):
+        target = y.take(rows)
+    else:
+        target = encode_target(y, n_rows, task, regressor=regressor, rows=rows)
+    target = with_weights(target, None if weights is None else weights[rows], class_weight)
+    if target.weights is not None and not target.weights.all():  # A class has the weight zero.
+        weights = np.bincount(rows, target.weights, n_rows)
+        by_row = {"groups": groups, "times": times, "sample_weight": weights}
+        return validate_input(X, y, task=task, regressor=regressor, **by_row, **options)
+    features = infer_and_parse(take_rows(X, rows), **options)
     positions = find_leaks(features, target)
     if leaks := tuple(map(str, column_names(X)[positions])) if positions else ():
         warnings.warn(
@@ -98,8 +162,16 @@ def validate_input(
             LeakWarning,
             stacklevel=3,
         )
-    groups, times = check_groups(groups, n_rows), check_times(times, n_rows)
-    return Dataset(features, target, X, np.arange(n_rows), groups, times, leaks)
+    groups, times = (
+        None if values is None else values[rows]
+        for values in (check_groups(groups, n_rows), check_times(times, n_rows))
+    )
+    required: list[int] = []
+    if (always_keep := options.get("always_keep")) is not None:
+        required = np.flatnonzero(
+            feature_mask(column_names(X), always_keep, "always_keep")
+        ).tolist()
+    return Dataset(features, target, X, rows, groups, times, tuple(required), leaks)
 
 
 def check_groups(groups: Any, n_rows: int) -> np.ndarray | None:

@@ -1,40 +1,54 @@
 """The encoding as a scikit-learn transformer."""
 
-from typing import Any
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+import pandas as pd
+from scipy import sparse
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.data.containers import Matrix, Table
+from fspl_tpot.data.containers import Matrix, Table, as_table, entry_columns
+from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.encoding import EncodedTable, Encoding, fit_encoding
 from fspl_tpot.data.feature_names import check_names, input_names
 from fspl_tpot.data.feature_types import SetAside
-from fspl_tpot.data.parsed_table import infer_and_parse, parse
-from fspl_tpot.migrations import MigratesPickles
-from fspl_tpot.runtime.parameters import FLAG, NONE, check
+from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse, parse
+from fspl_tpot.data.table_estimator import TableEstimator
+from fspl_tpot.data.target import TASK_OR_AUTO
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 
 
-def accept_any_table(tags: Tags) -> Tags:
-    """Declare the inputs of an estimator that encodes its table."""
-    tags.input_tags.allow_nan = True
-    tags.input_tags.sparse = True
-    return tags
-
-
-class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class TableEncoder(TransformerMixin, TableEstimator):
     """Turn numbers, categories, dates and missing values into floats.
 
-    A missing number becomes the training mean. A category becomes indicators of its 32 most
-    frequent levels. Identifiers and free text are set aside: they yield no column. Sparse input
-    stays sparse.
+    A missing number becomes the training mean, and a category becomes indicators of its levels.
+    Identifiers and free text are set aside: they yield no column. Sparse input stays sparse.
+
+    Without a target, only the 32 most frequent levels get an indicator. With one, rarer levels do
+    too, and a category of more levels also becomes the target's mean for each. Missing values that
+    tell of the target then get an indicator, and a new number far outside the training range counts
+    as missing.
 
     Parameters
     ----------
+    always_keep : list of str or int, optional
+        Features that must be used, by name or position, even if they look like identifiers.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
     day_first : bool, optional
-        Whether text such as ``01/02/2024`` is the first of February or the second of January. By
-        default a day above 12 must show the order.
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from the target.
+    sort : bool, default=False
+        Order the output by its content, so that the order of the features cannot change a model.
 
     Attributes
     ----------
@@ -51,43 +65,49 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
     [[30.0, 0.0], [40.0, 1.0], [50.0, 0.0]]
     """
 
-    def __init__(self, *, day_first: bool | None = None) -> None:
-        self.day_first = day_first
+    task: str = "auto"
+    sort: bool = False
 
-    def fit(self, X: Table, y: Any = None) -> "TableEncoder":
+    _parameter_rules: ClassVar = {"task": TASK_OR_AUTO, "sort": rules.FLAG}
+
+    def fit(self, X: Table, y: Any = None, sample_weight: Any = None) -> "TableEncoder":
         """Learn each feature's type, levels and mean.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
             The training rows.
-        y : None
-            Ignored.
+        y : array-like of shape (n_samples,), optional
+            Class labels, or numbers.
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight zero is left out.
 
         Returns
         -------
         TableEncoder
             This encoder, fitted.
         """
-        self.fit_encode(X)
+        self._fit(X, y, sample_weight)
         return self
 
-    def fit_transform(self, X: Table, y: Any = None) -> Matrix:
-        """Fit, and encode the same rows.
+    def fit_transform(self, X: Table, y: Any = None, sample_weight: Any = None) -> Matrix:
+        """Fit, and encode the same rows. The target's mean for a row comes from other rows.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
             The training rows.
-        y : None
-            Ignored.
+        y : array-like of shape (n_samples,), optional
+            Class labels, or numbers.
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight zero is left out.
 
         Returns
         -------
         ndarray or sparse matrix of shape (n_samples, n_features_out)
             Floats without missing values.
         """
-        return self.fit_encode(X).filled
+        return self._training_output(X, *self._fit(X, y, sample_weight))
 
     def transform(self, X: Table) -> Matrix:
         """Encode rows.
@@ -102,7 +122,7 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         ndarray or sparse matrix of shape (n_samples, n_features_out)
             Floats without missing values.
         """
-        return self.encode(X).filled
+        return self._output(self.encode(X))
 
     def fit_encode(self, X: Table) -> EncodedTable:
         """Fit, and encode the same rows without imputing them.
@@ -117,11 +137,7 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         EncodedTable
             Its ``values`` keep their missing values, and ``filled`` has them imputed.
         """
-        check("day_first", self.day_first, FLAG | NONE)
-        X = check_names(self, X, reset=True)
-        table = fit_encoding(infer_and_parse(X, day_first=self.day_first))
-        self._store(table.encoding)
-        return table
+        return self._fit(X, None, None)[0]
 
     def encode(self, X: Table) -> EncodedTable:
         """Encode rows without imputing them.
@@ -137,7 +153,7 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
             Its ``values`` keep their missing values, and ``filled`` has them imputed.
         """
         check_is_fitted(self)
-        return self._encoding().apply(parse(check_names(self, X, reset=False), self.columns_))
+        return self.encoding_.apply(self._parse(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name each output column: ``age`` for a number, ``plan=basic`` for a level.
@@ -152,26 +168,70 @@ class TableEncoder(MigratesPickles, TransformerMixin, BaseEstimator):
         ndarray of shape (n_features_out,)
             The names.
         """
-        names, suffixes = input_names(self, input_features), self._encoding().suffixes
-        named = [f"{name}{end}" for i, name in enumerate(names) for end in suffixes.get(i, [""])]
+        names, suffixes = input_names(self, input_features), self.encoding_.suffixes
+        order = range(len(names)) if self._order is None else self._order.tolist()
+        named = [f"{names[i]}{end}" for i in order for end in suffixes.get(i, [""])]
         return np.array(named, dtype=object)
 
-    def _store(self, encoding: Encoding) -> None:
-        self.columns_, self._flagged, self.fill_ = encoding.types, encoding.flagged, encoding.fill
-        self.kinds_, self.source_ = encoding.kinds, encoding.source
+    @outer_fit()
+    def _fit(self, X: Table, y: Any, sample_weight: Any) -> tuple[EncodedTable, Any]:
+        """The encoded training rows, and their positions in ``X``."""
+        if np.asarray(y).ndim == 1 and pd.Series(np.asarray(y)).nunique() > 1:
+            data = self._validate(X, y, task=self.task, sample_weight=sample_weight)
+            features, target, rows = data.features, data.target, data.rows
+        else:
+            rules.check_estimator_params(self)
+            features = infer_and_parse(check_names(self, X, reset=True), **self._table_options)
+            target, rows = None, np.arange(features.shape[0])
+        table = fit_encoding(features, target)
+        self._store(table.encoding, features)
+        return table, rows
 
-    def _encoding(self) -> Encoding:
-        return Encoding(self.n_features_in_, self.columns_, self._flagged, self.fill_)
+    def _store(self, encoding: Encoding, features: ParsedTable) -> None:
+        self.encoding_, self.kinds_ = encoding, encoding.kinds
+        self._order = features.by_content if self.sort else None
+        self.source_ = encoding.source[self._columns]
 
-    def __sklearn_tags__(self) -> Tags:
-        return accept_any_table(super().__sklearn_tags__())
+    @property
+    def _columns(self) -> Any:
+        """The columns of the encoding, in the order of the output."""
+        return slice(None) if self._order is None else self.encoding_.columns_of(self._order)
+
+    def _output(self, table: EncodedTable) -> Matrix:
+        return table.filled if self._order is None else table.filled[:, self._columns]
+
+    def _training_output(self, X: Table, table: EncodedTable, rows: Any) -> Matrix:
+        """All of ``X`` encoded, of which ``rows`` are the training ``table``."""
+        n_rows = as_table(X).shape[0]
+        if np.array_equal(rows, np.arange(n_rows)):
+            return self._output(table)
+        with inner_fits():
+            output = self._output(self.encode(X))
+        if self.encoding_.means:
+            output[rows] = self._output(table)
+        return output
+
+    def _parse(self, X: Table, needed: Any = True) -> ParsedTable:
+        """New rows, with a warning of wild numbers among the ``needed`` features."""
+        table = parse(check_names(self, X, reset=False), self.encoding_.types, needed)
+        if (wild := self.encoding_.wild_cells(table.values)).any():
+            is_sparse = sparse.issparse(table.values)
+            found = entry_columns(table.values)[wild] if is_sparse else wild.nonzero()[1]
+            found = np.bincount(found, minlength=table.shape[1]).astype(bool) & needed
+            if found.any():
+                warnings.warn(
+                    f"A value of {list_names(input_names(self)[found])} lies far outside the "
+                    "range of the training rows, and counts as missing.",
+                    stacklevel=4,
+                )
+        return table
 
 
-def fitted_encoder(encoding: Encoding, X: Table) -> TableEncoder:
-    """An encoder for tables like ``X``, from an encoding that is already learnt."""
-    encoder = TableEncoder()
-    check_names(encoder, X, reset=True)
-    encoder._store(encoding)
+def fitted_encoder(encoding: Encoding, data: Dataset, **parameters: Any) -> TableEncoder:
+    """An encoder for tables like ``data``, from an encoding that is already learnt."""
+    encoder = TableEncoder(**parameters).set_output(transform="default")
+    check_names(encoder, data.original, reset=True)
+    encoder._store(encoding, data.features)
     return encoder
 
 

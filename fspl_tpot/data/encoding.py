@@ -1,6 +1,7 @@
-"""What is learnt from training rows to encode a table: levels of categories, and means.
+"""What is learnt from training rows to hand a table to a learner.
 
-A *feature* is one of the user's columns. Encoding turns it into any number of *columns*.
+A *feature* is one of the user's columns. Encoding turns it into any number of *columns*. A learner
+that takes categories and missing values gets the features themselves, from ``Encoding.recode``.
 """
 
 from dataclasses import dataclass, field, replace
@@ -8,24 +9,37 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import chdtrc, xlogy
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
 
 from fspl_tpot.data.containers import (
     MAX_CELLS,
     Matrix,
+    Table,
     check_size,
     column_range,
     entry_columns,
     take_rows,
+    to_csc,
+    to_dense,
 )
-from fspl_tpot.data.feature_types import Category, FeatureType, Number, SetAside
+from fspl_tpot.data.feature_types import Category, Empty, FeatureType, Number, SetAside
 from fspl_tpot.data.parsed_table import ParsedTable
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.target import CLASSIFICATION, Target
 
-MAX_LEVELS = 32
-#: The chance that a feature gets an extra indicator that says nothing about the target.
-_SIGNIFICANCE = 0.001
+#: A category with more levels is also encoded by the target's mean, and its rare levels may go
+#: without an indicator. They get one as far as a number of cells, and of indicators, allows.
+FEW_LEVELS, _INDICATOR_CELLS, _MAX_INDICATORS = 32, 4_000_000, 500
+#: A level's mean is shrunk as if it had this many more rows at the overall mean.
+_PRIOR_ROWS = 2.0
+#: The chance that missing values which say nothing of the target get an indicator.
+_SIGNIFICANCE = 0.05
+#: A new value is wild if it lies this many times the training range outside it. The range of a few
+#: rows says less, so it is at least the second number over the rows.
+_REACH, _REACH_ROWS = 10, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +52,24 @@ class Encoding:
     flagged: tuple[int, ...] = ()
     #: For each column, what replaces a missing value.
     fill: np.ndarray = field(default_factory=lambda: np.empty(0))
+    #: For each category of many levels, the encoder of its codes.
+    means: dict[int, TargetEncoder] = field(default_factory=dict)
+    #: Two rows, the lowest and the highest value of each feature that is not wild.
+    bounds: np.ndarray | None = None
+
+    @cached_property
+    def categories(self) -> dict[int, Category]:
+        return {i: kind for i, kind in self.types.items() if isinstance(kind, Category)}
 
     @cached_property
     def suffixes(self) -> dict[int, list[str]]:
         """What its columns add to a feature's name, for those that are not one plain column."""
         suffixes = {position: ["", "=missing"] for position in self.flagged}
-        for position, kind in self.types.items():
-            if isinstance(kind, Category | SetAside):
-                levels = kind.levels if isinstance(kind, Category) else ()
-                suffixes[position] = [f"={level or 'missing'}" for level in levels]
+        suffixes |= {position: [] for position, kind in self.types.items() if kind == SetAside()}
+        for position, category in self.categories.items():
+            count = len(self.means[position].encodings_) if position in self.means else 0
+            suffixes[position] = [f"={level or 'missing'}" for level in category.levels]
+            suffixes[position] += [f": target mean {i + 1}" for i in range(count)]
         return suffixes
 
     @cached_property
@@ -63,32 +86,69 @@ class Encoding:
         kinds[list(self.types)] = [kind.kind for kind in self.types.values()]
         return kinds
 
-    @cached_property
-    def is_missing_level(self) -> np.ndarray:
-        """For each column, whether it indicates that a category is missing."""
-        found = [i for i, t in self.types.items() if isinstance(t, Category) and not t.levels[0]]
-        mask = np.zeros(len(self.source), dtype=bool)
-        mask[np.searchsorted(self.source, found)] = True
-        return mask
+    def columns_of(self, features: np.ndarray) -> np.ndarray:
+        """The positions of the columns of some features, in the order of those."""
+        place = np.full(self.n_features, -1)
+        place[features] = np.arange(len(features))
+        columns = np.flatnonzero(place[self.source] >= 0)
+        return columns[np.argsort(place[self.source[columns]], kind="stable")]
 
-    def apply(self, table: ParsedTable) -> "EncodedTable":
-        """Encode any rows."""
+    def wild_cells(self, values: Matrix) -> np.ndarray:
+        """A mask of the cells, or of a sparse matrix's entries, that are far outside the bounds."""
+        if self.bounds is None:
+            return np.zeros(1, dtype=bool)
+        if sparse.issparse(values):
+            values, (low, high) = values.data, self.bounds[:, entry_columns(values)]
+            return (values < low) | (values > high)
+        return (values < self.bounds[0]) | (values > self.bounds[1])
+
+    def recode(self, table: ParsedTable) -> ParsedTable:
+        """Any rows with this encoding's codes of the levels, and with wild numbers missing."""
+        values, wild = table.values, self.wild_cells(table.values)
+        foreign = {i: kind for i, kind in table.categories.items() if kind is not self.types[i]}
+        if wild.any() or foreign:
+            values = values.copy()
+        if wild.any():
+            (values.data if sparse.issparse(values) else values)[wild] = np.nan
+        for position, category in foreign.items():
+            ours = {level: code for code, level in enumerate(self.categories[position].known)}
+            lookup = np.array([ours.get(level, -1) for level in category.known])
+            values[:, position] = lookup[values[:, position].astype(np.intp)]
+        return ParsedTable(values, self.types)
+
+    def native(self, table: ParsedTable, features: np.ndarray) -> Table:
+        """Some features for a learner that takes missing values, and categories as a frame's."""
+        values = self.recode(table).values[:, features]
+        sizes = [len(self.categories[i].known) if i in self.categories else 0 for i in features]
+        if max(sizes) <= 2:
+            return values
+        frame = pd.DataFrame(values)
+        for place in np.flatnonzero(np.array(sizes) > 2):
+            frame[place] = pd.Categorical.from_codes(
+                values[:, place].astype(int), range(sizes[place])
+            )
+        return frame
+
+    def apply(self, table: ParsedTable, means: dict[int, Any] | None = None) -> "EncodedTable":
+        """Encode any rows. The training rows bring their cross-fitted ``means``."""
+        table = self.recode(table)
         if not self.suffixes:
-            return EncodedTable(table.values, self)
-        shape = (table.shape[0], len(self.source))
-        check_size(
-            shape[0] * shape[1], MAX_CELLS, "cells once categories are encoded", "Use fewer rows"
-        )
-        values = np.asfortranarray(table.values[:, self.source])
-        for position in self.suffixes:
-            start, kind = np.searchsorted(self.source, position), self.types.get(position)
-            if isinstance(kind, Category):
-                codes = {level: i for i, level in enumerate(table.categories[position].levels)}
-                block = values[:, start : start + len(kind.levels)]
-                block[:] = block == [codes[level] for level in kind.levels]
-            elif position in self.flagged:
-                values[:, start + 1] = np.isnan(values[:, start])
-        return EncodedTable(values, self)
+            return EncodedTable(table.values, self, table)
+        values = table.values[:, self.source]
+        starts = np.searchsorted(self.source, np.arange(self.n_features + 1))
+        if sparse.issparse(values):
+            is_flag = np.isin(entry_columns(values), starts[list(self.flagged)] + 1)
+            values.data[is_flag] = np.isnan(values.data[is_flag])
+            return EncodedTable(to_csc(values), self, table)
+        for position in self.flagged:
+            values[:, starts[position] + 1] = np.isnan(table.values[:, position])
+        for position, category in self.categories.items():
+            codes, end = table.values[:, [position]], starts[position] + len(category.levels)
+            values[:, starts[position] : end] = codes == np.arange(len(category.levels))
+            if position in self.means:
+                found = means[position] if means else self.means[position].transform(codes)
+                values[:, end : starts[position + 1]] = found
+        return EncodedTable(values, self, table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +157,7 @@ class EncodedTable:
 
     values: Matrix  #: NaN for a missing value; CSC if the input was sparse
     encoding: Encoding
+    parsed: ParsedTable
 
     @property
     def source(self) -> np.ndarray:
@@ -125,14 +186,9 @@ class EncodedTable:
         low, high = column_range(self.filled)
         return self.sum_by_feature(high > low) > 0
 
-    @property
-    def usable(self) -> np.ndarray:
-        """The features that vary or, if none does, those that are not set aside."""
-        return self.varies if self.varies.any() else self.kinds != SetAside.kind
-
     def take(self, rows: np.ndarray) -> "EncodedTable":
         """The rows at the given positions."""
-        return replace(self, values=take_rows(self.values, rows))
+        return EncodedTable(take_rows(self.values, rows), self.encoding, self.parsed.take(rows))
 
     def sum_by_feature(self, per_column: np.ndarray) -> np.ndarray:
         """Add up a figure over the columns of each feature."""
@@ -142,46 +198,76 @@ class EncodedTable:
 def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTable:
     """Learn an encoding from these rows, and apply it to them.
 
-    With a ``target``, a rare level or a number's missingness also gets an indicator where it is
-    clearly related to the target.
+    With a ``target``, no level loses its signal, missing values that are related to the target get
+    an indicator, and a wild number in new rows counts as missing.
     """
-    strata = None if target is None else target.strata
+    n_rows, n_features = table.shape
+    codes = {position: table.values[:, position].astype(np.intp) for position in table.categories}
+    many = [i for i, found in codes.items() if np.count_nonzero(np.bincount(found)) > FEW_LEVELS]
+    most = np.clip(_INDICATOR_CELLS // (n_rows * len(many) or 1), FEW_LEVELS, _MAX_INDICATORS)
     types = table.types | {
-        position: _choose_levels(category, table.values[:, position].astype(np.intp), strata)
+        position: _choose_levels(category, codes[position], None if target is None else most)
         for position, category in table.categories.items()
     }
-    flagged = []
-    if strata is not None and not sparse.issparse(table.values):
-        for position in np.flatnonzero(np.isnan(table.values.sum(axis=0))).tolist():
-            missing = np.isnan(table.values[:, position]).astype(np.intp)
-            if informative_codes(missing, strata).any() and types.get(position) != SetAside():
-                flagged.append(position)
-    encoded = Encoding(table.shape[1], types, tuple(flagged)).apply(table)
-    return replace(encoded, encoding=replace(encoded.encoding, fill=_means(encoded.values)))
+    encoding, means, cross_fitted = Encoding(n_features, types), {}, {}
+    table, (low, high) = encoding.recode(table), column_range(table.values)
+    for position in many if target is not None else ():
+        means[position], cross_fitted[position] = _fit_means(table.values[:, [position]], target)
+    encoding = replace(encoding, flagged=_flagged(table, target, low == high), means=means)
+    if not sparse.issparse(table.values):
+        cells = n_rows * len(encoding.source)
+        check_size(cells, MAX_CELLS, "cells once categories are encoded", "Use fewer rows")
+    encoded = encoding.apply(table, cross_fitted)
+    encoding = replace(encoding, fill=_means(encoded.values))
+    if target is not None:
+        reach = max(_REACH, _REACH_ROWS / n_rows) * np.where(high > low, high - low, 1e9)
+        reach[[*encoding.categories, *(i for i in types if types[i] == SetAside())]] = np.inf
+        bounds = np.nan_to_num([low - reach, high + reach], posinf=np.inf, neginf=-np.inf)
+        encoding = replace(encoding, bounds=bounds)
+    return replace(encoded, encoding=encoding)
 
 
-def _choose_levels(category: Category, codes: np.ndarray, strata: np.ndarray | None) -> Category:
+def _choose_levels(category: Category, codes: np.ndarray, most: int | None) -> Category:
+    """The most frequent levels. For a model, which sets ``most``, no spelling has a say."""
     counts = np.bincount(codes)
-    present = np.flatnonzero(counts)
-    chosen: Any = present[np.argsort(-counts[present], kind="stable")[:MAX_LEVELS]]
-    if len(present) > MAX_LEVELS and strata is not None:
-        rare = np.setdiff1d(np.flatnonzero(informative_codes(codes, strata)), chosen)
-        chosen = [*chosen, *rare[np.argsort(-counts[rare], kind="stable")[:MAX_LEVELS]]]
-    levels = [category.levels[code] for code in sorted(chosen)]
+    present = np.flatnonzero(counts).tolist()
+    if most is None:
+        present.sort(key=category.levels.__getitem__)
+    frequent = sorted(present, key=lambda code: -counts[code])
+    chosen = {*frequent[:FEW_LEVELS], *(code for code in frequent[: most or 0] if counts[code] > 1)}
+    levels = [category.levels[code] for code in present if code in chosen]
     if len(levels) == 2:  # One indicator says it all: that of missing values, if there are any.
         levels = [""] if "" in levels else levels[1:]
-    others = tuple(category.levels[code] for code in present if category.levels[code] not in levels)
-    return Category(tuple(levels), others if len(present) <= MAX_LEVELS else None)
+    indicated, known = set(levels), (category.levels[code] for code in present)
+    return Category(tuple(levels), tuple(level for level in known if level not in indicated))
 
 
-def informative_codes(codes: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """For each code, whether a G-test finds its rows spread unlike all rows over the strata."""
-    shares = np.bincount(strata) / len(strata)
-    cells = np.bincount(codes * len(shares) + strata, minlength=(codes.max() + 1) * len(shares))
-    counts = cells.reshape(-1, len(shares))
-    expected = np.maximum(counts.sum(axis=1, keepdims=True) * shares, 1e-12)
-    statistic = np.maximum(2 * xlogy(counts, counts / expected).sum(axis=1), 0)
-    return chdtrc(max(len(shares) - 1, 1), statistic) < _SIGNIFICANCE / len(counts)
+def _fit_means(codes: np.ndarray, target: Any) -> tuple[TargetEncoder, np.ndarray]:
+    """The encoder for new rows, and for each training row the means from the other folds."""
+    y, kind = target.values.reshape(len(target), -1)[:, 0], "continuous"
+    if target.task == CLASSIFICATION:
+        kind = "multiclass" if len(np.unique(y)) > 2 else "binary"
+    encoder = TargetEncoder(target_type=kind, smooth=_PRIOR_ROWS).set_output(transform="default")
+    if encoder.shuffle is True:  # Before scikit-learn 1.9, it takes no splitter.
+        encoder.set_params(random_state=0, cv=int(np.clip(np.bincount(target.strata).max(), 2, 5)))
+    else:
+        encoder.set_params(cv=KFold(5, shuffle=True, random_state=0))
+    return encoder, encoder.fit_transform(codes, y)
+
+
+def _flagged(table: ParsedTable, target: Target | None, is_constant: np.ndarray) -> tuple[int, ...]:
+    """The numbers whose missingness is all that they hold, or tells of the target by a G-test."""
+    incomplete = np.flatnonzero(np.isnan(table.values.sum(axis=0)))
+    incomplete = incomplete[[table.types.get(i) not in (SetAside(), Empty()) for i in incomplete]]
+    is_flagged = is_constant[incomplete]
+    if target is not None and len(incomplete):
+        strata = np.eye(target.strata.max() + 1)[target.strata]
+        missing = np.isnan(to_dense(table.values[:, incomplete])).T @ strata
+        counts = np.array([missing, strata.sum(axis=0) - missing])
+        expected = np.maximum(counts.sum(axis=2, keepdims=True) * strata.mean(axis=0), 1e-12)
+        statistic = np.maximum(2 * xlogy(counts, counts / expected).sum(axis=(0, 2)), 0)
+        is_flagged |= chdtrc(max(strata.shape[1] - 1, 1), statistic) < _SIGNIFICANCE
+    return tuple(incomplete[is_flagged].tolist())
 
 
 def _means(values: Matrix) -> np.ndarray:

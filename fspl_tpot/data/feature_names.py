@@ -1,5 +1,6 @@
 """Recording the names of the features in ``fit``, and checking them afterwards."""
 
+import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -9,7 +10,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fspl_tpot.data.containers import Table, as_table
+from fspl_tpot.data.containers import Table, as_table, is_sparse_frame
+from fspl_tpot.runtime.errors import list_names
 
 
 def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
@@ -66,3 +68,18 @@ def feature_mask(names: pd.Index, wanted: Any, parameter: str) -> np.ndarray:
         else:
             raise ValueError(f"{parameter} has {item!r}, which is no feature's name or position.")
     return mask
+
+
+def aligned(estimator: BaseEstimator, X: Table, needed: np.ndarray) -> Table:
+    """``X`` with the columns of ``fit``. A frame needs only the ``needed`` ones, in any order."""
+    table, names = as_table(X), pd.Index(input_names(estimator))
+    is_named = hasattr(estimator, "feature_names_in_") or estimator._labels is not None
+    if is_named and isinstance(table, pd.DataFrame) and names[needed].isin(table.columns).all():
+        if not is_sparse_frame(table):
+            table = table[names[needed]]
+            empty = table.columns[table.isna().all().to_numpy()]
+            if len(empty) and len(table) > 1:
+                warnings.warn(f"The model reads {list_names(empty)}, which is empty.", stacklevel=4)
+        blank = 0 if is_sparse_frame(table) else np.nan
+        table = table.reindex(columns=names, fill_value=blank)
+    return check_names(estimator, table, reset=False)

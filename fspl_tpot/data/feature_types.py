@@ -17,6 +17,8 @@ from fspl_tpot.data.parsing import (
     infer_day_first,
     infer_decimal_mark,
     level_of,
+    loose_spelling,
+    matches_format,
     parse_dates,
     parse_number,
     without_missing,
@@ -57,6 +59,7 @@ class Number:
 
     kind: ClassVar[str] = "number"
     decimal: str = ""  #: empty if the training rows did not show it
+    percent: bool = False  #: whether they were written with a percent sign
 
     def parse(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
@@ -66,8 +69,15 @@ class Number:
             raise InputError(
                 f"Column {values.name!r} holds numbers, but {distinct[numbers.index(None)]!r} is "
                 "not one.",
-                "Correct it, or replace it with a missing value.",
-                "Correct it or leave it empty; for another decimal mark use --decimal.",
+                f"Correct it or, if these are codes, pass categorical=[{values.name!r}].",
+                "Correct it or leave it empty. For codes use --categorical, and for another "
+                "decimal mark --decimal.",
+            )
+        if self.percent and distinct and not any("%" in str(value) for value in distinct):
+            warnings.warn(
+                f"Column {values.name!r} held percentages in training, and now holds "
+                f"{distinct[0]!r}, which counts as {distinct[0]}%.",
+                stacklevel=2,
             )
         return np.array([*numbers, np.nan])[codes]
 
@@ -78,9 +88,12 @@ class Date:
 
     kind: ClassVar[str] = "date"
     day_first: bool | None = None  #: None if the training rows did not show it
+    format: str | None = None
 
     def parse(self, values: pd.Series) -> np.ndarray:
-        if values.dtype.kind in "iuf":  # As text, 2024 would pass for a year.
+        if values.dtype.kind in "iuf" and self.format:
+            values = values.astype("Int64")
+        elif values.dtype.kind in "iuf":  # As text, 2024 would pass for a year.
             _check_read(values, values * np.nan, "dates", "a date")
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.dt.to_timestamp()
@@ -88,9 +101,9 @@ class Date:
             stamps = pd.to_datetime(values, utc=True)
         else:
             text = without_missing(values)
-            if (order := self.day_first) is None:
+            if (order := self.day_first) is None and not self.format:
                 order = infer_day_first(values.name, text.dropna().unique())
-            stamps = parse_dates(text, order)
+            stamps = parse_dates(text, order, self.format)
         days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
         return days.to_numpy(dtype=float, na_value=np.nan)
 
@@ -118,41 +131,48 @@ class Category:
 
     kind: ClassVar[str] = "category"
     levels: tuple[str, ...]
-    #: The known levels that need no indicator; None if there were too many to list.
+    #: The known levels that have no indicator; None if they were not recorded.
     others: tuple[str, ...] | None = ()
 
+    @property
+    def known(self) -> tuple[str, ...]:
+        """Every level, in the order of their codes."""
+        return (*self.levels, *(self.others or ()))
+
     def parse(self, values: pd.Series) -> np.ndarray:
-        """Each value's position among the known levels, or -1."""
+        """Each value's code, or -1. Case and leading zeros count where training had two forms."""
         codes, distinct = _distinct(values)
-        lookup = np.array(self._positions([*distinct, ""]))
-        if self._numbers_replace_words(distinct):
+        exact = {level: code for code, level in enumerate(self.known)}
+        found = [exact.get(level_of(value), -1) for value in distinct]
+        if -1 in found:
+            loose = {loose_spelling(level): exact[level] for level in sorted(exact)}
+            levels = map(level_of, distinct)
+            found = [exact.get(level, loose.get(loose_spelling(level), -1)) for level in levels]
+            self._report_unseen(values.name, distinct, found)
+        return np.array([*found, exact.get("", -1)])[codes]
+
+    def _report_unseen(self, name: Any, distinct: list[Any], codes: list[int]) -> None:
+        unseen = [v for v, code in zip(distinct, codes, strict=True) if code < 0 and level_of(v)]
+        words = [level for level in self.known if level]
+        had_words = words and all(word[0].isalpha() and not are_numbers([word]) for word in words)
+        if had_words and max(codes) < 0 and not any(isinstance(v, str) for v in distinct):
             raise ValueError(
-                f"Column {values.name!r} held text such as {self.levels[-1]!r} in fit, and now "
-                f"holds {distinct[0]!r}. Pass it as text."
+                f"Column {name!r} held text such as {words[-1]!r} in fit, and now holds "
+                f"{distinct[0]!r}. Pass it as text."
             )
-        return lookup[codes]
+        if unseen and self.others is not None:
+            message = f"Column {name!r} has values that training did not: {unseen[:5]}."
+            warnings.warn(message, stacklevel=2)
 
-    def unseen(self, values: pd.Series) -> list[Any]:
-        """The values that training is known not to have had."""
-        distinct = _distinct(values)[1]
-        places = zip(distinct, self._positions(distinct), strict=True)
-        return [] if self.others is None else [value for value, place in places if place < 0]
 
-    def _numbers_replace_words(self, distinct: list[Any]) -> bool:
-        """Whether training had words, and these are new values, none of which is text."""
-        if not distinct or any(isinstance(value, str) for value in distinct):
-            return False
-        known = [level for level in (*self.levels, *(self.others or ())) if level]
-        are_words = all(level[0].isalpha() and not are_numbers([level]) for level in known)
-        return bool(known) and are_words and max(self._positions(distinct)) < 0
+@dataclass(frozen=True)
+class Empty:
+    """A feature without any value in training. Whatever it holds later is missing too."""
 
-    def _positions(self, values: list[Any]) -> list[int]:
-        """Positions among the known levels. Letter case counts only where training had both."""
-        exact = {level: i for i, level in enumerate((*self.levels, *(self.others or ())))}
-        folded = {level.casefold(): i for level, i in exact.items()}
-        return [
-            exact.get(level, folded.get(level.casefold(), -1)) for level in map(level_of, values)
-        ]
+    kind: ClassVar[str] = "number"
+
+    def parse(self, values: pd.Series) -> np.ndarray:
+        return np.full(len(values), np.nan)
 
 
 @dataclass(frozen=True)
@@ -165,18 +185,22 @@ class SetAside:
         return np.zeros(len(values))
 
 
-FeatureType = Number | Date | Duration | Category | SetAside
+FeatureType = Number | Date | Duration | Category | Empty | SetAside
 
 
-def infer_type(values: pd.Series, day_first: bool | None = None) -> FeatureType:
+def infer_type(
+    values: pd.Series, day_first: bool | None = None, date_format: str | None = None
+) -> FeatureType:
     """The type of a feature that is not stored as numbers. A category lists all its levels."""
     if values.dtype.kind == "m":
         return Duration()
     if types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.PeriodDtype):
         return Date()
-    codes, distinct = _distinct(values)
+    distinct = _distinct(values)[1]
     written = [value for value in distinct if str(value).strip().lower() not in MISSING_NUMBER]
     if written and not isinstance(values.dtype, pd.CategoricalDtype):
+        if date_format and matches_format(written, date_format):
+            return Date(format=date_format)
         if all(isinstance(v, timedelta) or _CLOCK.fullmatch(str(v).strip()) for v in written):
             return Duration()
         if number := _infer_number(values.name, written):
@@ -190,13 +214,23 @@ def infer_type(values: pd.Series, day_first: bool | None = None) -> FeatureType:
                 "as text. If that is a typo, correct it.",
                 stacklevel=2,
             )
-    levels = set(map(level_of, distinct)) | ({""} if (codes < 0).any() else set())
-    return Category(tuple(sorted(levels)))
+    return as_category(values)
+
+
+def as_category(values: pd.Series) -> Category:
+    """The missing level first, and the others as they appear, so that no spelling has a say."""
+    codes, distinct = _distinct(values)
+    levels = dict.fromkeys([*map(level_of, distinct), *[""] * bool((codes < 0).any())])
+    return Category(tuple(sorted(levels, key=bool)))
 
 
 def _infer_number(name: Any, written: list[Any]) -> Number | None:
     if (mark := infer_decimal_mark(name, written)) is not None:
-        return Number(mark)
+        digits = [value.strip() for value in written if isinstance(value, str)]
+        digits = list({value for value in digits if value.isdigit()})
+        if len(set(map(loose_spelling, digits))) < len(digits):  # 01 and 1 are two codes.
+            return None
+        return Number(mark, all("%" in str(value) for value in written))
     if len(written) > _MIN_ROWS_FOR_ID:
         for mark in ".,":
             # A measurement with a typo in it must not pass for an identifier. Parsing names it.
@@ -212,22 +246,3 @@ def is_free_text(category: Category, codes: np.ndarray) -> bool:
     has_missing = category.levels[0] == ""
     filled = np.count_nonzero(codes) if has_missing else len(codes)
     return bool(filled >= 8 and len(category.levels) - has_missing > 0.9 * filled)
-
-
-def is_identifier(values: np.ndarray) -> np.ndarray:
-    """Which columns are serial numbers: distinct integers that fill a third of their grid or more.
-
-    Measurements that dense would repeat a value. A third, because a split leaves holes.
-    """
-    found = np.zeros(values.shape[1], dtype=bool)
-    if len(values) >= 2 * _MIN_ROWS_FOR_ID:
-        head = np.diff(np.sort(values[: 2 * _MIN_ROWS_FOR_ID], axis=0), axis=0)
-        suspects = np.flatnonzero(~(head < 1).any(axis=0))
-        steps = np.diff(np.sort(values[:, suspects], axis=0), axis=0)
-        known = ~np.isnan(steps)
-        whole = ((steps >= 1) & (steps < 2**53) & (steps % 1 == 0)).all(axis=0, where=known)
-        whole &= known.mean(axis=0) > 0.9
-        steps = np.nan_to_num(steps[:, whole])
-        grid = np.gcd.reduce(steps.astype(np.int64), axis=0)
-        found[suspects[whole]] = steps.sum(axis=0) < 3 * len(values) * grid
-    return found

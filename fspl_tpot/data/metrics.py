@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import rankdata
-from sklearn.metrics import d2_absolute_error_score, roc_auc_score
+from sklearn.metrics import d2_absolute_error_score
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.target import Target
@@ -19,30 +18,35 @@ from fspl_tpot.data.weights import unit_weights
 _LOWEST_SKILL = -1.0
 
 
-def roc_auc(target: Target, probabilities: np.ndarray) -> float:
-    """The mean one-versus-rest ROC AUC of the classes present; a half if only one is."""
-    present = np.unique(target.values[unit_weights(target) > 0])
-    if len(present) < 2:
-        return 0.5
-    if probabilities.shape[1] == 2:
-        present = present[1:]
-    members, scores = target.values[:, None] == present, probabilities[:, present]
-    if target.weights is not None:
-        pairs = zip(members.T, scores.T, strict=True)
-        return float(np.mean([roc_auc_score(*p, sample_weight=target.weights) for p in pairs]))
-    inside = members.sum(axis=0)
-    wins = (rankdata(scores, axis=0) * members).sum(axis=0) - inside * (inside + 1) / 2
-    return float(np.mean(wins / (inside * (len(target) - inside))))
+def default_scores(target: Target, outputs: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """R² no lower than -1, or the mean one-versus-rest ROC AUC, on each of some sets of rows.
+
+    ``masks`` has one row per set. Rows of one label get a dummy's score.
+    """
+    weights, y = masks * unit_weights(target), target.values
+    if target.is_regression:
+        centred = y - y.mean()
+        means = weights @ centred / weights.sum(axis=1)
+        dummy = (weights * np.square(centred - means[:, None])).sum(axis=1)
+        varies = dummy > 1e-20 * (centred @ centred)
+        skill = 1 - weights @ np.square(y - outputs[:, 0]) / np.where(varies, dummy, 1)
+        return np.where(varies, np.maximum(skill, _LOWEST_SKILL), 0.0)
+    areas, counts = np.zeros((2, len(masks)))
+    for code in np.unique(y) if outputs.shape[1] > 2 else [1]:
+        order = np.argsort(outputs[:, code])
+        ranked, ordered = outputs[order, code], weights[:, order]
+        starts = np.flatnonzero(np.r_[True, ranked[1:] > ranked[:-1]])
+        inside = np.add.reduceat(ordered * (y[order] == code), starts, axis=1)
+        outside = np.add.reduceat(ordered * (y[order] != code), starts, axis=1)
+        pairs = inside.sum(axis=1) * outside.sum(axis=1)
+        wins = (inside * (outside.cumsum(axis=1) - outside / 2)).sum(axis=1)
+        areas, counts = areas + wins / np.maximum(pairs, 1e-300), counts + (pairs > 0)
+    return np.where(counts > 0, areas / np.maximum(counts, 1), 0.5)
 
 
 def auc_or_r2(target: Target, outputs: np.ndarray) -> float:
-    """ROC AUC, or R² no lower than -1."""
-    if not target.is_regression:
-        return roc_auc(target, outputs)
-    y, weights = target.values, unit_weights(target)
-    dummy_error = weights @ np.square(y - np.average(y, weights=weights))
-    error = weights @ np.square(y - outputs[:, 0])
-    return max(float(1 - error / dummy_error), _LOWEST_SKILL) if dummy_error > 0 else 0.0
+    """The same on all rows."""
+    return float(default_scores(target, outputs, np.ones((1, len(target))))[0])
 
 
 def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
@@ -62,7 +66,7 @@ def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
         "f1": float((2 * hits[seen] / (true + claimed)[seen]).mean()),
         "precision": float((hits / np.maximum(claimed, 1e-300))[seen].mean()),
         "recall": float(recall[seen].mean()),
-        "roc_auc": roc_auc(target, outputs),
+        "roc_auc": auc_or_r2(target, outputs),
     }
 
 
@@ -70,8 +74,13 @@ def probabilities(classifier: Any, X: Table) -> np.ndarray:
     """A fitted classifier's probabilities or, if it has none, a softmax of its margins."""
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(X)
-    margins = classifier.decision_function(X)
-    return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1)
+    return softmax_of_margins(classifier.decision_function(X))
+
+
+def softmax_of_margins(margins: np.ndarray) -> np.ndarray:
+    """Two classes share one margin, with opposite signs."""
+    is_shared = margins.size == len(margins)
+    return softmax(np.column_stack([-margins, margins]) if is_shared else margins, axis=1)
 
 
 def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = False) -> np.ndarray:

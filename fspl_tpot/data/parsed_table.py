@@ -9,19 +9,36 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fspl_tpot.data.containers import Matrix, Table, column_names, take_rows, to_csc
+from fspl_tpot.data.containers import (
+    Matrix,
+    Table,
+    column_names,
+    column_range,
+    is_sparse_frame,
+    range_scaled,
+    take_rows,
+    to_csc,
+    to_dense,
+)
+from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.data.feature_types import (
     Category,
+    Date,
+    Empty,
     FeatureType,
     Number,
     SetAside,
+    as_category,
     infer_type,
     is_free_text,
-    is_identifier,
 )
+from fspl_tpot.data.identifiers import find_counters, find_labels
+from fspl_tpot.data.parsing import matches_format
+from fspl_tpot.runtime.errors import InputWarning, list_names
 
 #: Sums of squares of larger numbers could overflow.
 _LARGEST = 1e140
+_SORTING_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +59,24 @@ class ParsedTable:
         """The categorical features, by position."""
         return {i: kind for i, kind in self.types.items() if isinstance(kind, Category)}
 
+    @property
+    def usable(self) -> np.ndarray:
+        """The features that take more than one value or, if none does, those not set aside."""
+        low, high = column_range(self.values)
+        varies = (high > low) | (np.isnan(self.values.sum(axis=0)) & ~np.isnan(low))
+        is_used = np.ones(self.shape[1], dtype=bool)
+        is_used[[i for i, kind in self.types.items() if isinstance(kind, SetAside)]] = False
+        return varies & is_used if (varies & is_used).any() else is_used
+
+    @cached_property
+    def by_content(self) -> np.ndarray:
+        """The features in an order that their places, units and spellings do not change."""
+        values = self.values[:_SORTING_ROWS]
+        weights = np.cos(np.arange(values.shape[0]) ** 2)
+        if sparse.issparse(values):
+            return np.argsort((weights @ (values != 0)).round(9), kind="stable")
+        return np.argsort((weights @ range_scaled(values)).round(9), kind="stable")
+
     def take(self, rows: np.ndarray) -> "ParsedTable":
         """The rows at the given positions."""
         return replace(self, values=take_rows(self.values, rows))
@@ -54,53 +89,83 @@ class ParsedTable:
 
 def infer_and_parse(
     X: Table,
-    always_keep: np.ndarray | None = None,
-    day_first: bool | None = None,
     *,
+    always_keep: Any = None,
+    categorical: Any = None,
+    day_first: bool | None = None,
+    date_format: str | None = None,
     is_whole: bool = True,
 ) -> ParsedTable:
     """Infer each feature's type, and parse it.
 
-    Identifiers and free text are set aside, unless they are under the mask ``always_keep``. A table
+    Identifiers and free text are set aside, unless one of the first two options names them. A table
     that ``is_whole`` must have a feature left, which a few columns of a larger one need not.
     """
-    X = _frame_unless_numeric(X)
+    X, named = _frame_unless_numeric(X), np.zeros((2, X.shape[1]), dtype=bool)
+    if always_keep is not None or categorical is not None:
+        named[0] = feature_mask(column_names(X), always_keep, "always_keep")
+        named[1] = feature_mask(column_names(X), categorical, "categorical")
+    if named[1].any() and not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(to_dense(X), columns=column_names(X))
     if not isinstance(X, pd.DataFrame):
         return parse(X, {})
     stored_as = np.array([dtype.kind for dtype in X.dtypes])
     if "c" in stored_as:
         raise ValueError(f"Column {X.columns[stored_as == 'c'][0]!r} holds complex numbers.")
-    others = np.flatnonzero(~np.isin(stored_as, list("biuf"))).tolist()
-    table = parse(X, {position: infer_type(X.iloc[:, position], day_first) for position in others})
-
-    # A missing value turns integers into floats.
-    integers = np.isin(stored_as, ["i", "u"]) | np.isnan(table.values).any(axis=0)
-    integers[others] = [isinstance(table.types[position], Number) for position in others]
-    identifiers = np.zeros(X.shape[1], dtype=bool)
-    identifiers[integers] = is_identifier(table.values[:, integers])
-    identifiers &= not (is_whole and identifiers.all())
-    aside = identifiers.copy()
-    for position, category in table.categories.items():
-        aside[position] = is_free_text(category, table.values[:, position])
-    if always_keep is not None:
-        aside &= ~always_keep
-    if is_whole and aside.all():
-        raise ValueError("No column can be used: each is an identifier or free text.")
-    if names := X.columns[identifiers & aside].tolist():
-        warnings.warn(
-            f"{names[:10]} set aside: consecutive integers that never repeat look like an "
-            "identifier. To use such a feature, convert it to floats, or have it always kept.",
-            stacklevel=4,
+    types: dict[int, FeatureType] = {}
+    for position in np.flatnonzero(~np.isin(stored_as, list("biuf")) | named[1]).tolist():
+        cells = X.iloc[:, position]
+        is_given = named[1, position]
+        types[position] = (
+            as_category(cells) if is_given else infer_type(cells, day_first, date_format)
         )
-    set_aside = dict.fromkeys(np.flatnonzero(aside).tolist(), SetAside())
-    return replace(table, types=table.types | set_aside)
+    for position in np.flatnonzero((stored_as == "i") & ~named[1]).tolist() if date_format else ():
+        if matches_format(X.iloc[:, position].dropna().unique().tolist(), str(date_format)):
+            types[position] = Date(format=date_format)
+    table = _with_labels(X, parse(X, types), named[0])
+    aside = [
+        position
+        for position, category in table.categories.items()
+        if not named[:, position].any() and is_free_text(category, table.values[:, position])
+    ]
+    if is_whole and len(aside) == X.shape[1]:
+        raise ValueError("No column can be used: each is an identifier or free text.")
+    if aside:
+        problem = f"Not used, because it looks like an identifier or free text: {list_names(X.columns[aside])}."
+        remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
+        warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
+    return replace(table, types=table.types | dict.fromkeys(aside, SetAside()))
 
 
-def parse(X: Table, types: dict[int, FeatureType]) -> ParsedTable:
-    """Parse a table whose types are known."""
+def _with_labels(X: pd.DataFrame, table: ParsedTable, required: np.ndarray) -> ParsedTable:
+    """Make categories of the numbers that are named like labels, and mark the empty features."""
+    if sparse.issparse(values := table.values):
+        return table
+    types, is_number = dict(table.types), ~required
+    is_number[[i for i, kind in types.items() if not isinstance(kind, Number)]] = False
+    if labels := find_labels(X.columns, values, np.flatnonzero(is_number)):
+        values, is_number[labels] = values.copy(order="F"), False
+    for position in labels:
+        types[position] = category = as_category(X.iloc[:, position])
+        values[:, position] = category.parse(X.iloc[:, position])
+    if len(counters := find_counters(values, np.flatnonzero(is_number))):
+        problem = (
+            f"Used as a number, though it rises with every row: {list_names(X.columns[counters])}."
+        )
+        remedies = "If it is an identifier, drop it from X.", "If it is an identifier, use --drop."
+        warnings.warn(InputWarning(problem, *remedies), stacklevel=5)
+    empty = np.flatnonzero(np.isnan(values[0]) & is_number)
+    empty = empty[np.isnan(values[:, empty]).all(axis=0)]
+    return ParsedTable(values, types | dict.fromkeys(empty.tolist(), Empty()))
+
+
+def parse(X: Table, types: dict[int, FeatureType], needed: Any = True) -> ParsedTable:
+    """Parse a table whose types are known. Text outside the mask ``needed`` is not read."""
     X = _frame_unless_numeric(X)
-    if isinstance(X, pd.DataFrame) or types:
-        values = _parse_frame(pd.DataFrame(X), types)
+    if not types and is_sparse_frame(X):
+        values = to_csc(X.sparse.to_coo())
+    elif isinstance(X, pd.DataFrame) or types:
+        values = _parse_frame(pd.DataFrame(to_dense(X) if sparse.issparse(X) else X), types, needed)
     else:
         values = to_csc(X) if sparse.issparse(X) else np.asarray(X, dtype=np.float64)
     cells: Any = values.data if sparse.issparse(values) else values
@@ -113,14 +178,14 @@ def parse(X: Table, types: dict[int, FeatureType]) -> ParsedTable:
     return ParsedTable(values, types)
 
 
-def _parse_frame(X: pd.DataFrame, types: dict[int, FeatureType]) -> np.ndarray:
+def _parse_frame(X: pd.DataFrame, types: dict[int, FeatureType], needed: Any) -> np.ndarray:
     plain = np.array([dtype.kind in "biuf" for dtype in X.dtypes])
     plain[list(types)] = False
     if plain.all():
         return X.to_numpy(dtype=np.float64, na_value=np.nan)
-    values = np.empty(X.shape, order="F")
+    values = np.zeros(X.shape, order="F")
     values[:, plain] = X.iloc[:, plain].to_numpy(np.float64, na_value=np.nan)
-    for position in np.flatnonzero(~plain).tolist():
+    for position in np.flatnonzero(~plain & needed).tolist():
         values[:, position] = types.get(position, Number()).parse(X.iloc[:, position])
     return values
 

@@ -33,16 +33,19 @@ _GROUPING = {".": re.compile(r"[, '\u2019]"), ",": re.compile(r"[. '\u2019]")}
 #: Normalising would turn 10² into 102.
 _RAISED_DIGIT = re.compile("[\u00b2\u00b3\u00b9\u2070-\u209c\u2460-\u24ff]")
 
-_TIME = r"(?:[T ]\d\d?:\d\d.*)?"
-_ISO_DATE = re.compile(rf"\d{{4}}[-/]\d\d[-/]\d\d{_TIME}")
-_YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}|\d{{8}}"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_NAMED_DATE = re.compile(
-    rf"(?ai)(?:(\d\d?)[- ]{_MONTH}|{_MONTH} (\d\d?)),?[- ](\d{{4}}),?({_TIME})"
-)
 _LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d),?( .*)?")
-_TWELVE_HOURS = re.compile(r"(?i)(?<=[T ])(0?[1-9]|1[0-2])((?::\d\d){1,2}(?:\.\d+)?)\s?([ap])m$")
+_MONTH = (
+    "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+)
+#: The year first, or the month by its name. pandas alone would take "T1" or "3 A" for a date too.
+_OTHER_DATE = re.compile(
+    rf"(?ai)(\d{{4}}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d[-/](0[1-9]|1[0-2])|\d{{4}}[-/ ]{_MONTH}([-/ ]\d\d?)?"
+    rf"|([a-z]{{3,9}},? )?(\d\d?[-/ ]?{_MONTH}|{_MONTH}( \d\d?)?),?[-/ ]?(\d{{4}}|\d\d))"
+    r"(,?[-T :_]\d\d?[:.]\d\d.*)?"
+)
+#: Text that is the same number, such as ``01``, ``1`` and ``1.0``.
+WHOLE_NUMBER = r"^(-?)0*(\d+)(\.0)?$"
 
 
 def parse_number(value: Any, decimal: str) -> float | None:
@@ -67,14 +70,16 @@ def parse_number(value: Any, decimal: str) -> float | None:
 
 
 def level_of(value: Any) -> str:
-    """One name for a level of a category, whether a reader made it ``1``, ``1.0`` or ``"1"``."""
+    """The name of a category's level: text as it is written, and ``1`` for the number 1.0."""
+    if isinstance(value, bool):
+        return str(value).lower()
     text = normalize("NFKC", str(value)).strip()
-    if text in MISSING:
-        return ""
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    whole = re.fullmatch(r"(\d+)(\.0)?", text)
-    return whole[1].lstrip("0") or "0" if whole else text
+    return "" if text in MISSING else text.removesuffix(".0") if isinstance(value, float) else text
+
+
+def loose_spelling(level: str) -> str:
+    """A level without letter case and leading zeros."""
+    return re.sub(WHOLE_NUMBER, r"\1\2", level.casefold())
 
 
 def infer_decimal_mark(name: Any, written: list[Any]) -> str | None:
@@ -115,7 +120,7 @@ def without_missing(values: pd.Series) -> pd.Series:
 
 def are_dates(values: Iterable[Any]) -> bool:
     """Whether each value is written as a date."""
-    forms = (_ISO_DATE, _NAMED_DATE, _LOCAL_DATE)
+    forms = (_OTHER_DATE, _LOCAL_DATE)
     return all(any(form.fullmatch(str(value).strip()) for form in forms) for value in values)
 
 
@@ -136,34 +141,49 @@ def infer_day_first(name: Any, written: Iterable[Any]) -> bool | None:
         raise InputError(
             f"Column {name!r} holds dates such as {dates[0][0]!r}, where day and month can be "
             "confused.",
-            "Pass day_first=True or False where that is a parameter, or convert the column with "
-            "pandas.to_datetime(column, dayfirst=...).",
+            "Pass day_first=True or False.",
             "Pass --day-first or --month-first.",
         )
     return early
 
 
-def parse_dates(text: pd.Series, day_first: bool | None) -> pd.Series:
+def date_spellings(day_first: bool | None) -> dict[str, str]:
+    """Replacements after which pandas reads a date rightly. It would swap day and month unasked."""
+    return {
+        r"^(\d\d?)[./-](\d\d?)[./-](\d{4}),?": r"\3-\2-\1" if day_first else r"\3-\1-\2",
+        r"^(\d{4}-\d\d-\d\d|\d\d?[A-Za-z]{3}\d{4})[-:_](\d\d)[:.](\d\d)[:.]": r"\1 \2:\3:",
+    }
+
+
+def parse_dates(
+    text: pd.Series, day_first: bool | None, date_format: str | None = None
+) -> pd.Series:
     """Times in UTC. ``text`` comes from ``without_missing``, and what is no date is refused."""
     codes, distinct = pd.factorize(text)
-    iso = pd.Series([_to_iso(value, day_first) for value in distinct] + [None], dtype=object)
-    iso = iso.where(iso.str.fullmatch(_YEAR_FIRST, na=False))
-    stamps = pd.to_datetime(iso, utc=True, format="ISO8601", errors="coerce")
+    written = pd.Series([*distinct, None], dtype=object)
+    if date_format is None:
+        has_year = written.str.contains(r"^\d{4}|^[^:]*\d{4}", na=False)
+        is_date = [are_dates([value]) or bool(re.fullmatch(r"\d{8}", value)) for value in distinct]
+        written = written.where(has_year & np.append(is_date, False).astype(bool))
+        for pattern, replacement in date_spellings(day_first).items():
+            written = written.str.replace(pattern, replacement, regex=True)
+    stamps = pd.to_datetime(written, utc=True, format=date_format or "mixed", errors="coerce")
     if len(unread := distinct[stamps.isna().to_numpy()[:-1]]):
-        local = _LOCAL_DATE.fullmatch(unread[0])
-        cause = "has no century" if local and len(local[4]) < 4 else "is not one"
-        raise ValueError(
-            f"Column {text.name!r} holds dates, but {unread[0]!r} {cause}. Write it like "
-            "2024-01-31, or drop the column."
+        lacks_century = are_dates(unread[:1]) and not re.search(r"\d{4}", unread[0])
+        raise InputError(
+            f"Column {text.name!r} holds dates, but {unread[0]!r} "
+            + ("has no century." if lacks_century else "is not one."),
+            'Correct it, or give the format, such as date_format="%d/%m/%y".',
+            "Correct it, or give the format, such as --date-format %d/%m/%y.",
         )
     return stamps.iloc[codes].set_axis(text.index)
 
 
-def _to_iso(text: str, day_first: bool | None) -> str:
-    if date := _LOCAL_DATE.fullmatch(text):
-        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
-        text = f"{date[4]}-{month}-{day}{date[5] or ''}"
-    elif date := _NAMED_DATE.fullmatch(text):
-        number = _MONTHS.index((date[2] or date[3]).lower()) + 1
-        text = f"{date[5]}-{number}-{date[1] or date[4]}{date[6]}"
-    return _TWELVE_HOURS.sub(lambda t: f"{int(t[1]) % 12 + 12 * (t[3] in 'pP')}{t[2]}", text)
+def matches_format(written: list[Any], date_format: str) -> bool:
+    """Whether each value is a date in a format of ``strftime``."""
+    return all(
+        pd.to_datetime(list(map(str, some)), format=date_format, errors="coerce", utc=True)
+        .notna()
+        .all()
+        for some in (written[:1], written)
+    )

@@ -12,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fspl_tpot.data.containers import Matrix, column_range, entry_columns, to_csc
 
 
-class Standardizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Standardizer(
+    OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):
     """Scale to unit variance, and centre the features that are mostly non-zero.
 
     ``StandardScaler`` centres all features or none. A feature that is mostly zero has a mean

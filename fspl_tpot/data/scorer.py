@@ -61,6 +61,13 @@ class _StoredClassifier(ClassifierMixin, _StoredPredictions):
     def predict_proba(self, X: Table) -> np.ndarray:
         return self.outputs[self._rows(X)]
 
+    def predict_log_proba(self, X: Table) -> np.ndarray:
+        return np.log(np.maximum(self.predict_proba(X), 1e-300))
+
+    def decision_function(self, X: Table) -> np.ndarray:
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
 
 class Scorer:
     """Gives scikit-learn's value for a scorer or its name, on the user's labels and raw rows.
@@ -73,6 +80,7 @@ class Scorer:
         self._recorded = TASKS[target.task].metrics
         self.scoring = self._recorded[0] if scoring is None else scoring
         self._scorer = _checked(self.scoring)
+        self.name = getattr(self.scoring, "__name__", str(self.scoring))
         name = self.scoring if isinstance(self.scoring, str) else ""
         closest = (metric for start, metric in _CLOSEST.items() if name.startswith(start))
         #: The recorded metric that is closest, for asking the meta-model.
@@ -113,7 +121,7 @@ class Scorer:
             model.classes_ = classes
             return self._ask(model, X, classes[target.values], target)
 
-        if callable(self.scoring):
+        if callable(self.scoring) and target.plain_labels is not target.values:
             return with_classes(target.classes)
         if target.classes.dtype.kind in "biuf":
             with suppress(ValueError):

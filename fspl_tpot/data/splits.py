@@ -5,39 +5,36 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from fspl_tpot.data.target import Target
+from fspl_tpot.runtime.inner_fits import inner_fits
 
 Fold = tuple[np.ndarray, np.ndarray]
+#: A group is small if it is at most this share of a fold.
+_SMALL_GROUP = 0.05
 
 
 def make_folds(
     target: Target,
-    cv: Any,
+    count: int,
     *,
     seed: int,
     groups: np.ndarray | None = None,
     times: np.ndarray | None = None,
 ) -> list[Fold]:
-    """Training and test positions for ``cv``: a number of folds, a splitter, or folds.
+    """Shuffled, stratified folds, fewer of them if the rows demand it.
 
-    A number gives shuffled, stratified folds, fewer of them if the rows demand it. The only row
-    of a class is always trained on. A group is never on both sides. With ``times``, each test
-    fold is later than its training rows. Rows of weight zero are on neither side.
+    The only row of a class is always trained on. A group is never on both sides. With ``times``,
+    each test fold is later than its training rows.
     """
-    if not isinstance(cv, Integral):
-        if times is not None:
-            raise ValueError("times needs a number as cv. A splitter orders the rows itself.")
-        rows = np.arange(len(target))  # A side may be a mask.
-        splits = check_cv(cv).split(np.zeros((len(rows), 1)), target.values, groups)
-        folds = [(rows[train], rows[test]) for train, test in splits]
-    elif times is not None:
-        folds = _forward_folds(int(cv), times, groups)
-    else:
-        folds = _stratified_folds(int(cv), target.strata, groups, seed)
-    if (weights := target.weights) is not None:
-        folds = [(train[weights[train] > 0], test[weights[test] > 0]) for train, test in folds]
+    if times is not None:
+        return usable_folds(_forward_folds(count, times, groups), target)
+    return usable_folds(_stratified_folds(count, target.strata, groups, seed), target)
+
+
+def usable_folds(folds: list[Fold], target: Target) -> list[Fold]:
+    """Those that have something to learn from, and something to test."""
     if folds := [(train, test) for train, test in folds if len(test) and target.take(train).varies]:
         return folds
     raise ValueError(
@@ -50,20 +47,29 @@ def _stratified_folds(
     n_splits: int, strata: np.ndarray, groups: np.ndarray | None, seed: int
 ) -> list[Fold]:
     counts, everything = np.bincount(strata), np.arange(len(strata))
-    n_splits = min(n_splits, counts.max(), len(strata if groups is None else np.unique(groups)))
-    if n_splits < 2:
+    groups = everything if groups is None else np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups)
+    if (n_splits := min(n_splits, counts.max(), len(sizes))) < 2:
         cause = "each class has one row" if counts.max() < 2 else "all rows are in one group"
         raise ValueError(f"Cannot cross-validate: {cause}.")
-    if groups is None:
-        rows = everything[counts[strata] > 1]
-        splitter = StratifiedKFold(n_splits, shuffle=True, random_state=seed)
-    else:  # Its own shuffle=True does not stratify before scikit-learn 1.8.
-        rows, splitter = everything, StratifiedGroupKFold(n_splits)
-        groups = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # warn_of_small_classes says it, once.
-        splits = splitter.split(rows, strata[rows], groups)
-        return [(np.delete(everything, rows[test]), rows[test]) for _, test in splits]
+    rows = everything[counts[strata] > 1]
+    with inner_fits():  # warn_of_small_classes says it, once.
+        if sizes.max() == 1:
+            splits = StratifiedKFold(n_splits, shuffle=True, random_state=seed).split(
+                rows, strata[rows]
+            )
+            return [(np.delete(everything, rows[test]), rows[test]) for _, test in splits]
+        if sizes.max() > _SMALL_GROUP * len(strata) / n_splits:
+            # Its own shuffle=True does not stratify before scikit-learn 1.8.
+            shuffled = np.random.default_rng(seed).permutation(len(sizes))[groups]
+            return list(StratifiedGroupKFold(n_splits).split(everything, strata, shuffled))
+    # That class takes minutes on many small groups, which can be dealt out like cards.
+    rarest = np.full(len(sizes), np.inf)
+    np.minimum.at(rarest, groups, counts[strata] + strata / len(counts))
+    order = np.lexsort([np.random.default_rng(seed).random(len(sizes)), sizes, rarest])
+    fold_of = (np.argsort(order) % n_splits)[groups[rows]]
+    tests = (rows[fold_of == fold] for fold in range(n_splits))
+    return [(np.delete(everything, test), test) for test in tests]
 
 
 def _forward_folds(n_splits: int, times: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
@@ -82,11 +88,27 @@ def sample_rows(target: Target, size: int, seed: int) -> np.ndarray:
     """About ``size`` positions, ascending, in proportion to the classes and three of each."""
     if len(target) <= size:
         return np.arange(len(target))
-    codes = target.strata
-    counts = np.bincount(codes)
+    counts = np.bincount(target.strata)
     floor = np.minimum(counts, min(3, max(size // len(counts), 1)))
     spare = counts - floor
-    quota = floor + spare * max(size - floor.sum(), 0) // max(spare.sum(), 1)
+    return _draw(
+        target.strata, floor + spare * max(size - floor.sum(), 0) // max(spare.sum(), 1), seed
+    )
+
+
+def sample_keeping_rare(target: Target, size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """About ``size`` positions, of each class equally many if it has them, and their weights."""
+    strata = target.strata
+    counts = np.bincount(strata)
+    ordered = np.sort(counts)
+    level = ((size - np.cumsum(ordered) + ordered) // np.arange(len(counts), 0, -1)).max()
+    quota = np.minimum(counts, max(level, 2))
+    rows = _draw(strata, quota, seed)
+    return rows, counts[strata[rows]] / quota[strata[rows]]
+
+
+def _draw(codes: np.ndarray, quota: np.ndarray, seed: int) -> np.ndarray:
+    counts = np.bincount(codes)
     shuffled = np.random.default_rng(seed).permutation(len(codes))
     by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
     place = np.arange(len(codes)) - np.repeat(np.cumsum(counts) - counts, counts)

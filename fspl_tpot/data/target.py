@@ -13,6 +13,7 @@ from fspl_tpot.runtime.parameters import check, one_of
 
 _MAX_SMALL_CLASSES = 30
 _MAX_STRATA = 10
+_SKEWED = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,24 @@ class Target:
         return self.values if self.is_regression else self.classes[self.values]
 
     @property
+    def plain_labels(self) -> np.ndarray:
+        """The labels if scikit-learn can take them, and for others, such as intervals, the codes."""
+        is_plain = self.classes.dtype != object or isinstance(self.classes[0], str)
+        return self.labels if is_plain else self.values
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """For a skewed target that is never negative, the range in which predictions stay.
+
+        They keep the sign, and a model on a log scale cannot run away.
+        """
+        y = self.values
+        if not self.is_regression or y.ndim > 1 or y.min() < 0 or not self.varies:
+            return None
+        is_skewed = np.mean(((y - y.mean()) / y.std()) ** 3) > _SKEWED
+        return (float(y.min() / 10), float(y.max() * 100)) if is_skewed else None
+
+    @property
     def varies(self) -> bool:
         return len(self) > 0 and bool(np.ptp(self.values) > 0)
 
@@ -71,13 +90,15 @@ class Target:
         return Target(known.get_indexer(y), self.task, np.asarray(known))
 
 
-def encode_target(y: Any, n_rows: int, task: str = "auto", *, regressor: str = "") -> Target:
-    """Check and encode ``y`` for a task, which "auto" infers.
+def encode_target(
+    y: Any, n_rows: int, task: str = "auto", *, regressor: str = "", rows: Any = slice(None)
+) -> Target:
+    """Check and encode ``y`` for a task, which "auto" infers. Only the given ``rows`` count.
 
     A classifier passes the name of its ``regressor`` twin, and continuous values are then refused.
     """
     check("task", task, TASK_OR_AUTO)
-    y = _column(y, n_rows)
+    y = _column(y, n_rows, rows)
     if task == CLASSIFICATION and regressor and _cannot_be_classes(y):
         raise ValueError(
             f"Unknown label type: the target is continuous ({len(np.unique(y))} values in {len(y)} "
@@ -96,7 +117,7 @@ def encode_numbers(y: Any, n_rows: int) -> Target:
     return Target(_numbers(_column(y, n_rows)), REGRESSION)
 
 
-def _column(y: Any, n_rows: int) -> np.ndarray:
+def _column(y: Any, n_rows: int, rows: Any = slice(None)) -> np.ndarray:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, pd.Series | pd.Categorical | pd.Index):
@@ -108,7 +129,7 @@ def _column(y: Any, n_rows: int) -> np.ndarray:
         raise ValueError(
             f"Found inconsistent numbers of samples: {n_rows} rows in X and {len(y)} labels in y."
         )
-    if missing := int(pd.isna(y).sum()):
+    if missing := int(pd.isna(y := y[rows]).sum()):
         raise ValueError(
             f"The target is missing (NaN) in {missing} of {len(y)} rows. Drop or label those rows."
         )

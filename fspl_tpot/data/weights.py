@@ -5,33 +5,41 @@ from typing import Any
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from fspl_tpot.data.containers import Table, take_rows
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.target import CLASSIFICATION, Target
 
 _MAX_GROWTH = 4
 
 
-def with_weights(target: Target, sample_weight: Any, class_weight: Any = None) -> Target:
-    """The target with the product of both kinds of weights, checked."""
-    if sample_weight is None and class_weight is None:
-        return target
-    n_rows = len(target)
-    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, dtype=float)
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """The weights as floats."""
+    if sample_weight is None:
+        return None
+    weights = np.array(sample_weight, dtype=float)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has the shape {weights.shape} for {n_rows} rows.")
-    if class_weight is not None:
-        if target.is_regression:
-            raise ValueError("class_weight is for classes, and the task is regression.")
-        weights *= compute_sample_weight(class_weight, target.labels)
     if not np.isfinite(weights).all() or weights.min() < 0:
         raise ValueError("sample_weight and class_weight must be finite and not negative.")
     if not weights.any():
         raise ValueError("The weights must contain at least one non-zero number.")
-    return replace(target, weights=weights)
+    return weights
+
+
+def with_weights(target: Target, sample_weight: Any, class_weight: Any = None) -> Target:
+    """The target with its weights multiplied by both kinds. Equal weights are as good as none."""
+    factors = [target.weights, check_weights(sample_weight, len(target))]
+    if class_weight is not None:
+        if target.task != CLASSIFICATION:
+            raise ValueError(f"class_weight is for classes, and the task is {target.task}.")
+        y = target.values if isinstance(class_weight, str) else target.labels
+        factors.append(check_weights(compute_sample_weight(class_weight, y), len(target)))
+    weights = np.prod([factor for factor in factors if factor is not None], axis=0)
+    return replace(target, weights=weights if np.ptp(weights) else None)
 
 
 def unit_weights(target: Target) -> np.ndarray:
@@ -78,7 +86,7 @@ def fit_weighted(model: Any, X: Table, y: np.ndarray, target: Target) -> Any:
     if isinstance(model, Pipeline):
         for _, step in model.steps[:-1]:
             if step not in (None, "passthrough"):
-                X = fit_weighted(step, X, y, target).transform(X)
+                X = fit_transform_weighted(step, X, y, target)
         fit_weighted(model[-1], X, y, target)
         return model
     inner = model.regressor if isinstance(model, TransformedTargetRegressor) else model
@@ -86,3 +94,12 @@ def fit_weighted(model: Any, X: Table, y: np.ndarray, target: Target) -> Any:
         return model.fit(X, y, sample_weight=target.weights)
     rows = repeated_positions(target)
     return model.fit(take_rows(X, rows), y[rows])
+
+
+def fit_transform_weighted(step: Any, X: Table, y: np.ndarray, target: Target) -> Table:
+    """The same for a transformer. ``fit_transform`` lets an encoder of the target cross-fit."""
+    if target.weights is not None and has_fit_parameter(step, "sample_weight"):
+        return step.fit_transform(X, y, sample_weight=target.weights)
+    if target.weights is not None and not isinstance(step, FeatureUnion | TargetEncoder):
+        return fit_weighted(step, X, y, target).transform(X)
+    return step.fit_transform(X, y)

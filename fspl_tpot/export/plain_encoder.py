@@ -1,117 +1,195 @@
-"""A fitted ``TableEncoder`` as a ``ColumnTransformer`` that reads only some of the features."""
+"""A fitted ``Encoding`` from the classes of scikit-learn and the methods of pandas.
+
+A pickle can name those without this package, and a script can call them.
+"""
 
 import re
 from collections import defaultdict
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from fspl_tpot.data.encoder import TableEncoder
-from fspl_tpot.data.feature_types import Category, Date, Duration
-from fspl_tpot.data.parsing import MISSING
-from fspl_tpot.export.script_helpers import as_days, as_levels, as_seconds
+from fspl_tpot.data.encoding import Encoding
+from fspl_tpot.data.feature_types import Category, Date, Duration, FeatureType, Number, SetAside
+from fspl_tpot.data.parsing import (
+    MISSING,
+    MISSING_NUMBER,
+    WHOLE_NUMBER,
+    date_spellings,
+    loose_spelling,
+)
 
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
-_DATE_OPTIONS: dict[str, dict[str, Any]] = {
-    "dates": {"format": "ISO8601"},
-    "day_first_dates": {"format": "mixed", "dayfirst": True},
-    "month_first_dates": {"format": "mixed", "dayfirst": False},
-}
-_SPELLINGS = {
-    r"^0*(\d+)(\.0)?$": r"\1",
-    r"(?i)^true$": "true",
-    r"(?i)^false$": "false",
-    f"^({'|'.join(map(re.escape, filter(None, MISSING)))})$": "",
-}
+_frame = pd.DataFrame
+
+
+class PlainEncoder(NamedTuple):
+    """The transformer, and where things are in its output; -1 for what it leaves out."""
+
+    transformer: Pipeline
+    #: Each of the encoding's columns.
+    columns: np.ndarray
+    #: Each feature as it is, for a learner that takes categories.
+    features: np.ndarray
 
 
 def plain_encoder(
-    encoder: TableEncoder, used: np.ndarray, *, for_script: bool
-) -> tuple[ColumnTransformer, np.ndarray]:
-    """The transformer, and where each of the encoder's columns is in its output, or -1.
+    encoder: TableEncoder, encoded: np.ndarray, native: np.ndarray, *, for_script: bool
+) -> PlainEncoder:
+    """Read the features under either mask, and encode those under the first.
 
-    It finds the ``used`` features by name or, if they have none, by position in the whole table.
+    It finds them by name or, if they have none, by position in the whole table.
     """
-    if encoder._flagged:
-        raise ValueError("Indicators of missing numbers cannot be converted to scikit-learn.")
-    names = getattr(encoder, "feature_names_in_", None)
+    encoding, names = encoder.encoding_, getattr(encoder, "feature_names_in_", None)
+    read, order = _reader(encoding, np.flatnonzero(encoded | native).tolist(), names)
+    place = {feature: position for position, feature in enumerate(order)}
+    steps = [read]
+    if encoding.bounds is not None and not for_script:
+        low, high = encoding.bounds[:, order]
+        masks = (partial(_frame.ge, other=low), partial(_frame.le, other=high))
+        steps += [
+            _step(_frame),
+            *(_step(_frame.where, cond=mask) for mask in masks),
+            _step(np.asarray),
+        ]
+
+    # Each part is a transformer, the features that it reads, and the columns that it makes.
+    start = np.searchsorted(encoding.source, np.arange(encoding.n_features + 1))
+    used = np.flatnonzero(encoded & (encoding.kinds != SetAside.kind)).tolist()
+    numbers = [i for i in used if i not in encoding.categories]
+    levels = {i: len(encoding.categories[i].levels) for i in used if i in encoding.categories}
+    flagged = [i for i in encoding.flagged if encoded[i]]
+    indicators = OneHotEncoder(
+        categories=[list(range(n)) for n in levels.values()],
+        handle_unknown="ignore",
+        sparse_output=False,
+    )
+    parts: list[tuple[Any, list[int], Any]] = [
+        (SimpleImputer(keep_empty_features=True), numbers, start[numbers]),
+        (MissingIndicator(features="all"), flagged, start[flagged] + 1),
+        (indicators, list(levels), [start[i] + k for i, n in levels.items() for k in range(n)]),
+        *(
+            (encoding.means[i], [i], range(start[i] + levels[i], start[i + 1]))
+            for i in levels
+            if i in encoding.means
+        ),
+    ]
+    parts = [part for part in parts if part[1]]
+    kept = np.flatnonzero(native).tolist()
+    blocks = [
+        (
+            f"encode{n + 1}",
+            "passthrough" if isinstance(t, TargetEncoder) else t,
+            [place[i] for i in features],
+        )
+        for n, (t, features, _) in enumerate(parts)
+    ]
+    encode = ColumnTransformer(
+        [*blocks, ("keep", "passthrough", [place[i] for i in kept])], sparse_threshold=0
+    )
+    encode.fit(np.zeros((1, len(order))))  # One made-up row fits it. What training found follows.
+    for number, (transformer, _, columns) in enumerate(parts):
+        name, fitted, positions = encode.transformers_[number]
+        if isinstance(transformer, SimpleImputer):
+            fitted.statistics_ = encoding.fill[columns]
+        if isinstance(transformer, TargetEncoder):
+            encode.transformers[number] = encode.transformers_[number] = (
+                name,
+                transformer,
+                positions,
+            )
+
+    made = [column for *_, columns in parts for column in columns]
+    columns, features = np.full(len(encoding.source), -1), np.full(encoding.n_features, -1)
+    columns[made], features[kept] = np.arange(len(made)), len(made) + np.arange(len(kept))
+    return PlainEncoder(make_pipeline(*steps, encode), columns, features)
+
+
+def _reader(encoding: Encoding, features: list[int], names: Any) -> tuple[Any, list[int]]:
+    """What makes one column of floats of each feature, and the features in the order of those."""
     blocks = defaultdict(list)
-    for feature in np.flatnonzero(used).tolist():
-        blocks[_block_of(encoder.columns_.get(feature))].append(feature)
-    transformers = []
-    for block, features in blocks.items():
-        last = SimpleImputer(keep_empty_features=True)
-        if block == "categories":
-            levels = [list(encoder.columns_[i].levels) for i in features]  # type: ignore[union-attr]
-            last = OneHotEncoder(categories=levels, handle_unknown="ignore", sparse_output=False)
-        steps = _script_steps(block) if for_script else _pandas_steps(block)
-        keys = features if names is None else names[features].tolist()
-        transformers.append((block, make_pipeline(*steps, last) if steps else last, keys))
-    result = ColumnTransformer(transformers, sparse_threshold=0)
-
-    # One made-up row fits it. The means are then replaced with those of the training rows.
-    placeholders = {"numbers": 0.0, "categories": "", "durations": pd.Timedelta(0)}
-    row = {i: placeholders.get(b, _EPOCH) for b, features in blocks.items() for i in features}
-    if names is None:
-        result.fit(pd.DataFrame([[row.get(i, 0.0) for i in range(len(used))]]))
-    else:
-        result.fit(pd.DataFrame([{names[i]: row[i] for i in sorted(row)}]))
-    order: list[int] = []
-    for block, features in blocks.items():
-        columns = np.flatnonzero(np.isin(encoder.source_, features))
-        order += columns.tolist()
-        if block != "categories":
-            fitted = result.named_transformers_[block]
-            (fitted if block == "numbers" else fitted[-1]).statistics_ = encoder.fill_[columns]
-    positions = np.full(len(encoder.source_), -1)
-    positions[order] = np.arange(len(order))
-    return result, positions
+    for feature in features:
+        kind = encoding.types.get(feature)
+        blocks[Category(()) if isinstance(kind, Category) else kind].append(feature)
+    transformers, row = [], {}
+    for kind, members in blocks.items():
+        keys = members if names is None else names[members].tolist()
+        if isinstance(kind, Category):
+            steps, value = _level_steps([encoding.categories[i] for i in members]), ""
+        else:
+            steps, value = _number_steps(kind), None
+        pipeline = make_pipeline(
+            _step(_frame), *steps, _step(_frame.to_numpy, dtype=float, na_value=np.nan)
+        )
+        transformers.append((f"read{len(transformers) + 1}", pipeline, keys))
+        row |= dict.fromkeys(keys, value)
+    columns = range(encoding.n_features) if names is None else names[features]
+    reader = ColumnTransformer(transformers, sparse_threshold=0)
+    reader.fit(pd.DataFrame([[row.get(key) for key in columns]], columns=columns))
+    return reader, [feature for members in blocks.values() for feature in members]
 
 
-def _block_of(kind: Any) -> str:
+def _number_steps(kind: FeatureType | None) -> list[Any]:
+    words = "|".join(map(re.escape, sorted(MISSING_NUMBER)))
+    missing = {rf"(?i)^\s*({words})\s*$": np.nan}
+    text = [_step(_frame.astype, dtype="string"), _step(_frame.replace, regex=missing)]
     if isinstance(kind, Date):
-        return {None: "dates", True: "day_first_dates", False: "month_first_dates"}[kind.day_first]
-    return {Category: "categories", Duration: "durations"}.get(type(kind), "numbers")
-
-
-def _script_steps(block: str) -> list[FunctionTransformer]:
-    if block == "categories":
-        return [_step(as_levels, missing=list(MISSING))]
-    if block in _DATE_OPTIONS:
-        return [_step(as_days, **_DATE_OPTIONS[block])]
-    return [_step(as_seconds)] if block == "durations" else []
-
-
-def _pandas_steps(block: str) -> list[FunctionTransformer]:
-    """The same from methods of pandas, which a pickle can name without this package."""
-    frame = pd.DataFrame
-    if block == "categories":
-        steps = [
-            _step(frame.astype, dtype="string"),
-            _step(frame.fillna, value=""),
-            _step(frame.map, func=partial(normalize, "NFKC")),
-            _step(frame.map, func=str.strip),
-            _step(frame.replace, regex=_SPELLINGS),
+        spellings = {r"\.0$": ""} if kind.format else date_spellings(kind.day_first)
+        return [
+            *text,
+            _step(_frame.replace, regex={r"^\s+|\s+$": ""}),
+            _step(_frame.replace, regex=spellings),
+            _step(_frame.apply, func=pd.to_datetime, utc=True, format=kind.format or "mixed"),
+            _step(_frame.sub, other=_EPOCH),
+            _step(_frame.truediv, other=pd.Timedelta(days=1)),
         ]
-    elif block in _DATE_OPTIONS:
-        steps = [
-            _step(frame.apply, func=pd.to_datetime, utc=True, **_DATE_OPTIONS[block]),
-            _step(frame.sub, other=_EPOCH),
-            _step(frame.truediv, other=pd.Timedelta(days=1)),
+    if isinstance(kind, Duration):
+        return [
+            _step(_frame.apply, func=pd.to_timedelta),
+            _step(_frame.truediv, other=pd.Timedelta(seconds=1)),
         ]
-    elif block == "durations":
-        second = pd.Timedelta(seconds=1)
-        steps = [_step(frame.apply, func=pd.to_timedelta), _step(frame.truediv, other=second)]
-    else:
-        return []
-    return [_step(frame), *steps]
+    if not isinstance(kind, Number):
+        return [_step(_frame.replace, regex=missing)]
+    grouping = "." if kind.decimal == "," else ","
+    spellings = [
+        {rf"[{grouping}$€£¥%\s'\u2019]": ""},
+        {",": "."},
+        {r"^\((.*)\)$|^(.*)-$": r"-\1\2"},
+    ]
+    spellings += [{"(?i)^true$": "1", "(?i)^false$": "0"}]
+    as_objects = _step(_frame.astype, dtype=object)  # A cell that is a number stays one.
+    return [as_objects, *(_step(_frame.replace, regex=each) for each in (missing, *spellings))]
+
+
+def _level_steps(categories: list[Category]) -> list[Any]:
+    """Levels that only their case or zeros tell apart get a name of their own, before the rest lose those."""
+    renamed, keys = {}, []
+    for column, category in enumerate(categories):
+        usual = {loose_spelling(level): level for level in sorted(category.known)}.values()
+        own = {level: f"<{level.encode().hex()}>" for level in sorted({*category.known} - {*usual})}
+        renamed |= {column: own} if own else {}
+        keys.append([own.get(level, loose_spelling(level)) for level in category.known])
+    return [
+        _step(_frame.set_axis, labels=list(range(len(keys))), axis=1),
+        _step(_frame.astype, dtype="string"),
+        _step(_frame.fillna, value=""),
+        _step(_frame.map, func=partial(normalize, "NFKC")),
+        _step(_frame.map, func=str.strip),
+        _step(_frame.replace, to_replace=list(MISSING), value=""),
+        *([_step(_frame.replace, to_replace=renamed)] if renamed else []),
+        _step(_frame.map, func=str.casefold),
+        _step(_frame.replace, regex={WHOLE_NUMBER: r"\1\2"}),
+        OrdinalEncoder(categories=keys, handle_unknown="use_encoded_value", unknown_value=-1),
+        _step(_frame),
+    ]
 
 
 def _step(function: Any, **options: Any) -> FunctionTransformer:

@@ -34,15 +34,15 @@ from sklearn.utils import Bunch
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.export.plain_encoder import plain_encoder
-from fspl_tpot.export.script_helpers import Tempered
+from fspl_tpot.export.tempered import Tempered
 from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
-from fspl_tpot.learners.boosting import LightGBMClassifier, LightGBMRegressor
 from fspl_tpot.learners.calibration import FLOOR
 from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
-from fspl_tpot.learners.kernel_ridge import LaplacianFeatures, TunedRidge
+from fspl_tpot.learners.kernel_ridge import KernelFeatures
+from fspl_tpot.learners.linear import TunedRidgeClassifier, Wrapper
 from fspl_tpot.learners.rank_scaling import HALF_WIDTH, RankScaler
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
-from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.base import NATIVE, BaseSelector
 from fspl_tpot.selection.embedded import LinearModel, Rescaled
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.used_features import COLUMNWISE, used_features
@@ -65,11 +65,17 @@ _WHOLE_VOTE = 1e9
 
 def to_plain_model(fitted: Pipeline, *, for_script: bool = False) -> Pipeline:
     """The steps "encode" and "model". A script may use the parts in ``script_helpers`` too."""
-    encoder = getattr(fitted[0], "encoder_", fitted[0])
-    encode, positions = plain_encoder(encoder, used_features(fitted), for_script=for_script)
-    model = _Converter(for_script).model(fitted, positions, int(positions.max()) + 1)
+    encoder, last = getattr(fitted[0], "encoder_", fitted[0]), fitted[-1]
+    pipelines = last.estimators_ if last is fitted[0] else [fitted]
+    masks = np.zeros((2, encoder.n_features_in_), dtype=bool)
+    for pipeline in pipelines:
+        masks[int(getattr(pipeline[0], "encode", None) == NATIVE)] |= used_features(pipeline)
+    plain = plain_encoder(encoder, *masks, for_script=for_script)
+    positions = plain.columns[encoder._columns]
+    width = int(max(plain.columns.max(initial=-1), plain.features.max())) + 1
+    model = _Converter(for_script, plain.features).model(fitted, positions, width)
     _CheckedPickler(io.BytesIO(), for_script).dump(model)
-    return Pipeline([("encode", encode), ("model", deepcopy(model))])
+    return deepcopy(Pipeline([("encode", plain.transformer), ("model", model)]))
 
 
 class _Converter:
@@ -78,8 +84,8 @@ class _Converter:
     A selector only changes the positions. A column that no later step reads may be at -1.
     """
 
-    def __init__(self, for_script: bool) -> None:
-        self.for_script = for_script
+    def __init__(self, for_script: bool, native: np.ndarray) -> None:
+        self.for_script, self.native = for_script, native
 
     def model(self, step: Any, positions: np.ndarray, width: int) -> Any:
         if isinstance(step, Pipeline):
@@ -101,7 +107,9 @@ class _Converter:
 
         if isinstance(step, VotingLearner | AveragingLearner):
             return inner(step.model_)
-        if isinstance(step, LightGBMClassifier | LightGBMRegressor | TunedRidge):
+        if isinstance(step, TunedRidgeClassifier):
+            return self._tempered(self._tempered(step.estimator_, 1.0), step.power_)
+        if isinstance(step, Wrapper):
             return step.estimator_
         if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
             model = _chain(_scaler(step.scaler_), self._embedded(step.model_, step.strength))
@@ -184,6 +192,8 @@ class _Converter:
             return steps, positions, width
         if step in (None, "passthrough") or isinstance(step, TableEncoder):
             return [], positions, width
+        if isinstance(step, BaseSelector) and step.encode == NATIVE:
+            return [], self.native[step._kept_in_order], width
         if isinstance(step, BaseSelector):
             return [], positions[step.support_[step.encoder_.source_]], width
         if hasattr(step, "get_support"):
@@ -212,16 +222,17 @@ class _Converter:
             )
             centring = MinMaxScaler((-HALF_WIDTH, HALF_WIDTH)).fit([[0] * width, [1] * width])
             return make_pipeline(ranks, centring)
-        if isinstance(step, LaplacianFeatures):
+        if isinstance(step, KernelFeatures):
             size = len(step.components_)
             kernel = _with(
-                Nystroem("laplacian", gamma=1.0, n_components=size, random_state=step.random_state),
+                Nystroem(step.kernel, gamma=1.0, n_components=size, random_state=step.random_state),
                 components_=step.components_,
                 normalization_=step.normalization_,
-                n_features_in_=width,
+                n_features_in_=len(step.weights_),
                 _n_features_out=size,
             )
-            return make_pipeline(FunctionTransformer(partial(np.multiply, step.weights_)), kernel)
+            weigh = FunctionTransformer(partial(np.multiply, step.weights_))
+            return make_pipeline(*_take(step.columns_, width), weigh, kernel)
         if type(step).__name__ == "StackingEstimator":  # TPOT's: predictions, then the input.
             model = self.model(step.estimator, np.arange(width), width)
             votes = [_vote([model], None, getattr(model, "classes_", None))]
@@ -286,8 +297,6 @@ def _vote(members: list[Any], weights: Sequence[float] | None, classes: Any = No
     fitted = {"estimators_": members, "named_estimators_": Bunch(**dict(named))}
     if classes is None:
         return _with(VotingRegressor(named, weights=weights), **fitted)
-    if any(len(member.classes_) != len(classes) for member in members):
-        raise ValueError("A member lacks a class whose rows have no weight. Leave those rows out.")
     vote = VotingClassifier(named, voting="soft", weights=weights)
     return _with(vote, **fitted, classes_=classes, le_=_with(LabelEncoder(), classes_=classes))
 

@@ -9,8 +9,8 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.parsing import MISSING
-from fspl_tpot.export import script_helpers
 from fspl_tpot.export.source import Source
+from fspl_tpot.export.tempered import Tempered
 from fspl_tpot.io.file_format import WHITESPACE, FileFormat
 
 _TEMPLATE = '''\
@@ -59,14 +59,12 @@ _NUMBERING = """
             y = y == max(y)  # The later label is the positive class."""
 #: scikit-learn's names for what ours mean with more than two classes.
 _MULTICLASS = {"roc_auc": "roc_auc_ovr", **{n: f"{n}_macro" for n in ("f1", "precision", "recall")}}
-_HELPER_IMPORTS = {
-    "as_levels": ["import re", "from unicodedata import normalize"],
-    "Tempered": [
-        "import numpy as np",
-        "from scipy.special import softmax",
-        "from sklearn.base import BaseEstimator, ClassifierMixin, clone",
-    ],
-}
+_TEMPERED_IMPORTS = (
+    "from typing import Any",
+    "import numpy as np",
+    "from scipy.special import softmax",
+    "from sklearn.base import BaseEstimator, ClassifierMixin, clone",
+)
 
 
 def write_script(
@@ -76,14 +74,9 @@ def write_script(
     source = Source(wrap=True)
     pipeline, classifies = source.write(model), is_classifier(fitted)
     splitter = "StratifiedKFold" if classifies else "KFold"
-    helpers = [name for name in source.names if name in vars(script_helpers) and _is_helper(name)]
-    imports = {line for line in source.imports() if script_helpers.__name__ not in line}
-    imports |= {
-        "import sys",
-        "import pandas as pd" if standalone else "from fspl_tpot import read_table",
-        *["from typing import Any"] * bool(helpers),
-    }
-    imports |= {line for name in helpers for line in _HELPER_IMPORTS.get(name, ())}
+    is_tempered = source.names.pop("Tempered", None) is not None
+    imports = {*source.imports(), *_TEMPERED_IMPORTS * is_tempered, "import sys"}
+    imports.add("import pandas as pd" if standalone else "from fspl_tpot import read_table")
     imports.add(f"from sklearn.model_selection import {splitter}, cross_val_score")
     name = scoring if isinstance(scoring, str) else "accuracy" if classifies else "r2"
     names = getattr(fitted, "feature_names_in_", None)
@@ -95,8 +88,7 @@ def write_script(
         scoring_note="  # The search's own scorer was a function." * callable(scoring),
         features=source.write(None if names is None else names.tolist()),
         options=source.write(_file_options(file_format, standalone)),
-        helpers="".join(f"\n\n{inspect.getsource(source.names[name])}" for name in helpers)
-        + "\n" * bool(helpers),
+        helpers=f"\n\n{inspect.getsource(Tempered)}\n" * is_tempered,
         pipeline=pipeline,
         reader=_READER * standalone,
         numbering=_NUMBERING * classifies,
@@ -115,7 +107,3 @@ def _file_options(file_format: FileFormat, standalone: bool) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value}
     given |= {} if file_format.quotes else {"quoting": csv.QUOTE_NONE}
     return given | {"encoding": file_format.encoding, "na_values": list(MISSING)}
-
-
-def _is_helper(name: str) -> bool:
-    return getattr(script_helpers, name).__module__ == script_helpers.__name__

@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 
 from fspl_tpot.learners.gene import Gene
@@ -67,6 +68,11 @@ class Source:
             return f"float('{value}')"
         if value is None or type(value) in (bool, int, float, str):
             return repr(value)
+        if isinstance(value, pd.Timestamp | pd.Timedelta):
+            return self._call(type(value), [str(value)])
+        for owner in (pd.DataFrame, str):  # A method, which cannot be imported.
+            if getattr(owner, name := getattr(value, "__name__", ""), None) is value:
+                return f"{self._name(owner)}.{name}"
         if isinstance(value, np.ndarray):
             return self._call(np.array, [value.tolist()])
         if isinstance(value, list):

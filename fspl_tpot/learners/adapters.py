@@ -1,5 +1,6 @@
 """Thin classifiers that give every gene the same interface: probabilities, and their argmax."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -104,13 +105,13 @@ class AdaptedClassifier(_ByProbability):
         return clone(self.estimator)
 
 
+@dataclass(eq=False, repr=False)
 class BoostingClassifier(_ByProbability):
     """Gradient boosting whose cost does not grow with the classes: 60 rounds or 300 trees."""
 
-    def __init__(self, learning_rate: float = 0.2, depth: int = 3, random_state: Any = None):
-        self.learning_rate = learning_rate
-        self.depth = depth
-        self.random_state = random_state
+    learning_rate: float = 0.2
+    depth: int = 3
+    random_state: Any = None
 
     def _make(self, y: np.ndarray) -> BaseEstimator:
         return GradientBoostingClassifier(

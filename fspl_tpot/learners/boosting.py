@@ -1,14 +1,15 @@
 """LightGBM that chooses its own number of rounds, and splits on categories as such."""
 
-from importlib import import_module
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.pipeline import make_pipeline
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
 
-from fspl_tpot.data.containers import Matrix, take_rows
-from fspl_tpot.learners.category_codes import category_coder, one_hot_blocks
+from fspl_tpot.data.containers import Matrix, Table, take_rows
+from fspl_tpot.learners.linear import Wrapper
+from fspl_tpot.runtime.errors import import_lightgbm
 
 _MAX_TREES, _MAX_ROUNDS, _MIN_ROUNDS, _PATIENCE = 2000, 500, 20, 15
 #: One row in so many is held out to find the number of rounds.
@@ -16,27 +17,20 @@ _HOLD_OUT_EVERY = 5
 _MIN_ROWS_TO_STOP_EARLY = 100
 
 
-class _EarlyStopped(BaseEstimator):
+@dataclass(eq=False, repr=False)
+class EarlyStopped(Wrapper):
     """Stops early on a fifth of the rows, and then fits ``estimator_`` on all of them."""
 
-    def __init__(
-        self,
-        learning_rate: float = 0.1,
-        leaves: int = 16,
-        features: float = 0.5,
-        extra_trees: bool = False,
-        random_state: Any = None,
-    ):
-        self.learning_rate = learning_rate
-        self.leaves = leaves
-        self.features = features
-        self.extra_trees = extra_trees
-        self.random_state = random_state
+    learning_rate: float = 0.1
+    leaves: int = 16
+    features: float = 0.5
+    extra_trees: bool = False
+    #: Whether to model the logarithm of the mean, if the target is never negative.
+    log: bool = False
+    random_state: Any = None
 
-    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Any:
-        """Find the number of rounds, and fit."""
-        lightgbm, y = import_module("lightgbm"), np.asarray(y)
-        weights = np.ones(len(y)) if sample_weight is None else sample_weight / sample_weight.mean()
+    def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
+        lightgbm = import_lightgbm()
         kind = lightgbm.LGBMClassifier if is_classifier(self) else lightgbm.LGBMRegressor
         n_classes = len(np.unique(y)) if is_classifier(self) else 1
         most = int(np.clip(_MAX_TREES // n_classes, _MIN_ROUNDS, _MAX_ROUNDS))
@@ -55,15 +49,18 @@ class _EarlyStopped(BaseEstimator):
             n_jobs=1,
             verbose=-1,
         )
-        coder = None
-        if blocks := one_hot_blocks(X):
-            coder, smallest = category_coder(blocks), model.min_child_samples
-            X = coder.fit_transform(X)
+        if self.log and is_regressor(self) and y.min() >= 0 and y.any():
+            model.set_params(objective="tweedie", tweedie_variance_power=1.7, metric="l2")
+        if categories := [
+            i for i, dtype in enumerate(getattr(X, "dtypes", ())) if dtype == "category"
+        ]:
+            smallest = model.min_child_samples
             model.set_params(
-                cat_feature=list(range(len(blocks))),
+                cat_feature=categories,
                 min_data_per_group=int(np.clip(len(y) // 15, smallest, 100)),
                 cat_smooth=min(smallest, 10),
             )
+        X = _codes(X)
         if len(y) >= _MIN_ROWS_TO_STOP_EARLY and len(test := self._held_out(y)):
             train = np.delete(np.arange(len(y)), test)
             parameters = _native_parameters(model, n_classes)
@@ -73,13 +70,11 @@ class _EarlyStopped(BaseEstimator):
             stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-4 * np.var(codes))
             best = lightgbm.train(parameters, fitting, most, [stopping], callbacks=[stop])
             model.set_params(n_estimators=max(round(1.1 * best.best_iteration), _MIN_ROUNDS))
-        model.fit(X, y, sample_weight=weights)
-        self.estimator_ = make_pipeline(coder, model) if coder else model
-        return self
+        return model.fit(X, y, sample_weight=weights)
 
     def predict(self, X: Matrix) -> np.ndarray:
         """The labels or numbers."""
-        return self.estimator_.predict(X)
+        return self.estimator_.predict(_codes(X))
 
     def _held_out(self, y: np.ndarray) -> np.ndarray:
         """Every fifth row in the order of the target, but never a class's first."""
@@ -91,19 +86,15 @@ class _EarlyStopped(BaseEstimator):
         return order[places]
 
 
-class LightGBMClassifier(ClassifierMixin, _EarlyStopped):
+class LightGBMClassifier(ClassifierMixin, EarlyStopped):
     """The form for classes."""
-
-    @property
-    def classes_(self) -> np.ndarray:
-        return self.estimator_.classes_
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Class probabilities."""
-        return self.estimator_.predict_proba(X)
+        return self.estimator_.predict_proba(_codes(X))
 
 
-class LightGBMRegressor(RegressorMixin, _EarlyStopped):
+class LightGBMRegressor(RegressorMixin, EarlyStopped):
     """The form for numbers."""
 
 
@@ -113,4 +104,13 @@ def _native_parameters(model: Any, n_classes: int) -> dict[str, Any]:
     parameters = {k: v for k, v in model.get_params().items() if k not in wrapper_only}
     if n_classes > 2:
         return parameters | {"objective": "multiclass", "num_class": n_classes}
-    return parameters | {"objective": "binary" if n_classes == 2 else "regression"}
+    return parameters | {
+        "objective": "binary" if n_classes == 2 else model.objective or "regression"
+    }
+
+
+def _codes(X: Table) -> Matrix:
+    """A frame's categories as their codes, so that the fitted model takes a plain matrix."""
+    if not isinstance(X, pd.DataFrame):
+        return X
+    return X.apply(lambda c: c.cat.codes if c.dtype == "category" else c).to_numpy(float)

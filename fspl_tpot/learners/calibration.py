@@ -1,5 +1,7 @@
 """Temperature scaling of probabilities, and the smooth loss by which models are compared."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fspl_tpot.data.target import Target
@@ -20,11 +22,16 @@ def sharpen(probabilities: np.ndarray, power: float) -> np.ndarray:
     return raised / raised.sum(axis=1, keepdims=True)
 
 
+def loss_inputs(outputs: np.ndarray, target: Target) -> np.ndarray:
+    """Each row's error, or the probability of its true class. Both average as the models do."""
+    if target.is_regression:
+        return outputs[:, 0] - target.values.reshape(len(target), -1)[:, 0]
+    return outputs[np.arange(len(target)), target.values]
+
+
 def row_losses(outputs: np.ndarray, target: Target) -> np.ndarray:
     """Each row's log loss or squared error."""
-    if target.is_regression:
-        return np.square(outputs[:, 0] - target.values)
-    return -np.log((outputs[np.arange(len(target)), target.values] + FLOOR) / (1 + FLOOR))
+    return loss_function(target.is_regression)(loss_inputs(outputs, target))
 
 
 def best_power(outputs: np.ndarray, target: Target) -> float:
@@ -42,3 +49,12 @@ def calibrated_loss(outputs: np.ndarray, target: Target) -> tuple[float, float]:
     weights = unit_weights(target) / len(target)
     mean = float(weights @ losses)
     return mean, float(np.linalg.norm(weights * (losses - mean)))
+
+
+def loss_function(is_regression: bool) -> Callable[[np.ndarray], np.ndarray]:
+    """From errors to their squares, or from probabilities of the true class to the log loss."""
+    return (
+        np.square
+        if is_regression
+        else lambda probabilities: -np.log((probabilities + FLOOR) / (1 + FLOOR))
+    )

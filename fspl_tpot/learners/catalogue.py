@@ -1,7 +1,7 @@
 """The learners that a gene can name. Each has a classifier form and a regressor form."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -25,26 +25,15 @@ from sklearn.svm import SVC, LinearSVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import get_tags
 
-from fspl_tpot.data.target import REGRESSION
+from fspl_tpot.data.target import Target
 from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.learners.boosting import LightGBMClassifier, LightGBMRegressor
 from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
-from fspl_tpot.learners.kernel_ridge import (
-    MAX_COMPONENTS,
-    LaplacianFeatures,
-    TunedRidgeClassifier,
-    TunedRidgeRegressor,
-)
+from fspl_tpot.learners.kernel_ridge import MAX_CENTRES, KernelFeatures
+from fspl_tpot.learners.linear import LogLinearRegressor, TunedRidgeClassifier, TunedRidgeRegressor
 from fspl_tpot.learners.rank_scaling import RankScaler
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
-
-#: Above this, a kernel method's time and memory grow much faster than the table.
-MAX_KERNEL_ROWS = 5000
-#: Above this many cells, ranks, which are dense, or a network's solver need too much memory.
-MAX_DENSE_CELLS = 2e7
-#: Rows squared times columns. Past it, kernel fits would use up most of a search's time.
-_MAX_KERNEL_WORK = 2e10
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,6 +47,9 @@ class Learner:
         It is fitted on standardised features. A form that is None cannot be used for its task.
     parameters : dict of str to Range or Choice
         The hyperparameters that evolve.
+    takes_categories : bool, default=False
+        Fit it on the features themselves instead: missing values stay, and a table with categories
+        comes as a frame in which they have that dtype.
 
     Examples
     --------
@@ -71,6 +63,7 @@ class Learner:
     classifier: Callable[..., BaseEstimator] | None
     regressor: Callable[..., BaseEstimator] | None = None
     parameters: Parameters = field(default_factory=dict, kw_only=True)
+    takes_categories: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
         return f"<Learner with the parameters {list(self.parameters)}>"
@@ -158,9 +151,8 @@ def _on_ranks(make: Callable[..., BaseEstimator], **values: Any) -> BaseEstimato
     return make_pipeline(RankScaler(), make(**values))
 
 
-def _laplacian(kind: Any, weighting: float) -> BaseEstimator:
-    """Kernel ridge regression."""
-    return make_pipeline(LaplacianFeatures(weighting, kind is TunedRidgeRegressor), kind())
+def _kernel_ridge(kind: Any, weighting: float, kernel: str = "laplacian") -> BaseEstimator:
+    return make_pipeline(KernelFeatures(weighting, kind is TunedRidgeRegressor, kernel), kind())
 
 
 def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
@@ -224,10 +216,22 @@ LEARNERS = {
             "features": Range(0.1, 1.0, default=0.5),
             "extra_trees": Choice((False, True)),
         },
+        takes_categories=True,
+    ),
+    "ridge": Learner(TunedRidgeClassifier, TunedRidgeRegressor),
+    "pls": Learner(
+        TunedRidgeClassifier,
+        TunedRidgeRegressor,
+        parameters={"components": Range(1, 30, default=8, scale="log", type=int)},
+    ),
+    "gaussian": Learner(
+        partial(_kernel_ridge, TunedRidgeClassifier, kernel="rbf"),
+        partial(_kernel_ridge, TunedRidgeRegressor, kernel="rbf"),
+        parameters={"weighting": Range(0.0, 1.5, default=0.7)},
     ),
     "laplacian": Learner(
-        partial(_laplacian, TunedRidgeClassifier),
-        partial(_laplacian, TunedRidgeRegressor),
+        partial(_kernel_ridge, TunedRidgeClassifier),
+        partial(_kernel_ridge, TunedRidgeRegressor),
         parameters={"weighting": Range(0.0, 1.5, default=0.7)},
     ),
     "network": Learner(
@@ -246,26 +250,39 @@ LEARNERS |= {
         parameters=learner.parameters,
     )
     for name, learner in LEARNERS.items()
-    if name in ("linear", "kernel_svc", "laplacian") and learner.classifier and learner.regressor
+    if name in ("linear", "ridge", "kernel_svc", "laplacian", "gaussian")
+    and learner.classifier
+    and learner.regressor
 }
+LEARNERS |= {
+    "log_linear": replace(LEARNERS["linear"], regressor=LogLinearRegressor),
+    "log_lightgbm": replace(LEARNERS["lightgbm"], regressor=partial(LightGBMRegressor, log=True)),
+}
+#: A fitted model of these holds training rows, so a search tries them only if it is given them.
+STORE_ROWS = ("kernel_svc", "rank_kernel_svc", "neighbors")
+_MAX_DENSE_CELLS = 2e7
+_ANY_SIZE = (
+    "tree",
+    "lasso",
+    "svc",
+    "random_forest",
+    "extra_trees",
+    "boosting",
+    "lightgbm",
+    "linear",
+)
 
 
-def suitable_learners(
-    learners: Mapping[str, Learner], shape: tuple[int, int], task: str
-) -> Mapping[str, Learner]:
-    """Those given, less the built-in ones for which the table is too large."""
-    (n_rows, n_columns), names = shape, []
-    is_too_long = task == REGRESSION and n_rows > MAX_KERNEL_ROWS
-    if is_too_long or n_rows**2 * n_columns > _MAX_KERNEL_WORK:
-        names += ["kernel_svc", "rank_kernel_svc"]
-    if n_rows * n_columns > MAX_DENSE_CELLS:
-        names += ["rank_linear", "rank_kernel_svc", "network"]
-    if n_rows * max(n_columns, MAX_COMPONENTS) > MAX_DENSE_CELLS:
-        names += ["laplacian", "rank_laplacian"]
+def default_learners(shape: tuple[int, int], target: Target) -> dict[str, Learner]:
+    """The built-in learners that suit a table, and whose models hold none of its rows.
 
-    def is_too_large(name: str, learner: Learner) -> bool:
-        """After ``clone``, a built-in learner is known only by its name and its parameters."""
-        is_copy = name in names and learner.parameters == LEARNERS[name].parameters
-        return is_copy or any(learner == LEARNERS[other] for other in names)
-
-    return {name: one for name, one in learners.items() if not is_too_large(name, one)} or learners
+    Ranks, kernels and networks need a dense matrix, and are left out where that is too large.
+    """
+    is_small = shape[0] * max(shape[1], MAX_CENTRES) <= _MAX_DENSE_CELLS
+    return {
+        name: learner
+        for name, learner in LEARNERS.items()
+        if name not in STORE_ROWS
+        and (is_small or name.removeprefix("log_") in _ANY_SIZE)
+        and (target.bounds is not None or not name.startswith("log_"))
+    }

@@ -1,10 +1,12 @@
 """The weighted ensemble that a search ends with."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
@@ -14,21 +16,24 @@ from fspl_tpot.data.containers import Table
 from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target, encode_numbers, encode_target
-from fspl_tpot.data.weights import fit_weighted, with_weights
+from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted, with_weights
 from fspl_tpot.learners.calibration import sharpen
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.used_features import used_features
 
 _PER_MEMBER = rules.instance(list | tuple | np.ndarray, "one number per member") | rules.NONE
 
 
+@dataclass(eq=False, repr=False)
 class Ensemble(MigratesPickles, BaseEstimator):
     """Members that start with equal selectors share one, which is fitted and applied once."""
 
     members: Sequence[tuple[str, Any]]
-    weights: Sequence[float] | None
+    _: KW_ONLY
+    weights: Sequence[float] | None = None
     _parameter_rules: ClassVar = {
         "members": rules.Rule(
             lambda pairs: isinstance(pairs, list | tuple) and pairs, "a list of (name, estimator)"
@@ -74,6 +79,7 @@ class Ensemble(MigratesPickles, BaseEstimator):
     def _member_supports(self) -> list[np.ndarray]:
         return [used_features(member, self.n_features_in_) for member in self.estimators_]
 
+    @outer_fit()
     def _fit(self, X: Table, target: Target) -> Any:
         selectors: dict[str, Any] = {}
         self.estimators_ = []
@@ -81,23 +87,34 @@ class Ensemble(MigratesPickles, BaseEstimator):
             member = clone(member if isinstance(member, Pipeline) else Pipeline([("m", member)]))
             if isinstance(first := member[0], BaseSelector):
                 if (key := f"{type(first)} {first.get_params()}") not in selectors:
-                    selectors[key] = (
-                        first,
-                        fit_weighted(first, X, target.values, target).transform(X),
-                    )
+                    selectors[key] = first, fit_transform_weighted(first, X, target.values, target)
                 first, selected = selectors[key]
                 rest = fit_weighted(member[1:], selected, target.values, target)
                 member.steps = [(member.steps[0][0], first), *rest.steps]
             else:
                 fit_weighted(member, X, target.values, target)
             self.estimators_.append(member)
-        self._target = target.take(np.arange(1))  # For its task and its classes.
+        return self._adopt(self.estimators_, X, target)
+
+    def _adopt(self, members: list[Any], X: Table, target: Target) -> Any:
+        """Take over members that are fitted on ``X`` and on the target's values."""
+        check_names(self, X, reset=True)
+        self.estimators_ = [m if isinstance(m, Pipeline) else Pipeline([("m", m)]) for m in members]
+        self._target = Target(np.empty(0), target.task, target.classes)
+        if not isinstance(self, EnsembleRegressor):
+            self.classes_ = target.classes
+        elif self.margin is None:
+            self.bounds_ = self.bounds or (-np.inf, np.inf)
+        else:
+            y, extra = target.values, self.margin * np.ptp(target.values)
+            self.bounds_ = float(y.min() - extra), float(y.max() + extra)
         return self
 
     def _checked(self, X: Table) -> Table:
         rules.check_estimator_params(self)
         return check_names(self, X, reset=True)
 
+    @config_context(transform_output="default")
     def _member_outputs(self, X: Table) -> list[np.ndarray]:
         check_is_fitted(self)
         X, selected, outputs = check_names(self, X, reset=False), {}, []
@@ -118,6 +135,7 @@ class Ensemble(MigratesPickles, BaseEstimator):
         return tags
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class EnsembleClassifier(ClassifierMixin, Ensemble):
     """The weighted mean of calibrated classifiers; the ``ensemble_`` of a search.
 
@@ -153,29 +171,17 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
     ['b']
     """
 
-    _parameter_rules: ClassVar = Ensemble._parameter_rules | {
+    _parameter_rules: ClassVar = {
         "member_powers": _PER_MEMBER,
         "power": rules.POSITIVE,
         "threshold": rules.FRACTION,
         "vote": rules.one_of("soft", "hard"),
     }
 
-    def __init__(
-        self,
-        members: Sequence[tuple[str, Any]],
-        *,
-        weights: Sequence[float] | None = None,
-        member_powers: Sequence[float] | None = None,
-        power: float = 1.0,
-        threshold: float = 0.5,
-        vote: str = "soft",
-    ):
-        self.members = members
-        self.weights = weights
-        self.member_powers = member_powers
-        self.power = power
-        self.threshold = threshold
-        self.vote = vote
+    member_powers: Sequence[float] | None = None
+    power: float = 1.0
+    threshold: float = 0.5
+    vote: str = "soft"
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "EnsembleClassifier":
         """Fit each member. The weights, the powers and the threshold stay as they are.
@@ -196,7 +202,6 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         """
         X = self._checked(X)
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="EnsembleRegressor")
-        self.classes_ = target.classes
         return self._fit(X, with_weights(target, sample_weight))
 
     def predict_proba(self, X: Table) -> np.ndarray:
@@ -234,6 +239,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         return self.classes_[codes]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class EnsembleRegressor(RegressorMixin, Ensemble):
     """The weighted mean of regressors; the ``ensemble_`` of a search.
 
@@ -245,7 +251,9 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
         One per member. By default they are equal.
     margin : float, optional
         A member's prediction may leave the range of the training target by this share of the
-        range, and is clipped beyond. One wild extrapolation then cannot spoil the mean.
+        range, and is clipped beyond.
+    bounds : (float, float), optional
+        Without a ``margin``, where a member's prediction is clipped. By default it is not.
 
     Attributes
     ----------
@@ -263,20 +271,12 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
     [3.0]
     """
 
-    _parameter_rules: ClassVar = Ensemble._parameter_rules | {
+    _parameter_rules: ClassVar = {
         "margin": rules.number(lambda share: share >= 0, "a number from zero up") | rules.NONE
     }
 
-    def __init__(
-        self,
-        members: Sequence[tuple[str, Any]],
-        *,
-        weights: Sequence[float] | None = None,
-        margin: float | None = None,
-    ):
-        self.members = members
-        self.weights = weights
-        self.margin = margin
+    margin: float | None = None
+    bounds: tuple[float, float] | None = None
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "EnsembleRegressor":
         """Fit each member. The weights stay as they are.
@@ -299,7 +299,6 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
         several = np.asarray(y).shape[1:] > (1,)  # As a meta-model has.
         target = Target(np.asarray(y), REGRESSION) if several else encode_numbers(y, X.shape[0])
         target = with_weights(target, sample_weight)
-        self.bounds_ = widened_range(target.values, self.margin)
         return self._fit(X, target)
 
     def predict(self, X: Table) -> np.ndarray:
@@ -327,12 +326,6 @@ def decide(probabilities: np.ndarray, threshold: float) -> np.ndarray:
     return (probabilities[:, 1] >= threshold).astype(np.intp)
 
 
-def widened_range(values: np.ndarray, margin: float | None) -> tuple[float, float]:
-    """The smallest and the largest value, each moved outwards by a share of their difference."""
-    extra = np.inf if margin is None else margin * np.ptp(values)
-    return float(values.min() - extra), float(values.max() + extra)
-
-
 def combine(outputs: list[np.ndarray], weights: Any, *, hard: bool) -> np.ndarray:
     """The weighted mean of the members' outputs or, if ``hard``, their shares of the votes."""
     mean = np.average(outputs, axis=0, weights=weights)
@@ -342,11 +335,15 @@ def combine(outputs: list[np.ndarray], weights: Any, *, hard: bool) -> np.ndarra
     return (votes + mean / 2) / (len(outputs) + 0.5)  # Half a soft vote breaks ties, and no more.
 
 
-def vote_among(members: Sequence[Any], weights: Sequence[float], *, hard: bool = False) -> Any:
+def vote_among(
+    members: Sequence[Any], weights: Sequence[float], *, hard: bool = False, powers: Any = None
+) -> Any:
     """One unfitted model from one or more classifiers, or regressors."""
     named = [(f"m{i}", member) for i, member in enumerate(members)]
     if len(members) == 1:
         return members[0]
     if is_classifier(members[0]):
-        return EnsembleClassifier(named, weights=list(weights), vote="hard" if hard else "soft")
+        return EnsembleClassifier(
+            named, weights=list(weights), vote="hard" if hard else "soft", member_powers=powers
+        )
     return EnsembleRegressor(named, weights=list(weights))

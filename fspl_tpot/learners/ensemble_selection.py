@@ -4,150 +4,120 @@ The method is Caruana's greedy selection with replacement, averaged over resampl
 of the candidates so that it does not fit their noise.
 """
 
-import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.scorer import Scorer
-from fspl_tpot.data.splits import Fold, sample_rows
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.learners.calibration import FLOOR, best_power, calibrated_loss, sharpen
-from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor, widened_range
+from fspl_tpot.learners.calibration import (
+    best_power,
+    loss_function,
+    loss_inputs,
+    sharpen,
+)
+from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.runtime.inner_fits import inner_fits
 
 MAX_MEMBERS = 8
 _MAX_CANDIDATES, _MAX_OF_ONE_LEARNER = 30, 4
 _RESAMPLES, _STEPS, _SMALLEST_WEIGHT = 20, 10, 0.02
-_MARGIN = 0.25
 _MAX_ROWS, _MAX_CELLS = 10_000, 200_000
 #: Calibrated probabilities need no other threshold for the first two. The others would be
 #: highest for a model that always gives one answer.
 _UNTUNED = ("accuracy", "roc_auc", "precision", "recall")
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
+    """A model that was cross-validated, with its outputs for the test rows of all folds."""
+
+    #: Whatever the caller makes the model from.
     recipe: Any
+    #: Only a few candidates of one kind are considered.
+    kind: str
     outputs: np.ndarray
     loss: float
-    cv_seconds: float
+    seconds: float
 
 
-class CandidatePool:
-    """The out-of-fold predictions of the best few models of each learner.
+class Blend(NamedTuple):
+    """The members of an ensemble, its other parameters, and its out-of-fold outputs."""
 
-    A candidate's name ends with its learner, as in ``"... -> linear(C=1.0)"``.
-    """
+    recipes: list[Any]
+    parameters: dict[str, Any]
+    outputs: np.ndarray
 
-    def __init__(self, data: Dataset, folds: Sequence[Fold], seed: int) -> None:
-        rows = np.concatenate([test for _, test in folds])
-        size = min(_MAX_ROWS, max(_MAX_CELLS // data.target.n_outputs, 1000))
-        self._sample = sample_rows(data.target.take(rows), size, seed)
-        self._data, self._seed = data.take(rows[self._sample]), seed
-        self._candidates: dict[str, _Candidate] = {}
-
-    def __len__(self) -> int:
-        return len(self._candidates)
-
-    def loss(self, outputs: Sequence[np.ndarray]) -> float:
-        """The calibrated loss of a model's outputs on each fold."""
-        return calibrated_loss(self._joined(outputs), self._data.target)[0]
-
-    def offer(self, name: str, recipe: Any, outputs: Sequence[np.ndarray], seconds: float) -> float:
-        """Keep a model if it is among the best, and return its loss."""
-        if name in self._candidates:
-            return self._candidates[name].loss
-        loss, known = self.loss(outputs), self._candidates
-        known[name] = _Candidate(recipe, self._joined(outputs), loss, seconds)
-        self._candidates = {n: known[n] for n in leaders({n: c.loss for n, c in known.items()})}
-        return loss
-
-    def _joined(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
-        joined, target = np.concatenate(outputs)[self._sample], self._data.target
-        return (
-            joined.clip(*widened_range(target.values, _MARGIN)) if target.is_regression else joined
-        )
-
-    @property
-    def cv_seconds(self) -> float:
-        """An estimate of how long the ensemble's members took to cross-validate."""
-        seconds = [candidate.cv_seconds for candidate in self._candidates.values()]
-        return float(np.mean(seconds)) * min(len(seconds), MAX_MEMBERS) if seconds else 0.0
-
-    def select(
-        self,
-        build: Callable[[Any], tuple[str, Any]],
-        scorer: Scorer,
-        cv_seconds: float,
-        allows: Callable[..., bool] = lambda *_: True,
-    ) -> tuple[list[Any], Any]:
-        """The recipes of the chosen members, and their unfitted ensemble.
-
-        ``build`` turns a recipe into a name and an estimator. Together, the members took at most
-        ``cv_seconds`` to cross-validate, and ``allows`` accepts their recipes.
-        """
-        candidates, target = list(self._candidates.values()), self._data.target
-        powers = [best_power(candidate.outputs, target) for candidate in candidates]
-        outputs = np.array([sharpen(c.outputs, p) for c, p in zip(candidates, powers, strict=True)])
-
-        def fits(members: list[int]) -> bool:
-            is_quick = sum(candidates[i].cv_seconds for i in members) <= cv_seconds
-            return is_quick and allows(*(candidates[i].recipe for i in members))
-
-        weights = _prune(greedy_weights(outputs, target, self._seed), fits)
-        chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-        recipes = [candidates[i].recipe for i in chosen]
-        members = list(map(build, recipes))
-        if target.is_regression:
-            return recipes, EnsembleRegressor(
-                members, weights=weights[chosen].tolist(), margin=_MARGIN
-            )
-        mean = np.average(outputs, axis=0, weights=weights)
-        power = best_power(mean, target)
-        return recipes, EnsembleClassifier(
-            members,
-            weights=weights[chosen].tolist(),
-            member_powers=[powers[i] for i in chosen],
-            power=power,
-            threshold=_best_threshold(sharpen(mean, power), self._data, scorer),
-        )
+    def build(self, members: list[tuple[str, Any]]) -> Any:
+        kind = EnsembleClassifier if "threshold" in self.parameters else EnsembleRegressor
+        return kind(members, **self.parameters)
 
 
-def leaders(losses: Mapping[str, float]) -> list[str]:
-    """The names with the lowest losses, best first, and only a few for each learner."""
+def leaders(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Those with the lowest losses, best first, and only a few of each kind."""
     counts: Counter[str] = Counter()
-    names = []
-    for name in sorted(losses, key=lambda name: (round(losses[name], 12), name)):
-        learner = re.sub(r"\((?!learners=).*", "", name.rpartition(" -> ")[2])
-        counts[learner] += 1
-        if counts[learner] <= _MAX_OF_ONE_LEARNER:
-            names.append(name)
-    return names[:_MAX_CANDIDATES]
+    found = []
+    for candidate in sorted(candidates, key=lambda candidate: float(f"{candidate.loss:.9g}")):
+        counts[candidate.kind] += 1
+        if counts[candidate.kind] <= _MAX_OF_ONE_LEARNER:
+            found.append(candidate)
+    return found[:_MAX_CANDIDATES]
 
 
-def greedy_weights(outputs: np.ndarray, target: Target, seed: int) -> np.ndarray:
-    """One weight per candidate, from outputs of shape (n_candidates, n_samples, n_outputs)."""
+def blend_candidates(
+    candidates: Iterable[Candidate],
+    data: Dataset,
+    scorer: Scorer,
+    seconds: float = np.inf,
+    most: int = MAX_MEMBERS,
+) -> Blend:
+    """At ``most`` so many members, which together took at most ``seconds`` to cross-validate.
+
+    ``data`` holds the rows of the candidates' outputs.
+    """
+    candidates, bounds = leaders(candidates), data.target.bounds
+    rows = sample_rows(
+        data.target, min(_MAX_ROWS, max(_MAX_CELLS // data.target.n_outputs, 1000)), 0
+    )
+    target = data.target.take(rows)
+    powers = [best_power(candidate.outputs[rows], target) for candidate in candidates]
+    values = [
+        loss_inputs(sharpen(c.outputs[rows], p), target)
+        for c, p in zip(candidates, powers, strict=True)
+    ]
+    weights = mixing_weights(
+        np.array(values), loss_function(target.is_regression), unit_weights(target)
+    )
+
+    # The heaviest member, and then each next one with which the ensemble still fits.
+    chosen = [int(weights.argmax())]
+    for i in np.argsort(-weights, kind="stable")[1:].tolist():
+        is_quick = sum(candidates[member].seconds for member in (*chosen, i)) <= seconds
+        chosen += [i] * bool(len(chosen) < most and weights[i] >= _SMALLEST_WEIGHT and is_quick)
+    shares = np.round(weights[chosen] / weights[chosen].sum(), 3).tolist()
+    mean = np.average(
+        [sharpen(candidates[i].outputs, powers[i]) for i in chosen], axis=0, weights=shares
+    )
+    recipes = [candidates[i].recipe for i in chosen]
     if target.is_regression:
-        values = outputs[:, :, 0] - target.values
-    else:
-        values = outputs[:, np.arange(len(target)), target.values]
-    return mixing_weights(values, loss_function(target.is_regression), unit_weights(target), seed)
-
-
-def loss_function(is_regression: bool) -> Callable[[np.ndarray], np.ndarray]:
-    """From errors to their squares, or from probabilities of the true class to the log loss."""
-    return np.square if is_regression else lambda probabilities: -np.log(probabilities + FLOOR)
+        return Blend(recipes, {"weights": shares, "bounds": bounds}, mean)
+    mean = sharpen(mean, power := best_power(mean[rows], target))
+    parameters = {"weights": shares, "member_powers": [powers[i] for i in chosen], "power": power}
+    return Blend(
+        recipes,
+        parameters | {"threshold": _best_threshold(mean[rows], data.take(rows), scorer)},
+        mean,
+    )
 
 
 def mixing_weights(
-    values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray], weights: np.ndarray, seed: int
+    values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray], weights: np.ndarray
 ) -> np.ndarray:
-    """The same from what ``loss`` takes, of shape (n_candidates, n_samples), and row weights."""
-    rng, counts = np.random.default_rng(seed), np.zeros(len(values))
+    """One weight per candidate, from ``loss_inputs`` of shape (n_candidates, n_samples)."""
+    rng, counts = np.random.default_rng(0), np.zeros(len(values))
     for _ in range(_RESAMPLES):
         row_weights = weights * rng.exponential(size=len(weights))
         offered = rng.permutation(len(values))[: max(2 * len(values) // 3, 3)]
@@ -157,17 +127,6 @@ def mixing_weights(
             total += among[best]
             counts[offered[best]] += 1
     return counts / counts.sum()
-
-
-def _prune(weights: np.ndarray, fits: Callable[[list[int]], bool]) -> np.ndarray:
-    """The heaviest member, and then each next one with which the ensemble still fits."""
-    first, *others = np.argsort(-weights, kind="stable").tolist()
-    members = [first]
-    for i in others:
-        if len(members) < MAX_MEMBERS and weights[i] >= _SMALLEST_WEIGHT and fits([*members, i]):
-            members.append(i)
-    kept = np.where(np.isin(np.arange(len(weights)), members), weights, 0)
-    return np.round(kept / kept.sum(), 3)
 
 
 def _best_threshold(probabilities: np.ndarray, data: Dataset, scorer: Scorer) -> float:

@@ -10,12 +10,13 @@ from sklearn.pipeline import Pipeline
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.learners.catalogue import LEARNERS, Learner
 from fspl_tpot.learners.ensemble import vote_among
-from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, write_member
+from fspl_tpot.selection.base import NATIVE
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
 FORMAT_VERSION = 1
 SLOTS = ("filters", "merge", "learners", "vote")
-MAX_MEMBERS = 5
+MAX_VOTERS = 5
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ class Gene:
         """The filters that take part, each with its ``keep``."""
         active = self.filters[: self.merge.values["size"]]
         return [(part.name, part.values["keep"]) for part in active]
+
+    @property
+    def selection(self) -> tuple[tuple[tuple[str, float], ...], str]:
+        """The ``voters``, and the name of what merges them."""
+        return tuple(self.voters), self.merge.name if self.voters[1:] else "vote"
 
     @property
     def members(self) -> tuple[Part, ...]:
@@ -200,6 +206,7 @@ class Gene:
         outputs: int = 0,
         learners: Mapping[str, Learner] = LEARNERS,
         random_state: int = 0,
+        **options: Any,
     ) -> Pipeline:
         """Build an unfitted scikit-learn pipeline that takes the raw table.
 
@@ -211,11 +218,14 @@ class Gene:
             Needed if the gene names a learner of your own.
         random_state : int, default=0
             Seeds the learners.
+        **options : dict
+            How the selector reads the table: ``always_keep``, ``categorical`` and the like.
 
         Returns
         -------
         Pipeline
-            The steps "select", "scale" and "model".
+            The steps "select", "scale" and "model". If all learners take categories, they get them,
+            and nothing is scaled.
         """
         if unknown := [part.name for part in self.members if part.name not in learners]:
             raise ValueError(f"The gene names the learners {unknown}. Pass them in learners=.")
@@ -224,13 +234,16 @@ class Gene:
             for part in self.members
         ]
         model = vote_among(members, self.weights, hard=self.is_hard)
-        selector = self._selector(outputs).set_params(encode=True)
-        return Pipeline([("select", selector), ("scale", Standardizer()), ("model", model)])
+        is_native = all(learners[part.name].takes_categories for part in self.members)
+        selector = self._selector(outputs).set_output(transform="default")
+        selector.set_params(encode=NATIVE if is_native else True, sort=True, **options)
+        scaler = "passthrough" if is_native else Standardizer()
+        return Pipeline([("select", selector), ("scale", scaler), ("model", model)])
 
     def to_tpot_pipeline(self, *, outputs: int = 0, random_state: int = 0) -> Pipeline:
         """Write the gene as two operators with plain parameters, for a table of numbers.
 
-        It predicts the same as ``to_pipeline``. Its learners must be built-in ones.
+        Its learners must be built-in ones.
 
         Parameters
         ----------
@@ -250,8 +263,7 @@ class Gene:
         for part, weight in zip(self.members, self.weights, strict=True):
             if part.name not in LEARNERS:
                 raise ValueError(f"The learner {part.name!r} is not a built-in one.")
-            settings = part.items + (("weight", weight),) * (weight != 1)
-            written.append(part.name + "".join(f":{key}={value}" for key, value in settings))
+            written.append(write_member(part.name, part.values | {"weight": weight}))
         names, vote = "+".join(written), "hard" if self.is_hard else "soft"
         model = AveragingLearner(names) if outputs else VotingLearner(names, vote=vote)
         model.set_params(random_state=random_state)

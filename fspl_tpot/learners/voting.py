@@ -1,6 +1,7 @@
 """A gene's last two slots as one estimator whose parameters are plain strings."""
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -14,40 +15,74 @@ from fspl_tpot.data.target import CLASSIFICATION, Target, encode_numbers, encode
 from fspl_tpot.data.weights import fit_weighted, with_weights
 from fspl_tpot.learners.catalogue import LEARNERS
 from fspl_tpot.learners.ensemble import vote_among
-from fspl_tpot.learners.hyperparameters import Choice, Range
+from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.selection.filters import FILTERS
+from fspl_tpot.selection.merged_selector import SLOW_VOTERS, MergedFilterSelector
 from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.used_features import used_features
 
-_WEIGHT = Range(0.001, 1000.0, default=1.0)
+#: What a member can be given besides its hyperparameters.
+_SETTINGS: Parameters = {
+    "filter": Choice(("guided", *FILTERS, *SLOW_VOTERS)),
+    "keep": Range(0.0, 1.0, default=1.0),
+    "power": Range(0.01, 100.0, default=1.0),
+    "weight": Range(0.001, 1000.0, default=1.0),
+}
 
 
+@dataclass(eq=False, repr=False)
 class _WrittenEnsemble(MigratesPickles, BaseEstimator):
     learners: str
-    random_state: Any
-    selection: str
+    _: KW_ONLY
+    selection: str = "none"
+    random_state: Any = 0
     _parameter_rules: ClassVar = {
         "learners": rules.instance(str, 'names joined by "+"'),
         "selection": rules.instance(str, "the name of a PipelineSpec"),
         "random_state": rules.RANDOM_STATE,
     }
 
-    def _members(self, outputs: int) -> tuple[list[BaseEstimator], list[float]]:
+    def _ensemble(self, outputs: int, hard: bool = False) -> Any:
         rules.check_estimator_params(self)
-        seed, members, weights = draw_seed(self.random_state), [], []
-        for name, values in map(_parse_member, self.learners.split("+")):
-            weights.append(values.pop("weight"))
-            members.append(LEARNERS[name].build(values, outputs=outputs, seed=seed))
-        return members, weights
+        seed, members, written = draw_seed(self.random_state), [], parse_members(self.learners)
+        for name, values, filter, keep, *_ in written:
+            member = LEARNERS[name].build(values, outputs=outputs, seed=seed)
+            selector = MergedFilterSelector(filters=filter, keep=keep, continuous=outputs > 0)
+            members.append(
+                member
+                if keep == 1
+                else make_pipeline(selector.set_output(transform="default"), member)
+            )
+        powers = [member.power for member in written]
+        weights = [member.weight for member in written]
+        return vote_among(
+            members, weights, hard=hard, powers=powers if set(powers) != {1} else None
+        )
 
+    def get_support(self) -> np.ndarray:
+        """Mark the features that any member reads.
+
+        Returns
+        -------
+        ndarray of bool of shape (n_features_in_,)
+            The mask.
+        """
+        check_is_fitted(self)
+        return used_features(self.model_, self.n_features_in_)
+
+    @outer_fit()
     def _fit(self, ensemble: Any, X: Matrix, target: Target) -> Any:
         steps = [Standardizer()]
         if self.selection != "none":
             spec = PipelineSpec.from_name(self.selection, task=target.task)
-            steps.insert(0, spec.to_selector(random_state=self.random_state))
-        steps = [step.set_output(transform="default") for step in steps]
+            steps.insert(
+                0, spec.to_selector(random_state=self.random_state).set_output(transform="default")
+            )
         self.model_ = fit_weighted(make_pipeline(*steps, ensemble), X, target.values, target)
         return self
 
@@ -61,20 +96,23 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class VotingLearner(ClassifierMixin, _WrittenEnsemble):
     """A vote among built-in learners, on features that it standardises itself.
 
     Parameters
     ----------
-    learners : str, default="extra_trees+kernel_svc+linear"
+    learners : str, default="extra_trees+gaussian+linear"
         Names from ``LEARNERS``, joined by "+". Hyperparameters and a weight follow a name, each
-        after a colon: ``"linear:C=0.1:weight=2+tree"``.
-    vote : {"soft", "hard"}, default="soft"
-        The weighted mean of the members' probabilities, or one whole vote per member.
+        after a colon: ``"linear:C=0.1:weight=2+tree"``. With ``keep=0.1``, a member sees only the
+        best tenth of the features, by the order of ``FSPLSelector`` or by its own ``filter``.
+        A classifier's probabilities are raised to its ``power``, which calibrates them.
     selection : str, default="none"
         The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
     random_state : int, RandomState or None, default=0
         Seeds the members.
+    vote : {"soft", "hard"}, default="soft"
+        The weighted mean of the members' probabilities, or one whole vote per member.
 
     Attributes
     ----------
@@ -90,18 +128,9 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
     ['b']
     """
 
-    def __init__(
-        self,
-        learners: str = "extra_trees+kernel_svc+linear",
-        *,
-        vote: str = "soft",
-        selection: str = "none",
-        random_state: Any = 0,
-    ):
-        self.learners = learners
-        self.vote = vote
-        self.selection = selection
-        self.random_state = random_state
+    learners: str = "extra_trees+gaussian+linear"
+    _: KW_ONLY
+    vote: str = "soft"
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "VotingLearner":
         """Standardise, and fit each member.
@@ -121,7 +150,7 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
             This classifier, fitted.
         """
         check("vote", self.vote, one_of("soft", "hard"))
-        ensemble = vote_among(*self._members(0), hard=self.vote == "hard")
+        ensemble = self._ensemble(0, hard=self.vote == "hard")
         X = validate_data(self, X, accept_sparse="csc")
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="AveragingLearner")
         self.classes_ = target.classes
@@ -160,14 +189,17 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
         return self.classes_[best]
 
 
+@dataclass(eq=False, repr=False)
 class AveragingLearner(RegressorMixin, _WrittenEnsemble):
     """The weighted mean of built-in learners: ``VotingLearner`` for regression.
 
     Parameters
     ----------
-    learners : str, default="extra_trees+kernel_svc+lasso"
+    learners : str, default="extra_trees+gaussian+lasso"
         Names from ``LEARNERS``, joined by "+". Hyperparameters and a weight follow a name, each
-        after a colon: ``"linear:C=0.1:weight=2+tree"``.
+        after a colon: ``"linear:C=0.1:weight=2+tree"``. With ``keep=0.1``, a member sees only the
+        best tenth of the features, by the order of ``FSPLSelector`` or by its own ``filter``.
+        A classifier's probabilities are raised to its ``power``, which calibrates them.
     selection : str, default="none"
         The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
     random_state : int, RandomState or None, default=0
@@ -184,16 +216,7 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
     array([3.])
     """
 
-    def __init__(
-        self,
-        learners: str = "extra_trees+kernel_svc+lasso",
-        *,
-        selection: str = "none",
-        random_state: Any = 0,
-    ):
-        self.learners = learners
-        self.selection = selection
-        self.random_state = random_state
+    learners: str = "extra_trees+gaussian+lasso"
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "AveragingLearner":
         """Standardise, and fit each member.
@@ -212,7 +235,7 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         AveragingLearner
             This regressor, fitted.
         """
-        ensemble = vote_among(*self._members(1))
+        ensemble = self._ensemble(1)
         X = validate_data(self, X, accept_sparse="csc")
         return self._fit(ensemble, X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
 
@@ -233,10 +256,33 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         return self.model_.predict(X)
 
 
+def write_member(name: str, values: dict[str, Any]) -> str:
+    """One member of ``learners``. The settings that it has anyway are left out."""
+    shown = {k: v for k, v in values.items() if k not in _SETTINGS or v != _SETTINGS[k].default}
+    return name + "".join(f":{key}={value}" for key, value in shown.items())
+
+
+class WrittenMember(NamedTuple):
+    """One member of ``learners``: its name, its hyperparameters and its settings."""
+
+    name: str
+    values: dict[str, Any]
+    filter: str
+    keep: float
+    power: float
+    weight: float
+
+
+def parse_members(learners: str) -> list[WrittenMember]:
+    """The members in the text of ``learners``."""
+    parsed = map(_parse_member, learners.split("+"))
+    return [WrittenMember(name, values, *map(values.pop, _SETTINGS)) for name, values in parsed]
+
+
 def _parse_member(text: str) -> tuple[str, dict[str, Any]]:
     name, *settings = (part.strip() for part in text.split(":"))
     check("Each of learners", name, one_of(LEARNERS))
-    declared = {**LEARNERS[name].parameters, "weight": _WEIGHT}
+    declared = {**LEARNERS[name].parameters, **_SETTINGS}
     values = {key: kind.default for key, kind in declared.items()}
     for key, _, written in (setting.partition("=") for setting in settings):
         check(f"A setting of {name}", key, one_of(declared))

@@ -143,7 +143,12 @@ def regret_bound(expected: float) -> float:
 
 
 def explain_choice(
-    model: MetaModel, features: pd.Series, metric: str, first: str, offered: list[str]
+    model: MetaModel,
+    features: pd.Series,
+    metric: str,
+    first: str,
+    offered: list[str],
+    in_full: bool,
 ) -> Explanation:
     """The reasons for picking ``first`` among the candidates ``offered``."""
     regrets = model.experience.regrets(metric)[offered]
@@ -155,7 +160,7 @@ def explain_choice(
         _drivers(model, features, metric, first, alternative) if alternative else [],
         {table: PipelineSpec.from_name(name) for table, name in winners.items()},
         distances.iloc[0] / _ordinary_distance(model, metric),
-        _gain(model, features),
+        _gain(model, features) if in_full else None,
     )
 
 

@@ -10,7 +10,7 @@ from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.metrics import auc_or_r2
 from fspl_tpot.selection.filters import keep_count
-from fspl_tpot.selection.rankers import RANKERS, blend_parts, target_vectors
+from fspl_tpot.selection.rankers import RANKERS, blend_parts, unit_vectors
 from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Listed here, so that new candidates do not change what a stored profile means.
@@ -54,7 +54,7 @@ def _gains_in_fit(stages: SharedSelections, order: np.ndarray) -> np.ndarray:
     fitted = fitted[: max(min(_MAX_FITTED, n_rows // 3), 1)]
     X = to_dense(stages.scaled[:, fitted])
     X = (X - X.mean(axis=0)) / np.sqrt(n_rows)
-    targets = target_vectors(stages.target)
+    targets = unit_vectors(stages.target)
     targets = targets / (np.linalg.norm(targets) or 1)
     # One Cholesky factor holds all the nested fits.
     factor = np.linalg.cholesky(X.T @ X + 1e-3 * np.eye(len(fitted)))

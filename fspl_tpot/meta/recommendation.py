@@ -11,7 +11,7 @@ from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.scorer import warn_of_dominant_class
 from fspl_tpot.data.target import REGRESSION, TASKS
-from fspl_tpot.learners.gene import Gene
+from fspl_tpot.display.notebook import Text, summary_html
 from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
 from fspl_tpot.meta.features import describe_table
 from fspl_tpot.meta.model import MetaModel, resolve_model
@@ -50,8 +50,6 @@ class Recommendation(MigratesPickles):
         The task that was given or inferred.
     meta_features : Series
         Those that the answer rests on.
-    _covariance : ndarray
-        Private: how the regrets vary together.
     _explanation : Explanation
         Private: the facts behind ``explain``.
 
@@ -68,8 +66,6 @@ class Recommendation(MigratesPickles):
     scoring: str
     task: str
     meta_features: pd.Series = field(repr=False)
-    #: Of the pipelines' differences from the first, in squared points.
-    _covariance: np.ndarray = field(repr=False)
     _explanation: Explanation = field(repr=False)
 
     @property
@@ -106,16 +102,21 @@ class Recommendation(MigratesPickles):
         rows, columns, classes = (int(self.meta_features[name]) for name in _ALWAYS_NEEDED[:3])
         task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
         score = _SCORE_NAMES.get(self.scoring, self.scoring)
-        return "\n".join(
-            [
-                f"First pick for this table ({rows:,} rows, {columns:,} features, {task}): "
-                f"{self.pipelines[0].describe()}.",
-                f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of the best "
-                "pipeline that an exhaustive search would find (90% interval: 0 to "
-                f"{self.interval[1] / 100:.3f}).",
-                *self._explanation.sentences(),
-            ]
+        return Text(
+            "\n".join(
+                [
+                    f"First pick for this table ({rows:,} rows, {columns:,} features, {task}): "
+                    f"{self.pipelines[0].describe()}.",
+                    f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of the best "
+                    "pipeline that an exhaustive search would find (90% interval: 0 to "
+                    f"{self.interval[1] / 100:.3f}).",
+                    *self._explanation.sentences(),
+                ]
+            )
         )
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.explain().splitlines()[:2], self.to_frame())
 
 
 def recommend(
@@ -172,7 +173,14 @@ def recommend(
     warn_of_dominant_class(data.target, scoring)
     seed = draw_seed(random_state)
     return shortlist_for(
-        data, metric=scoring, model=model, k=k, keep=keep, candidates=candidates, seed=seed
+        data,
+        metric=scoring,
+        model=model,
+        k=k,
+        keep=keep,
+        candidates=candidates,
+        seed=seed,
+        in_full=True,
     )
 
 
@@ -186,15 +194,20 @@ def shortlist_for(
     candidates: Collection[PipelineSpec] | None = None,
     without: Collection[str] = (),
     seed: int = 0,
+    in_full: bool = False,
 ) -> Recommendation:
-    """``recommend`` for input that has been checked, leaving out the filters ``without``."""
+    """``recommend`` for input that has been checked, leaving out the filters ``without``.
+
+    Only ``in_full`` does it ask a second meta-model whether selection would help at all.
+    """
     check("k", k, integer(1))
     task = data.task
     model = resolve_model(model, task)
     training = model.experience
     metric = training.metric(metric)
     specs = _offered(training.regrets(metric).columns, keep, candidates)
-    needed = [*training.inputs(metric), *training.inputs(TASKS[task].downstream_metric)]
+    needed = [*training.inputs(metric), *PORTFOLIO_INPUTS]
+    needed += [*training.inputs(TASKS[task].downstream_metric)] * in_full
     features = describe_table(data, dict.fromkeys([*_ALWAYS_NEEDED, *needed]), seed=seed)
     if keep is None and candidates is None:
         # Past the features that have missing values, `missing` could only cut by position.
@@ -210,15 +223,8 @@ def shortlist_for(
         metric,
         task,
         features,
-        covariance_of(outcomes[chosen], weights),
-        explain_choice(model, features, metric, chosen[0], names),
+        explain_choice(model, features, metric, chosen[0], names, in_full),
     )
-
-
-def portfolio_for(data: Dataset, model: MetaModel, seed: int) -> list[Gene]:
-    """The meta-model's portfolio, or else the shipped one, in the order for this table."""
-    portfolio = model.portfolio or resolve_model(None, data.task).portfolio
-    return portfolio.ordered_for(describe_table(data, PORTFOLIO_INPUTS, seed)) if portfolio else []
 
 
 def _offered(
@@ -243,8 +249,6 @@ def _offered(
 
 
 _NEIGHBOURS = 30
-#: Scales the scenarios' deviations to those of the meta-model's errors.
-_SPREAD = 0.9
 
 
 def scenarios(
@@ -259,13 +263,6 @@ def scenarios(
     weights = np.exp(-ranks / _NEIGHBOURS)
     known = model.experience.regrets(metric)[predicted.index]
     return (known + predicted) / 2, weights / weights.sum()
-
-
-def covariance_of(outcomes: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """How the pipelines' regrets vary together, apart from the level that they share."""
-    deviations = outcomes.to_numpy() - weights @ outcomes.to_numpy()
-    deviations -= deviations[:, :1]
-    return _SPREAD**2 * (weights * deviations.T) @ deviations
 
 
 def complementary(

@@ -4,10 +4,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.learners.calibration import best_power, sharpen
+from fspl_tpot.learners.calibration import best_power, loss_inputs, sharpen
 from fspl_tpot.learners.catalogue import LEARNERS
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.meta.features import describe_table
@@ -17,18 +15,18 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.storage import read_document, write_document
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.gene_space import GeneSpace
-from fspl_tpot.selection.merged_selector import MAX_SLOW_VOTER_CELLS, SLOW_VOTERS
 
 FORMAT_VERSION = 1
 _KIND = "file of predictions"
-_SELECTIONS = [("su", 0.3), ("guided", 0.3), ("guided", 0.08)]
+_SELECTIONS = [("guided", 0.3), ("guided", 0.08)]
 #: Learners and their other than default values. These are tried on each selection too.
 _SELECTING: list[tuple[str, dict[str, Any]]] = [
     ("lightgbm", {}),
     ("lightgbm", {"extra_trees": True, "features": 0.8, "learning_rate": 0.15}),
     ("extra_trees", {"features": 0.3}),
     ("rank_linear", {"C": 0.1}),
-    ("kernel_svc", {}),
+    ("gaussian", {}),
+    ("ridge", {}),
     ("rank_laplacian", {}),
     ("network", {}),
 ]
@@ -39,11 +37,13 @@ _OTHERS: list[tuple[str, dict[str, Any]]] = [
     ("random_forest", {}),
     ("svc", {"strength": 0.5}),
     ("linear", {"C": 0.03}),
-    ("kernel_svc", {"C": 30.0}),
-    ("rank_kernel_svc", {}),
+    ("gaussian", {"weighting": 0.0}),
+    ("rank_gaussian", {}),
+    ("rank_ridge", {}),
+    ("pls", {"components": 3}),
+    ("pls", {"components": 12}),
     ("laplacian", {"weighting": 1.0}),
     ("rank_laplacian", {"weighting": 0.0}),
-    ("neighbors", {}),
 ]
 CANDIDATES = [
     Gene.simple(*selection, name, **GeneSpace().default_learner(name).values | values)
@@ -59,27 +59,17 @@ def predict_genes(data: Dataset, protocol: Protocol, time_limit: float | None) -
     the true class, or the error in standard deviations of the target.
     """
     folds = protocol.split(data, 0)
-    target = data.target.take(np.concatenate([test for _, test in folds]))
-    evaluator = Evaluator(
-        data,
-        folds,
-        lambda *_: 0.0,
-        learners=LEARNERS,
-        seed=protocol.seed,
-        deadline=Deadline(per_task=len(folds) * (time_limit or math.inf)),
-    )
-    too_slow = SLOW_VOTERS if np.prod(data.shape) > 2 * MAX_SLOW_VOTER_CELLS else ()
-    genes, tried = [], [gene for gene in CANDIDATES if gene.voters[0][0] not in too_slow]
+    deadline = Deadline(per_task=len(folds) * (time_limit or math.inf))
+    evaluator = Evaluator(data, folds, lambda _: [0.0], seed=protocol.seed, deadline=deadline)
+    target, genes = evaluator.target, []
+    scale = target.values.std() or 1 if target.is_regression else 1
     with evaluator.opened():
-        for gene, outcome in zip(tried, evaluator.outcomes(tried), strict=True):
-            if outcome.scores:
-                outputs = np.concatenate(evaluator.member_outputs(gene)[0])
-                if target.is_regression:
-                    values = (outputs[:, 0] - target.values) / (target.values.std() or 1)
-                else:
-                    outputs = sharpen(outputs, best_power(outputs, target))
-                    values = outputs[np.arange(len(target)), target.values]
-                figures = {"seconds": round(outcome.seconds, 3), "values": values.round(4).tolist()}
+        votes = [evaluator.gene_vote(gene, LEARNERS) for gene in CANDIDATES]
+        for gene, vote, result in zip(CANDIDATES, votes, evaluator.results(votes), strict=True):
+            if result and result.scores:
+                outputs = evaluator.candidates[vote.members[0].name].outputs
+                values = loss_inputs(sharpen(outputs, best_power(outputs, target)), target) / scale
+                figures = {"seconds": round(result.seconds, 3), "values": values.round(4).tolist()}
                 genes.append({"gene": gene.to_dict(), **figures})
     features = describe_table(data, PORTFOLIO_INPUTS).to_dict()
     asked = {"candidates": list(map(str, CANDIDATES)), "time_limit": time_limit}

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.target import REGRESSION
-from fspl_tpot.learners.ensemble_selection import loss_function, mixing_weights
+from fspl_tpot.learners.calibration import loss_function
+from fspl_tpot.learners.ensemble_selection import mixing_weights
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.meta.portfolio import Portfolio
 from fspl_tpot.meta_training.gene_predictions import predictions_path, read_predictions
@@ -55,7 +56,7 @@ class _GrowingEnsemble:
 
     def weights(self, genes: list[Gene]) -> np.ndarray:
         values = np.array(list(map(self.values_of, genes)))
-        return mixing_weights(values, self._loss, np.ones(values.shape[1]), seed=0)
+        return mixing_weights(values, self._loss, np.ones(values.shape[1]))
 
     def _with(self, gene: Gene) -> list[np.ndarray]:
         values, means = self.values_of(gene), []

@@ -12,6 +12,7 @@ from fspl_tpot.data.target import REGRESSION, Target
 from fspl_tpot.learners.catalogue import LEARNERS
 from fspl_tpot.meta.model import STARTING_GENE, learner_inputs, learner_targets
 from fspl_tpot.meta.training_data import TrainingData
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.evaluator import Evaluator
@@ -36,18 +37,8 @@ def top1_miss(regrets: np.ndarray) -> np.ndarray:
 
 #: Each table's loss, from its candidates' true regrets in the predicted order.
 LOSSES = {"regret": leading_regret, "top1": top1_miss}
-#: With a hundred outputs, these take too long to be refitted within one recommendation.
-_TOO_SLOW = (
-    "boosting",
-    "random_forest",
-    "svc",
-    "lightgbm",
-    "network",
-    "laplacian",
-    "rank_laplacian",
-    "rank_linear",
-    "rank_kernel_svc",
-)
+#: With a hundred outputs, the others take too long to be refitted within one recommendation.
+_QUICK = ("tree", "lasso", "extra_trees", "linear", "ridge", "kernel_svc", "neighbors")
 
 
 def family_folds(training: TrainingData, count: int, seed: int, *, least: int) -> list[Fold]:
@@ -79,29 +70,30 @@ def find_gene(
     search learnt it.
     """
     check("loss", loss, one_of(LOSSES))
+    rules.check_estimator_params(settings)
     scoring = training.metric(scoring)
     regrets = training.regrets(scoring)
     folds = family_folds(training, 5, seed, least=2)
     questions = [(among, _within(regrets, among)) for among in _questions(regrets.columns)]
 
-    def score(outputs: np.ndarray, rows: np.ndarray) -> float:
+    rows = np.concatenate([test for _, test in folds])
+
+    def score(outputs: np.ndarray) -> list[float]:
         losses = [
             LOSSES[loss](
                 np.take_along_axis(true[rows], outputs[:, among].argsort(kind="stable"), 1)
             )
             for among, true in questions
         ]
-        # The evaluator takes the mean over the folds, so this makes the sum over all tables.
-        return -len(folds) * float(np.mean(losses, axis=0).sum())
+        return [-float(np.mean(losses, axis=0).sum())]
 
-    learners = {name: LEARNERS[name] for name in LEARNERS if name not in _TOO_SLOW}
+    learners = {name: LEARNERS[name] for name in _QUICK}
     space = GeneSpace(learners, filters=FILTERS)
     target = Target(learner_targets(regrets), REGRESSION)
     evaluator = Evaluator(
         validate_input(learner_inputs(training.inputs(scoring)), target),
         folds,
         score,
-        learners=space.learners,
         seed=seed,
         n_jobs=n_jobs,
         checkpoint=checkpoint,

@@ -9,7 +9,7 @@ from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Category, Date
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.report.number_formats import show_number
+from fspl_tpot.display.wording import show_number
 
 _BINS = 5
 #: A level is named only if it has this many rows, so that the page quotes no single row's text.

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from fspl_tpot.display.wording import show_number
 from fspl_tpot.report.chart import lay_out
 from fspl_tpot.report.feature_plots import Picture
-from fspl_tpot.report.number_formats import show_number
 from fspl_tpot.report.subset_scores import MAX_ROWS
 from fspl_tpot.report.summary import LEAST_AGREEMENT, Summary
 from fspl_tpot.selector.substitutes import LEAST_CORRELATION

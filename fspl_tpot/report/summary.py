@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fspl_tpot.display.wording import show_score
 from fspl_tpot.report.nested_evaluation import NestedEvaluation
-from fspl_tpot.report.number_formats import show_score
+from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.selector.estimator import FSPLSelector
-from fspl_tpot.selector.verdict import Findings, list_names
+from fspl_tpot.selector.verdict import Findings
 
 #: A list of features is in doubt if the folds' lists hold less than this share of it.
 LEAST_AGREEMENT = 0.6

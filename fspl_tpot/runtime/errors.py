@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 class OutOfTime(TimeoutError):
@@ -29,8 +30,8 @@ def describe_error(error: Exception) -> str:
     return " ".join(f"{kind}: {error}".split())[:300]
 
 
-class InputError(ValueError):
-    """Raised with a problem, its remedy in Python, and its remedy on the command line."""
+class Remedy(Exception):
+    """A problem, its remedy in Python, and its remedy on the command line."""
 
     def __str__(self) -> str:
         return f"{self.args[0]} {self.args[1]}"
@@ -38,6 +39,14 @@ class InputError(ValueError):
     @property
     def for_command_line(self) -> str:
         return f"{self.args[0]} {self.args[2]}"
+
+
+class InputError(Remedy, ValueError):
+    """Bad input, with its remedy."""
+
+
+class InputWarning(Remedy, UserWarning):
+    """Doubtful input, with its remedy."""
 
 
 def install_hint(extra: str) -> str:
@@ -51,3 +60,21 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise ImportError(f"{purpose} needs {module}. {install_hint(extra)}") from error
+
+
+def import_lightgbm() -> ModuleType:
+    """LightGBM, or an error that names the system package that it lacks."""
+    try:
+        return import_module("lightgbm")
+    except OSError as error:
+        raise ImportError(
+            "LightGBM needs the OpenMP library. On a Mac, run `brew install libomp`; on Debian or "
+            f"Ubuntu, `apt install libgomp1`; on Fedora or Alpine, install libgomp. ({error})"
+        ) from error
+
+
+def list_names(names: Any, shown: int = 5) -> str:
+    """The first few names in a sentence, and how many more there are."""
+    parts = [repr(name) for name in list(names[:shown])]
+    parts += [f"{len(names) - shown:,} more"] * (len(names) > shown)
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -6,7 +6,7 @@ scikit-learn's own mechanism for this is private.
 
 import math
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -65,7 +65,7 @@ COUNT_OR_SHARE = number(
 MINUTES = number(lambda value: value > 0, "a number above zero") | NONE
 PATH = instance(str | os.PathLike, "a path")
 N_JOBS = number(lambda value: value != 0, "an integer other than 0", Integral) | NONE
-VERBOSE = integer(0) | FLAG
+VERBOSE = integer(0) | FLAG | NONE
 RANDOM_STATE = integer(0) | instance(np.random.RandomState, "a RandomState") | NONE
 SCORING = instance(str, "a scorer's name") | Rule(callable, "a callable") | NONE
 CV = integer(2) | Rule(
@@ -81,10 +81,10 @@ def check(name: str, value: Any, rule: Rule) -> None:
 
 
 def check_estimator_params(estimator: Any) -> None:
-    """Check each attribute that has a rule in the estimator's ``_parameter_rules``."""
-    rules: Mapping[str, Rule] = estimator._parameter_rules
-    for name, rule in rules.items():
-        check(name, getattr(estimator, name), rule)
+    """Check each attribute that has a rule in the ``_parameter_rules`` of its classes."""
+    for kind in type(estimator).__mro__:
+        for name, rule in vars(kind).get("_parameter_rules", {}).items():
+            check(name, getattr(estimator, name), rule)
 
 
 def set_everywhere(estimator: Any, parameter: str, value: Any) -> Any:

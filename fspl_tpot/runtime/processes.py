@@ -12,7 +12,6 @@ import signal
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -23,11 +22,13 @@ from joblib.externals.loky.backend import get_context
 from threadpoolctl import threadpool_limits
 
 from fspl_tpot.runtime.errors import WorkerDied, too_slow
+from fspl_tpot.runtime.inner_fits import inner_fits
 
 #: The time that a new process has for its imports. It does not count against a task's limit.
 _SECONDS_TO_START = 120.0
 _LONGEST_WAIT = 3600.0
 _PR_SET_PDEATHSIG = 1
+_STARTING = threading.RLock()
 
 
 class Job(NamedTuple):
@@ -105,13 +106,15 @@ class _Worker:
         self._unsent = [] if forks else [cloudpickle.dumps(function)]
         arguments = (function if forks else None, their_pipe, their_lifeline, os.getpid())
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        if multiprocessing.current_process().daemon:
-            # Daemons, such as Dask's workers, may have no children, lest those be left behind.
-            multiprocessing.current_process().daemon = False
-        with warnings.catch_warnings():
-            # About other threads. A fork that did hang on one's lock would time out.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            self._process.start()
+        # Python warns of forking beside other threads. A fork that hung on a lock would time out.
+        with _STARTING, inner_fits():
+            # A daemon, such as Dask's worker, may start no process, lest that be left behind.
+            parent = multiprocessing.current_process()
+            was_daemon, parent.daemon = parent.daemon, False
+            try:
+                self._process.start()
+            finally:
+                parent.daemon = was_daemon
         their_pipe.close()
         their_lifeline.close()
 
@@ -159,7 +162,16 @@ def _serve(function: Any, pipe: Connection, lifeline: Connection, parent: int) -
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _end_with_parent(lifeline, parent, is_fork=function is not None)
     os.environ["OMP_NUM_THREADS"] = "1"
-    threadpool_limits(1)  # OpenMP's threads do not survive a fork.
+    if function is not None:
+        _STARTING.release()  # The fork was made while its parent held it.
+    # OpenMP's threads do not survive a fork, and the thread that had them would wait for ever.
+    server = threading.Thread(target=_answer, args=(function, pipe))
+    server.start()
+    server.join()
+
+
+def _answer(function: Any, pipe: Connection) -> None:
+    threadpool_limits(1)
     with suppress(EOFError, ConnectionError):
         while True:
             pickled_function, job = pipe.recv()

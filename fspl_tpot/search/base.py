@@ -1,32 +1,44 @@
 """What the searches share: they end with one fitted model, predict by it and hand it over."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+import pandas as pd
+from sklearn import config_context
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import Dataset, validate_input
-from fspl_tpot.data.encoder import accept_any_table
-from fspl_tpot.data.feature_names import check_names, input_names
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.feature_names import aligned, input_names
+from fspl_tpot.data.held_out import HeldOut, Score
+from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.splits import Fold, warn_of_small_classes
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target, encode_numbers
+from fspl_tpot.data.table_estimator import TableEstimator
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target, encode_numbers
 from fspl_tpot.data.weights import with_weights
+from fspl_tpot.display import plots
+from fspl_tpot.display.notebook import ShowsSummary, Text
+from fspl_tpot.display.wording import one_point, score_title, show_score
 from fspl_tpot.export.plain_model import to_plain_model
 from fspl_tpot.export.script import write_script
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.learners.ensemble import EnsembleClassifier, decide
-from fspl_tpot.migrations import MigratesPickles
+from fspl_tpot.learners.ensemble_selection import Blend
+from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
+from fspl_tpot.search.evaluator import CVResult, Evaluator
+from fspl_tpot.search.importances import deferred_importances
 from fspl_tpot.selection.used_features import used_features
 
 
@@ -40,21 +52,46 @@ class Problem:
     seed: int
     deadline: Deadline
 
-    def score(self, outputs: np.ndarray, rows: np.ndarray) -> float:
-        """The score of a model's outputs for the rows at the given positions."""
-        X = self.data.take(rows).raw if callable(self.scorer.scoring) else None
-        return self.scorer.score(outputs, self.data.target.take(rows), X)
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return HeldOut(self.data, [test for _, test in self.folds], self.scorer)
+
+    def evaluator(self, n_jobs: int | None, checkpoint: PathLike | None) -> Evaluator:
+        options: dict[str, Any] = {
+            "deadline": self.deadline,
+            "n_jobs": n_jobs,
+            "checkpoint": checkpoint,
+        }
+        return Evaluator(
+            self.data, self.folds, self.held_out.fold_scores, seed=self.seed, **options
+        )
+
+    def score(self, blend: Blend) -> Score:
+        """An ensemble's score on the folds."""
+        threshold = blend.parameters.get("threshold", 0.5)
+        return self.held_out.score(blend.outputs, decide(blend.outputs, threshold))
 
 
-class Search(MigratesPickles, BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Search(ShowsSummary, TableEstimator):
     """A subclass implements ``_search`` and ``_as_code``."""
 
-    ensemble: bool
-    cv: Any
-    scoring: Any
-    random_state: Any
-    max_time_mins: float | None
-    max_eval_time_mins: float | None
+    ensemble: bool = True
+    max_time_mins: float | None = None
+    max_eval_time_mins: float | None = 5
+    scoring: Any = None
+    cv: Any = 5
+    model: MetaModel | PathLike | None = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: int | None = None
+
+    if TYPE_CHECKING:  # What a subclass sets.
+        ensemble_: Any = field(init=False)
+        history_: pd.DataFrame = field(init=False)
+        leaderboard_: pd.DataFrame = field(init=False)
+        _cv_score: tuple[float, float] = field(init=False)
+
     _task: ClassVar[str]
     #: The class that a classifier names when the target turns out to be continuous.
     _regressor: ClassVar[str] = ""
@@ -69,7 +106,10 @@ class Search(MigratesPickles, BaseEstimator):
         "verbose": rules.VERBOSE,
     }
 
-    def fit(self, X: Table, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
+    @outer_fit()
+    def fit(
+        self, X: Table, y: Any, *, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Any:
         """Search, then fit the result on all rows. Ctrl-C ends the search with the best so far.
 
         Parameters
@@ -79,9 +119,11 @@ class Search(MigratesPickles, BaseEstimator):
         y : array-like of shape (n_samples,)
             Class labels for a classifier, and numbers for a regressor.
         groups : array-like of shape (n_samples,), optional
-            No group is on both sides of a fold. A splitter given as ``cv`` receives them.
+            Rows of one group are not independent, and are never on both sides of a fold.
+        times : array-like of shape (n_samples,), optional
+            The order of the rows in time. Folds train on earlier rows and test on later ones.
         sample_weight : array-like of shape (n_samples,), optional
-            How much each row counts, in every fit and every score.
+            How much each row counts. A row of weight zero is left out.
 
         Returns
         -------
@@ -93,25 +135,89 @@ class Search(MigratesPickles, BaseEstimator):
         # No evaluation gets more than a quarter, or one slow draw could be the whole search.
         per_task = min(rules.to_seconds(self.max_eval_time_mins), max(seconds / 4, 5))
         deadline = Deadline(seconds, per_task)
-        data = validate_input(
-            check_names(self, X, reset=True),
-            y,
-            task=self._task,
-            groups=groups,
-            sample_weight=sample_weight,
-            regressor=self._regressor,
+        by_row = {"groups": groups, "times": times, "sample_weight": sample_weight}
+        data = self._validate(X, y, task=self._task, regressor=self._regressor, **by_row)
+        data, self._scoring = data.with_repeats_grouped(), self._chosen_scoring()
+        scorer, self._seed = Scorer(self._scoring, data.target), draw_seed(self.random_state)
+        problem = Problem(
+            data, data.split(self.cv, self._seed, groups), scorer, self._seed, deadline
         )
-        scorer, seed = Scorer(self._scoring, data.target), draw_seed(self.random_state)
-        folds = data.split(self.cv, seed)
         warn_of_small_classes(data.target, self.cv)
         warn_of_dominant_class(data.target, self._scoring)
-        deadline.reserve_refit(len(folds))
-        self._pipeline = self._search(Problem(data, folds, scorer, seed, deadline))
-        self.support_ = used_features(self._pipeline)
-        self.selected_columns_ = input_names(self, None)[self.support_].tolist()
-        if self._task == CLASSIFICATION:
-            self.classes_ = self._pipeline.classes_
+
+        self._measure: Any = deferred_importances(data, scorer, self._seed)
+        dummy = dummy_outputs(data.target, len(problem.held_out.data.rows))
+        self._dummy_score = problem.held_out.fold_scores(dummy).mean()
+        self._use(self._search(problem))
         return self
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """What the score loses when each feature is shuffled. It is measured on first use."""
+        check_is_fitted(self)
+        if self._importances is None:
+            if self._measure is None:
+                raise AttributeError("This search holds no rows to measure importances on. Fit it.")
+            self._importances = self._measure(self._pipeline, self.support_)
+        return self._importances
+
+    def explain(self) -> str:
+        """Say what the model is, how it scored, and which features it relies on.
+
+        Returns
+        -------
+        str
+            The verdict first, and the members last.
+        """
+        check_is_fitted(self)
+        lines = self._verdict()
+        if hasattr(self, "feature_importances_"):
+            best = pd.Series(self.feature_importances_, input_names(self)).nlargest(5)
+            if len(best := best[best > 0]):
+                named = ", ".join(f"{name!r} ({value:.2g})" for name, value in best.items())
+                lines.append(
+                    f"It relies most on {named}; in brackets is what shuffling each costs."
+                )
+        members = self.leaderboard_.query("weight > 0").sort_values("weight", ascending=False)
+        lines += [
+            "It is made of:",
+            *(f"{m.weight:5.0%}  {m.pipeline}" for m in members.itertuples()),
+        ]
+        return Text("\n".join(lines))
+
+    def plot_progress(self, ax: Any = None) -> Any:
+        """Plot each pipeline's score against the time, with the seeds marked.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            What was drawn on.
+        """
+        check_is_fitted(self)
+        return plots.plot_progress(self.history_, self._score_name, ax)
+
+    def plot_importances(self, ax: Any = None) -> Any:
+        """Plot the twenty highest ``feature_importances_``.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            What was drawn on.
+        """
+        importances = pd.Series(self.feature_importances_, input_names(self))[self.support_]
+        return plots.plot_importances(
+            importances, f"Loss of {score_title(self._score_name)} when shuffled", ax
+        )
 
     def to_sklearn(self) -> Pipeline:
         """Convert the fitted model to one that loads and predicts without this package.
@@ -166,9 +272,54 @@ class Search(MigratesPickles, BaseEstimator):
             request.fit.add_request(param="groups", alias=wanted)
         return request
 
-    @property
-    def _scoring(self) -> Any:
+    def _chosen_scoring(self) -> Any:
         return self.scoring
+
+    def _use(self, pipeline: Pipeline) -> None:
+        """Predict by this model from now on."""
+        self._pipeline, self._importances = pipeline, None
+        self.support_ = used_features(pipeline)
+        self.selected_columns_ = input_names(self, None)[self.support_].tolist()
+        if self._task == CLASSIFICATION:
+            self.classes_ = pipeline.classes_
+
+    def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
+        return self._verdict(), self.leaderboard_.head(5)
+
+    def _verdict(self) -> list[str]:
+        """What the model is and how it scored, and what to be careful of."""
+        name, (score, error) = self._score_name, self._cv_score
+        show = partial(show_score, point=one_point(name, self._dummy_score))
+        n_members = 0 if self.ensemble_ is None else len(self.ensemble_.members)
+        model = f"An ensemble of {n_members} models" if n_members > 1 else "The model"
+        reads = f"{model} reads {self.support_.sum():,} of {len(self.support_):,} features"
+        if np.isnan(score):
+            return [f"{reads}. It was not cross-validated."]
+        guess = f", against {show(self._dummy_score)} for guessing" * (
+            not np.isnan(self._dummy_score)
+        )
+        lines = [f"{reads}: {score_title(name)} {show(score)} in cross-validation{guess}."]
+        if score - 2 * np.nan_to_num(error) <= self._dummy_score:
+            lines.append("Be careful: that is not clearly better than guessing.")
+        return [
+            *lines,
+            f"Those folds chose it among {len(self.leaderboard_):,} pipelines, so the score is optimistic.",
+        ]
+
+    @property
+    def _score_name(self) -> str:
+        return getattr(
+            self._scoring, "__name__", str(self._scoring or TASKS[self._task].metrics[0])
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A saved search holds no rows, so the importances are measured before it is saved."""
+        if getattr(self, "_measure", None) is None:
+            return super().__getstate__()
+        return super().__getstate__() | {
+            "_importances": self.feature_importances_,
+            "_measure": None,
+        }
 
     def _search(self, problem: Problem) -> Pipeline:
         """Search, set the attributes that describe the run, and return the fitted model."""
@@ -192,17 +343,18 @@ class Search(MigratesPickles, BaseEstimator):
 
     def _ask(self, method: str, X: Table) -> np.ndarray:
         check_is_fitted(self)
-        return getattr(self._pipeline, method)(check_names(self, X, reset=False))
+        with config_context(transform_output="default"):
+            return getattr(self._pipeline, method)(aligned(self, X, self.support_))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_pipeline")
 
-    def __sklearn_tags__(self) -> Tags:
-        return accept_any_table(super().__sklearn_tags__())
 
-
+@dataclass(kw_only=True, eq=False, repr=False)
 class SearchClassifier(ClassifierMixin, Search):
     """The predictions of a search for classes."""
+
+    class_weight: Any = None
 
     _task = CLASSIFICATION
 
@@ -212,7 +364,7 @@ class SearchClassifier(ClassifierMixin, Search):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the features of ``fit``, in the same order.
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
 
         Returns
         -------
@@ -227,7 +379,7 @@ class SearchClassifier(ClassifierMixin, Search):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the features of ``fit``, in the same order.
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
 
         Returns
         -------
@@ -243,7 +395,7 @@ class SearchClassifier(ClassifierMixin, Search):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the features of ``fit``, in the same order.
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
         y : array-like of shape (n_samples,)
             The true labels.
         sample_weight : array-like of shape (n_samples,), optional
@@ -278,7 +430,7 @@ class SearchRegressor(RegressorMixin, Search):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the features of ``fit``, in the same order.
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
 
         Returns
         -------
@@ -293,7 +445,7 @@ class SearchRegressor(RegressorMixin, Search):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the features of ``fit``, in the same order.
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
         y : array-like of shape (n_samples,)
             The true numbers.
         sample_weight : array-like of shape (n_samples,), optional
@@ -307,3 +459,19 @@ class SearchRegressor(RegressorMixin, Search):
         outputs = self.predict(X)[:, None]
         target = with_weights(encode_numbers(y, len(outputs)), sample_weight)
         return Scorer(self._scoring, target).score(outputs, target, X)
+
+
+def leaderboard(
+    rows: Iterable[tuple[str, CVResult, int]], weights: Mapping[str, float]
+) -> pd.DataFrame:
+    """From each scored pipeline's text, result and number of features; the best first."""
+    table = pd.DataFrame(
+        [
+            (text, result.mean, result.standard_error, size, result.seconds, weights.get(text, 0.0))
+            for text, result, size in rows
+            if result.scores
+        ],
+        columns=["pipeline", "score", "standard_error", "features", "seconds", "weight"],
+    )
+    table = table.drop_duplicates("pipeline")
+    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)

@@ -1,59 +1,48 @@
-"""A search's outcomes on disk.
+"""A search's out-of-fold predictions on disk.
 
-A search is a function of its seed and its scores. So it resumes by running again from the start
-and looking up the scores that it already has, and no state of the loop needs storing.
+A search is a function of its seed and those predictions. So it resumes by running again from the
+start and looking up the ones that it already has, and no state of the loop needs storing.
 """
 
+import base64
 import hashlib
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.splits import Fold
+from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.runtime.storage import PathLike, exclusive, read_document, write_document
 
-FORMAT_VERSION = 2
-#: How the ``error`` of a model starts that was too poor on the first fold to go on with.
-DROPPED = "dropped"
+FORMAT_VERSION = 3
 _KIND = "checkpoint"
-_SECONDS_BETWEEN_SAVES = 1.0
+#: It is saved at most once a second, and so that saving takes at most this share of the time.
+_SAVING_SHARE = 0.05
 
 
-@dataclass(frozen=True)
-class CVResult:
-    """A model's score on each fold or, if there are none, why not."""
+class Predictions(NamedTuple):
+    """One model's outputs for the test rows of all folds, or of the first if it was dropped."""
 
-    scores: tuple[float, ...]
+    outputs: np.ndarray
     seconds: float
     error: str = ""
-    #: The log loss or squared error on all folds, which breaks ties of the score.
-    loss: float = 0.0
-    #: The same for each member by its name, and the members' lowest on the first fold.
-    member_losses: dict[str, float] = field(default_factory=dict)
-    first_fold_loss: float | None = None
-
-    @property
-    def has_failed(self) -> bool:
-        return bool(self.error) and not self.error.startswith(DROPPED)
-
-    @property
-    def mean(self) -> float:
-        return sum(self.scores) / len(self.scores) if self.scores else -float("inf")
 
 
 class Checkpoint:
-    """Outcomes by what a model does. Without a path, they stay in memory."""
+    """Predictions by what a model does. Without a path, nothing is stored."""
 
     def __init__(self, path: PathLike | None, fingerprint: str) -> None:
         self.path, self.fingerprint = path, fingerprint
-        self.outcomes: dict[str, CVResult] = {}
-        self._saved, self._has_warned = -float("inf"), False
+        self._stored: dict[str, Any] = {}
+        self._next_save, self._has_warned = 0.0, False
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -70,34 +59,40 @@ class Checkpoint:
                 stack.callback(self._save)
             yield
 
-    def member_losses(self) -> dict[str, float]:
-        """The loss of every member of every outcome."""
-        return {n: loss for one in self.outcomes.values() for n, loss in one.member_losses.items()}
+    def get(self, name: str) -> Predictions | None:
+        if (stored := self._stored.get(name)) is None:
+            return None
+        outputs = np.frombuffer(base64.b64decode(stored["outputs"]), "<f8")
+        return Predictions(outputs.reshape(stored["rows"], -1), stored["seconds"])
 
-    def add(self, key: str, outcome: CVResult) -> None:
-        """Record an outcome, and save unless that was done a moment ago."""
-        self.outcomes[key] = outcome
-        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
-            self._save()
+    def add(self, name: str, found: Predictions) -> None:
+        """A failure may be down to a time limit or the machine, so a resumed search retries it."""
+        if self.path is not None and not found.error:
+            text = base64.b64encode(found.outputs.astype("<f8").tobytes()).decode()
+            self._stored[name] = {
+                "seconds": found.seconds,
+                "rows": len(found.outputs),
+                "outputs": text,
+            }
+            if time.monotonic() > self._next_save:
+                self._save()
 
     def _read(self, path: Path) -> None:
         stored = read_document(path, _KIND, FORMAT_VERSION)
-        if stored["fingerprint"] != self.fingerprint:
+        if stored["outcomes"] and stored["fingerprint"] != self.fingerprint:
             raise ValueError(
-                f"The checkpoint {path} is from a search with other rows, folds, scoring or "
-                "seed. Name another file, or delete it to start again."
+                f"The checkpoint {path} is from a search with other rows, folds or seed. Name "
+                "another file, or delete it to start again."
             )
-        for key, outcome in stored["outcomes"].items():
-            self.outcomes[key] = CVResult(**{**outcome, "scores": tuple(outcome["scores"])})
+        self._stored = dict(stored["outcomes"])
 
     def _save(self) -> None:
-        if self.path is not None and self.outcomes:
-            # A failure may be down to a time limit or the machine, so a resumed search retries it.
-            outcomes = {k: asdict(one) for k, one in self.outcomes.items() if not one.has_failed}
-            content = {"fingerprint": self.fingerprint, "outcomes": outcomes}
+        start = time.monotonic()
+        if self.path is not None and self._stored:
+            content = {"fingerprint": self.fingerprint, "outcomes": self._stored}
             with self._warning_if_unwritable():
                 write_document(self.path, _KIND, FORMAT_VERSION, content)
-        self._saved = time.monotonic()
+        self._next_save = start + max(1, (time.monotonic() - start) / _SAVING_SHARE)
 
     @contextmanager
     def _warning_if_unwritable(self) -> Iterator[None]:
@@ -109,17 +104,11 @@ class Checkpoint:
             self._has_warned = True
 
 
-def content_digest(*matrices: Matrix) -> bytes:
-    """A digest of numbers, for a fingerprint."""
-    digest = hashlib.sha256()
-    for matrix in matrices:
-        for part in (matrix.data, matrix.indices) if sparse.issparse(matrix) else (matrix,):
-            # Single precision, so that another platform's last digit does not void a checkpoint.
-            digest.update(np.nan_to_num(part.astype("<f4")).tobytes())
-    return digest.digest()
-
-
-def scorer_digest(score: Callable[..., float], rows: np.ndarray, n_outputs: int) -> bytes:
-    """A function has no lasting identity, so what it makes of fixed outputs stands in."""
-    probe = np.cos(np.arange(len(rows) * n_outputs) ** 2).reshape(-1, n_outputs) + 1.1
-    return f"{score(probe / probe.sum(axis=1)[:, None], rows):.6g}".encode()
+def fingerprint(data: Dataset, folds: Sequence[Fold], seed: int) -> str:
+    """A digest of all that a model's predictions depend on, besides the model."""
+    digest, values = hashlib.sha256(f"{seed} {data.required}".encode()), data.features.values
+    parts = [values.data, values.indices] if sparse.issparse(values) else [values]
+    for part in (*parts, data.target.values, unit_weights(data.target), *chain(*folds)):
+        # Single precision, so that another platform's last digit does not void a checkpoint.
+        digest.update(np.nan_to_num(part.astype("<f4")).tobytes())
+    return digest.hexdigest()

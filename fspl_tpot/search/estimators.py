@@ -2,100 +2,102 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import fields
-from itertools import chain
-from random import Random
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
+from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.data.target import REGRESSION
-from fspl_tpot.data.weights import fit_weighted
-from fspl_tpot.export.source import Code, describe, gene_source
-from fspl_tpot.learners.adapters import AdaptedClassifier
-from fspl_tpot.learners.catalogue import LEARNERS, Learner, suitable_learners
-from fspl_tpot.learners.ensemble_selection import CandidatePool
+from fspl_tpot.display import plots
+from fspl_tpot.export.source import Code, Source, describe, gene_source
+from fspl_tpot.learners.catalogue import LEARNERS, Learner, default_learners
+from fspl_tpot.learners.ensemble_selection import MAX_MEMBERS
 from fspl_tpot.learners.gene import Gene
-from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import portfolio_for, shortlist_for
+from fspl_tpot.learners.hyperparameters import Range
+from fspl_tpot.meta.model import resolve_model
+from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.errors import import_lightgbm
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor
-from fspl_tpot.search.evaluator import Evaluator
-from fspl_tpot.search.feature_limit import FeatureLimit
-from fspl_tpot.search.first_population import starting_genes
+from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor, leaderboard
+from fspl_tpot.search.evaluator import Trial
+from fspl_tpot.search.first_population import FRONTIER_SIZES, portfolio_genes, starting_genes
+from fspl_tpot.search.frontier import FrontierModel, Refitter, fit_frontier
 from fspl_tpot.search.gene_space import GeneSpace
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Record, Settings
-from fspl_tpot.selection.filters import FILTERS
-from fspl_tpot.selection.merged_selector import MAX_SLOW_VOTER_CELLS, SLOW_VOTERS
-
-_MAX_DRAWS = 100
-#: The slow voters run in the calling process, where no time limit can stop them.
-_SLOW_VOTER_CELLS_A_SECOND = 75_000
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER
+from fspl_tpot.selection.used_features import used_features
 
 
-class GeneSearch(Search):
+@dataclass(kw_only=True, eq=False, repr=False)
+class GeneSearch(Settings, Search):
     """The genetic algorithm for either task."""
 
-    _parameter_rules: ClassVar = (
-        Search._parameter_rules
-        | Settings._parameter_rules
-        | {
-            "max_features": rules.integer(1) | rules.NONE,
-            "use_recommendation": rules.FLAG,
-            "learners": rules.instance(Mapping, "a dict of names and Learner objects") | rules.NONE,
-            "checkpoint": rules.PATH | rules.NONE,
-        }
-    )
+    max_features: int | None = None
+    use_recommendation: bool = True
+    learners: Mapping[str, Learner] | None = None
+    checkpoint: PathLike | None = None
 
-    def __init__(
-        self,
-        *,
-        ensemble: bool = True,
-        max_features: int | None = None,
-        population_size: int = 50,
-        generations: int = 20,
-        patience: int | None = 5,
-        max_time_mins: float | None = None,
-        max_eval_time_mins: float | None = 5,
-        scoring: Any = None,
-        cv: Any = 5,
-        use_recommendation: bool = True,
-        selection: str = "tournament",
-        elite_share: float = 0.1,
-        crossover_rate: float = 0.5,
-        mutation_rate: float = 0.5,
-        learners: Mapping[str, Learner] | None = None,
-        checkpoint: PathLike | None = None,
-        model: MetaModel | PathLike | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ):
-        self.ensemble = ensemble
-        self.max_features = max_features
-        self.population_size = population_size
-        self.generations = generations
-        self.patience = patience
-        self.max_time_mins = max_time_mins
-        self.max_eval_time_mins = max_eval_time_mins
-        self.scoring = scoring
-        self.cv = cv
-        self.use_recommendation = use_recommendation
-        self.selection = selection
-        self.elite_share = elite_share
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.learners = learners
-        self.checkpoint = checkpoint
-        self.model = model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    _parameter_rules: ClassVar = {
+        "max_features": rules.integer(1) | rules.NONE,
+        "use_recommendation": rules.FLAG,
+        "learners": rules.instance(Mapping, "a dict of names and Learner objects") | rules.NONE,
+        "checkpoint": rules.PATH | rules.NONE,
+    }
+
+    def with_max_features(self, max_features: int) -> Any:
+        """Give the model of the last row of ``frontier_`` that reads no more features.
+
+        Parameters
+        ----------
+        max_features : int
+            The most features that it may read.
+
+        Returns
+        -------
+        FSPLSearch or FSPLSearchRegressor
+            A fitted copy of this search that predicts by that model, and explains and exports it.
+            Its attributes that start with ``best_`` still describe the whole search.
+        """
+        check_is_fitted(self)
+        rules.check("max_features", max_features, rules.integer(1))
+        if not (count := int((self.frontier_["size"] <= max_features).sum())):
+            raise ValueError(
+                f"The smallest model that this search found reads {self.frontier_['size'].min()} "
+                f"features. Search again with max_features={max_features}."
+            )
+        smaller = object.__new__(type(self))
+        vars(smaller).update(vars(self), max_features=max_features)
+        if count < len(self.frontier_):
+            smaller.frontier_, smaller._frontier = (
+                self.frontier_[:count],
+                self._frontier[: count - 1],
+            )
+            smaller._use(smaller._adopt(self._frontier[count - 1]))
+        return smaller
+
+    def plot_frontier(self, ax: Any = None) -> Any:
+        """Plot the score of the best model for each number of features.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            What was drawn on.
+        """
+        check_is_fitted(self)
+        return plots.plot_sizes(self.frontier_, self.support_.sum(), self._score_name, ax)
 
     @property
     def interrupted_(self) -> bool:
@@ -103,85 +105,127 @@ class GeneSearch(Search):
         return self.stop_reason_ == "interrupted"
 
     def _search(self, problem: Problem) -> Pipeline:
-        data, self._seed = problem.data, problem.seed
-        limit = FeatureLimit(data, self.max_features)
-        affordable = _SLOW_VOTER_CELLS_A_SECOND * problem.deadline.seconds / len(problem.folds)
-        is_small = np.prod(data.shape) <= min(affordable, MAX_SLOW_VOTER_CELLS)
-        slow = SLOW_VOTERS if is_small else ()
-        learners = LEARNERS if self.learners is None else self.learners
-        learners = suitable_learners(learners, data.shape, self._task)
-        space = GeneSpace(learners, limit.share, (*FILTERS, *slow))
-        pool = CandidatePool(data, problem.folds, problem.seed)
+        data, n_features = problem.data, problem.data.shape[1]
+        most = min(self.max_features or n_features, n_features)
+        if (n_required := len(data.required)) > most:
+            raise ValueError(
+                f"always_keep names {n_required} columns, and max_features allows {most}."
+            )
+        sizes = [*(size for size in FRONTIER_SIZES if n_required <= size < 0.8 * most), most]
+        learners = (
+            default_learners(data.shape, data.target) if self.learners is None else self.learners
+        )
+        if "lightgbm" in learners:
+            import_lightgbm()  # Before the workers are forked, and so that its absence is an error.
+        share = round(most / n_features, 12)
+        space = GeneSpace(
+            learners, Range(min(1 / n_features, share / 2), share, default=share, scale="log")
+        )
         self.recommendation_, seeds = None, []
         if self.use_recommendation:
             model = resolve_model(self.model, self._task)
-            self.recommendation_ = shortlist_for(
+            self.recommendation_ = advice = shortlist_for(
                 data, metric=problem.scorer.metric, model=model, seed=problem.seed
             )
-            portfolio = portfolio_for(data, model, problem.seed)
-            seeds = starting_genes(self.recommendation_.pipelines, portfolio, space, data.shape)
-        run = self._evolve(problem, space, pool, limit, seeds[: self.population_size // 2])
-        if run.best is None:
-            warnings.warn("No gene was scored in the time allowed; using the first.", stacklevel=3)
-        self.best_gene_ = run.best.gene if run.best else _first_gene(seeds, space, limit, run.rng)
-        self._describe(run, len(problem.folds))
+            portfolio = portfolio_genes(data, model, advice, learners)
+            seeds = starting_genes(advice.pipelines, portfolio, learners, sizes, n_features)
 
-        X, target, best = data.raw, data.target, self._build(self.best_gene_)
-        if target.classes.dtype == object and not isinstance(target.classes[0], str):
-            best.set_params(model=AdaptedClassifier(best["model"]))  # Labels such as intervals.
+        evaluator = problem.evaluator(self.n_jobs, self.checkpoint)
+        with progress_bar("Searching", self.verbose) as report:
+            # A scoring function's idea of good may not be the loss's.
+            options = {"drops": not callable(self.scoring), "ensembles": self.ensemble}
+            run = GeneticAlgorithm(evaluator, space, self, report, sizes=sizes, **options).run(
+                seeds
+            )
+            if run.best is None:
+                warnings.warn(
+                    "No gene was scored in the time allowed; using the first.", stacklevel=4
+                )
+            name = next(iter(learners))
+            first = [
+                *seeds,
+                Gene.simple(SELECTORS_ORDER, share, name, **space.default_learner(name).values),
+            ][0]
+            self._describe(run, run.best.gene if run.best else first, seeds)
+            with inner_fits():
+                return self._refit(problem, run, sizes)
+
+    def _refit(self, problem: Problem, run: GeneticAlgorithm, sizes: list[int]) -> Pipeline:
+        """Fit the best gene and the frontier, and return the model for the last of the sizes."""
+        refitter = Refitter(run.evaluator.whole, self._build)
+        self.best_estimator_ = pipeline = refitter.pipeline(self.best_gene_)
+        most = MAX_MEMBERS if self.ensemble else 1
+        models = fit_frontier(problem, run.evaluator, refitter, sizes, most) if run.best else []
+        scored = [(str(r.gene), r.result, r.size) for r in run.records.values()]
+        for gene in dict.fromkeys(gene for model in models for gene in model.genes):
+            scored.append((str(gene), run.evaluator.result(run.vote(gene)), run.size(gene)))
+        self.leaderboard_ = leaderboard(scored, {str(self.best_gene_): 1.0})
         self.ensemble_ = None
         self._member_genes: list[Gene] = []
-        with inner_fits():
-            self.best_estimator_ = fit_weighted(best, X, target.labels, target)
-            if not (self.ensemble and pool):
-                return self.best_estimator_
-            self._member_genes, ensemble = pool.select(
-                lambda gene: (str(gene), self._build(gene)),
-                problem.scorer,
-                problem.deadline.refittable(),
-                limit.allows,
-            )
-            self.ensemble_ = ensemble.fit(X, target.labels, target.weights)
-        return Pipeline([("ensemble", self.ensemble_)])
+        self._cv_score = self.best_score_, run.best.result.standard_error if run.best else np.nan
+        if self.ensemble and models:
+            pipeline = self._adopt(models[-1])
 
-    def _evolve(
-        self,
-        problem: Problem,
-        space: GeneSpace,
-        pool: CandidatePool,
-        limit: FeatureLimit,
-        seeds: list[Gene],
-    ) -> GeneticAlgorithm:
-        evaluator = Evaluator(
-            problem.data,
-            problem.folds,
-            problem.score,
-            learners=space.learners,
-            seed=problem.seed,
-            deadline=problem.deadline,
-            n_jobs=self.n_jobs,
-            checkpoint=self.checkpoint,
-            pool=pool,
-            allows=limit.allows,
-            drops_poor=not callable(self.scoring),  # Its idea of good may not be the loss's.
+        # A row has more features than the one before it, and a higher score.
+        names, rows, self._frontier = input_names(self), [], []
+        n_read = (support := used_features(pipeline)).sum()
+        for model in models[:-1]:
+            size = (mask := model.ensemble.get_support()).sum()
+            if size < n_read and (
+                not rows or (size > rows[-1][0] and model.score[0] > rows[-1][1])
+            ):
+                rows.append((size, *model.score, names[mask].tolist()))
+                self._frontier.append(model)
+        rows.append((n_read, *self._cv_score, names[support].tolist()))
+        self.frontier_ = pd.DataFrame(rows, columns=["size", "score", "standard_error", "features"])
+        return pipeline
+
+    def _adopt(self, model: FrontierModel) -> Pipeline:
+        self.ensemble_, self._member_genes, self._cv_score = model
+        weights = dict(zip(map(str, model.genes), model.ensemble.weights, strict=True))
+        self.leaderboard_ = self.leaderboard_.assign(
+            weight=[weights.get(text, 0.0) for text in self.leaderboard_["pipeline"]]
         )
-        settings = Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)})
-        with progress_bar("Searching", show=self.verbose > 0) as report:
-            evolution = GeneticAlgorithm(
-                evaluator, space, settings, report, reserves_ensemble=self.ensemble
-            )
-            return evolution.run(seeds)
+        return Pipeline([("ensemble", model.ensemble)])
+
+    def _describe(self, run: GeneticAlgorithm, best: Gene, seeds: list[Gene]) -> None:
+        records, seeded = list(run.records.values()), set(map(str, seeds))
+        self.best_gene_, self.best_score_ = best, run.best.result.mean if run.best else np.nan
+        self.best_index_ = records.index(run.best) if run.best else None
+        self.cv_results_ = _cv_results(records)
+        self.hall_of_fame_ = [best, *(one.gene for one in run.hall_of_fame if one.gene != best)]
+        self.logbook_, self.stop_reason_ = run.logbook, run.stop_reason
+        self.n_failed_ = sum(record.result.has_failed for record in records)
+        origins = (
+            "seed" if str(r.gene) in seeded else "offspring" if r.generation else "random"
+            for r in records
+        )
+        trials = [
+            Trial.of(str(r.gene), r.result, origin, r.seconds)
+            for r, origin in zip(records, origins, strict=True)
+        ]
+        self.history_ = pd.DataFrame(trials, columns=Trial._fields)
+
+    @property
+    def _given_options(self) -> dict[str, Any]:
+        return {name: value for name, value in self._table_options.items() if value is not None}
 
     def _build(self, gene: Gene) -> Pipeline:
         learners = LEARNERS if self.learners is None else self.learners
         outputs = int(self._task == REGRESSION)
-        return gene.to_pipeline(outputs=outputs, learners=learners, random_state=self._seed)
+        return gene.to_pipeline(
+            outputs=outputs, learners=learners, random_state=self._seed, **self._given_options
+        )
 
     def _as_code(self) -> Any:
         genes = self._member_genes or [self.best_gene_]
         if own := self._own_learners() & {part.name for gene in genes for part in gene.members}:
             raise ValueError(f"The learners {sorted(own)} are your own. Use standalone=True.")
         options = "outputs=1, " * (self._task == REGRESSION) + f"random_state={self._seed}"
+        options += "".join(
+            f", {n}={Source().write(list(v) if isinstance(v, pd.Index) else v)}"
+            for n, v in self._given_options.items()
+        )
         codes = [
             Code(f"{gene_source(gene)}.to_pipeline({options})", {"Gene": Gene}) for gene in genes
         ]
@@ -200,19 +244,9 @@ class GeneSearch(Search):
         given = (self.learners or {}).items()
         return {n for n, one in given if n not in LEARNERS or source(one) != source(LEARNERS[n])}
 
-    def _describe(self, run: GeneticAlgorithm, n_folds: int) -> None:
-        records = list(run.records.values())
-        self.best_score_ = run.best.outcome.mean if run.best else np.nan
-        self.best_index_ = records.index(run.best) if run.best else None
-        self.cv_results_ = _cv_results(records, n_folds)
-        self.hall_of_fame_ = [self.best_gene_]
-        self.hall_of_fame_ += [one.gene for one in run.hall_of_fame if one.gene != self.best_gene_]
-        self.logbook_ = run.logbook
-        self.n_failed_ = sum(record.outcome.has_failed for record in records)
-        self.stop_reason_ = run.stop_reason
 
-
-class FSPLSearch(SearchClassifier, GeneSearch):
+@dataclass(kw_only=True, eq=False, repr=False)
+class FSPLSearch(GeneSearch, SearchClassifier):
     """Evolve pipelines of filters and classifiers, and ensemble them. It needs no TPOT.
 
     Parameters
@@ -299,7 +333,7 @@ class FSPLSearch(SearchClassifier, GeneSearch):
     _regressor = "FSPLSearchRegressor"
 
 
-class FSPLSearchRegressor(SearchRegressor, GeneSearch):
+class FSPLSearchRegressor(GeneSearch, SearchRegressor):
     """Evolve pipelines of filters and regressors, and ensemble them. It needs no TPOT.
 
     Parameters
@@ -384,18 +418,10 @@ class FSPLSearchRegressor(SearchRegressor, GeneSearch):
     """
 
 
-def _first_gene(seeds: list[Gene], space: GeneSpace, limit: FeatureLimit, rng: Random) -> Gene:
-    drawn = (space.draw(rng) for _ in range(_MAX_DRAWS))
-    if gene := next(filter(limit.allows, chain(seeds, drawn)), None):
-        return gene
-    raise ValueError("No filter can tell the features apart, so max_features cannot be met.")
-
-
-def _cv_results(records: list[Record], n_folds: int) -> dict[str, Any]:
-    scores = np.array([r.outcome.scores or [np.nan] * n_folds for r in records]).reshape(
-        -1, n_folds
-    )
-    means = np.array([record.outcome.mean for record in records])
+def _cv_results(records: list[Record]) -> dict[str, Any]:
+    n_folds = max((len(record.result.scores) for record in records), default=0) or 1
+    scores = np.array([r.result.scores or [np.nan] * n_folds for r in records]).reshape(-1, n_folds)
+    means = np.array([record.result.mean for record in records])
     return {
         "gene": [record.gene for record in records],
         "params": [record.gene.to_dict() for record in records],
@@ -404,6 +430,6 @@ def _cv_results(records: list[Record], n_folds: int) -> dict[str, Any]:
         "mean_test_score": np.where(np.isfinite(means), means, np.nan),
         "std_test_score": scores.std(axis=1),
         "rank_test_score": rankdata(-means, method="min").astype(int),
-        "mean_fit_time": np.array([record.outcome.seconds / n_folds for record in records]),
-        "error": [record.outcome.error for record in records],
+        "mean_fit_time": np.array([record.result.seconds / n_folds for record in records]),
+        "error": [record.result.error for record in records],
     }

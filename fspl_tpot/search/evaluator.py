@@ -1,305 +1,264 @@
-"""Scoring genes on shared folds, without doing anything twice.
+"""Scoring genes and TPOT's pipelines on shared folds, without doing anything twice.
 
-Encoding, scaling and filter scores are computed once a fold. A learner is fitted once for each set
-of columns, and a vote is scored from its members' stored predictions.
+Encodings and filter scores are computed once a fold. A model is fitted once for each selection,
+and a vote is scored from its members' stored predictions.
 """
 
 import hashlib
-import math
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+import pandas as pd
 
-from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.encoding import fit_encoding
-from fspl_tpot.data.metrics import predict_outputs
-from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.target import Target
-from fspl_tpot.data.weights import fit_weighted
-from fspl_tpot.learners.calibration import calibrated_loss
+from fspl_tpot.learners.calibration import calibrated_loss, sharpen
 from fspl_tpot.learners.catalogue import Learner
 from fspl_tpot.learners.ensemble import combine
-from fspl_tpot.learners.ensemble_selection import CandidatePool, leaders
-from fspl_tpot.learners.gene import Gene, Part
+from fspl_tpot.learners.ensemble_selection import MAX_MEMBERS, Candidate, leaders
+from fspl_tpot.learners.gene import Gene
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.errors import OutOfTime, describe_error, too_slow
+from fspl_tpot.runtime.errors import OutOfTime, describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.runtime.parameters import set_everywhere
-from fspl_tpot.runtime.processes import Result
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.checkpoint import DROPPED, Checkpoint, CVResult, content_digest, scorer_digest
-from fspl_tpot.selection.merged_selector import SLOW_VOTERS, VoterScores, merge_filters
+from fspl_tpot.search.checkpoint import Checkpoint, Predictions, fingerprint
+from fspl_tpot.search.folds import EncodedFold, FoldFitter, Member
+from fspl_tpot.selection.base import NATIVE
+from fspl_tpot.selection.merged_selector import merge_filters
+from fspl_tpot.selection.two_stages import SharedSelections
 
-_MAX_STORED_BYTES = 200e6
-#: A learner is dropped if its first fold's loss, less two standard errors, is above this multiple
-#: of the lowest so far.
+#: How the ``error`` of a model starts that was too poor on the first fold to go on with.
+DROPPED = "dropped"
+#: That is so if its loss is clearly above this multiple of the lowest on no more features.
 _DROP_ABOVE = 1.1
-#: The seconds of a first fold that may go on imports, and so say nothing about the other folds.
-_WARM_UP = 0.5
-#: A learner on one set of features: a digest of each fold's mask, and the learner.
-_Unit = tuple[str, Part]
+ALL_FEATURES = ((("fisher", 1.0),), "vote")
 
 
-class _Split(NamedTuple):
-    train: Matrix
-    test: Matrix
-    target: Target
-    test_target: Target
+class Vote(NamedTuple):
+    """What gets a score: one member, or the weighted mean or majority of several."""
+
+    members: list[Member]
+    weights: Sequence[float] = (1.0,)
+    is_hard: bool = False
+    #: What calibrates each member, if anything does.
+    powers: Sequence[float] = ()
+
+    @property
+    def key(self) -> str:
+        """Equal for votes that do the same."""
+        shares = (round(weight / sum(self.weights), 6) for weight in self.weights)
+        named = sorted(zip((member.name for member in self.members), shares, strict=True))
+        return f"{self.is_hard} {named}"
 
 
-class _Predictions(NamedTuple):
-    """One learner's outputs on each fold's test rows, or on the first fold's if it was dropped."""
+class CVResult(NamedTuple):
+    """A score on each fold or, if there are none, why not."""
 
-    outputs: list[np.ndarray]
-    #: The loss on the first fold, and its standard error.
-    first_fold: tuple[float, float]
+    scores: tuple[float, ...]
     seconds: float
     error: str = ""
+    #: The log loss or squared error on all folds, which breaks ties of the score.
+    loss: float = 0.0
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.error) and not self.error.startswith(DROPPED)
+
+    @property
+    def mean(self) -> float:
+        return sum(self.scores) / len(self.scores) if self.scores else -np.inf
+
+    @property
+    def standard_error(self) -> float:
+        return float(pd.Series(self.scores, dtype=float).sem())
+
+
+class Trial(NamedTuple):
+    """A row of a search's ``history_``."""
+
+    seconds: float  #: since the start of ``fit``
+    score: float  #: NaN if it failed or ran out of time
+    pipeline: str
+    origin: str  #: "seed", "random" or "offspring"
+    duration: float
+    error: str
+
+    @classmethod
+    def of(cls, text: str, result: CVResult, origin: str, seconds: float) -> "Trial":
+        return cls(
+            seconds,
+            result.mean if result.scores else np.nan,
+            text,
+            origin,
+            result.seconds,
+            result.error,
+        )
 
 
 class Evaluator:
-    """The fitness of genes: the mean over the folds of ``score(outputs, test positions)``.
-
-    A ``pool`` is offered every member of a gene, and gives each gene a loss. With ``drops_poor``,
-    a gene gets no score if a member is clearly poor on the first fold. Nor does one that
-    ``allows`` refuses.
-    """
+    """Scores votes by ``score``, which takes the outputs for the test rows of all folds."""
 
     def __init__(
         self,
         data: Dataset,
         folds: Sequence[Fold],
-        score: Callable[[np.ndarray, np.ndarray], float],
+        score: Callable[[np.ndarray], Any],
         *,
-        learners: Mapping[str, Learner],
         seed: int,
         deadline: Deadline | None = None,
         n_jobs: int | None = None,
         checkpoint: PathLike | None = None,
-        pool: CandidatePool | None = None,
-        drops_poor: bool = False,
-        allows: Callable[[Gene], bool] = lambda _: True,
     ) -> None:
-        start = time.monotonic()
-        self.pool, self._drops_poor, self._lowest_loss = pool, drops_poor, math.inf
-        self.folds, self.score, self.seed, self._allows = folds, score, seed, allows
-        self.deadline = deadline or Deadline()
+        self.score, self.seed, self.deadline = score, seed, deadline or Deadline()
         self.deadline.reserve_refit(len(folds))
-        target, y = data.target, data.target.values
-        self.n_outputs = target.n_outputs if target.is_regression else 0
-        splits = []
-        self._filters: list[tuple[VoterScores, np.ndarray, np.ndarray]] = []
-        digest = hashlib.sha256(str(seed).encode())
-        with inner_fits():
-            for train, test in folds:
-                training = data.take(train)
-                table, scaler = fit_encoding(training.features), Standardizer()
-                self._filters.append((VoterScores(training, table), table.usable, table.source))
-                held_out = table.encoding.apply(data.features.take(test))
-                scaled = scaler.fit_transform(table.filled), scaler.transform(held_out.filled)
-                splits.append(_Split(*scaled, target.take(train), target.take(test)))
-                if checkpoint is not None:
-                    digest.update(content_digest(table.values, held_out.values, y[train], y[test]))
-                    if target.weights is not None:
-                        digest.update(content_digest(target.weights[train], target.weights[test]))
-            if checkpoint is not None:
-                digest.update(scorer_digest(score, folds[0][1], target.n_outputs))
-        self.checkpoint = Checkpoint(checkpoint, digest.hexdigest())
-        self._predictions: dict[_Unit, _Predictions] = {}
-        self._to_restore: set[str] = set()
-        self._columns: dict[tuple[Any, ...], str] = {}
-        settings = (self.n_outputs, seed, pool is not None, self.deadline.per_task)
-        fit = partial(_fit_and_predict, splits, learners, *settings)
-        self._setup_seconds, self._slow_voter_seconds = time.monotonic() - start, 0.0
-        self._runner = TaskRunner(fit, n_jobs, self.deadline)
+        self.folds = [EncodedFold(data, fold, seed=0) for fold in folds]
+        #: The selections on all rows, which a refit uses.
+        self.whole = SharedSelections(data, seed=0)
+        self.target = data.target.take(np.concatenate([test for _, test in folds]))
+        #: Every member that has predictions for all folds.
+        self.candidates: dict[str, Candidate] = {}
+        self.checkpoint = Checkpoint(
+            checkpoint, fingerprint(data, folds, seed) if checkpoint else ""
+        )
+        self.runner = TaskRunner(
+            FoldFitter(self.folds, self.deadline.per_task), n_jobs, self.deadline
+        )
+        self._bounds = data.target.bounds or (-np.inf, np.inf)
+        self._predictions: dict[str, Predictions] = {}
+        self._masks: dict[Any, tuple[list[np.ndarray], str]] = {}
+        self._first_losses: list[tuple[int, float]] = []
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Hold the checkpoint and the workers for the block."""
-        with self._runner, self.checkpoint.opened():
-            # A checkpoint holds no predictions, so those of the best members are made again.
-            stored = {} if self.pool is None else self.checkpoint.member_losses()
-            self._to_restore = set(leaders(stored))
+        with self.runner, self.checkpoint.opened():
             yield
 
-    def key(self, gene: Gene) -> str:
-        """Equal for genes that do the same: the same columns, members and vote."""
-        total = sum(gene.weights)
-        shares = (round(weight / total, 6) for weight in gene.weights)
-        members = sorted(zip(map(str, gene.members), shares, strict=True))
-        return f"{self._columns_key(gene)} {'hard' if gene.is_hard else 'soft'} {members}"
+    def masks(self, selection: Any) -> tuple[list[np.ndarray], str]:
+        """What a selection keeps on each fold and, last, on all rows; and a digest of that."""
+        if selection not in self._masks:
+            masks = []
+            for shared in (*(fold.shared for fold in self.folds), self.whole):
+                if self.candidates:  # A filter runs in this process, where nothing can stop it.
+                    self.deadline.check()
+                with inner_fits():
+                    masks.append(merge_filters(shared, *selection))
+            self._masks[selection] = masks, hashlib.sha256(np.packbits(masks)).hexdigest()[:16]
+        return self._masks[selection]
 
-    def outcomes(self, genes: Sequence[Gene]) -> Iterator[CVResult]:
-        """Each gene's outcome, in order, as soon as it is known.
+    def knows(self, selection: Any) -> bool:
+        """Whether a selection's masks cost nothing."""
+        return selection in self._masks
 
-        The bar for dropping comes from earlier calls alone, so ``n_jobs`` cannot change it.
+    def size(self, selection: Any) -> int:
+        """The number of features that a selection keeps on all rows."""
+        return int(self.masks(selection)[0][-1].sum())
+
+    def unfitted(self, vote: Vote) -> list[Member]:
+        """The members whose predictions a vote lacks."""
+        return list({m.name: m for m in vote.members if m.name not in self._predictions}.values())
+
+    def results(
+        self, votes: Iterable[Vote], may_fit: Callable[[], bool] = lambda: True, drops: bool = False
+    ) -> Iterator[CVResult | None]:
+        """Each vote's result, in order, as soon as it is known.
+
+        A vote that needs a fit gets None unless ``may_fit``. With ``drops``, a member that is
+        clearly poor on the first fold goes no further. The bar for that comes from earlier calls
+        alone, so ``n_jobs`` cannot change it.
         """
-        known, started = self.checkpoint.outcomes, []
-        bar = _DROP_ABOVE * self._lowest_loss if self._drops_poor else math.inf
-        self._forget_all_but(genes)
+        waiting: deque[Vote | None] = deque()
+        started: list[Member] = []
+        earlier = self._first_losses[:] if drops else []
 
-        def needed(gene: Gene) -> Iterator[_Unit]:
-            """The units without predictions, as far as the first that rules the gene out."""
-            is_new = self.key(gene) not in known
-            for unit in self._units(gene):
-                if unit not in self._predictions and (is_new or _name(unit) in self._to_restore):
-                    yield unit
-                if is_new and unit in self._predictions and self._fault(unit, bar):
-                    return
+        def tasks() -> Iterator[Any]:
+            for vote in votes:
+                new = [m for m in self.unfitted(vote) if all(m.name != s.name for s in started)]
+                waiting.append(vote if not new or may_fit() else None)
+                for member in new if waiting[-1] else ():
+                    if stored := self.checkpoint.get(member.name):
+                        self._store(member, stored)
+                        continue
+                    started.append(member)
+                    size, masks = self.size(member.selection), self.masks(member.selection)[0][:-1]
+                    bar = min((loss for n, loss in earlier if n <= size), default=np.inf)
+                    yield member.build, member.view, masks, _DROP_ABOVE * bar
 
-        def tasks() -> Iterator[tuple[Part, list[np.ndarray], float]]:
-            for gene in filter(self._allows, genes):
-                for unit in needed(gene):
-                    if unit not in started:
-                        started.append(unit)
-                        is_exempt = _name(unit) in self._to_restore
-                        yield unit[1], self._masks(gene), math.inf if is_exempt else bar
+        def known() -> Iterator[CVResult | None]:
+            while waiting and not (waiting[0] and self.unfitted(waiting[0])):
+                vote = waiting.popleft()
+                yield vote and self.result(vote)
 
-        results = self._runner.run(tasks())
-        for gene in genes:
-            if not self._allows(gene):
-                yield CVResult((), 0.0, f"{DROPPED}: it reads more than max_features")
-                continue
-            for unit in needed(gene):
-                while unit not in self._predictions:
-                    self._store(next(results), started)
-            if (key := self.key(gene)) not in known:
-                self.checkpoint.add(key, self._outcome(gene, bar))
-            elif known[key].scores:
-                self._offer_members(gene)
-            if (loss := known[key].first_fold_loss) is not None:
-                self._lowest_loss = min(self._lowest_loss, loss)
-            yield known[key]
-        for result in results:  # Members of dropped genes that had already started.
-            self._store(result, started)
-
-    def selection_seconds(self, gene: Gene) -> float:
-        """How long encoding and a gene's filters took on all folds. A refit has to repeat them."""
-        is_slow = any(name in SLOW_VOTERS for name, _ in gene.voters)
-        return self._setup_seconds + is_slow * self._slow_voter_seconds
-
-    def member_outputs(self, gene: Gene) -> list[list[np.ndarray]]:
-        """For a gene that has just been scored, each member's outputs on each fold."""
-        return [self._predictions[unit].outputs for unit in self._units(gene)]
-
-    def _store(self, result: Result, units: list[_Unit]) -> None:
-        if isinstance(result.error, OutOfTime):  # That is not the learner's fault.
-            raise result.error
-        unit, (outputs, first_fold) = units[result.position], result.value or ([], (0.0, 0.0))
-        cause = f"{unit[1]}: {describe_error(result.error)}" if result.error else ""
-        self._predictions[unit] = _Predictions(outputs, first_fold, result.seconds, cause)
-
-    def _fault(self, unit: _Unit, bar: float) -> str:
-        stored = self._predictions[unit]
-        if not stored.error and _is_poor(stored.first_fold, bar):
-            return f"{DROPPED}: {unit[1]} was far behind on the first fold"
-        return stored.error
-
-    def _offer_members(self, gene: Gene) -> dict[str, float]:
-        return {
-            _name(unit): self.pool.offer(
-                _name(unit),
-                gene._with_only(unit[1]),
-                stored.outputs,
-                stored.seconds + self.selection_seconds(gene) / 2,  # Some members share it.
-            )
-            for unit in self._units(gene)
-            if self.pool is not None
-            and (stored := self._predictions.get(unit))
-            and len(stored.outputs) == len(self.folds)
-        }
-
-    def _masks(self, gene: Gene) -> list[np.ndarray]:
-        start = time.monotonic()
-        for scores, *_ in self._filters:
-            scores.compute(name for name, _ in gene.voters)
-        self._slow_voter_seconds += time.monotonic() - start
-        return [
-            merge_filters(scores, usable, gene.voters, gene.merge.name)[source]
-            for scores, usable, source in self._filters
-        ]
-
-    def _columns_key(self, gene: Gene) -> str:
-        selection = (gene.merge.name, *gene.voters)
-        if selection not in self._columns:
-            masks = np.packbits(np.concatenate(self._masks(gene)))
-            self._columns[selection] = hashlib.sha256(masks.tobytes()).hexdigest()[:16]
-        return self._columns[selection]
-
-    def _units(self, gene: Gene) -> list[_Unit]:
-        return [(self._columns_key(gene), part) for part in gene.members]
-
-    def _forget_all_but(self, genes: Sequence[Gene]) -> None:
-        size = sum(o.nbytes for stored in self._predictions.values() for o in stored.outputs)
-        if size > _MAX_STORED_BYTES:
-            needed = {unit for gene in genes for unit in self._units(gene)}
-            self._predictions = {u: p for u, p in self._predictions.items() if u in needed}
-
-    def _outcome(self, gene: Gene, bar: float) -> CVResult:
-        members, seconds = [], 0.0
-        for unit in self._units(gene):
-            members.append(self._predictions[unit])
-            seconds += members[-1].seconds
-            if fault := self._fault(unit, bar):
-                return CVResult((), seconds, fault)
-        hard = gene.is_hard and not self.n_outputs
-        by_fold = zip(*(member.outputs for member in members), strict=True)
-        outputs = [combine(list(fold), gene.weights, hard=hard) for fold in by_fold]
         try:
-            with inner_fits():
-                scores = tuple(map(self.score, outputs, (test for _, test in self.folds)))
+            for position, outputs, error, seconds in self.runner.run(tasks()):
+                if isinstance(error, OutOfTime):  # That is not the model's fault.
+                    raise error
+                found = Predictions(outputs, seconds, describe_error(error) if error else "")
+                self.checkpoint.add(started[position].name, found)
+                self._store(started[position], found)
+                yield from known()
+        except OutOfTime:
+            yield from known()
+            raise
+        yield from known()
+
+    def reserve_refit(self, best: CVResult, ensembles: bool) -> None:
+        """Keep back the time to refit the best model and, if it ``ensembles``, the best few."""
+        seconds = [one.seconds for one in leaders(self.candidates.values())] if ensembles else [0]
+        members = np.mean(seconds) * min(len(seconds), MAX_MEMBERS)
+        self.deadline.reserve_refit(len(self.folds), best.seconds, float(members))
+
+    def _store(self, member: Member, found: Predictions) -> None:
+        if not found.error and len(found.outputs) < len(self.target):
+            found = found._replace(error=f"{DROPPED}: it was far behind on the first fold")
+        if not found.error:
+            found = found._replace(outputs=found.outputs.clip(*self._bounds))
+            first, loss = self.folds[0].test.target, calibrated_loss(found.outputs, self.target)[0]
+            first_loss = calibrated_loss(found.outputs[: len(first)], first)[0]
+            self._first_losses.append((self.size(member.selection), first_loss))
+            self.candidates[member.name] = Candidate(
+                member.recipe, member.kind, found.outputs, loss, found.seconds
+            )
+        self._predictions[member.name] = found
+
+    def result(self, vote: Vote) -> CVResult:
+        """The result of a vote whose members all have predictions."""
+        members = [self._predictions[member.name] for member in vote.members]
+        seconds = sum(member.seconds for member in members)
+        if error := next((member.error for member in members if member.error), ""):
+            return CVResult((), seconds, error)
+        is_hard = vote.is_hard and not self.target.is_regression
+        each = [
+            sharpen(m.outputs, power)
+            for m, power in zip(members, vote.powers or [1] * len(members), strict=True)
+        ]
+        outputs = combine(each, vote.weights, hard=is_hard)
+        try:
+            scores = tuple(map(float, self.score(outputs)))
         except Exception as failure:
             return CVResult((), seconds, f"scoring: {describe_error(failure)}")
         if not np.isfinite(scores).all():
             return CVResult((), seconds, f"scoring: the folds gave {list(scores)}")
-        if self.pool is None:
-            return CVResult(scores, seconds)
-        first = min(member.first_fold[0] for member in members)
-        return CVResult(
-            scores, seconds, "", self.pool.loss(outputs), self._offer_members(gene), first
-        )
+        return CVResult(scores, seconds, "", calibrated_loss(outputs, self.target)[0])
+
+    def gene_vote(
+        self, gene: Gene, learners: Mapping[str, Learner], *, is_native: bool = True
+    ) -> Vote:
+        """A gene in these terms. Unless ``is_native``, every learner gets numbers."""
+        selection, members = gene.selection, []
+        outputs = self.target.n_outputs if self.target.is_regression else 0
+        for part in gene.members:
+            view = NATIVE if is_native and learners[part.name].takes_categories else "scaled"
+            build = partial(_build, learners[part.name], part.values, outputs, self.seed)
+            name = f"{self.masks(selection)[1]} -> {part}"
+            members.append(Member(name, selection, build, view, gene._with_only(part), part.name))
+        return Vote(members, gene.weights, gene.is_hard)
 
 
-def _name(unit: _Unit) -> str:
-    return f"{unit[0]} -> {unit[1]}"
-
-
-def _is_poor(first_fold: tuple[float, float], bar: float) -> bool:
-    return first_fold[0] - 2 * first_fold[1] > bar
-
-
-def _fit_and_predict(
-    splits: list[_Split],
-    learners: Mapping[str, Learner],
-    n_outputs: int,
-    seed: int,
-    has_loss: bool,
-    time_limit: float,
-    task: tuple[Part, list[np.ndarray], float],
-) -> tuple[list[np.ndarray], tuple[float, float]]:
-    """A learner's outputs on each fold's test rows, and its loss on the first fold."""
-    part, masks, bar = task
-    model = learners[part.name].build(part.values, outputs=n_outputs, seed=seed)
-    set_everywhere(model, "n_jobs", 1)
-    outputs, first_fold = [], (0.0, 0.0)
-    for (train, test, target, test_target), mask in zip(splits, masks, strict=True):
-        start = time.process_time()
-        fitted = fit_weighted(clone(model), train[:, mask], target.values, target)
-        outputs.append(predict_outputs(fitted, test[:, mask], target))
-        if not np.isfinite(outputs[-1]).all():
-            raise ValueError("its predictions are not finite")
-        if (time.process_time() - start - _WARM_UP) * len(splits) > time_limit and not outputs[1:]:
-            raise too_slow(time_limit)
-        if has_loss and len(outputs) == 1:
-            first_fold = calibrated_loss(outputs[0], test_target)
-            if _is_poor(first_fold, bar):
-                break
-    return outputs, first_fold
+def _build(learner: Learner, values: dict[str, Any], outputs: int, seed: int, _: Any) -> Any:
+    return learner.build(values, outputs=outputs, seed=seed)

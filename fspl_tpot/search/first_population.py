@@ -1,50 +1,87 @@
-"""The genes that a search starts from, fitted to its space and its table."""
+"""The genes that either search starts from, fitted to its table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.learners.catalogue import LEARNERS, Learner
 from fspl_tpot.learners.gene import Gene, Part
-from fspl_tpot.search.gene_space import GeneSpace
+from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import Recommendation
+from fspl_tpot.selection.filters import FILTERS, keep_count
+from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
-#: A portfolio is mined on fewer rows. Above this many, exact kernel methods are slow and go last,
-#: and LightGBM on all features is the quickest good model and goes first.
+#: A portfolio is mined on fewer rows. Above this many, LightGBM is the quickest good model.
 _MANY_ROWS = 2000
-_LEADING = 8
-#: Under a limit on the features, this filter cuts for the genes that would keep all.
-_STRICT_FILTER = "guided"
+#: The numbers of features for which a search keeps its best model, besides all.
+FRONTIER_SIZES = (1, 2, 5, 10, 20, 50, 100)
+#: So many of the portfolio's genes come before those for the frontier and the shortlist.
+_LEADING = 6
+
+
+def portfolio_genes(
+    data: Dataset, model: MetaModel, advice: Recommendation, learners: Collection[str]
+) -> list[Gene]:
+    """The meta-model's portfolio, or else the shipped one, in the order for this table."""
+    portfolio = model.portfolio or resolve_model(None, data.task).portfolio
+    genes = portfolio.ordered_for(advice.meta_features) if portfolio else []
+    if data.shape[0] > _MANY_ROWS:
+        boosted = [g for g in genes if g.voters[0][1] == 1 and g.members[0].name == "lightgbm"]
+        genes = boosted[:1] + genes
+    # The portfolio was mined on cleaned tables. A linear model follows a trend, or many levels.
+    names = ["ridge", "log_linear", "log_lightgbm"]
+    genes[2:2] = [_gene("fisher", 1.0, Part(name), LEARNERS[name]) for name in names]
+    return [gene for gene in dict.fromkeys(genes) if gene.members[0].name in learners]
 
 
 def starting_genes(
     specs: Sequence[PipelineSpec],
     portfolio: Sequence[Gene],
-    space: GeneSpace,
-    shape: tuple[int, int],
+    learners: Mapping[str, Learner],
+    sizes: Sequence[int],
+    n_features: int,
 ) -> list[Gene]:
-    """The recommendation, the portfolio, and the rest of the shortlist.
+    """The portfolio, its best learners on each of the ``sizes``, and the shortlist.
 
-    After its leading genes, the portfolio's first two learners get the recommended filter.
+    The last of the sizes is the most features that a gene may read.
     """
-    n_rows, n_features = shape
-
-    def selection(spec: PipelineSpec) -> tuple[str, float]:
-        share = spec.keep if isinstance(spec.keep, float) else min(spec.keep / n_features, 1.0)
-        return spec.filter, share
-
-    first, *others = [(selection(s), Part.of(s.embedded, strength=s.strength)) for s in specs]
-    mined = [(gene.voters[0], gene.members[0]) for gene in portfolio]
-    recommended = [(selection(specs[0]), learner) for _, learner in mined[:2]]
-    boosted = [row for row in mined if row[0][1] == 1 and row[1].name == "lightgbm"]
-    mined = boosted[: n_rows > _MANY_ROWS] + mined
-    rows = [first, *mined[:_LEADING], *recommended, *mined[_LEADING:], *others]
-    rows.sort(key=lambda row: n_rows > _MANY_ROWS and "kernel" in row[1].name)
-    genes = []
-    for (filter, keep), learner in rows:
-        if (declared := space.choices["learners"].get(learner.name)) is None:
-            continue
-        if keep == 1:
-            filter = _STRICT_FILTER if space.max_keep < 1 else "fisher"
-        values = space.default_learner(learner.name).values
-        values |= {key: value for key, value in learner.items if value in declared.get(key, ())}
-        filter = filter if filter in space.choices["filters"] else "fisher"
-        genes.append(Gene.simple(filter, keep * space.max_keep, learner.name, **values))
+    *smaller, most = (round(size / n_features, 12) for size in sizes)
+    mined = [(*gene.voters[0], gene.members[0]) for gene in portfolio]
+    parts = [*dict.fromkeys(part for *_, part in mined)] or [Part(next(iter(learners)))]
+    distinct = list({part.name: part for part in reversed(parts)}.values())
+    distinct.sort(key=parts.index)
+    recommended = [
+        (
+            spec.filter,
+            keep_count(spec.keep, n_features) / n_features
+            if isinstance(spec.keep, int)
+            else spec.keep,
+            Part.of(spec.embedded, strength=spec.strength),
+        )
+        for spec in specs
+    ]
+    if most < 1:  # Every learner is tried on the selector's best features.
+        mined = [(SELECTORS_ORDER, most, part) for part in parts]
+        recommended = [(filter, min(keep, most), part) for filter, keep, part in recommended]
+    quick = Part("ridge") if "ridge" in learners else distinct[0]
+    first, *later = (
+        [(SELECTORS_ORDER, share, part) for share in smaller] for part in (quick, *distinct[:2])
+    )
+    rows = [*mined[:2], *recommended[:1], *mined[2:_LEADING], *first, *mined[_LEADING:]]
+    rows += [*chain(*later), *recommended[1:]]
+    genes = (
+        _gene(f, keep, part, learners[part.name]) for f, keep, part in rows if part.name in learners
+    )
     return list(dict.fromkeys(genes))
+
+
+def _gene(filter: str, keep: float, part: Part, learner: Learner) -> Gene:
+    """With the learner's own defaults, and with a filter that a gene can name."""
+    values = {name: kind.default for name, kind in learner.parameters.items()}
+    values |= {
+        name: value for name, value in part.items if value in learner.parameters.get(name, ())
+    }
+    filter = filter if keep < 1 and filter in (*FILTERS, *SLOW_VOTERS) else "fisher"
+    return Gene.simple(filter, keep, part.name, **values)

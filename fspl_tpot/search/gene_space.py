@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from fspl_tpot.learners.catalogue import LEARNERS, Learner
-from fspl_tpot.learners.gene import MAX_MEMBERS, SLOTS, Gene, Part
+from fspl_tpot.learners.gene import MAX_VOTERS, Gene, Part
 from fspl_tpot.learners.hyperparameters import Parameters, Range
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.merged_selector import MERGES, SLOW_VOTERS
 
-_SIZE = {"size": Range(1, MAX_MEMBERS, default=1, scale="log", type=int)}
-_WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in range(MAX_MEMBERS)}
+_SIZE = {"size": Range(1, MAX_VOTERS, default=1, scale="log", type=int)}
+_WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in range(MAX_VOTERS)}
+
+_ANY_SHARE = Range(0.02, 1.0, default=0.5)
 
 
 class GeneSpace:
@@ -20,32 +22,18 @@ class GeneSpace:
     def __init__(
         self,
         learners: Mapping[str, Learner] = LEARNERS,
-        max_keep: float = 1.0,
+        keep: Range = _ANY_SHARE,
         filters: Iterable[str] = (*FILTERS, *SLOW_VOTERS),
     ) -> None:
         if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
             raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
-        self.learners, self.max_keep = learners, max_keep
-        keep = {"keep": Range(0.02 * max_keep, max_keep, default=0.5 * max_keep)}
+        self.learners = learners
         self.choices: dict[str, dict[str, Parameters]] = {
-            "filters": dict.fromkeys(filters, keep),
+            "filters": dict.fromkeys(filters, {"keep": keep}),
             "merge": dict.fromkeys(MERGES, _SIZE),
             "learners": {name: learner.parameters for name, learner in learners.items()},
             "vote": {"hard": _SIZE, "soft": _SIZE, "weighted": _SIZE | _WEIGHTS},
         }
-
-    def __contains__(self, gene: Gene) -> bool:
-        def allowed(slot: str, part: Part) -> bool:
-            declared = self.choices[slot].get(part.name)
-            if declared is None or declared.keys() != part.values.keys():
-                return False
-            return all(value in declared[name] for name, value in part.items)
-
-        return all(
-            1 <= len(parts(gene, slot)) <= MAX_MEMBERS
-            and all(allowed(slot, part) for part in parts(gene, slot))
-            for slot in SLOTS
-        )
 
     def default_learner(self, name: str) -> Part:
         """A learner with its default hyperparameters."""
@@ -68,7 +56,7 @@ class GeneSpace:
         """Add random filters and learners up to five each, for a growing ensemble to take in."""
 
         def filled(slot: str) -> tuple[Part, ...]:
-            missing = MAX_MEMBERS - len(parts(gene, slot))
+            missing = MAX_VOTERS - len(parts(gene, slot))
             return (*parts(gene, slot), *(self.draw_part(slot, rng) for _ in range(missing)))
 
         return replace(gene, filters=filled("filters"), learners=filled("learners"))

@@ -1,33 +1,107 @@
 """What every selector shares: a mask over the user's features, and all that follows from it."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table, take_columns
-from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.encoder import accept_any_table, fitted_encoder, set_aside
-from fspl_tpot.data.encoding import Encoding
+from fspl_tpot.data.encoder import fitted_encoder, set_aside
 from fspl_tpot.data.feature_names import check_names, input_names
-from fspl_tpot.migrations import MigratesPickles
+from fspl_tpot.data.table_estimator import TableEstimator
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.selection.two_stages import SharedSelections
+
+#: As ``encode``: numbers with their missing values, and categories as such.
+NATIVE = "categories"
 
 
-class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
-    """Keeps or drops the user's features whole. ``fit`` ends by calling ``_store_selection``."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaseSelector(SelectorMixin, TableEstimator):
+    """Keeps or drops the user's features whole. A subclass implements ``_fit``."""
 
-    encode: bool
+    class_weight: Any = None
+    encode: bool | str = False
 
-    def _store_selection(self, mask: np.ndarray, data: Dataset, encoding: Encoding) -> None:
-        self.support_ = mask
-        self.encoder_ = fitted_encoder(encoding, data.original)
+    _parameter_rules: ClassVar = {"encode": rules.FLAG | rules.one_of(NATIVE)}
+
+    def fit(
+        self, X: Table, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None
+    ) -> Any:
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            The training rows. They may hold categories, dates and missing values.
+        y : array-like of shape (n_samples,)
+            Class labels, or numbers.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts. A row of weight zero is left out.
+        groups : array-like of shape (n_samples,), optional
+            Rows of one group are not independent.
+        times : array-like of shape (n_samples,), optional
+            The order of the rows in time.
+
+        Returns
+        -------
+        self
+            This selector, fitted.
+        """
+        self._fit(X, y, groups=groups, times=times, sample_weight=sample_weight)
+        return self
+
+    def fit_transform(self, X: Table, y: Any = None, **by_row: Any) -> Table:
+        """Fit, and reduce the same rows. The target's mean for a row comes from other rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The target.
+        **by_row : dict
+            The other arguments of ``fit``.
+
+        Returns
+        -------
+        array, sparse matrix or DataFrame
+            As from ``transform``.
+        """
+        shared = self._fit(X, y, **by_row)
+        if not self.encode or self.encode == NATIVE:
+            return self.transform(X)
+        output = self.encoder_._training_output(X, shared.table, shared.data.rows)
+        return output[:, self.support_[self.encoder_.source_]]
+
+    def _fit(self, X: Table, y: Any, **by_row: Any) -> SharedSelections:
+        raise NotImplementedError
+
+    def _store_selection(self, mask: np.ndarray, shared: SharedSelections) -> SharedSelections:
+        check_names(self, shared.data.original, reset=True)
+        self.support_, sort = mask, getattr(self, "sort", False)
+        self.encoder_ = fitted_encoder(shared.table.encoding, shared.data, sort=sort)
         self.set_aside_ = set_aside(self.encoder_)
+        return shared
+
+    def _training_output(self, shared: SharedSelections) -> Table:
+        """What ``fit_transform`` gives for the rows that it was fitted on, under ``encode``."""
+        if self.encode == NATIVE:
+            return shared.table.encoding.native(shared.table.parsed, self._kept_in_order)
+        return self.encoder_._output(shared.table)[:, self.support_[self.encoder_.source_]]
+
+    @property
+    def _kept_in_order(self) -> np.ndarray:
+        order = (
+            np.arange(self.n_features_in_) if self.encoder_._order is None else self.encoder_._order
+        )
+        return order[self.support_[order]]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -50,7 +124,10 @@ class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
         mask = self._get_support_mask()
         table = check_names(self, X, reset=False)
         if self.encode:
-            return self.encoder_.encode(table).filled[:, mask[self.encoder_.source_]]
+            encoder, parsed = self.encoder_, self.encoder_._parse(table, mask)
+            if self.encode == NATIVE:
+                return encoder.encoding_.native(parsed, self._kept_in_order)
+            return encoder._output(encoder.encoding_.apply(parsed))[:, mask[encoder.source_]]
         if not isinstance(table, pd.DataFrame):
             return take_columns(table, mask)
         configured = getattr(self, "_sklearn_output_config", {})
@@ -62,7 +139,9 @@ class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
 
     def _is_invertible(self) -> bool:
         is_encoded = self.encode and hasattr(self, "encoder_")
-        return not is_encoded or not self.support_[list(self.encoder_._encoding().suffixes)].any()
+        if getattr(self, "sort", False):
+            return False
+        return not is_encoded or not self.support_[list(self.encoder_.encoding_.suffixes)].any()
 
     #: Not offered where a kept feature is encoded as indicators.
     inverse_transform = available_if(_is_invertible)(SelectorMixin.inverse_transform)
@@ -81,12 +160,14 @@ class BaseSelector(MigratesPickles, SelectorMixin, BaseEstimator):
             The names.
         """
         names = input_names(self, input_features)
+        if self.encode == NATIVE:
+            return names[self._kept_in_order]
         if self.encode:
             return self.encoder_.get_feature_names_out(names)[self.support_[self.encoder_.source_]]
         return names[self.support_]
 
     def __sklearn_tags__(self) -> Tags:
-        tags = accept_any_table(super().__sklearn_tags__())
+        tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64"] + ([] if self.encode else ["float32"])
         return tags

@@ -1,6 +1,5 @@
 """The three embedded methods. Each is a model that leaves features unused."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -16,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
+from fspl_tpot.runtime.inner_fits import inner_fits
 
 _REWEIGHTINGS = 3
 
@@ -154,8 +153,7 @@ EMBEDDED = {
 
 def fit_embedded(method: str, X: Matrix, target: Target, seed: int, strength: float = 1.0) -> Any:
     """Fit a method on standardised columns. Solvers are cut short on purpose, so silently."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with inner_fits():
         if not target.is_regression:
             return EMBEDDED[method].fit(X, target, strength, seed)
         mean, scale = target.values.mean(), target.values.std() or 1.0

@@ -1,5 +1,6 @@
 """The embedded methods as scikit-learn predictors."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
 
 
+@dataclass(eq=False, repr=False)
 class _EmbeddedModel(BaseEstimator):
     _parameter_rules: ClassVar = {
         "method": rules.one_of(EMBEDDED),
@@ -23,14 +25,14 @@ class _EmbeddedModel(BaseEstimator):
         "random_state": rules.RANDOM_STATE,
     }
 
-    def __init__(self, method: str = "svc", *, strength: float = 1.0, random_state: Any = 0):
-        self.method = method
-        self.strength = strength
-        self.random_state = random_state
+    method: str = "svc"
+    _: KW_ONLY
+    strength: float = 1.0
+    random_state: Any = 0
 
     def _fit(self, X: Matrix, target: Target) -> Any:
         rules.check_estimator_params(self)
-        self.scaler_ = Standardizer().set_output(transform="default")
+        self.scaler_ = Standardizer()
         scaled = compact(self.scaler_.fit_transform(X))
         seed = draw_seed(self.random_state)
         self.model_ = fit_embedded(self.method, scaled, target, seed, self.strength)

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import xlogy
 from scipy.stats import rankdata
 
-from fspl_tpot.data.containers import Matrix, entry_columns, to_dense
+from fspl_tpot.data.containers import Matrix, entry_columns
 from fspl_tpot.data.encoding import EncodedTable
 from fspl_tpot.data.target import Target
 
@@ -63,12 +63,20 @@ def summarize(table: EncodedTable, target: TargetVectors) -> Statistics:
     if not len(features) == len(table.source) == table.encoding.n_features:
         pooled = np.zeros((len(per_column), table.encoding.n_features))
         pooled[:, features] = np.maximum.reduceat(per_column, starts, axis=1)
-    categories = np.flatnonzero(table.kinds == "category")
-    if len(categories):
+    # A category of many levels keeps the statistics of its best column, the target's mean.
+    encoding = table.encoding
+    if categories := [i for i, kind in encoding.categories.items() if i not in encoding.means]:
         of_counts = _count_statistics(_category_counts(table, categories, target), target)
         pooled[: len(of_counts), categories] = of_counts
-        missing = table.values[:, table.encoding.is_missing_level].mean(axis=0)
-        Statistics(*pooled).present[table.source[table.encoding.is_missing_level]] = 1 - missing
+    present = Statistics(*pooled).present
+    present[list(encoding.flagged)] = Statistics(*per_column).present[
+        np.searchsorted(table.source, encoding.flagged)
+    ]
+    for position, category in encoding.categories.items():
+        if "" in category.known:
+            present[position] = np.mean(
+                table.parsed.values[:, position] != category.known.index("")
+            )
     # Rounding lets equal columns tie, whichever block or BLAS lane each was in.
     return Statistics(*pooled.round(12, out=pooled))
 
@@ -200,18 +208,14 @@ def _rank_runs(
 
 
 def _category_counts(
-    table: EncodedTable, categories: np.ndarray, target: TargetVectors
+    table: EncodedTable, categories: list[int], target: TargetVectors
 ) -> np.ndarray:
-    """Levels by classes for each category. The last level is the rows without an indicator."""
-    columns = np.flatnonzero(np.isin(table.source, categories))
-    source = table.source[columns]
-    level = columns - np.searchsorted(table.source, source)
-    counts = np.zeros((len(categories), level.max() + 2, len(target.counts)))
-    counts[np.searchsorted(categories, source), level] = (
-        to_dense(table.values[:, columns]).T @ target.indicators
-    )
-    counts[:, -1] = target.counts - counts.sum(axis=1)
-    return counts.astype(np.intp)
+    """Levels by classes for each category. The levels without an indicator count as one."""
+    last = np.array([len(table.encoding.categories[i].levels) for i in categories])
+    shape = (len(categories), last.max() + 1, len(target.counts))
+    levels = np.minimum(table.parsed.values[:, categories].astype(np.intp), last)
+    cells = (np.arange(shape[0]) * shape[1] + levels) * shape[2] + target.codes[:, None]
+    return np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
 
 
 def _count_statistics(counts: np.ndarray, target: TargetVectors) -> list[np.ndarray]:

@@ -15,7 +15,7 @@ from fspl_tpot.data.encoding import EncodedTable, fit_encoding
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import repeated_positions
 from fspl_tpot.selection.filter_statistics import Statistics, TargetVectors, summarize
-from fspl_tpot.selection.relevance.marginal import minus_log_p
+from fspl_tpot.selection.marginal_tests import minus_log_p
 
 _TINY = 1e-12
 
@@ -92,7 +92,9 @@ def filter_scores(X: Table, y: Any, *, task: str = "auto") -> pd.DataFrame:
     [0.0, 1.0]
     """
     data = validate_input(X, y, task=task)
-    return pd.DataFrame(score_table(fit_encoding(data.features), data.target), index=data.names)
+    return pd.DataFrame(
+        score_table(fit_encoding(data.features, data.target), data.target), index=data.names
+    )
 
 
 def parse_keep(text: str) -> float:

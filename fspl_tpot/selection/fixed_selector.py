@@ -1,18 +1,17 @@
 """One fixed pipeline as a scikit-learn selector."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.target import TASK_OR_AUTO
 from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS, Filter
 from fspl_tpot.selection.rankers import RANKERS, Ranker
-from fspl_tpot.selection.row_order import in_content_order, in_symmetric_order
 from fspl_tpot.selection.stepwise import STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
 
@@ -27,18 +26,32 @@ PIPELINE_RULES = {
 }
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FilterEmbeddedSelector(BaseSelector):
     """Keep the best features by a filter, then those of them that an embedded method uses.
 
     Parameters
     ----------
+    always_keep : list of str or int, optional
+        Features that must be used, by name or position, even if they look like identifiers.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
+    encode : bool, default=False
+        Return floats without missing values, instead of the features as they came.
     filter : str, default="su"
         "chi2", "su", "ig", "pearson", "spearman", "variance", "missing" or "fisher"; one of the
         slower "blend", "forest", "mrmr", "relieff" and "rfe"; "permutation", which passes only
         features that beat shuffled copies of themselves; or "none".
     embedded : {"tree", "lasso", "svc", "forward", "boosting", "guided", "none"}, default="svc"
         The first three are models whose unused features are dropped. The next three are stepwise:
-        they order the features by what each adds to the others, and drop copies.
+        they order the features by what each adds to the others, and drop copies. "guided" is the
+        order of ``FSPLSelector``.
     keep : float or int, default=0.5
         The share of the features that passes the filter, or the most features to keep. A filter
         whose scores all tie passes every feature. After "permutation", a stepwise method keeps
@@ -48,8 +61,6 @@ class FilterEmbeddedSelector(BaseSelector):
         "permutation" alone, it divides the q-value of 0.05 at which a feature passes.
     task : {"auto", "classification", "regression"}, default="auto"
         "auto" infers it from the target.
-    encode : bool, default=False
-        Return floats without missing values, instead of the features as they came.
     random_state : int, RandomState or None, default=0
         Seeds the embedded method.
 
@@ -77,61 +88,24 @@ class FilterEmbeddedSelector(BaseSelector):
     array([False,  True, False])
     """
 
-    _parameter_rules: ClassVar = PIPELINE_RULES | {
-        "encode": rules.FLAG,
-        "random_state": rules.RANDOM_STATE,
-    }
+    _parameter_rules: ClassVar = PIPELINE_RULES | {"random_state": rules.RANDOM_STATE}
 
-    def __init__(
-        self,
-        *,
-        filter: str = "su",
-        embedded: str = "svc",
-        keep: float = 0.5,
-        strength: float = 1.0,
-        task: str = "auto",
-        encode: bool = False,
-        random_state: Any = 0,
-    ):
-        self.filter = filter
-        self.embedded = embedded
-        self.keep = keep
-        self.strength = strength
-        self.task = task
-        self.encode = encode
-        self.random_state = random_state
+    filter: str = "su"
+    embedded: str = "svc"
+    keep: float = 0.5
+    strength: float = 1.0
+    task: str = "auto"
+    random_state: Any = 0
 
-    def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "FilterEmbeddedSelector":
-        """Choose the features.
-
-        Parameters
-        ----------
-        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            The training rows.
-        y : array-like of shape (n_samples,)
-            Class labels, or numbers.
-        sample_weight : array-like of shape (n_samples,), optional
-            How much each row counts.
-
-        Returns
-        -------
-        FilterEmbeddedSelector
-            This selector, fitted.
-        """
-        rules.check_estimator_params(self)
-        X = check_names(self, X, reset=True)
-        data = validate_input(X, y, task=self.task, sample_weight=sample_weight)
-        if self.filter in RANKERS:
-            data = in_content_order(data)
-        elif self.filter == PERMUTATION or self.embedded in STEPWISE:
-            data = in_symmetric_order(data)
-        seed = draw_seed(self.random_state)
-        stages = SharedSelections(data, seed, supervised=self.filter == PERMUTATION)
-        self.task_ = data.task
-        selection = stages.select(self.filter, self.embedded, self.keep, self.strength)
-        self.scores_ = None if self.filter == NONE else stages.ranking(self.filter)
+    @outer_fit()
+    def _fit(self, X: Table, y: Any, **by_row: Any) -> SharedSelections:
+        data = self._validate(X, y, task=self.task, **by_row)
+        if self.filter in (PERMUTATION, *RANKERS) or self.embedded in STEPWISE:
+            data = data.in_content_order().with_repeats_grouped()
+        shared, self.task_ = SharedSelections(data, draw_seed(self.random_state)), data.task
+        selection = shared.select(self.filter, self.embedded, self.keep, self.strength)
+        self.scores_ = None if self.filter == NONE else shared.ranking(self.filter)
         self.filter_support_ = selection.passed
         self.importances_ = selection.importances
         self.fallback_ = selection.fell_back
-        self._store_selection(selection.kept, data, stages.table.encoding)
-        return self
+        return self._store_selection(selection.kept | shared.mask(data.required), shared)

@@ -1,35 +1,28 @@
 """Selecting by several filters at once."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import Dataset, validate_input
-from fspl_tpot.data.encoding import EncodedTable, fit_encoding
-from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
 from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.filters import (
     FILTERS,
-    apply_filter,
     best_features,
     keep_count,
     parse_keep,
-    score_table,
 )
 from fspl_tpot.selection.stepwise import STEPWISE
 from fspl_tpot.selection.two_stages import PERMUTATION, SharedSelections
 
 #: These can vote too. A stepwise method votes by its order, after the permutation filter.
 SLOW_VOTERS = (PERMUTATION, *STEPWISE)
-#: Above this many cells, five folds of them take over five seconds, and searches go without.
-MAX_SLOW_VOTER_CELLS = 1_000_000
 
 #: From the filters' masks (one row per filter) and the features' mean ranks, to a mask.
 MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
@@ -40,61 +33,49 @@ MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
 }
 
 
-class VoterScores(dict[str, np.ndarray]):
-    """Each voter's scores by name. Those of ``SLOW_VOTERS`` are computed when first asked for."""
-
-    def __init__(self, data: Dataset, table: EncodedTable) -> None:
-        super().__init__(score_table(table, data.target))
-        self._data = data
-
-    @cached_property
-    def _stages(self) -> list[SharedSelections]:
-        """One for each output of the target."""
-        target = self._data.target
-        outputs = (replace(target, values=y) for y in target.values.reshape(len(target), -1).T)
-        return [SharedSelections(replace(self._data, target=output), seed=0) for output in outputs]
-
-    def compute(self, names: Iterable[str]) -> None:
-        """Have these voters' scores ready."""
-        for name in set(names) - self.keys():
-            self.__missing__(name)
-
-    def __missing__(self, name: str) -> np.ndarray:
-        each = [
-            stages.ranking(name) if name == PERMUTATION else stages.ordering().scores(name)
-            for stages in self._stages
-        ]
-        self[name] = np.mean(each, axis=0)
-        return self[name]
-
-
 def merge_filters(
-    scores: dict[str, np.ndarray],
-    usable: np.ndarray,
-    voters: Sequence[tuple[str, float]],
-    merge: str,
+    shared: SharedSelections, voters: Sequence[tuple[str, float]], merge: str
 ) -> np.ndarray:
-    """The features that the ``voters``, pairs of a filter and its ``keep``, agree on.
+    """The required features, and those that the ``voters`` agree on.
 
-    A filter whose scores all tie abstains. Without agreement, the best feature by mean rank stays.
+    A voter is a filter and its ``keep``. One whose scores all tie abstains. Without agreement, the
+    best feature by mean rank stays.
     """
-    voters = [(name, keep) for name, keep in voters if np.ptp(scores[name][usable]) > 0]
-    if not voters:
-        return usable
-    masks = np.array([apply_filter(scores[name], usable, keep) for name, keep in voters])
-    if len(voters) == 1:
-        return masks[0]
+    usable, required = shared.usable, shared.mask(shared.data.required)
+    if all(keep_count(keep, len(usable)) >= len(usable) for _, keep in voters):
+        return usable | required
+    # Ties go by content, and the required features take their places first.
+    order = shared.data.features.by_content
+    scores = {name: shared.ranking(name)[order] for name, _ in voters}
+    usable, first = (usable | required)[order], np.where(required[order], np.inf, 0)
+    if not (voters := [(name, keep) for name, keep in voters if np.ptp(scores[name][usable]) > 0]):
+        return shared.usable | required
+    masks = [best_features(scores[n] + first, usable, keep_count(k, len(order))) for n, k in voters]
     ranks = np.zeros(len(usable))
     ranks[usable] = rankdata([scores[name][usable] for name, _ in voters], axis=1).mean(axis=0)
-    mask = MERGES[merge](masks, ranks)
-    return mask if mask.any() else best_features(ranks, usable, 1)
+    mask = MERGES[merge](np.array(masks), ranks + first)
+    return shared.mask(order[mask if mask.any() else best_features(ranks, usable, 1)]) | required
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MergedFilterSelector(BaseSelector):
     """Keep the features that several filters agree on.
 
     Parameters
     ----------
+    always_keep : list of str or int, optional
+        Features that must be used, by name or position, even if they look like identifiers.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
+    encode : bool or "categories", default=False
+        Return floats without missing values instead of the features as they came. "categories" is
+        for a learner such as LightGBM: missing values stay, and categories get that dtype.
     filters : str, default="su+fisher"
         Names of filters, joined by "+". A ``keep`` of its own follows a name after a colon:
         ``"su:0.2+fisher"``. "permutation", "forward", "boosting" and "guided"
@@ -106,8 +87,9 @@ class MergedFilterSelector(BaseSelector):
         pass on average.
     continuous : bool, default=False
         Whether the target holds numbers, in one or more outputs, instead of classes.
-    encode : bool, default=False
-        Return floats without missing values instead of the features as they came.
+    sort : bool, default=False
+        With ``encode``, order the output by its content, so that the order of the features cannot
+        change a model.
 
     Attributes
     ----------
@@ -128,56 +110,28 @@ class MergedFilterSelector(BaseSelector):
         "keep": rules.COUNT_OR_SHARE,
         "merge": rules.one_of(MERGES),
         "continuous": rules.FLAG,
-        "encode": rules.FLAG,
+        "sort": rules.FLAG,
     }
 
-    def __init__(
-        self,
-        *,
-        filters: str = "su+fisher",
-        keep: float = 0.5,
-        merge: str = "vote",
-        continuous: bool = False,
-        encode: bool = False,
-    ):
-        self.filters = filters
-        self.keep = keep
-        self.merge = merge
-        self.continuous = continuous
-        self.encode = encode
+    filters: str = "su+fisher"
+    keep: float = 0.5
+    merge: str = "vote"
+    continuous: bool = False
+    sort: bool = False
 
-    def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "MergedFilterSelector":
-        """Choose the features.
+    @outer_fit()
+    def _fit(self, X: Table, y: Any, **by_row: Any) -> SharedSelections:
+        if self.continuous:
+            y = np.asarray(y, dtype=float)
+            y = Target(y[:, 0] if y.shape[1:] == (1,) else y, REGRESSION)
+        data = self._validate(X, y, task=CLASSIFICATION, regressor="continuous=True", **by_row)
+        if any(name in SLOW_VOTERS for name, _ in self._voters()):
+            data = data.with_repeats_grouped()
+        return self._fit_on(SharedSelections(data, seed=0))
 
-        Parameters
-        ----------
-        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            The training rows.
-        y : array-like of shape (n_samples,)
-            Class labels or, if ``continuous``, numbers in one or more columns.
-        sample_weight : array-like of shape (n_samples,), optional
-            How much each row counts.
-
-        Returns
-        -------
-        MergedFilterSelector
-            This selector, fitted.
-        """
-        rules.check_estimator_params(self)
-        voters = self._voters()
-        data = validate_input(
-            check_names(self, X, reset=True),
-            Target(np.asarray(y, dtype=float), REGRESSION) if self.continuous else y,
-            task=CLASSIFICATION,
-            sample_weight=sample_weight,
-            regressor="continuous=True",
-        )
-        table = fit_encoding(data.features)
-        kept = table.usable
-        if any(keep_count(keep, len(kept)) < len(kept) for _, keep in voters):
-            kept = merge_filters(VoterScores(data, table), kept, voters, self.merge)
-        self._store_selection(kept, data, table.encoding)
-        return self
+    def _fit_on(self, shared: SharedSelections) -> SharedSelections:
+        """Fit on rows that a search has validated, and whose filters it may have scored."""
+        return self._store_selection(merge_filters(shared, self._voters(), self.merge), shared)
 
     def _voters(self) -> list[tuple[str, float]]:
         parts = (voter.strip().partition(":") for voter in self.filters.split("+"))

@@ -1,93 +1,123 @@
 """Features and the target as standardised columns that outliers cannot sway."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.encoding import informative_codes
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
 
-_FOLDS, _MAX_CLASSES = 5, 30
-#: A level's mean is shrunk as if it had this many more rows at the overall mean.
-_PRIOR_ROWS = 2
+#: A category's levels get the target's mean from the other folds, shrunk as if each had two more
+#: rows. Of the means of several classes, a few principal components are kept.
+_FOLDS, _PRIOR_ROWS, _COMPONENTS = 5, 2, 3
+#: Missing values get a column if their correlation with the target is this many standard errors.
+_CLEAR = 3.0
 
 
-def normal_scores(data: Dataset, features: np.ndarray) -> np.ndarray:
-    """One column for each of ``features``, with mean zero and variance one, or all zeros.
+class NormalScores(NamedTuple):
+    """Columns of mean zero and variance one, or of zeros. A feature's first comes in its place."""
 
-    A number becomes the normal quantile of its rank. A category becomes the target's mean for its
-    level, from other rows. Missing values that are related to the target get a score of their own.
+    values: np.ndarray
+    #: For each column, the place of its feature among those that were asked for.
+    source: np.ndarray
+
+
+def normal_scores(data: Dataset, features: np.ndarray, new: Dataset | None = None) -> NormalScores:
+    """Scores of the rows of ``data``, and below them those of ``new`` rows, which fit nothing.
+
+    A number becomes the normal quantile of its rank, and a category the target's mean for its
+    level. Missing values that are related to the target get a column of their own.
     """
     table, n_rows = data.features.take_features(features), data.shape[0]
     values = to_dense(table.values)
-    missing = np.isnan(values)
-    ranks = rankdata(np.where(missing, np.inf, values).T, axis=1).T
-    if incomplete := np.flatnonzero(missing.any(axis=0)).tolist():
-        ranks = (ranks - 0.5) * n_rows / np.maximum(n_rows - missing.sum(axis=0), 1) + 0.5
-        ranks[missing] = (n_rows + 1) / 2
-    quantiles = ndtri(np.arange(1, 2 * n_rows) / (2 * n_rows)).astype(np.float32)
-    scores = standardise(quantiles[np.rint(2 * ranks).astype(np.intp) - 2])
-
-    vectors, strata = target_vectors(data.target), data.target.strata
-    for position in incomplete:
-        if informative_codes(missing[:, position].astype(np.intp), strata).any():
-            both = standardise(np.column_stack([scores[:, position], missing[:, position]]))
-            scores[:, position] = _best_direction(both @ (both.T @ vectors), vectors)
-    folds = _folds(data)
-    for position, category in table.categories.items():
+    if new is not None:
+        values = np.vstack([values, to_dense(new.features.values[:, features])])
+    scores, vectors = _quantiles(values, n_rows), target_vectors(data.target)
+    incomplete = np.flatnonzero(np.isnan(values[:n_rows].sum(axis=0)))
+    missing = standardise(np.isnan(values[:, incomplete]), n_rows)
+    tells = np.abs(missing[:n_rows].T @ vectors).max(axis=1) > _CLEAR * np.sqrt(n_rows)
+    tells |= ~scores[:n_rows, incomplete].any(axis=0)
+    extra, source = [missing[:, tells]], [np.arange(len(features)), incomplete[tells]]
+    folds = _folds(data) if table.categories else np.empty(0)
+    for place, category in table.categories.items():
         if len(category.levels) > 2:
-            means = _level_means(values[:, position].astype(np.intp), vectors, folds)
-            scores[:, position] = _best_direction(means, vectors)
-    return standardise(scores)
-
-
-def target_columns(target: Target) -> np.ndarray:
-    """Normal scores of a numeric target, or indicators of the (at most 30 largest) classes."""
-    if target.is_regression:
-        return ndtri((rankdata(target.values) - 0.5) / len(target)).astype(np.float32)[:, None]
-    counts = np.bincount(target.values)
-    classes = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MAX_CLASSES)]
-    return (target.values[:, None] == classes[len(classes) == 2 :]).astype(np.float32)
+            means = _level_means(values[:, place].astype(np.intp), vectors, folds)
+            scores[:, place] = means[:, 0]
+            extra.append(means[:, 1:])
+            source.append(np.full(means.shape[1] - 1, place))
+    return NormalScores(standardise(np.hstack([scores, *extra]), n_rows), np.concatenate(source))
 
 
 def target_vectors(target: Target) -> np.ndarray:
     """``target_columns``, weighted and standardised. A row's weight moves with it in a shuffle."""
-    columns, weights = target_columns(target), unit_weights(target).astype(np.float32)
-    vectors = weights[:, None] * (columns - np.average(columns.astype(float), 0, weights))
-    return (vectors / np.maximum(vectors.std(axis=0), 1e-12)).astype(np.float32)
+    columns, weights = target_columns(target), unit_weights(target)
+    return standardise(weights[:, None] * (columns - np.average(columns, 0, weights)))
 
 
-def standardise(columns: np.ndarray) -> np.ndarray:
-    """Single-precision columns of mean zero and variance one. A constant becomes zeros."""
-    centred = (columns - columns.mean(axis=0, dtype=float)).astype(np.float32, order="F")
-    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    centred *= np.where(deviation > 1e-6, 1 / np.maximum(deviation, 1e-6), 0)
+def target_columns(target: Target) -> np.ndarray:
+    """Normal scores of a numeric target, or indicators of the classes."""
+    if target.is_regression:
+        return _quantiles(target.values.reshape(len(target), -1), len(target)).astype(float)
+    classes = np.unique(target.values)
+    return (target.values[:, None] == classes[len(classes) == 2 :]).astype(float)
+
+
+def standardise(columns: np.ndarray, n_fitted: int | None = None) -> np.ndarray:
+    """Single-precision columns of mean zero and variance one in their first ``n_fitted`` rows."""
+    centred = np.subtract(columns, columns[:n_fitted].mean(axis=0, dtype=float), dtype=np.float32)
+    fitted = centred[:n_fitted]
+    deviation = np.sqrt(np.einsum("ij,ij->j", fitted, fitted) / len(fitted))
+    centred *= np.where(deviation > 1e-5, 1 / np.maximum(deviation, 1e-5), 0)
     return centred
 
 
+def _quantiles(values: np.ndarray, n_fitted: int) -> np.ndarray:
+    """The normal quantile of each value's rank among the first rows, and zero if it is missing."""
+    missing = np.isnan(values.T)
+    values = np.where(missing, np.inf, np.ascontiguousarray(values.T))  # NaN would sort slowly.
+    order = np.argsort(values, axis=1)
+    is_fitted = order < n_fitted
+    order += np.arange(len(values))[:, None] * values.shape[1]
+    ordered, up_to = values.take(order), np.cumsum(is_fitted, axis=1, dtype=np.int32)
+    below = up_to - is_fitted
+    if (is_tied := ordered[:, 1:] == ordered[:, :-1]).any():
+        below[:, 1:] *= ~is_tied
+        np.putmask(up_to[:, :-1], is_tied, n_fitted)
+        below = np.maximum.accumulate(below, axis=1)
+        up_to = np.minimum.accumulate(up_to[:, ::-1], axis=1)[:, ::-1]
+    below += up_to
+    if missing.any():
+        known = np.maximum(n_fitted - missing[:, :n_fitted].sum(axis=1, keepdims=True), 1)
+        below = np.where(np.isinf(ordered), n_fitted, np.rint(below * n_fitted / known)).astype(int)
+    levels = np.arange(2 * n_fitted + 1).clip(1, 2 * n_fitted - 1) / (2 * n_fitted)
+    scores = np.empty(values.shape, dtype=np.float32)
+    scores.put(order, ndtri(levels).astype(np.float32).take(below))
+    return scores.T
+
+
 def _folds(data: Dataset) -> np.ndarray:
-    if data.groups is not None:
-        return data.groups % _FOLDS
-    if data.times is not None:
-        return np.argsort(np.argsort(data.times)) * _FOLDS // data.shape[0]
-    return np.argsort(np.argsort(data.target.values, kind="stable")) % _FOLDS
+    units = np.arange(data.shape[0]) if data.groups is None else data.groups
+    return np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS
 
 
 def _level_means(codes: np.ndarray, vectors: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """For each row, the mean of ``vectors`` over the rows of its level in the other folds."""
-    cells = codes * _FOLDS + folds
-    counts, *sums = (
-        np.bincount(codes, column)[codes] - np.bincount(cells, column)[cells]
-        for column in (np.ones(len(codes)), *vectors.T)
+    """For each row, the mean of ``vectors`` over the fitted rows of its level in other folds."""
+    n_levels, n_rows = codes.max() + 1, len(vectors)
+    cells = codes * (_FOLDS + 1) + np.r_[folds, np.full(len(codes) - n_rows, _FOLDS)]
+    weights = np.column_stack([np.ones(n_rows), vectors])
+    by_cell = np.array([np.bincount(cells[:n_rows], w, n_levels * (_FOLDS + 1)) for w in weights.T])
+    by_level = by_cell.reshape(len(by_cell), n_levels, -1).sum(axis=2)
+    counts, *sums = by_level[:, codes] - by_cell[:, cells]
+    means = np.transpose(sums / (counts + _PRIOR_ROWS))
+    if means.shape[1] == 1:
+        return means
+    spread = by_level[1:] / np.sqrt(by_level[0] + _PRIOR_ROWS)
+    return (
+        means
+        @ np.linalg.svd(spread, full_matrices=False)[0][
+            :, : min(_COMPONENTS, max(n_levels - 1, 1), len(sums) - 1)
+        ]
     )
-    return np.transpose(sums / (counts + _PRIOR_ROWS))
-
-
-def _best_direction(predictions: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """The one mix of predictions of the vectors that agrees best with them."""
-    agreement = predictions.T @ vectors
-    column = predictions @ np.linalg.eigh(agreement + agreement.T)[1][:, -1]
-    return column / (np.abs(column).max() or 1)

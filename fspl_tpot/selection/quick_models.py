@@ -55,16 +55,16 @@ def fit_trees(X: Matrix, target: Target, seed: int, count: int, **options: Any) 
     X, random = _single_precision(X, "csc"), np.random.RandomState(seed)
     y, weights = target.values, unit_weights(target)
     kind, classes, mean, scale = DecisionTreeClassifier, np.unique(y), 0.0, 1.0
-    options["max_features"] = "sqrt"
+    usual: dict[str, Any] = {"max_features": "sqrt"}
     if target.is_regression:
         kind, classes, mean, scale = DecisionTreeRegressor, np.empty(0), y.mean(), y.std() or 1.0
-        options["max_features"] = min(math.ceil(2 * math.sqrt(X.shape[1])), X.shape[1])
-        y, options = (y - mean) / scale, {"min_samples_leaf": 3, **options}
+        usual = {"max_features": min(math.ceil(2 * math.sqrt(X.shape[1])), X.shape[1])}
+        y, usual["min_samples_leaf"] = (y - mean) / scale, 3
     trees, draws = [], []
     with config_context(assume_finite=True, skip_parameter_validation=True):
         for _ in range(count):
             draws.append(np.bincount(random.randint(len(y), size=len(y)), minlength=len(y)))
-            tree = kind(random_state=random, **options)
+            tree = kind(random_state=random, **usual | options)
             trees.append(tree.fit(X, y, sample_weight=draws[-1] * weights, check_input=False))
     return SmallForest(classes, trees, np.array(draws), mean, scale)
 

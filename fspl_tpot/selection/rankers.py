@@ -47,7 +47,7 @@ def mrmr(X: Matrix, target: Target, seed: int) -> np.ndarray:
     """The order of picking by the F statistic over the mean correlation with earlier picks."""
     X, target = repeat_rows(X, target)
     X = _unit_columns(X)
-    explained = np.square(X.T @ target_vectors(target)).sum(axis=1)
+    explained = np.square(X.T @ unit_vectors(target)).sum(axis=1)
     relevance, similarity = explained / np.maximum(1 - explained, 1e-12), np.abs(X.T @ X)
     scores, redundancy = np.zeros(X.shape[1]), np.full(X.shape[1], 1e-3)
     for left in range(X.shape[1], 0, -1):
@@ -88,10 +88,10 @@ def recursive_elimination(X: Matrix, target: Target, seed: int) -> np.ndarray:
         return np.ones(1)
     X, target = repeat_rows(X, target)
     wrapper = RFE(Ridge(alpha=0.1), n_features_to_select=1, step=0.1)
-    return 1 / wrapper.fit(_unit_columns(X), target_vectors(target)).ranking_
+    return 1 / wrapper.fit(_unit_columns(X), unit_vectors(target)).ranking_
 
 
-def target_vectors(target: Target) -> np.ndarray:
+def unit_vectors(target: Target) -> np.ndarray:
     """Vectors whose squared products with a centred unit feature add up to its share explained."""
     vectors = TargetVectors(target)
     return vectors.linear if target.is_regression else vectors.between

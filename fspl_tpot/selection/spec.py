@@ -12,11 +12,11 @@ from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.runtime.parameters import check_estimator_params
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
+from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.filters import FILTERS, parse_keep
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, FilterEmbeddedSelector
 from fspl_tpot.selection.quick_models import linear_model
 from fspl_tpot.selection.rankers import RANKERS
-from fspl_tpot.selection.relevance.evidence import PASSING_Q
 from fspl_tpot.selection.stepwise import STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 

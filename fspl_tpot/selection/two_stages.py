@@ -10,16 +10,15 @@ from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.encoding import EncodedTable, fit_encoding
 from fspl_tpot.data.scaling import Standardizer, compact
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
+from fspl_tpot.selection.evidence import PASSING_Q, Evidence, weigh_evidence
 from fspl_tpot.selection.filters import apply_filter, best_features, keep_count, score_table
-from fspl_tpot.selection.ordering import Ordering
 from fspl_tpot.selection.rankers import RANKERS, Ranker
-from fspl_tpot.selection.relevance.evidence import PASSING_Q, Evidence, weigh_evidence
-from fspl_tpot.selection.stepwise import STEPWISE
+from fspl_tpot.selection.stepwise import STEPWISE, FeatureOrder, order_features
 
 #: As a filter or an embedded method: skip that stage.
 NONE = "none"
@@ -41,25 +40,28 @@ class Selection(NamedTuple):
 class SharedSelections:
     """Runs any number of selections on one table. Filters are scored and masks fitted once.
 
-    A ``supervised`` encoding also indicates the rare levels and missing values that tell of the
-    target. Stepwise methods prefer features of low ``costs``.
+    Stepwise methods prefer features of low ``costs``.
     """
 
-    def __init__(
-        self, data: Dataset, seed: int, *, supervised: bool = False, costs: np.ndarray | None = None
-    ) -> None:
-        self.data, self.target, self.seed, self.supervised = data, data.target, seed, supervised
+    def __init__(self, data: Dataset, seed: int, costs: np.ndarray | None = None) -> None:
+        self.data, self.target, self.seed = data, data.target, seed
         self.costs = np.ones(data.shape[1]) if costs is None else costs
-        self.table = fit_encoding(data.features, data.target if supervised else None)
-        self.usable = self.table.usable
         self._models: dict[tuple[str, float, bytes], Any] = {}
         self._rankings: dict[str, np.ndarray] = {}
-        self._orderings: dict[tuple[str, int], Ordering] = {}
+        self._orders: dict[tuple[str, str, float], FeatureOrder] = {}
+
+    @cached_property
+    def table(self) -> EncodedTable:
+        return fit_encoding(self.data.features, self.target)
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        return self.data.features.usable
 
     @cached_property
     def evidence(self) -> Evidence:
         """What the permutation filter finds."""
-        return weigh_evidence(self.data, self.usable, self.seed)
+        return weigh_evidence(self.data, self.usable)
 
     @cached_property
     def scores(self) -> dict[str, np.ndarray]:
@@ -68,7 +70,7 @@ class SharedSelections:
 
     @cached_property
     def scaler(self) -> Standardizer:
-        return Standardizer().set_output(transform="default").fit(self.table.filled)
+        return Standardizer().fit(self.table.filled)
 
     @cached_property
     def scaled(self) -> Matrix:
@@ -77,15 +79,6 @@ class SharedSelections:
     def columns(self, mask: np.ndarray) -> Matrix:
         """The standardised columns of the features under ``mask``."""
         return self.scaled if mask.all() else self.scaled[:, mask[self.table.source]]
-
-    def column_order(self, mask: np.ndarray) -> np.ndarray:
-        """The positions of those columns. Supervised, their order is not the user's."""
-        columns = np.flatnonzero(mask[self.table.source])
-        if not self.supervised:
-            return columns
-        rank = np.full(len(mask), len(mask))
-        rank[self.evidence.order] = np.arange(len(self.evidence.order))
-        return columns[np.argsort(rank[self.table.source[columns]], kind="stable")]
 
     def model(self, embedded: str, mask: np.ndarray, strength: float = 1.0) -> Any:
         """The embedded method, fitted on the features under ``mask``."""
@@ -96,9 +89,13 @@ class SharedSelections:
         return self._models[key]
 
     def ranking(self, filter: str) -> np.ndarray:
-        """The score of each feature by a filter."""
+        """The score of each feature by a filter, or by a stepwise method's order."""
         if filter == PERMUTATION:
             return self.evidence.strength
+        if filter in STEPWISE:
+            scores, order = np.zeros(len(self.usable)), self.order(filter).features
+            scores[order] = np.arange(len(order), 0, -1)
+            return scores
         if filter in RANKERS and filter not in self._rankings:
             ranker = RANKERS[filter]
             X, target = self._sample(self.screened(ranker))
@@ -115,7 +112,7 @@ class SharedSelections:
             self.target, np.clip(_RANKED_CELLS // len(columns), least, most), self.seed
         )
         X = filled[:, columns][rows] if sparse.issparse(filled) else filled[np.ix_(rows, columns)]
-        scaler = Standardizer().set_output(transform="default")
+        scaler = Standardizer()
         return compact(scaler.fit_transform(X)), self.target.take(rows)
 
     def screened(self, ranker: Ranker) -> np.ndarray:
@@ -143,32 +140,33 @@ class SharedSelections:
         """How many features beat their shuffled copies. ``strength`` divides the q-value."""
         return int(np.count_nonzero(self.evidence.q_values <= PASSING_Q / strength * (1 + 1e-12)))
 
-    def mask(self, features: np.ndarray) -> np.ndarray:
+    def mask(self, features: Any) -> np.ndarray:
         """The mask of the features at some positions."""
-        return np.bincount(features, minlength=len(self.usable)) > 0
+        return np.bincount(np.array(features, dtype=np.intp), minlength=len(self.usable)) > 0
 
-    def ordering(self, filter: str = PERMUTATION, keep: float = 1.0) -> Ordering:
+    def order(
+        self, method: str = "guided", filter: str = PERMUTATION, keep: float = 1.0
+    ) -> FeatureOrder:
         """What a stepwise method makes of a filter's result."""
-        if filter == PERMUTATION:
-            ranked, n_passed = self.evidence.order, self.n_significant()
-        else:
-            passed = np.flatnonzero(self.passed(filter, keep))
-            scores = self.ranking("fisher" if filter == NONE else filter)
-            ranked, n_passed = passed[np.argsort(-scores[passed], kind="stable")], len(passed)
-        if (key := (filter, n_passed)) not in self._orderings:
-            pairs = self.evidence.pairs if filter == PERMUTATION else np.empty((0, 2), np.intp)
-            self._orderings[key] = Ordering(
-                self.data, ranked, n_passed, pairs, self.costs, self.seed
-            )
-        return self._orderings[key]
+        if (key := (method, filter, keep)) not in self._orders:
+            if filter == PERMUTATION:
+                evidence = self.evidence
+            else:
+                scores = self.ranking("fisher" if filter == NONE else filter)
+                passed = np.flatnonzero(self.passed(filter, keep) & ~self.mask(self.data.required))
+                ranked = passed[np.argsort(-scores[passed], kind="stable")]
+                evidence = Evidence(
+                    scores, np.zeros(len(scores)), ranked, np.empty((0, 2), np.intp)
+                )
+            self._orders[key] = order_features(self.data, evidence, method, self.costs)
+        return self._orders[key]
 
     def select(self, filter: str, embedded: str, keep: float, strength: float = 1.0) -> Selection:
         """Filter, then keep the features that the embedded method uses."""
         if embedded in STEPWISE:
-            ordering = self.ordering(filter, keep)
-            kept = self.mask(ordering.first(embedded, keep_count(keep, len(self.usable))))
-            passed = kept | self.mask(ordering.ranked[: ordering.n_passed])
-            return Selection(passed, kept, ordering.importances(embedded), False)
+            order = self.order(embedded, filter, 1.0 if filter == PERMUTATION else keep)
+            kept = self.mask(order.features[: keep_count(keep, len(self.usable))])
+            return Selection(kept | self.passed(filter, keep), kept, order.importances, False)
         kept = passed = self.passed(filter, keep, strength if embedded == NONE else 1.0)
         if not passed.any():
             best = self.mask(self.evidence.order[:1])

@@ -13,16 +13,35 @@ from sklearn.preprocessing import (
 )
 
 from fspl_tpot.data.encoder import TableEncoder
-from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.selection.base import NATIVE, BaseSelector
 
 COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
 def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarray:
-    """A mask of the features that get as far as the first step that mixes them.
+    """Mark the features that a fitted pipeline reads, such as TPOT's ``fitted_pipeline_``.
 
-    Some of TPOT's steps do not count their input, and a pipeline that starts with one needs
-    ``n_features``.
+    Those are the features that get as far as the first step that mixes them.
+
+    Parameters
+    ----------
+    pipeline : Pipeline
+        A fitted pipeline, or a single estimator.
+    n_features : int, optional
+        The features of its input. It is needed if the first step does not count them.
+
+    Returns
+    -------
+    ndarray of bool of shape (n_features,)
+        The mask.
+
+    Examples
+    --------
+    >>> from fspl_tpot import PipelineSpec
+    >>> X, y = [[2, 0], [2, 0], [2, 1], [2, 1]], [0, 0, 1, 1]
+    >>> used_features(PipelineSpec().to_pipeline().fit(X, y)).tolist()
+    [False, True]
     """
     positions = np.arange(n_features or pipeline.n_features_in_)
     return np.isin(positions, _trace(pipeline, positions)[0])
@@ -43,10 +62,12 @@ def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
         return np.concatenate(sources), all(separates)
     if isinstance(step, TableEncoder):
         return source[step.source_], True
+    if isinstance(step, BaseSelector) and step.encode == NATIVE:
+        return source[step._kept_in_order], True
     if isinstance(step, BaseSelector) and step.encode:
         return source[step.encoder_.source_][step.support_[step.encoder_.source_]], True
     if hasattr(step, "get_support"):
-        return source[step.get_support()], True
+        return source[step.get_support()], not hasattr(step, "predict")
     if isinstance(getattr(step, "estimator_", None), Pipeline):
         return _trace(step.estimator_, source)[0], False
-    return source, isinstance(step, COLUMNWISE)
+    return source, isinstance(step, (*COLUMNWISE, Standardizer)) or step in (None, "passthrough")

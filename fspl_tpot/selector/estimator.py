@@ -26,7 +26,6 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.row_order import in_content_order, in_symmetric_order
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selector.constraints import Constraints

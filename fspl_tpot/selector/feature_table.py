@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.selection.relevance.evidence import PASSING_Q
+from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.two_stages import PERMUTATION, Selection, SharedSelections
 from fspl_tpot.selector.constraints import Constraints, merits

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.meta.recommendation import Recommendation
-from fspl_tpot.selection.relevance.overall import overall_p_value
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selector.constraints import Constraints

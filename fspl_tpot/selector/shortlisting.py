@@ -9,8 +9,7 @@ from fspl_tpot.data.target import CLASSIFICATION
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
 from fspl_tpot.meta.training_data import DOUBLING_PRICE, FEATURE_PRICE
-from fspl_tpot.selection.ordering import unit_cost
-from fspl_tpot.selection.relevance.evidence import PASSING_Q
+from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
 from fspl_tpot.selector.constraints import Constraints

@@ -8,7 +8,7 @@ import pandas as pd
 from fspl_tpot.meta.evidence_profile import evidence_profile
 from fspl_tpot.meta.explanation import explain_choice
 from fspl_tpot.meta.model import MetaModel
-from fspl_tpot.meta.recommendation import Recommendation, complementary, covariance_of, scenarios
+from fspl_tpot.meta.recommendation import Recommendation, complementary, scenarios
 from fspl_tpot.meta.training_data import DOUBLING_PRICE
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.two_stages import PERMUTATION, SharedSelections

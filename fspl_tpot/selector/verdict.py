@@ -7,17 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from fspl_tpot.runtime.errors import list_names
+
 NO_SIGNAL = "No feature predicts the target better than chance."
-_NAMED = 5
-#: A score's name, and what it means.
-_SCORES = {
-    "roc_auc": ("ROC AUC", "is 0.5 for guessing and 1 for telling the classes apart perfectly"),
-    "r2": ("R²", "is the share of the variance explained: 0 for guessing the mean, and 1 at best"),
-    "accuracy": ("accuracy", "is the share of the rows that are classified correctly"),
-    "balanced_accuracy": ("balanced accuracy", "is the mean of each class's share found"),
-    "f1": ("F1", "joins precision and recall, from 0 to 1"),
-    "average_precision": ("average precision", "is the area under the precision-recall curve"),
-}
 
 
 class NoSignalWarning(UserWarning):
@@ -161,10 +153,3 @@ def explain_method(selector: Any) -> Iterator[str]:
 
 def _count(count: int) -> str:
     return "1 feature is" if count == 1 else f"{count:,} features are"
-
-
-def list_names(names: Any, shown: int = _NAMED) -> str:
-    """The first few names in a sentence, and how many more there are."""
-    parts = [repr(name) for name in list(names[:shown])]
-    parts += [f"{len(names) - shown:,} more"] * (len(names) > shown)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -1,6 +1,8 @@
 """The arguments that ``FSPLTPOTClassifier`` takes over from either generation of TPOT."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import signature
 from typing import Any
 
 from fspl_tpot.runtime import parameters as rules
@@ -8,7 +10,7 @@ from fspl_tpot.tpot_plugin.compat import installed_generation
 
 _RATE = rules.FRACTION | rules.NONE
 TPOT_RULES = {
-    "verbosity": rules.VERBOSE | rules.NONE,
+    "verbosity": rules.VERBOSE,
     "early_stop": rules.integer(1) | rules.NONE,
     "warm_start": rules.FLAG,
     "config_dict": rules.one_of("TPOT light", "TPOT sparse")
@@ -44,6 +46,30 @@ _UNSUPPORTED = {
     "log_file": "Read history_ after the fit, or redirect standard error with verbose=1.",
     "memory_limit": "Lower n_jobs, or set the limit on the workers of a Dask cluster.",
 }
+_ONE_SCORE = "There is one score. Combine several in a function, and pass that as scoring."
+_HOLD_OUT = "Cross-validation chooses. Hold rows out yourself, and pass them to model_report."
+_HISTORY = "Use history_ or leaderboard_; FSPLSearch has a frontier_ of score against features."
+#: The same for the arguments, methods and attributes of TPOT that these estimators lack.
+REMEDIES = {
+    "categorical_features": "Use categorical.",
+    "preprocessing": "Leave it out: categories and missing values are always encoded.",
+    "bigger_is_better": "Higher is always better. Use make_scorer(..., greater_is_better=False).",
+    "classification": "Use FSPLTPOTClassifier or FSPLTPOTRegressor.",
+    "early_stop_tol": "Use early_stop, for which any gain counts.",
+    "initial_population_size": "Use population_size.",
+    "output_file_name": "Use export(path).",
+    "data_file_path": "The exported script takes the table's file on its command line.",
+    "fit_predict": "Use fit(X, y).predict(X).",
+    "clean_pipeline_string": "Use best_pipeline_.",
+    "selected_best_score": "Use best_score_.",
+    **dict.fromkeys(["validation_strategy", "validation_fraction"], _HOLD_OUT),
+    **dict.fromkeys(["allow_inner_classifiers", "allow_inner_regressors"], "Use search_space."),
+    **dict.fromkeys(["other_objective_functions", "other_objective_functions_weights"], _ONE_SCORE),
+    "objective_function_names": _ONE_SCORE,
+    **dict.fromkeys(["evaluated_individuals", "evaluated_individuals_"], _HISTORY),
+    **dict.fromkeys(["pareto_front", "pareto_front_fitted_pipelines_"], _HISTORY),
+}
+_OWN_CLASS = "If it is TPOT's, use TPOT's own class with tpot_config or tpot_search_space."
 #: Pairs of names for one thing. The first is the one that is read.
 _SYNONYMS = {
     "scoring": "scorers",
@@ -91,3 +117,17 @@ def variation_rates(search: Any) -> tuple[float | None, float | None]:
     if mutation is None:
         return (None, None) if crossover is None else (1 - crossover, crossover)
     return mutation, 1 - mutation if crossover is None else crossover
+
+
+def naming_remedies(method: Callable[..., Any]) -> Any:
+    """Make a method say what to use in place of a keyword that it lacks."""
+    known = signature(method).parameters
+
+    @wraps(method)
+    def checked(*values: Any, **keywords: Any) -> Any:
+        for name in keywords.keys() - known.keys():
+            remedy = REMEDIES.get(name, _OWN_CLASS)
+            raise TypeError(f"{type(values[0]).__name__} takes no {name}. {remedy}")
+        return method(*values, **keywords)
+
+    return checked

@@ -12,19 +12,24 @@ from fspl_tpot.data.containers import Table, as_table, column_names
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.target import REGRESSION, Target
-from fspl_tpot.meta.model import MetaModel
+from fspl_tpot.learners.catalogue import default_learners
+from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.estimators import GeneSearch
+from fspl_tpot.search.first_population import portfolio_genes
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
 from fspl_tpot.selection.spec import SIZES, PipelineSpec
-from fspl_tpot.selection.stepwise import STEPWISE
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 from fspl_tpot.tpot_plugin.compat import require_generation
 from fspl_tpot.tpot_plugin.grids import Config, extend_grids, working_operators
-from fspl_tpot.tpot_plugin.seeds import gene_seeds
+from fspl_tpot.tpot_plugin.seeds import gene_seeds, portfolio_votes
 from fspl_tpot.tpot_plugin.setup import distinct
+
+#: The shortlist is for the embedded models. A vote may do better with more features.
+_OTHER_SELECTIONS = [PipelineSpec(PERMUTATION, SELECTORS_ORDER, keep).name for keep in (0.3, 1.0)]
 
 
 def tpot_config(
@@ -80,7 +85,7 @@ def tpot_config(
             f"base must be a config dict, such as tpot.config.classifier_config_dict_light; "
             f"got {base!r}."
         )
-    X, target, specs = _shortlist(X, y, k, scoring, task, model)
+    X, target, specs, votes = _shortlist(X, y, k, scoring, task, model)
     genes = gene_seeds(search, target.task)
     ours: Config = {
         "fspl_tpot.FilterEmbeddedSelector": {
@@ -93,8 +98,8 @@ def tpot_config(
     ours["fspl_tpot.FilterEmbeddedSelector"]["embedded"].extend(STEPWISE)
     if base is None:
         vote = "AveragingLearner" if target.is_regression else "VotingLearner"
-        ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in specs]}
-    config = extend_grids(working_operators(X, target) if base is None else base, [])
+        ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in specs] + _OTHER_SELECTIONS}
+    config = extend_grids(working_operators(X, target, votes) if base is None else base, [])
     for path, grid in ours.items():
         for name, values in grid.items():
             known = config.setdefault(path, {}).get(name, [])
@@ -162,7 +167,7 @@ def tpot_search_space(
             f"base must be a SearchSpace, such as tpot.config.get_search_space('classifiers'); "
             f"got {base!r}."
         )
-    X, target, specs = _shortlist(X, y, k, scoring, task, model)
+    X, target, specs, votes = _shortlist(X, y, k, scoring, task, model)
     genes = gene_seeds(search, target.task)
     # TPOT 1 passes missing values on, so the first step fills them, from each fold's training rows.
     has_missing = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
@@ -178,19 +183,17 @@ def tpot_search_space(
         first.append(spaces.grid_node(FilterEmbeddedSelector, grid, None))
         first.append(spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step())
     if base is not None:
-        votes = [spaces.fixed_node(steps[-1]) for steps in genes]
-        return spaces.sequence(
-            spaces.choice(first), spaces.choice([base, *votes]) if votes else base
-        )
+        last = [spaces.fixed_node(steps[-1]) for steps in genes]
+        return spaces.sequence(spaces.choice(first), spaces.choice([base, *last]) if last else base)
     # TPOT 1 numbers the classes itself, and its default score needs probabilities.
-    config = working_operators(X, replace(target, classes=np.unique(target.values)))
+    config = working_operators(X, replace(target, classes=np.unique(target.values)), votes)
     config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
     return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
 
 
 def _shortlist(
     X: Table, y: Any, k: int, scoring: Any, task: str, model: MetaModel | PathLike | None
-) -> tuple[Table, Target, list[PipelineSpec]]:
+) -> tuple[Table, Target, list[PipelineSpec], list[str]]:
     X = as_table(X)
     dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
     positions = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
@@ -204,8 +207,10 @@ def _shortlist(
     target = data.target
     warn_of_dominant_class(target, scoring)
     metric = Scorer(scoring, target).metric
+    model = resolve_model(model, data.task)
     found = shortlist_for(data, k=k, metric=metric, model=model, without=["missing"])
-    return X, target, found.pipelines
+    portfolio = portfolio_genes(data, model, found, default_learners(data.shape, target))
+    return X, target, found.pipelines, portfolio_votes(portfolio, data.task)
 
 
 def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:

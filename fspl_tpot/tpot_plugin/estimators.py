@@ -4,264 +4,303 @@ import math
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.encoder import fitted_encoder
+from fspl_tpot.data.encoder import TableEncoder, fitted_encoder
 from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import CLASSIFICATION
 from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.export.source import describe
 from fspl_tpot.learners.adapters import AdaptedClassifier
-from fspl_tpot.learners.ensemble_selection import CandidatePool
-from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import portfolio_for, shortlist_for
+from fspl_tpot.learners.catalogue import default_learners
+from fspl_tpot.learners.ensemble_selection import blend_candidates
+from fspl_tpot.learners.gene import Gene
+from fspl_tpot.meta.model import resolve_model
+from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.errors import OutOfTime
+from fspl_tpot.runtime.errors import OutOfTime, import_lightgbm
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import global_generators_restored
-from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor
-from fspl_tpot.search.checkpoint import Checkpoint
+from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor, leaderboard
+from fspl_tpot.search.checkpoint import fingerprint
 from fspl_tpot.search.estimators import GeneSearch
-from fspl_tpot.tpot_plugin.arguments import TPOT_RULES, check_tpot_arguments, variation_rates
+from fspl_tpot.search.evaluator import Trial
+from fspl_tpot.search.first_population import portfolio_genes
+from fspl_tpot.search.frontier import for_target
+from fspl_tpot.tpot_plugin.arguments import (
+    REMEDIES,
+    TPOT_RULES,
+    check_tpot_arguments,
+    naming_remedies,
+    variation_rates,
+)
 from fspl_tpot.tpot_plugin.compat import import_tpot, installed_generation
 from fspl_tpot.tpot_plugin.grids import working_operators
 from fspl_tpot.tpot_plugin.named_configs import resolve_config
-from fspl_tpot.tpot_plugin.seeds import expressible, gene_seeds, own_seeds, recommended_seeds
+from fspl_tpot.tpot_plugin.seeds import (
+    expressible,
+    gene_seeds,
+    own_seeds,
+    portfolio_votes,
+    recommended_seeds,
+    vote_of,
+)
 from fspl_tpot.tpot_plugin.setup import TPOTSetup, distinct
 from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline, starts_with_selection
-from fspl_tpot.tpot_plugin.trials import CrossValidation, Trials
+from fspl_tpot.tpot_plugin.trials import Trials
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _WarmTPOT(Search):
     """The search for either task."""
 
-    _parameter_rules: ClassVar = (
-        Search._parameter_rules
-        | TPOT_RULES
-        | {
-            "mode": rules.one_of("seed", "constrain", "cold"),
-            "population_size": rules.integer(2),
-            "generations": rules.integer(0) | rules.NONE,
-        }
-    )
-    #: With ``warm_start``, the best pipelines of the last fit.
-    _survivors: Sequence[Steps] = ()
+    mode: str = "seed"
+    ensemble: bool = False
+    seeds: Sequence[Any] | None = None
+    search: GeneSearch | None = None
+    max_time_mins: float | None = 5
+    generations: int | None = None
+    population_size: int = 50
+    n_jobs: int | None = 1
+    verbosity: int | None = None
+    early_stop: int | None = None
+    warm_start: bool = False
+    config_dict: Any = None
+    search_space: Any = None
+    template: str | None = None
+    subsample: float = 1.0
+    offspring_size: int | None = None
+    mutation_rate: float | None = None
+    crossover_rate: float | None = None
+    mutate_probability: float | None = None
+    crossover_probability: float | None = None
+    periodic_checkpoint_folder: PathLike | None = None
+    scorers: Any = None
+    scorers_weights: Any = None
+    memory: Any = None
+    disable_update_check: bool = True
+    use_dask: bool = False
+    client: Any = None
+    log_file: Any = None
+    memory_limit: Any = None
 
-    def __init__(
-        self,
-        *,
-        mode: str = "seed",
-        ensemble: bool = False,
-        seeds: Sequence[Any] | None = None,
-        search: GeneSearch | None = None,
-        max_time_mins: float | None = 5,
-        generations: int | None = None,
-        population_size: int = 50,
-        cv: Any = 5,
-        scoring: Any = None,
-        max_eval_time_mins: float = 5,
-        model: MetaModel | PathLike | None = None,
-        n_jobs: int | None = 1,
-        random_state: Any = 0,
-        verbose: int = 0,
-        verbosity: int | None = None,
-        early_stop: int | None = None,
-        warm_start: bool = False,
-        config_dict: Any = None,
-        search_space: Any = None,
-        template: str | None = None,
-        subsample: float = 1.0,
-        offspring_size: int | None = None,
-        mutation_rate: float | None = None,
-        crossover_rate: float | None = None,
-        mutate_probability: float | None = None,
-        crossover_probability: float | None = None,
-        periodic_checkpoint_folder: PathLike | None = None,
-        scorers: Any = None,
-        scorers_weights: Any = None,
-        memory: Any = None,
-        disable_update_check: bool = True,
-        use_dask: bool = False,
-        client: Any = None,
-        log_file: Any = None,
-        memory_limit: Any = None,
-    ):
-        self.mode = mode
-        self.ensemble = ensemble
-        self.seeds = seeds
-        self.search = search
-        self.max_time_mins = max_time_mins
-        self.generations = generations
-        self.population_size = population_size
-        self.cv = cv
-        self.scoring = scoring
-        self.max_eval_time_mins = max_eval_time_mins
-        self.model = model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.verbosity = verbosity
-        self.early_stop = early_stop
-        self.warm_start = warm_start
-        self.config_dict = config_dict
-        self.search_space = search_space
-        self.template = template
-        self.subsample = subsample
-        self.offspring_size = offspring_size
-        self.mutation_rate = mutation_rate
-        self.crossover_rate = crossover_rate
-        self.mutate_probability = mutate_probability
-        self.crossover_probability = crossover_probability
-        self.periodic_checkpoint_folder = periodic_checkpoint_folder
-        self.scorers = scorers
-        self.scorers_weights = scorers_weights
-        self.memory = memory
-        self.disable_update_check = disable_update_check
-        self.use_dask = use_dask
-        self.client = client
-        self.log_file = log_file
-        self.memory_limit = memory_limit
+    _parameter_rules: ClassVar = TPOT_RULES | {
+        "mode": rules.one_of("seed", "constrain", "cold"),
+        "population_size": rules.integer(2),
+        "generations": rules.integer(0) | rules.NONE,
+    }
+
+    export = naming_remedies(Search.export)
+
+    def __getattr__(self, name: str) -> Any:
+        if isinstance(found := getattr(type(self), name, None), property):
+            return found.fget(self)  # type: ignore[misc]  # It raised, and says why.
+        remedy = f" {REMEDIES[name]}" if name in REMEDIES else ""
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}.{remedy}")
 
     def __sklearn_clone__(self) -> Any:
         copy = super().__sklearn_clone__()
         copy.search = self.search  # It is input, and must stay fitted.
         return copy
 
+    def _chosen_scoring(self) -> Any:
+        given = self.scorers[0] if self.scorers else self.scoring
+        is_tpot1_default = given is None and self._task == CLASSIFICATION and installed_generation()
+        return "roc_auc" if is_tpot1_default else given
+
     @property
-    def _scoring(self) -> Any:
-        return self.scorers[0] if self.scorers else self.scoring
+    def _has_own_limits(self) -> bool:
+        """Whether the user says what pipelines are made of. Our seeds would break those limits."""
+        return (
+            self.config_dict is not None
+            or self.search_space not in (None, "linear")
+            or bool(self.template)
+        )
 
     def _search(self, problem: Problem) -> Pipeline:
         check_tpot_arguments(self)
         given = own_seeds(self.seeds, self._task) + gene_seeds(self.search, self._task)
+        if len(given) > (size := self.population_size):
+            raise ValueError(f"{len(given)} seeds do not fit into a population_size of {size}.")
         import_tpot()  # Before the workers are forked, so that none imports it again.
-        data, target, seed = problem.data, problem.data.target, problem.seed
-        table = fit_encoding(data.features)
-        encoder = fitted_encoder(table.encoding, data.raw).set_output(transform="default")
-        matrix = sparse.csr_matrix(table.filled) if sparse.issparse(table.filled) else table.filled
-        setup = self._setup(problem, matrix, given)
-        trials = self._evolve(setup, matrix, _subsampled(problem, self.subsample))
-        winner = _winner(setup, trials)
-        self.best_pipeline_ = describe(winner)
-        self.best_score_ = trials.best.score if trials.best else np.nan
-        self.history_ = trials.to_frame()
-        self.interrupted_ = problem.deadline.interrupted
-        self._survivors = _survivors(trials, self._task, setup) if self.warm_start else ()
+        data, target = problem.data, problem.data.target
+        # A user's own steps may count on the order of the columns.
+        sort = self.mode != "cold" and not self._has_own_limits and not self.seeds
+        table = fit_encoding(data.features, target)
+        encoder = fitted_encoder(
+            table.encoding, data, task=self._task, sort=sort, **self._table_options
+        )
+        matrix = encoder._output(table)
+        matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
+        survivors = vars(self).get("_survivors", ()) if self.warm_start else ()
+        setup = self._setup(problem, matrix, distinct([*given, *survivors])[:size])
+        trials = self._evolve(setup, matrix, _subsampled(problem, self.subsample), sort)
 
-        model, self.ensemble_ = seeded_pipeline(winner, seed), None
+        winner, best = (
+            _winner(setup, trials),
+            trials.results[trials.leaders[-1]] if trials.leaders else None,
+        )
+        self.best_pipeline_, self.best_score_ = describe(winner), best.mean if best else np.nan
+        self.history_ = pd.DataFrame(trials.done.values(), columns=Trial._fields)
+        self.interrupted_ = problem.deadline.interrupted
+        self._survivors = _survivors(trials, self._task, size // 2) if self.warm_start else []
+        self._cv_score = self.best_score_, best.standard_error if best else np.nan
         with inner_fits():
-            model = AdaptedClassifier(model) if self._task == CLASSIFICATION else model
-            fit_weighted(model, matrix, target.labels, target)
-            self.fitted_pipeline_ = Pipeline([("encode", encoder), ("model", model)])
-            if not trials.pool:
-                return self.fitted_pipeline_
-            _, ensemble = trials.pool.select(
-                lambda steps: (describe(steps), seeded_pipeline(steps, seed)),
-                problem.scorer,
-                problem.deadline.refittable() * self.subsample,
+            return self._refit(problem, trials, winner, encoder, matrix)
+
+    def _refit(
+        self, problem: Problem, trials: Trials, winner: Steps, encoder: TableEncoder, matrix: Matrix
+    ) -> Pipeline:
+        """Fit the winner and the ensemble on all rows, and return the one that predicts."""
+        data, target, weights = problem.data, problem.data.target, {describe(winner): 1.0}
+        required = np.flatnonzero(np.isin(encoder.source_, data.required)).tolist()
+        model = seeded_pipeline(winner, problem.seed, required)
+        model = for_target(model, target) if target.is_regression else AdaptedClassifier(model)
+        fit_weighted(model, matrix, target.labels, target)
+        self.fitted_pipeline_ = pipeline = Pipeline([("encode", encoder), ("model", model)])
+        self.ensemble_, asked = None, dict(trials.asked)
+        if self.ensemble and trials.leaders:
+            seconds = problem.deadline.refittable() * self.subsample
+            blend = blend_candidates(
+                trials.evaluator.candidates.values(), problem.held_out.data, problem.scorer, seconds
             )
-            self.ensemble_ = ensemble.fit(matrix, target.labels, target.weights)
-        return Pipeline([("encode", encoder), ("model", self.ensemble_)])
+            members = [
+                [vote_of([one], self._task)] if isinstance(one, Gene) else one
+                for one in blend.recipes
+            ]
+            asked |= {describe(steps): steps for steps in members}
+            weights = dict(zip(map(describe, members), blend.parameters["weights"], strict=True))
+            ensemble = blend.build(
+                [(text, seeded_pipeline(asked[text], problem.seed, required)) for text in weights]
+            )
+            self.ensemble_, score = (
+                ensemble.fit(matrix, target.labels, target.weights),
+                problem.score(blend),
+            )
+            self._cv_score = score.mean, score.standard_error
+            pipeline = Pipeline([("encode", encoder), ("model", self.ensemble_)])
+        results = {
+            t: trials.evaluator.result(trials.vote(asked[t])) for t in weights if trials.leaders
+        } | trials.results
+        rows = (
+            (text, result, trials.size(asked[text]))
+            for text, result in results.items()
+            if result.scores
+        )
+        self.leaderboard_ = leaderboard(rows, weights)
+        return pipeline
 
     def _setup(self, problem: Problem, matrix: Matrix, given: list[Steps]) -> TPOTSetup:
-        size, target = self.population_size, problem.data.target
-        if len(given) > size:
-            raise ValueError(f"{len(given)} seeds do not fit into a population_size of {size}.")
-        given = distinct([*given, *(self._survivors if self.warm_start else ())])[:size]
-        operators = working_operators(matrix, replace(target, classes=np.unique(target.values)))
-        config = "TPOT light" if self.search_space == "linear-light" else self.config_dict
-        space = None if isinstance(self.search_space, str) else self.search_space
-        constrained, selections, seeds = self.mode == "constrain", [], given
+        size, data, constrained = self.population_size, problem.data, self.mode == "constrain"
+        selections, ours, portfolio, votes = [], [], [], ["lightgbm+linear"]
         self.recommendation_ = None
         if self.mode != "cold":
+            import_lightgbm()
             model = resolve_model(self.model, self._task)
-            self.recommendation_ = shortlist_for(
-                problem.data,
+            self.recommendation_ = advice = shortlist_for(
+                data,
                 metric=problem.scorer.metric,
                 model=model,
                 without=["missing"],
                 seed=problem.seed,
             )
-            specs = self.recommendation_.pipelines
-            selections = [spec.to_selector() for spec in specs]
+            portfolio = portfolio_genes(
+                data, model, advice, default_learners(data.shape, data.target)
+            )
+            votes = portfolio_votes(portfolio, self._task)
+            selections = [spec.to_selector() for spec in advice.pipelines]
             if constrained:
                 given = [s if starts_with_selection(s) else [selections[0], *s] for s in given]
             selections += [steps[0] for steps in given if starts_with_selection(steps)]
-            room = max((size - 1) // 2 - len(given), 2 - constrained)
-            if config is not None or space is not None or self.template:
-                room = 0  # Our seeds would break the user's limits.
-            portfolio = [] if constrained else portfolio_for(problem.data, model, problem.seed)
-            ours = recommended_seeds(specs, portfolio, matrix.shape)[:room]
-            seeds = distinct(given + ours)[:size]
+            ours = recommended_seeds(advice.pipelines, votes)
+
+        # Our seeds are a minority of the first population. Unless constrained, one is the portfolio's.
+        room = (
+            0
+            if self._has_own_limits
+            else min(max((size - 1) // 2 - len(given), 2 - constrained), size - len(given))
+        )
+        portfolio = [gene for gene in portfolio if gene.voters[0][1] == 1 or not data.required]
+        portfolio = portfolio[: size // 2 + 1] if room and not constrained else []
+        operators = working_operators(
+            matrix, replace(data.target, classes=np.unique(data.target.values)), votes
+        )
+        config = "TPOT light" if self.search_space == "linear-light" else self.config_dict
         return TPOTSetup(
             size,
             self.generations,
             problem.seed,
-            operators if config is None else resolve_config(config, operators, target),
+            operators if config is None else resolve_config(config, operators, data.target),
             cold=self.mode == "cold",
-            seeds=seeds,
+            seeds=distinct(given + ours[: room - bool(portfolio)]),
+            n_given=len(given),
+            portfolio=portfolio,
+            fallback=[*given, *ours][:1],
             selections=[step for [step] in distinct([step] for step in selections)],
             constrained=constrained,
             has_own_operators=config is not None,
             template=self.template,
-            space=space,
+            space=None if isinstance(self.search_space, str) else self.search_space,
             offspring_size=self.offspring_size,
             rates=variation_rates(self),
         )
 
-    def _evolve(self, setup: TPOTSetup, matrix: Matrix, problem: Problem) -> Trials:
+    def _evolve(self, setup: TPOTSetup, matrix: Matrix, problem: Problem, sort: bool) -> Trials:
         generation = import_module(f"fspl_tpot.tpot_plugin.tpot{installed_generation()}")
-        validation, checkpoint = (
-            CrossValidation(matrix, problem, self.ensemble),
-            Checkpoint(None, ""),
-        )
-        if folder := self.periodic_checkpoint_folder:
+        checkpoint = None
+        if folder := self.periodic_checkpoint_folder:  # Runs on other rows may share the folder.
             Path(folder).mkdir(parents=True, exist_ok=True)
-            fingerprint = validation.fingerprint()  # Runs on other rows may share the folder.
-            checkpoint = Checkpoint(Path(folder, f"scores-{fingerprint[:12]}.json"), fingerprint)
-        offspring = setup.offspring_size or setup.population_size
+            checkpoint = Path(
+                folder, f"scores-{fingerprint(problem.data, problem.folds, problem.seed)[:12]}.json"
+            )
+        evaluator = problem.evaluator(self.n_jobs, checkpoint)
         generations = math.inf if setup.generations is None else setup.generations
-        with (
-            progress_bar("TPOT", show=bool(self.verbose or self.verbosity)) as report,
-            TaskRunner(validation, self.n_jobs, problem.deadline) as runner,
-            checkpoint.opened(),
-        ):
-            pool = CandidatePool(problem.data, problem.folds, setup.seed) if self.ensemble else None
+        planned = setup.population_size + generations * (
+            setup.offspring_size or setup.population_size
+        )
+        verbose = self.verbosity if self.verbose is None else self.verbose
+        with progress_bar("TPOT", verbose) as report, evaluator.opened():
             trials = Trials(
-                runner,
-                len(problem.folds),
-                setup.population_size + generations * offspring,
+                evaluator,
+                planned,
                 report,
-                checkpoint=checkpoint,
-                pool=pool,
-                patience=self.early_stop,
+                "numbers" if sort else "unsorted",
+                self.early_stop,
+                self.ensemble,
             )
             with (
                 global_generators_restored(),
                 trials.deadline.until_interrupted(),
                 suppress(OutOfTime),
             ):
-                trials.score(setup.seeds, "seed")
-                generation.evolve(setup, matrix, problem.data.target, trials)
+                given, ours = setup.seeds[: setup.n_given], setup.seeds[setup.n_given :]
+                trials.score(given, "seed")
+                voted = trials.score_portfolio(setup.portfolio, problem)
+                trials.is_cautious = bool(voted)
+                trials.score(ours, "seed")
+                trials.is_cautious = not setup.cold
+                seeds = distinct([*given, *voted, *ours])
+                generation.evolve(replace(setup, seeds=seeds), matrix, problem.data.target, trials)
         return trials
 
     def _as_code(self) -> Any:
         return self._pipeline
 
 
-class FSPLTPOTClassifier(SearchClassifier, _WarmTPOT):
+@dataclass(kw_only=True, eq=False, repr=False)
+class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     """TPOT 0.12 or 1.1 for classes, started from the recommended selections. It takes raw frames.
 
     Parameters
@@ -359,7 +398,7 @@ class FSPLTPOTClassifier(SearchClassifier, _WarmTPOT):
     _regressor = "FSPLTPOTRegressor"
 
 
-class FSPLTPOTRegressor(SearchRegressor, _WarmTPOT):
+class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     """TPOT 0.12 or 1.1 for numbers, started from the recommended selections. It takes raw frames.
 
     Parameters
@@ -455,6 +494,10 @@ class FSPLTPOTRegressor(SearchRegressor, _WarmTPOT):
     """
 
 
+for _kind in (FSPLTPOTClassifier, FSPLTPOTRegressor):
+    _kind.__init__ = naming_remedies(_kind.__init__)  # type: ignore[method-assign]
+
+
 def _subsampled(problem: Problem, share: float) -> Problem:
     target, folds = problem.data.target, []
     for train, test in problem.folds:
@@ -463,27 +506,30 @@ def _subsampled(problem: Problem, share: float) -> Problem:
     return replace(problem, folds=folds)
 
 
-def _survivors(trials: Trials, task: str, setup: TPOTSetup) -> list[Steps]:
+def _survivors(trials: Trials, task: str, count: int) -> list[Steps]:
     """The best pipelines, as far as they can be seeds."""
     found: list[Steps] = []
-    for trial in trials.ranked()[: setup.population_size // 2]:
+    for text in trials.ranked()[:count]:
         with suppress(ValueError):
-            found.append(expressible(trials.asked[trial.pipeline], task))
+            found.append(expressible(trials.asked[text], task))
     return found
 
 
 def _winner(setup: TPOTSetup, trials: Trials) -> Steps:
-    failed = [trial for trial in trials.done.values() if trial.error]
+    failed = [
+        trial
+        for trial in trials.done.values()
+        if trial.error and not trial.error.startswith("timeout")
+    ]
     for trial in failed:
-        if trial.origin == "seed" and not trial.error.startswith("timeout"):
-            warnings.warn(f"The seed {trial.pipeline} failed; {trial.error}", stacklevel=4)
-    if trials.best:
-        return trials.asked[trials.best.pipeline]
+        if trial.origin == "seed":
+            warnings.warn(f"The seed {trial.pipeline} failed; {trial.error}", stacklevel=5)
+    if trials.leaders:
+        return trials.asked[trials.leaders[-1]]
     if trials.deadline.interrupted:
         raise KeyboardInterrupt
-    errors = [trial.error for trial in failed if not trial.error.startswith("timeout")]
-    if setup.seeds and not errors:
-        warnings.warn("No pipeline was scored in the time; using the first seed.", stacklevel=4)
-        return setup.seeds[0]
-    cause = f"The first failed with {errors[0]}" if errors else "Allow more time."
+    if setup.fallback and not failed:
+        warnings.warn("No pipeline was scored in the time; using the first seed.", stacklevel=5)
+        return setup.fallback[0]
+    cause = f"The first failed with {failed[0].error}" if failed else "Allow more time."
     raise RuntimeError(f"None of {len(trials.done)} pipelines could be scored. {cause}")

@@ -12,9 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
+from fspl_tpot.data.target import CLASSIFICATION, Target
 from fspl_tpot.export.source import defaults, describe, import_path, settings
-from fspl_tpot.learners.catalogue import MAX_DENSE_CELLS, MAX_KERNEL_ROWS
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.tpot_plugin.steps import Steps
 
@@ -22,35 +21,19 @@ Config: TypeAlias = dict[str, dict[str, Any]]
 _MAX_COLUMNS_TO_SQUARE = 40
 #: Above this, a forest that tries most columns at each split is too slow.
 _MAX_COLUMNS_TO_TRY_ALL = 200
-#: For sparse signal, for trees, of all kinds, for smooth signal, and without trees.
-VOTES = {
-    CLASSIFICATION: (
-        "extra_trees+svc",
-        "lightgbm+random_forest",
-        "lightgbm:extra_trees=True:features=0.8:learning_rate=0.15+rank_laplacian+svc",
-        "rank_laplacian+linear",
-        "kernel_svc+linear",
-    ),
-    REGRESSION: (
-        "extra_trees:features=0.3+lasso",
-        "lightgbm+extra_trees:features=0.3",
-        "lightgbm+laplacian+svc",
-        "rank_laplacian+lasso",
-        "kernel_svc+lasso",
-    ),
-}
 _LEAVES = [1, 2, 3, 5, 8, 13, 20]
 _DEPTHS = [2, 3, 4, 6, 8, 10]
 _EMBEDDED = {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]}
 
 
-def working_operators(X: Table, target: Target) -> Config:
+def working_operators(X: Table, target: Target, votes: list[str]) -> Config:
     """TPOT's usual predictors and transformers, as far as they run on this table, and ours.
 
     TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
+    So are neighbours and kernel machines, whose fitted models hold training rows.
     """
     predictors = _classifiers if target.task == CLASSIFICATION else _regressors
-    config: Config = predictors(X, target) | {
+    config: Config = predictors(X, target, votes) | {
         "sklearn.preprocessing.MaxAbsScaler": {},
         "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
         "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
@@ -67,7 +50,7 @@ def working_operators(X: Table, target: Target) -> Config:
     return deepcopy(config)
 
 
-def _classifiers(X: Table, target: Target) -> Config:
+def _classifiers(X: Table, target: Target, votes: list[str]) -> Config:
     criterion = {"criterion": ["gini", "entropy"]}
     tree = {**criterion, "min_samples_leaf": _LEAVES, "max_depth": _DEPTHS}
     config: Config = {
@@ -75,7 +58,6 @@ def _classifiers(X: Table, target: Target) -> Config:
         "sklearn.tree.DecisionTreeClassifier": tree,
         "sklearn.ensemble.ExtraTreesClassifier": criterion | _forest(X),
         "sklearn.ensemble.RandomForestClassifier": criterion | _forest(X),
-        "sklearn.neighbors.KNeighborsClassifier": _neighbours(X),
         "sklearn.linear_model.LogisticRegression": {"C": [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]},
         "sklearn.svm.LinearSVC": {
             "C": [0.001, 0.01, 0.1, 1.0, 10.0],
@@ -85,10 +67,8 @@ def _classifiers(X: Table, target: Target) -> Config:
             "max_iter": [200],
         },
         "fspl_tpot.EmbeddedClassifier": _EMBEDDED,
-        "fspl_tpot.VotingLearner": {"learners": _votes(X, CLASSIFICATION), "vote": ["soft"]},
+        "fspl_tpot.VotingLearner": {"learners": votes, "vote": ["soft"]},
     }
-    if X.shape[0] <= MAX_KERNEL_ROWS:
-        config["sklearn.svm.SVC"] = {"C": [0.3, 1.0, 3.0, 10.0, 100.0], "max_iter": [100_000]}
     numbered = target.classes.tolist() == list(range(len(target.classes)))
     if numbered and np.bincount(target.values).min() > 1:  # It wants 0, 1, ... in every fold.
         rounds = int(np.clip(300 // len(target.classes), 10, 100))
@@ -103,16 +83,15 @@ def _classifiers(X: Table, target: Target) -> Config:
     return config
 
 
-def _regressors(X: Table, target: Target) -> Config:
+def _regressors(X: Table, target: Target, votes: list[str]) -> Config:
     return {
         "sklearn.tree.DecisionTreeRegressor": {"min_samples_leaf": _LEAVES, "max_depth": _DEPTHS},
         "sklearn.ensemble.ExtraTreesRegressor": _forest(X),
         "sklearn.ensemble.RandomForestRegressor": _forest(X),
-        "sklearn.neighbors.KNeighborsRegressor": _neighbours(X),
         "sklearn.linear_model.Ridge": {"alpha": [0.001, 0.1, 1.0, 10.0, 100.0, 1000.0]},
         "xgboost.XGBRegressor": _boosting(X, 100),
         "fspl_tpot.EmbeddedRegressor": _EMBEDDED,
-        "fspl_tpot.AveragingLearner": {"learners": _votes(X, REGRESSION)},
+        "fspl_tpot.AveragingLearner": {"learners": votes},
     }
 
 
@@ -123,11 +102,6 @@ def _shares(X: Table) -> list[float]:
 def _forest(X: Table) -> dict[str, Any]:
     features = ["sqrt", *_shares(X)]
     return {"min_samples_leaf": _LEAVES, "max_features": features, "bootstrap": [True, False]}
-
-
-def _neighbours(X: Table) -> dict[str, Any]:
-    counts = [n for n in (1, 3, 5, 7, 11, 15, 25, 40) if n <= max(X.shape[0] // 4, 1)]
-    return {"n_neighbors": counts, "weights": ["uniform", "distance"], "p": [1, 2]}
 
 
 def _boosting(X: Table, rounds: int) -> dict[str, Any]:
@@ -141,16 +115,6 @@ def _boosting(X: Table, rounds: int) -> dict[str, Any]:
         "n_jobs": [1],
         "verbosity": [0],
     }
-
-
-def _votes(X: Table, task: str) -> list[str]:
-    suits = suits_kernels(*X.shape)
-    return [v for v in VOTES[task] if suits or not ("kernel_svc" in v or "laplacian" in v)]
-
-
-def suits_kernels(n_rows: int, n_columns: int) -> bool:
-    """Whether a table is small enough for the votes that hold a kernel method."""
-    return n_rows <= MAX_KERNEL_ROWS and n_rows * n_columns <= MAX_DENSE_CELLS
 
 
 def operator_class(path: str) -> type:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
@@ -11,60 +10,47 @@ from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.export.source import Source, describe
-from fspl_tpot.learners.catalogue import LEARNERS, suitable_learners
-from fspl_tpot.learners.gene import Gene, Part
-from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
+from fspl_tpot.learners.gene import Gene
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, write_member
 from fspl_tpot.search.estimators import FSPLSearch, FSPLSearchRegressor, GeneSearch
-from fspl_tpot.selection.merged_selector import MAX_SLOW_VOTER_CELLS, SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tpot_plugin.grids import VOTES, suits_kernels
 from fspl_tpot.tpot_plugin.steps import Steps, steps_of
 
 _GENES = 3
-_VOTE_SIZES = (2, 5)
+#: The votes that TPOT draws from have this many of the portfolio's first learners.
+_VOTE_SIZES = (2, 3, 4)
 
 
-def recommended_seeds(
-    specs: Sequence[PipelineSpec], portfolio: Sequence[Gene], shape: tuple[int, int]
-) -> list[Steps]:
-    """The shortlist with models that suit it, and the portfolio; the most promising first.
-
-    The very first is the recommendation itself, which is quick. Votes follow, because few single
-    models match them.
-    """
-    first = specs[0]
-    vote = AveragingLearner if first.task == REGRESSION else VotingLearner
-    sparse_vote, tree_vote, _, smooth_vote, _ = VOTES[first.task]
-    smooth_vote = smooth_vote if suits_kernels(*shape) else tree_vote
-    suited = [tree_vote if spec.embedded == "tree" else sparse_vote for spec in specs]
-    return [
-        [first.to_selector(), first.to_model()],
-        *_portfolio_votes(portfolio, shape, first.task),
-        *([spec.to_selector(), vote(names)] for spec, names in zip(specs, suited, strict=True)),
-        *([spec.to_selector(), vote(smooth_vote)] for spec in specs),
-    ]
+def vote_of(genes: Sequence[Gene], task: str, weights: Any = None, powers: Any = None) -> Any:
+    """Genes of one filter and one learner each, as one operator."""
+    members = []
+    for place, gene in enumerate(genes):
+        ((filter, keep),), (part,) = gene.voters, gene.members
+        settings: dict[str, Any] = {"filter": filter, "keep": keep} if keep < 1 else {}
+        if len(genes) > 1:
+            settings |= {"power": powers[place]} if powers else {}
+            settings |= {"weight": weights[place]} if weights else {}
+        members.append(write_member(part.name, part.values | settings))
+    return (AveragingLearner if task == REGRESSION else VotingLearner)("+".join(members))
 
 
-def _portfolio_votes(portfolio: Sequence[Gene], shape: tuple[int, int], task: str) -> list[Steps]:
-    """A small and a large vote among its first learners: alone, and after its first selection."""
-    suitable = suitable_learners(LEARNERS, shape, task)
-    learners: dict[str, Part] = {}
+def portfolio_votes(portfolio: Sequence[Gene], task: str) -> list[str]:
+    """The ``learners`` of a few votes among the portfolio's first kinds of learner."""
+    kinds: dict[str, Gene] = {}
     for gene in portfolio:
-        if (learner := gene.members[0]).name in suitable:
-            learners.setdefault(learner.name, learner)
-    too_slow = SLOW_VOTERS if shape[0] * shape[1] > MAX_SLOW_VOTER_CELLS else ()
-    selecting = [g for g in portfolio if g.voters[0][1] < 1 and g.voters[0][0] not in too_slow][:1]
-    seeds = []
-    for size in _VOTE_SIZES if learners else ():
-        members, vote = tuple(learners.values()), Part.of("soft", size=size)
-        pipelines = [
-            replace(gene, learners=members, vote=vote).to_tpot_pipeline(
-                outputs=int(task == REGRESSION)
-            )
-            for gene in (portfolio[0], *selecting)
-        ]
-        seeds += [steps_of(pipelines[0])[1:], *map(steps_of, pipelines[1:])]
-    return seeds
+        (part,) = gene.members
+        kinds.setdefault(
+            part.name.removeprefix("rank_"), Gene.simple("fisher", 1.0, part.name, **part.values)
+        )
+    first = list(kinds.values())
+    return list(dict.fromkeys(vote_of(first[:size], task).learners for size in _VOTE_SIZES))
+
+
+def recommended_seeds(specs: Sequence[PipelineSpec], votes: Sequence[str]) -> list[Steps]:
+    """The recommendation itself, and then each selection of the shortlist before a vote."""
+    kind = AveragingLearner if specs[0].task == REGRESSION else VotingLearner
+    with_votes = ([spec.to_selector(), kind(learners)] for learners in votes[:2] for spec in specs)
+    return [[specs[0].to_selector(), specs[0].to_model()], *with_votes]
 
 
 def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fspl_tpot.export.source import describe
+from fspl_tpot.learners.gene import Gene
 from fspl_tpot.tpot_plugin.grids import Config, extend_grids
 from fspl_tpot.tpot_plugin.steps import Steps
 
@@ -20,6 +21,12 @@ class TPOTSetup:
     operators: Config
     cold: bool = False
     seeds: Sequence[Steps] = field(default_factory=list)
+    #: How many of the seeds, from the first on, are the user's.
+    n_given: int = 0
+    #: The genes whose best vote follows the user's seeds.
+    portfolio: Sequence[Gene] = ()
+    #: The pipeline for when none is scored in time, if there is one.
+    fallback: Sequence[Steps] = ()
     #: The selectors that a random pipeline may start with.
     selections: Steps = field(default_factory=list)
     #: Whether every pipeline must start with one of them.

@@ -11,6 +11,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import FunctionTransformer
 
 from fspl_tpot.export.source import defaults, describe, settings
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.grids import Config, operator_class
@@ -18,7 +19,7 @@ from fspl_tpot.tpot_plugin.steps import Steps, starts_with_selection
 
 _tpot = import_tpot()
 _pipelines, _nodes = _tpot.search_spaces.pipelines, _tpot.search_spaces.nodes
-_MAX_TRANSFORMERS = 2
+_MAX_TRANSFORMERS, _VOTE_ODDS = 2, 2
 
 
 class _Shared:
@@ -80,13 +81,16 @@ class LinearSpace:
         self.nodes = {kind: grid_node(kind, grid, seed) for kind, grid in kinds.items()}
         predicts = ClassifierMixin | RegressorMixin
         predictors = [node for kind, node in self.nodes.items() if issubclass(kind, predicts)]
+        # TPOT draws all predictors alike, and few match a vote of ours. So that is listed often.
+        votes = [n for kind, n in self.nodes.items() if kind in (VotingLearner, AveragingLearner)]
+        predictors += votes * (_VOTE_ODDS * len(predictors))
         transformers = [
             node
             for kind, node in self.nodes.items()
             if not issubclass(kind, predicts | BaseSelector)
         ]
-        # As often as not, no transformer is the best one.
-        self.transformer = choice([*transformers, *[no_step()] * max(len(transformers) // 2, 1)])
+        # More often than not, no transformer is the best one.
+        self.transformer = choice([*transformers, *[no_step()] * max(2 * len(transformers), 1)])
         middle = _pipelines.DynamicLinearPipeline(self.transformer, _MAX_TRANSFORMERS)
         self.space = sequence(choice(first), middle, choice(predictors))
 

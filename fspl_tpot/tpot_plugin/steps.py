@@ -1,13 +1,15 @@
 """A pipeline as a plain list of unfitted steps, which is what both generations are given."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
 Steps: TypeAlias = list[Any]
 
@@ -28,10 +30,18 @@ def steps_of(estimator: Any) -> Steps:
     return [estimator]
 
 
-def seeded_pipeline(steps: Steps, seed: int) -> Pipeline:
-    """A pipeline of copies, with ``seed`` wherever there is a ``random_state``."""
-    pipeline = make_pipeline(*map(clone, steps))
-    return set_everywhere(pipeline, "random_state", seed)
+def seeded_pipeline(steps: Steps, seed: int, required: Sequence[int] = ()) -> Pipeline:
+    """A pipeline of copies, with ``seed`` wherever there is a ``random_state``.
+
+    The ``required`` columns also reach the predictor as they are, past whatever selects.
+    """
+    *first, last = map(clone, steps)
+    if first and len(required):
+        bypass = MergedFilterSelector(filters="variance", keep=1, always_keep=list(required))
+        first = [
+            make_union(make_pipeline(*first), bypass.set_params(continuous=is_regressor(last)))
+        ]
+    return set_everywhere(make_pipeline(*first, last), "random_state", seed)
 
 
 def starts_with_selection(steps: Steps) -> bool:

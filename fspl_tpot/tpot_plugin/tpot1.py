@@ -43,7 +43,7 @@ def evolve(setup: TPOTSetup, X: Matrix, target: Target, trials: Trials) -> None:
         # A few at a time: drawing a whole population can take longer than a short limit.
         drawn, size = len(start), setup.population_size
         while drawn < size * (1 if evolver.population.population else _FIRST_POPULATIONS):
-            count = min(2 * trials.runner.n_workers, size - drawn % size)
+            count = min(2 * trials.n_workers, size - drawn % size)
             evolver.admit([space.generate(rng) for _ in range(count)])
             drawn += count
         evolver.generation = 1

@@ -1,164 +1,178 @@
-"""Scoring TPOT's pipelines: one way for both generations and all modes, within one budget."""
+"""Handing TPOT's pipelines to the evaluator, and keeping the record, for both generations."""
 
-import hashlib
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
-from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.metrics import predict_outputs
-from fspl_tpot.data.weights import fit_weighted, unit_weights
 from fspl_tpot.export.source import describe
-from fspl_tpot.learners.ensemble_selection import CandidatePool, leaders
-from fspl_tpot.runtime.errors import OutOfTime, describe_error
-from fspl_tpot.runtime.parameters import set_everywhere
-from fspl_tpot.runtime.processes import Result
-from fspl_tpot.runtime.runner import TaskRunner
+from fspl_tpot.learners.catalogue import LEARNERS
+from fspl_tpot.learners.ensemble_selection import blend_candidates
+from fspl_tpot.learners.gene import Gene
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, parse_members
+from fspl_tpot.runtime.errors import OutOfTime
 from fspl_tpot.search.base import Problem
-from fspl_tpot.search.checkpoint import Checkpoint, CVResult, content_digest, scorer_digest
+from fspl_tpot.search.evaluator import ALL_FEATURES, CVResult, Evaluator, Trial, Vote
+from fspl_tpot.search.folds import Member
+from fspl_tpot.selection.filters import keep_count
+from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.tpot_plugin.compat import import_tpot
-from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline, starts_with_selection
+from fspl_tpot.tpot_plugin.seeds import vote_of
+from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline
+
+#: The portfolio's members are tried for at most this share of the time, and then vote.
+_PORTFOLIO_SHARE = 0.55
 
 
-@dataclass(frozen=True, eq=False)
-class CrossValidation:
-    """Scores a pipeline. A selection that starts many pipelines is fitted once a fold."""
+class _ImportsTPOT:
+    """Unpickled before a pipeline, it keeps a worker from importing TPOT unpatched."""
 
-    X: Matrix
-    problem: Problem
-    keeps_outputs: bool
-    _masks: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
-
-    def __call__(self, steps: Steps) -> tuple[float, list[np.ndarray]]:
-        """The mean score and, for an ensemble, the outputs on each fold."""
-        pipeline = set_everywhere(seeded_pipeline(steps, self.problem.seed), "n_jobs", 1)
-        selects, scores, outputs = starts_with_selection(steps), [], []
-        for number, (train, test) in enumerate(self.problem.folds):
-            X = self.X[:, self._mask(pipeline[0], number)] if selects else self.X
-            model = self._fit(clone(pipeline[int(selects) :]), X, train)
-            outputs.append(predict_outputs(model, X[test], self.problem.data.target))
-            if not np.isfinite(outputs[-1]).all():
-                raise ValueError("The predictions are not finite.")
-            scores.append(self.problem.score(outputs[-1], test))
-        return float(np.mean(scores)), outputs if self.keeps_outputs else []
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        import_tpot()  # Otherwise a worker's first TPOT operator would import it unpatched.
-        vars(self).update(state)
-
-    def fingerprint(self) -> str:
-        """A digest of all that a score depends on, besides the pipeline."""
-        problem, target = self.problem, self.problem.data.target
-        rows = [rows for fold in problem.folds for rows in fold]
-        digest = content_digest(self.X, target.values, unit_weights(target), *rows)
-        digest += scorer_digest(problem.score, problem.folds[0][1], target.n_outputs)
-        return hashlib.sha256(digest + str(problem.seed).encode()).hexdigest()
-
-    def _fit(self, model: Any, X: Matrix, rows: np.ndarray) -> Any:
-        target = self.problem.data.target.take(rows)
-        return fit_weighted(model, X[rows], target.values, target)
-
-    def _mask(self, selector: Any, number: int) -> np.ndarray:
-        if (key := (describe([selector]), number)) not in self._masks:
-            train = self.problem.folds[number][0]
-            self._masks[key] = self._fit(selector, self.X, train).get_support()
-        return self._masks[key]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_tpot, ()
 
 
-class Trial(NamedTuple):
-    """One scored pipeline; a row of ``history_``."""
-
-    seconds: float  #: since the start of ``fit``
-    score: float  #: NaN if it failed or ran out of time
-    pipeline: str
-    origin: str  #: "seed", "random" or "offspring"
-    duration: float
-    error: str
-
-
+@dataclass(eq=False)
 class Trials:
-    """Scores each pipeline once, keeps the record, and reports progress towards ``planned``."""
+    """Scores each pipeline once, and reports progress towards ``planned`` pipelines."""
 
-    def __init__(
-        self,
-        runner: TaskRunner,
-        n_folds: int,
-        planned: float,
-        report: Callable[..., None],
-        *,
-        checkpoint: Checkpoint,
-        pool: CandidatePool | None,
-        patience: int | None,
-    ) -> None:
-        self.checkpoint, self.pool, self.patience = checkpoint, pool, patience
-        self._stored = dict(checkpoint.outcomes)
-        if pool is not None:  # A checkpoint holds no predictions, so the best are made again.
-            losses = {text: one.loss for text, one in self._stored.items()}
-            for text in leaders(losses):
-                del self._stored[text]
-        self._generations_without_gain = 0
-        self.runner, self.n_folds, self.planned, self.report = runner, n_folds, planned, report
-        self.deadline = runner.deadline
+    evaluator: Evaluator
+    planned: float
+    report: Callable[..., None]
+    view: str
+    patience: int | None
+    ensembles: bool
+
+    def __post_init__(self) -> None:
+        self.deadline, self.n_workers = self.evaluator.deadline, self.evaluator.runner.n_workers
         self.done: dict[str, Trial] = {}
-        #: In the order of asking, which breaks ties the same way for any number of workers.
+        self.results: dict[str, CVResult] = {}
         self.asked: dict[str, Steps] = {}
-        self.best: Trial | None = None
+        #: Each pipeline that took the lead, in turn.
+        self.leaders: list[str] = []
+        #: Whether the lead changes only for more than the noise of the folds.
+        self.is_cautious = False
+        self._generations_without_gain = 0
 
     def score(self, pipelines: Sequence[Steps], origin: str) -> list[float]:
         """Each pipeline's score, or NaN. They start in the given order."""
-        texts = list(map(describe, pipelines))
+        texts, before = list(map(describe, pipelines)), self.ranked()[:1]
         new = {t: steps for t, steps in zip(texts, pipelines, strict=True) if t not in self.done}
-        self.asked.update(new)
-        before = self.best
-        for text in [text for text in new if text in self._stored]:
-            del new[text]
-            self._record(text, origin, self._stored[text])
-        for result in self.runner.run(list(new.values())):
-            text = list(new)[result.position]
-            self.checkpoint.add(text, outcome := self._outcome(text, result))
-            self._record(text, origin, outcome)
+        for result, steps in zip(
+            self.evaluator.results(map(self.vote, new.values())), new.values(), strict=True
+        ):
+            self._record(steps, origin, result or CVResult((), 0.0))
         self.deadline.check()
         if origin == "offspring":
-            stalled = self._generations_without_gain + 1 if self.best is before else 0
+            stalled = self._generations_without_gain + 1 if self.ranked()[:1] == before else 0
             if stalled == self.patience:
                 raise OutOfTime("the best score has stopped rising")
             self._generations_without_gain = stalled
         return [self.done[text].score for text in texts]
 
-    def ranked(self) -> list[Trial]:
-        """The trials that have a score, best first."""
-        ended = (self.done[text] for text in self.asked if text in self.done)
-        scored = [one for one in ended if math.isfinite(one.score)]
-        return sorted(scored, key=lambda one: -round(one.score, 12))
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row per trial, in the order in which they ended."""
-        return pd.DataFrame(self.done.values(), columns=Trial._fields)
-
-    def _outcome(self, text: str, result: Result) -> CVResult:
-        if result.error:
-            return CVResult((), result.seconds, describe_error(result.error))
-        score, outputs = result.value
-        if not math.isfinite(score):
-            return CVResult((), result.seconds, f"error: the score is {score}")
-        if self.pool is None:
-            return CVResult((score,), result.seconds, loss=-score)
-        loss = self.pool.offer(text, self.asked[text], outputs, result.seconds)
-        return CVResult((score,), result.seconds, loss=loss)
-
-    def _record(self, text: str, origin: str, outcome: CVResult) -> None:
-        score = outcome.mean if outcome.scores else math.nan
-        self.done[text] = Trial(
-            self.deadline.elapsed, score, text, origin, outcome.seconds, outcome.error
+    def score_portfolio(self, genes: Sequence[Gene], problem: Problem) -> list[Steps]:
+        """Try the genes for a while, and score the best vote among them as one pipeline."""
+        evaluator, until = self.evaluator, _PORTFOLIO_SHARE * self.deadline.seconds
+        later = takewhile(
+            lambda _: self.deadline.elapsed < until or not evaluator.candidates, genes
         )
-        self.best = next(iter(self.ranked()), None)
-        seconds = self.best.duration if self.best else 0.0
-        self.deadline.reserve_refit(self.n_folds, seconds, self.pool.cv_seconds if self.pool else 0)
+        votes = (self.vote([vote_of([gene], problem.data.task)]) for gene in later)
+        with suppress(OutOfTime):
+            for _ in evaluator.results(votes):
+                if evaluator.candidates:
+                    evaluator.reserve_refit(CVResult((), 0.0), ensembles=True)
+                self.report(self.deadline.elapsed / self.deadline.seconds, 1, "the portfolio")
+        if not (
+            members := [c for c in evaluator.candidates.values() if isinstance(c.recipe, Gene)]
+        ):
+            return []
+        blend = blend_candidates(
+            members, problem.held_out.data, problem.scorer, 0.8 * self.deadline.refittable()
+        )
+        steps = [
+            vote_of(
+                blend.recipes,
+                problem.data.task,
+                blend.parameters["weights"],
+                blend.parameters.get("member_powers"),
+            )
+        ]
+        self._record(steps, "seed", evaluator.result(self.vote(steps)))
+        return [steps]
+
+    def vote(self, steps: Steps) -> Vote:
+        """A vote of ours falls into its members, which other votes may have had fitted."""
+        first, *others = steps
+        if (
+            others
+            or not isinstance(first, VotingLearner | AveragingLearner)
+            or first.selection != "none"
+        ):
+            build = partial(_build, _ImportsTPOT(), steps, self.evaluator.seed)
+            return Vote(
+                [
+                    Member(
+                        describe(steps),
+                        ALL_FEATURES,
+                        build,
+                        self.view,
+                        steps,
+                        type(steps[-1]).__name__,
+                    )
+                ]
+            )
+        written = parse_members(first.learners)
+        genes = (
+            Gene.simple(one.filter if one.keep < 1 else "fisher", one.keep, one.name, **one.values)
+            for one in written
+        )
+        members = [
+            self.evaluator.gene_vote(gene, LEARNERS, is_native=False).members[0] for gene in genes
+        ]
+        is_hard = getattr(first, "vote", "") == "hard" and len(members) > 1
+        powers = [one.power for one in written] if len(members) > 1 else ()
+        return Vote(members, [one.weight for one in written], is_hard, powers)
+
+    def size(self, steps: Steps) -> int:
+        """The most features that a pipeline's first step can let through."""
+        selections = (member.selection for member in self.vote(steps).members)
+        count = int(np.any([self.evaluator.masks(one)[0][-1] for one in selections], axis=0).sum())
+        keep = steps[0].keep if isinstance(steps[0], FilterEmbeddedSelector) else 1.0
+        return min(keep_count(keep, self.evaluator.whole.data.shape[1]), count)
+
+    def ranked(self) -> list[str]:
+        """The pipelines that have a score, best first."""
+        scored = [text for text, result in self.results.items() if result.scores]
+        return sorted(scored, key=lambda text: -round(self.results[text].mean, 12))
+
+    def _record(self, steps: Steps, origin: str, result: CVResult) -> None:
+        text = describe(steps)
+        self.asked[text], self.results[text] = steps, result
+        self.done[text] = Trial.of(text, result, origin, self.deadline.elapsed)
+        if result.scores and (
+            not self.leaders or self._beats(result, self.results[self.leaders[-1]])
+        ):
+            self.leaders.append(text)
+        best = self.results[self.leaders[-1]] if self.leaders else None
+        if best:
+            self.evaluator.reserve_refit(best, self.ensembles)
         done = max(self.deadline.elapsed / self.deadline.seconds, len(self.done) / self.planned)
-        best = f", best {self.best.score:.4f}" if self.best else ""
-        self.report(done, 1, f"{len(self.done)} pipelines{best}")
+        self.report(
+            done, 1, f"{len(self.done)} pipelines" + (f", best {best.mean:.4f}" if best else "")
+        )
+
+    def _beats(self, challenger: CVResult, leader: CVResult) -> bool:
+        """By two standard errors, corrected for the training rows that the folds share."""
+        gains, count = np.subtract(challenger.scores, leader.scores), len(leader.scores)
+        noise = 0.0
+        if self.is_cautious and count > 1:
+            noise = 2 * gains.std(ddof=1) * np.sqrt(1 / count + 1 / (count - 1))
+        return bool(gains.mean() > noise + 1e-12)
+
+
+def _build(_: Any, steps: Steps, seed: int, required: list[int]) -> Pipeline:
+    return seeded_pipeline(steps, seed, required)

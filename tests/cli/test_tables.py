@@ -230,11 +230,11 @@ def test_out_reads_the_file_as_the_selection_did(fspl):
 
 
 SLOW_STEP = """
-from fspl_tpot.runtime.progress import terminal_progress
+from fspl_tpot.runtime.progress import progress_bar
 
-with terminal_progress("Quick"):
+with progress_bar("Quick"):
     pass
-with terminal_progress("Reading") as update:
+with progress_bar("Reading") as update:
     update(1, 4)
     input()
 """

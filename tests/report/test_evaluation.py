@@ -12,9 +12,9 @@ from sklearn.model_selection import KFold, PredefinedSplit
 
 from fspl_tpot import FSPLSelector, LeakWarning, NoSignalWarning, SelectionReport, selection_report
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.display.wording import show_number, show_score
 from fspl_tpot.report.chart import _ticks
 from fspl_tpot.report.feature_plots import draw_picture
-from fspl_tpot.report.number_formats import show_number, show_score
 from fspl_tpot.selector.substitutes import find_all_substitutes
 
 

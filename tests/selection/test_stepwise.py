@@ -8,8 +8,8 @@ from scipy import sparse
 from fspl_tpot import FilterEmbeddedSelector, Gene
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.selection.forward import forward_paths
+from fspl_tpot.selection.marginal_tests import marginal_tests
 from fspl_tpot.selection.normal_scores import standardise, target_vectors
-from fspl_tpot.selection.relevance.marginal import marginal_tests
 from fspl_tpot.selection.stepwise import STEPWISE
 
 NO_SHUFFLES = np.empty((0, 0), dtype=int)

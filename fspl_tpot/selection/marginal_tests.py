@@ -1,10 +1,11 @@
 """Tests of one feature at a time, from the sums of the target in the feature's bins.
 
-Over all shuffles of independent rows, the mean, variance and skewness of such a sum are known, so
-no shuffle is drawn. Sums add up over rows, so a table of any length can be read in batches.
+Over all shuffles of the rows, the mean, variance and skewness of such a sum are known. So the sum
+is compared with a normal distribution whose tail is corrected for the skewness, and no shuffle is
+drawn. Sums add up over rows, so a table of any length can be read in batches.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,8 @@ from scipy.special import gammaincc, gammaln, ndtri
 
 from fspl_tpot.data.containers import Matrix, entry_columns, to_dense
 from fspl_tpot.data.parsed_table import ParsedTable
-from fspl_tpot.selection.relevance.shuffling import N_SHUFFLES
+from fspl_tpot.selection.normal_scores import standardise
+from fspl_tpot.selection.whitening import WhiteTarget, group_sums
 
 _MAX_BINS = 16
 _EDGE_ROWS = 20_000
@@ -21,15 +23,6 @@ _BLOCK_CELLS, _BLOCK_FEATURES = 1 << 18, 5000
 _SPARSE_SHARE, _SPARSE_CELLS = 0.05, 20_000_000
 #: How a feature's chance of a false alarm is divided among its three tests.
 _TREND, _ANY_SHAPE, _ONE_BIN = np.log([0.6, 0.3, 0.1])
-
-
-class MarginalTests(NamedTuple):
-    """Minus the log of a p-value, for each feature."""
-
-    #: Of a trend, any other shape and one bin that stands out, corrected for trying the three.
-    combined: np.ndarray
-    #: Of the one test that suits its type. Only this p-value is uniform for noise.
-    single: np.ndarray
 
 
 def minus_log_p(statistic: np.ndarray, freedom: np.ndarray | float) -> np.ndarray:
@@ -43,34 +36,42 @@ def minus_log_p(statistic: np.ndarray, freedom: np.ndarray | float) -> np.ndarra
     return np.abs(score)
 
 
-def marginal_tests(table: ParsedTable, vectors: np.ndarray, shuffles: np.ndarray) -> MarginalTests:
-    """Test every feature on all rows."""
-    n_rows, n_features = table.shape
-    parts = []
-    for start in range(0, n_features, _BLOCK_FEATURES):
+def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
+    """Minus the log of each feature's p-value, corrected for trying three tests.
+
+    It goes below zero, so that weak features have an order too.
+    """
+    (n_rows, n_features), parts = table.shape, []
+    stacked = np.column_stack([np.ones(n_rows), target.vectors])
+    size = _BLOCK_FEATURES // (1 + stacked.shape[1] // 10)
+    for start in range(0, n_features, size):
         block = table
-        if n_features > _BLOCK_FEATURES:
-            block = table.take_features(np.arange(start, min(start + _BLOCK_FEATURES, n_features)))
+        if n_features > size:
+            block = table.take_features(np.arange(start, min(start + size, n_features)))
         values = block.values
         if sparse.issparse(values) and _is_very_sparse(table.values):
             sums = BinSums(np.full(block.shape[1], 5), np.ones(block.shape[1], dtype=bool))
-            sums.add_sparse(values, stack_shuffles(vectors, shuffles, slice(None)))
+            sums.add_sparse(values, stacked)
         else:
+            block = _filtered(block, target.filter)
             bins = Bins(block.take(np.arange(0, n_rows, 1 + n_rows // _EDGE_ROWS)), n_rows)
             sums, step = BinSums(bins.sizes, bins.is_ordered), _BLOCK_CELLS // block.shape[1]
-            values = values.tocsr() if sparse.issparse(values) else values
+            values = block.values.tocsr() if sparse.issparse(block.values) else block.values
             for rows in (slice(at, at + step) for at in range(0, n_rows, step)):
-                sums.add(
-                    bins.assign(to_dense(values[rows])), stack_shuffles(vectors, shuffles, rows)
-                )
-        parts.append(sums.test(vectors))
-    return MarginalTests(*np.hstack(parts))
+                sums.add(bins.assign(to_dense(values[rows])), stacked[rows])
+        parts.append(sums.test(target))
+    return np.concatenate(parts)
 
 
-def stack_shuffles(vectors: np.ndarray, shuffles: np.ndarray, rows: slice) -> np.ndarray:
-    """For some rows: a column of ones, the target's vectors, and those of each shuffle."""
-    own = vectors[rows]
-    return np.hstack([np.ones((len(own), 1)), own, *(vectors[each[rows]] for each in shuffles)])
+def _filtered(table: ParsedTable, filter: Any) -> ParsedTable:
+    """The numbers less what their past predicts, by the target's filter in time."""
+    if filter is None or filter.nnz == table.shape[0]:
+        return table
+    values = to_dense(table.values)
+    centred = values - np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    filtered = np.where(np.isnan(values), np.nan, filter @ np.nan_to_num(centred))
+    filtered[:, list(table.categories)] = values[:, list(table.categories)]
+    return ParsedTable(filtered, table.types)
 
 
 def _is_very_sparse(values: Matrix) -> bool:
@@ -109,7 +110,7 @@ class Bins:
 
 
 class BinSums:
-    """For each bin of each feature, the sums of the columns of ``stack_shuffles``."""
+    """For each bin of each feature, the number of rows and the sums of the target's vectors."""
 
     def __init__(self, sizes: np.ndarray, is_ordered: np.ndarray) -> None:
         self._sizes, self._is_ordered = sizes, is_ordered
@@ -133,38 +134,30 @@ class BinSums:
         self.sums = sparse.csr_array((np.ones(len(bins)), (bins, values.indices)), shape) @ stacked
         self.sums[1::5] = stacked.sum(axis=0) - self._by_feature(self.sums)
 
-    def test(self, vectors: np.ndarray) -> MarginalTests:
-        """The tests, where ``vectors`` are the target's for all rows."""
-        n_rows, width = vectors.shape
-        share = self.sums[:, 0] / n_rows
-        # Axes: bin, the target or a shuffle of it, vector. A shuffle of groups is not centred.
-        sums = self.sums[:, 1:].reshape(len(share), -1, width)
-        sums = sums - share[:, None, None] * sums[: self._sizes[0]].sum(axis=0)
-        skewness = np.mean(vectors**3, axis=0, dtype=float) / np.sqrt(n_rows)
-
-        scores = self._normal_scores(share)
-        trend = self._by_feature(scores[:, None, None] * sums) / np.sqrt(n_rows)
-        trend = _deviance(trend, self._by_feature(share * scores**3), skewness, n_rows)
+    def test(self, target: WhiteTarget) -> np.ndarray:
+        """For a trend, for any other shape, and for one bin that stands out."""
+        n_rows, width = target.vectors.shape
+        share, sums = self.sums[:, 0] / n_rows, self.sums[:, 1:]
+        sums = sums - share[:, None] * sums[: self._sizes[0]].sum(axis=0)
+        scores, tails = self._normal_scores(share), _tails(target)
+        trend = self._by_feature(scores[:, None] * sums) / np.sqrt(n_rows)
+        trend = _deviance(trend, self._by_feature(share * scores**3), *tails)
         spread = np.sqrt(np.maximum(share * (1 - share), 1e-300))
-        cells = sums / (spread[:, None, None] * np.sqrt(n_rows))
+        cells = sums / (spread[:, None] * np.sqrt(n_rows))
         cells[(share <= 0) | (share >= 1)] = 0
-        cells = _deviance(cells, (1 - 2 * share) / spread, skewness, n_rows)
+        cells = _deviance(cells, (1 - 2 * share) / spread, *tails)
 
-        # Indicators of more than two classes, like those of bins, add up to a constant.
-        dimensions = max(width - 1, 1)
-        weights = 1 - np.mean(vectors > 0, axis=0)
-        weights *= dimensions / weights.sum()
-        n_bins = self._by_feature(share > 0)
-        shape = self._by_feature((1 - share)[:, None] * (cells @ weights))
-        by_trend, _ = _significance(trend @ weights, dimensions * self._is_ordered)
-        by_shape, inflation = _significance(shape, dimensions * (n_bins - 1))
-        best = np.maximum.reduceat(cells[:, 0].max(axis=1), self._starts) / inflation
+        # Correlated vectors add up to at most their largest eigenvalue times a chi-square.
+        vectors = standardise(target.vectors)
+        largest = max(np.linalg.eigvalsh(vectors.T @ vectors / n_rows)[-1], 1.0)
+        freedom, n_bins = width / largest, self._by_feature(share > 0)
+        by_trend = minus_log_p(trend.sum(axis=1) / largest, freedom * self._is_ordered)
+        shape = self._by_feature((1 - share) * cells.sum(axis=1))
+        by_shape = minus_log_p(shape / largest, freedom * (n_bins - 1))
+        best = np.maximum.reduceat(cells.max(axis=1), self._starts)
         by_bin = minus_log_p(best, 1) - np.log(n_bins * width)
-        if sums.shape[1] > 1:  # Dependent rows can fill one bin, whatever the others show.
-            by_bin[:] = 0
         shape_share = np.where(self._is_ordered, _ANY_SHAPE, np.logaddexp(_ANY_SHAPE, _TREND))
-        combined = np.max([by_trend + _TREND, by_shape + shape_share, by_bin + _ONE_BIN], axis=0)
-        return MarginalTests(combined, np.where(self._is_ordered, by_trend, by_shape))
+        return np.max([by_trend + _TREND, by_shape + shape_share, by_bin + _ONE_BIN], axis=0)
 
     def _by_feature(self, by_bin: np.ndarray) -> np.ndarray:
         return np.add.reduceat(by_bin, self._starts, dtype=float)
@@ -185,22 +178,19 @@ class BinSums:
         return scores / np.maximum(np.sqrt(of_feature(share * scores**2)), 1e-6)
 
 
+def _tails(target: WhiteTarget) -> tuple[np.ndarray, np.ndarray]:
+    """The skewness of a sum of the target over all rows, and what its kurtosis adds on each side."""
+    terms = target.vectors if target.groups is None else group_sums(target.vectors, target.groups)
+    terms = terms / np.sqrt(len(target.vectors), dtype=float)
+    squares = terms * terms
+    skewness, normal = (squares * terms).sum(axis=0), squares.sum(axis=0) ** 2 / len(terms)
+    return skewness, np.sqrt(np.maximum((squares**2).sum(axis=0) - 3 * normal - skewness**2, 0))
+
+
 def _deviance(
-    z: np.ndarray, own_skew: np.ndarray, target_skew: np.ndarray, n_rows: int
+    z: np.ndarray, own: np.ndarray, skewness: np.ndarray, heavy: np.ndarray
 ) -> np.ndarray:
     """Squared z-scores, shrunk where a rare value meets a rare class as a Poisson tail demands."""
-    u = np.clip(z * own_skew[:, None, None] * target_skew, 1e-4, None)
-    return z**2 * 2 * ((1 + u) * np.log1p(u) - u) / u**2 * (1 - 1 / n_rows)
-
-
-def _significance(statistics: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Test the first column. The others are from shuffles, and show how dependence inflates it."""
-    if statistics.shape[1] == 1:
-        return minus_log_p(statistics[:, 0], freedom), np.ones(len(statistics))
-    inflation = inflation_of(statistics[:, 1:].mean(axis=1) / np.maximum(freedom, 1))
-    return minus_log_p(statistics[:, 0] / inflation, freedom), inflation
-
-
-def inflation_of(ratio: np.ndarray) -> np.ndarray:
-    """How far shuffles inflate a statistic, with a margin for having drawn few of them."""
-    return np.maximum(ratio * (1 + 6 / N_SHUFFLES), 1)
+    u = z * own[:, None]
+    u = np.maximum(np.maximum(u * skewness, np.abs(u) * heavy), 1e-4)
+    return z**2 * 2 * ((1 + u) * np.log1p(u) - u) / u**2

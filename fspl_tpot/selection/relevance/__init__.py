@@ -1,1 +1,0 @@
-"""The permutation filter: whether each feature beats shuffled copies of itself."""
