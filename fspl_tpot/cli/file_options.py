@@ -31,6 +31,15 @@ _FLAGS = {
     "day_first": Annotated[
         bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
     ],
+    "date_format": Annotated[
+        str | None, Option(metavar="FORMAT", help="How dates are written, such as %d%b%Y.")
+    ],
+    "header_rows": Annotated[
+        int | None, Option(min=1, metavar="N", help="Rows of the header; the first has the names.")
+    ],
+    "multiline": Annotated[
+        bool, Option("--multiline", help="A quoted cell may hold lines that look like rows.")
+    ],
 }
 
 

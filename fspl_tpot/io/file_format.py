@@ -1,9 +1,13 @@
 """How a file is written. This module imports no library, so that ``fspl --help`` can use it."""
 
+import re
 from dataclasses import dataclass
 
 #: The value of ``sep`` for any run of spaces and tabs.
 WHITESPACE = "whitespace"
+#: The separators that are detected.
+SEPARATORS = "\t;,|"
+_STRFTIME = re.compile(r"[^%]*(%[aAbBcdfGHIjmMpSuUVwWxXyYzZ%][^%]*)+")
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,9 @@ class FileFormat:
     header: bool = True
     quotes: bool = True
     day_first: bool | None = None
+    date_format: str | None = None
+    header_rows: int | None = None
+    multiline: bool = False
 
     def __post_init__(self) -> None:
         if self.sep in ("\\t", "tab"):
@@ -26,3 +33,7 @@ class FileFormat:
             raise ValueError(f"--sep must be one character, tab or whitespace; got {self.sep!r}.")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , and got {self.decimal!r}.")
+        if self.date_format is not None and not _STRFTIME.fullmatch(self.date_format):
+            raise ValueError(f"--date-format must be like %d.%m.%Y; got {self.date_format!r}.")
+        if self.header_rows is not None and (self.header_rows < 1 or not self.header):
+            raise ValueError("--header-rows must be 1 or more, and cannot go with --no-header.")

@@ -1,7 +1,7 @@
 """Reading a table from a file of any format."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,36 +10,34 @@ import pandas as pd
 
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.data.parsing import are_local_dates, parse_dates, without_missing
+from fspl_tpot.io.arff_file import read_arff
+from fspl_tpot.io.binary_files import read_binary
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.header import match_columns
+from fspl_tpot.io.header import fold_name
+from fspl_tpot.io.libsvm_file import LibsvmFile
+from fspl_tpot.io.loaded_file import cell_text
 from fspl_tpot.io.parquet_file import ParquetFile
-from fspl_tpot.io.table_file import (
-    ARFF,
-    WORKBOOKS,
-    TableFile,
-    is_parquet,
-    open_bytes,
-    suffix_of,
-    without_compression,
-)
+from fspl_tpot.io.table_file import TableFile, format_of, open_bytes
 from fspl_tpot.io.text_file import TextFile
-from fspl_tpot.io.workbook_and_arff import cell_text, read_arff, read_workbook
+from fspl_tpot.io.workbook_file import read_workbook
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike
+
+_READERS: dict[str, Callable[[Path, FileFormat], TableFile]] = {
+    "text": TextFile,
+    "Parquet": ParquetFile,
+    "a workbook": read_workbook,
+    "ARFF": read_arff,
+    "libsvm": LibsvmFile,
+}
 
 
 def open_table(path: PathLike, file_format: FileFormat | None = None) -> TableFile:
     """Choose the reader by the file's name, and find the columns."""
     path, file_format = Path(path), file_format or FileFormat()
-    if suffix_of(path) in WORKBOOKS:
-        return read_workbook(path, file_format)
-    if file_format.sheet is not None:
+    if file_format.sheet is not None and format_of(path) != "a workbook":
         raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
-    if is_parquet(path):
-        return ParquetFile(path, file_format)
-    if suffix_of(without_compression(path)) == ARFF:
-        return read_arff(path, file_format)
-    return TextFile(path, file_format)
+    return _READERS.get(format_of(path), read_binary)(path, file_format)
 
 
 def read_header(path: PathLike) -> list[str]:
@@ -59,13 +57,17 @@ def read_table(
     header: bool = True,
     quotes: bool = True,
     day_first: bool | None = None,
+    date_format: str | None = None,
+    header_rows: int | None = None,
+    multiline: bool = False,
 ) -> pd.DataFrame:
     """Read a file as the command line does. Each option is the flag of the same name.
 
     Parameters
     ----------
     path : str or path
-        A text file with separated values, a workbook, an ARFF file, or a Parquet file or folder.
+        A text file with separated values, a workbook, a Parquet file or folder, or an ARFF, libsvm,
+        Feather, Stata, SAS or SPSS file.
     as_text : list of str or bool, default=()
         The columns that stay text, such as postcodes with leading zeros. True means all.
     sep : str, optional
@@ -84,11 +86,17 @@ def read_table(
         Whether double quotes enclose a cell. Otherwise they are ordinary characters.
     day_first : bool, optional
         Whether ``01/02/2024`` is in February or in January. By default, dates stay text.
+    date_format : str, optional
+        A ``strftime`` format, such as ``"%d%b%Y"``. Each column of text in it becomes dates.
+    header_rows : int, optional
+        The rows of the header. The first has the names; the others, such as units, are left out.
+    multiline : bool, default=False
+        Whether a quoted cell may hold lines that look like whole rows.
 
     Returns
     -------
     DataFrame
-        The table, without its title and its empty rows.
+        The table, without its title and its empty rows. A libsvm file gives sparse columns.
 
     Examples
     --------
@@ -101,54 +109,69 @@ def read_table(
     0  01067  1200.5 2024-02-01 00:00:00+00:00
     """
     sheet = None if sheet is None else str(sheet)
-    options = FileFormat(sep, decimal, encoding, skip_rows, sheet, header, quotes, day_first)
-    source = open_table(path, options)
+    layout = (sep, decimal, encoding, skip_rows, sheet, header, quotes)
+    source = open_table(path, FileFormat(*layout, day_first, date_format, header_rows, multiline))
     as_text = [as_text] if isinstance(as_text, str) else as_text
     return read_frame(source, source.names if as_text is True else as_text or ())
 
 
 def read_frame(
-    source: TableFile, as_text: Collection[str] = (), update: Update = no_update
+    source: TableFile,
+    as_text: Collection[str] = (),
+    update: Update = no_update,
+    keep: Collection[str] = (),
 ) -> pd.DataFrame:
     """All rows but the empty ones. The index counts the rows of ``source.batches``.
 
-    The columns ``as_text`` stay as they are written, or become text if they are typed.
+    The columns ``as_text`` stay as they are written, or become text if they are typed. The
+    file's unlisted column is read only if it is among them or among ``keep``.
     """
-    text = match_columns(source.names, as_text)
-    frame = _without_padding(source.load(text, update))
+    folded = set(map(fold_name, as_text))
+    text = [name for name in source.names if fold_name(name) in folded]
+    frame = source.load(text, update)
+    if not isinstance(source, LibsvmFile):  # It has no padding, and looking would make it dense.
+        frame = _without_padding(frame)
     if frame.empty:
-        raise ValueError(f"{source.path} is empty: it has a header and no rows.")
-    if source.row_names and source.row_names not in text:
-        del frame[source.row_names]
+        raise ValueError(f"{source.path} is empty: it has no rows of values.")
+    if source.unlisted not in (None, *text, *keep):
+        del frame[source.unlisted]
     return apply_format(frame, source, text)
 
 
 def apply_format(frame: pd.DataFrame, source: TableFile, as_text: Collection[str]) -> pd.DataFrame:
-    """Parse, in place, the text that depends on the file's decimal mark and order of dates."""
-    decimal, day_first = source.format.decimal, source.format.day_first
+    """Parse, in place, the text that depends on the file's decimal mark and form of dates."""
+    form = source.format
     for name in () if isinstance(source, TextFile) else as_text:
         codes, distinct = pd.factorize(frame[name])
-        written = np.array([*(cell_text(cell, decimal) for cell in distinct), None], dtype=object)
+        written = np.array([*(cell_text(cell, form.decimal) for cell in distinct), None], object)
         frame[name] = pd.Series(written[codes], index=frame.index, dtype=object)
-    if decimal is None and day_first is None:
-        return frame
-    for name in frame.select_dtypes(["object", "string"]).columns.difference(list(as_text)):
-        if day_first is not None and are_local_dates(cells := without_missing(frame[name])):
-            frame[name] = parse_dates(cells, day_first)
-        elif decimal and frame[name].astype(str).str.contains("[.,]").any():
-            with suppress(ValueError):  # Thousands and percentages.
-                frame[name] = Number(decimal).parse(frame[name])
+    if form.decimal or form.date_format or form.day_first is not None:
+        for name in frame.select_dtypes(["object", "string"]).columns.difference(list(as_text)):
+            if (parsed := _parse(frame[name], form)) is not None:
+                frame[name] = parsed
     return frame
+
+
+def _parse(cells: pd.Series, form: FileFormat) -> pd.Series | np.ndarray | None:
+    """Dates or numbers; None if the text is neither."""
+    text = without_missing(cells)
+    if form.date_format and text.notna().any():
+        with suppress(ValueError):
+            return pd.to_datetime(text, format=form.date_format, utc=True)
+    if form.day_first is not None and are_local_dates(text):
+        return parse_dates(text, form.day_first)
+    if form.decimal and cells.astype(str).str.contains("[.,]").any():
+        with suppress(ValueError):  # Thousands and percentages.
+            return Number(form.decimal).parse(cells)
+    return None
 
 
 def _without_padding(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the rows, and the columns without a name, in which every value is missing."""
     missing = frame.isna().to_numpy()
     rows = missing.all(axis=1)
-    columns = missing.all(axis=0) & frame.columns.str.startswith("Unnamed: ")
-    if not rows.any() and not columns.any():
-        return frame
-    return frame.iloc[~rows, ~columns].copy()
+    columns = missing.all(axis=0) & frame.columns.astype(str).str.startswith("Unnamed: ")
+    return frame.iloc[~rows, ~columns].copy() if rows.any() or columns.any() else frame
 
 
 def content_hash(path: PathLike, *salt: str) -> str:

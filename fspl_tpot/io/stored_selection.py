@@ -29,6 +29,7 @@ class StoredSelection:
 
     def find_in(self, source: TableFile, ids: Sequence[str] = ()) -> dict[str, str]:
         """The file's name and the selection's name of each column to write, the ``ids`` first."""
+        source.expect(self.columns)
         present = set(map(fold_name, source.names))
         wanted = [n for n in self.columns if n not in self.optional or fold_name(n) in present]
         found = dict(zip(find_columns(source.names, wanted, source.path), wanted, strict=True))

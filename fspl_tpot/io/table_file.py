@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
@@ -29,12 +30,16 @@ class TableFile(ABC):
     path: Path
     format: FileFormat  #: as given, completed by what was detected
     names: list[str]
-    #: The column that the header does not name, as R writes its row names.
-    row_names: str | None = None
+    #: A column that the header does not list, such as R's row names. It is read only on request.
+    unlisted: str | None = None
 
     @abstractmethod
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
         """Some columns, with their cells exactly as they are stored."""
+
+    def typed_batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
+        """Some columns, for a copy in a format that has types."""
+        return self.batches(names, update)
 
     def text_blocks(self, names: Sequence[str], update: Update) -> Iterator[pa.Array]:
         """Some columns as text: in each array, the cells of some rows, row after row."""
@@ -44,10 +49,22 @@ class TableFile(ABC):
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         """All columns. In a text file, those that hold numbers are parsed unless ``as_text``."""
 
+    def expect(self, names: Collection[str]) -> None:  # noqa: B027
+        """Add those of ``names`` that the format leaves out where they are all zero."""
 
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-ARFF = ".arff"
+
+_SUFFIXES = {
+    "text": ".csv .tsv",
+    "Parquet": ".parquet .pq",
+    "a workbook": ".xlsx .xlsm .xlsb .xls .ods",
+    "ARFF": ".arff",
+    "libsvm": ".libsvm .svm .svmlight",
+    "Feather": ".feather .arrow",
+    "Stata": ".dta",
+    "SAS": ".sas7bdat .xpt",
+    "SPSS": ".sav .zsav",
+}
+_FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _DAMAGE = (EOFError, LookupError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
@@ -73,20 +90,23 @@ def suffix_of(path: PathLike) -> str:
     return Path(path).suffix.lower()
 
 
-def without_compression(path: PathLike) -> Path:
-    """``iris.csv`` for ``iris.csv.gz``."""
+def _without_compression(path: PathLike) -> Path:
     return Path(path).with_suffix("") if suffix_of(path) in _CODECS else Path(path)
 
 
-def is_parquet(path: PathLike) -> bool:
-    """Whether a table is Parquet. Any folder is."""
-    return suffix_of(path) in PARQUET or Path(path).is_dir()
+def inner_suffix(path: PathLike) -> str:
+    """``.csv`` for ``iris.csv`` and for ``iris.csv.gz``."""
+    return suffix_of(_without_compression(path))
+
+
+def format_of(path: PathLike) -> str:
+    """The format that a name stands for. Any folder is Parquet, and any other name is text."""
+    return "Parquet" if Path(path).is_dir() else _FORMATS.get(inner_suffix(path), "text")
 
 
 def table_name(path: Path) -> str | None:
     """``iris`` for ``iris.csv.gz``, and None for a file that is not named like a table."""
-    path = without_compression(path)
-    return path.stem if suffix_of(path) in (".csv", ".tsv", ARFF, *PARQUET, *WORKBOOKS) else None
+    return _without_compression(path).stem if inner_suffix(path) in _FORMATS else None
 
 
 def through_codec(file: IO[bytes], mode: str) -> Any:
@@ -110,3 +130,21 @@ def open_bytes(path: PathLike) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         raise FileNotFoundError(f"There is no file {path}.") from error
     except _DAMAGE as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def read_bytes(path: PathLike) -> io.BytesIO:
+    """All of a file's uncompressed bytes."""
+    with open_bytes(path) as (content, _):
+        return io.BytesIO(content.read())
+
+
+@contextmanager
+def naming_damage(path: PathLike, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's ``errors`` into one that names the file and its format."""
+    try:
+        yield
+    except (MemoryError, ImportError):
+        raise
+    except errors as error:
+        cause = " ".join(str(error).split())
+        raise ValueError(f"{path} is damaged, or cannot be read as {kind}: {cause}") from error

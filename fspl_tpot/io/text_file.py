@@ -1,11 +1,15 @@
-"""Reading a text file with separated values."""
+"""Reading a text file with separated values.
+
+A *block* is one Arrow array with the cells of some whole rows, row after row. Its cost does not
+depend on the number of columns, where an Arrow table takes kilobytes for each.
+"""
 
 import io
+import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import islice
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -13,81 +17,92 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fspl_tpot.data.containers import MAX_CELLS, check_size
-from fspl_tpot.data.parsing import MISSING
+from fspl_tpot.data.parsing import MISSING, MISSING_NUMBER
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.table_file import TableFile, open_bytes
-from fspl_tpot.io.text_layout import ROW_NAMES, detect_layout
-from fspl_tpot.io.text_rows import RowSplitter
+from fspl_tpot.io.text_layout import ROW_NAME, detect_layout
+from fspl_tpot.io.text_rows import split_rows
 from fspl_tpot.runtime.progress import Update
 
 _FLOAT = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
-_BLOCKS_PER_BATCH = 8
-_NULL = pa.scalar(None, pa.string())
+#: Leading zeros and long identifiers do not match, so a typed copy keeps them as text.
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})([%s]\d+)?([eE][+-]?\d\d?)?$"
+_BLOCK_CELLS, _BLOCKS_PER_BATCH = 250_000, 12
 
 
 class TextFile(TableFile):
     """A CSV, a TSV or the like, possibly compressed."""
 
     def __init__(self, path: Path, file_format: FileFormat) -> None:
-        self.path, self.format = path, file_format
-        with self._open() as (text, _):
+        with open_bytes(path) as (content, _):
+            text = io.TextIOWrapper(content, file_format.encoding, newline="")
             layout = detect_layout(text, file_format, path)
-        self.format, self.names, self._first_line = layout.format, layout.names, layout.first_line
-        self.row_names = ROW_NAMES if layout.has_row_names else None
+        self.format, self.names, self._first_line, has_row_names = layout
+        self.path, self.unlisted = path, ROW_NAME if has_row_names else None
+
+    def text_blocks(self, names: Sequence[str], update: Update) -> Iterator[pa.Array]:
+        wanted, width = pd.Index(self.names).get_indexer(names), len(self.names)
+        with open_bytes(self.path) as (content, file):
+            text = io.TextIOWrapper(content, self.format.encoding, newline="")
+            rows = split_rows(text, self.format, width, self._first_line, self.path)
+            while cells := list(chain.from_iterable(islice(rows, _BLOCK_CELLS // width + 1))):
+                update(file.tell(), self.path.stat().st_size)
+                yield _take(pa.array(cells, pa.string()), width, wanted)
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
         blocks, width = self.text_blocks(names, update), len(names)
         while group := list(islice(blocks, _BLOCKS_PER_BATCH)):
             cells = _null_where(pa.concat_arrays(group), [""])
-            columns = [cells.take(np.arange(i, len(cells), width)) for i in range(width)]
-            yield pa.Table.from_arrays(columns, list(names))
+            yield pa.table([_take(cells, width, [i]) for i in range(width)], list(names))
 
-    def text_blocks(self, names: Sequence[str], update: Update) -> Iterator[pa.Array]:
-        positions = pd.Index(self.names).get_indexer(names)
-        for block in self._blocks(update):
-            yield block.take(
-                (np.arange(0, len(block), len(self.names))[:, None] + positions).ravel()
-            )
+    def typed_batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
+        """The columns in which all cells are plain numbers become numbers."""
+        decimal, width = self.format.decimal or ".", len(names)
+        is_number, is_whole, is_empty = np.ones((3, width), dtype=bool)
+        for block in self.text_blocks(names, update):
+            cells = _null_where(block, MISSING)
+            is_number &= _all_match(cells, width, _PLAIN_NUMBER % decimal)
+            is_whole &= _all_match(cells, width, r"^-?\d+$")
+            is_empty &= _all_match(cells, width, "^$")
+        for batch in self.batches(names, update):
+            columns = batch.columns
+            for i in np.flatnonzero(is_number & ~is_empty):
+                plain = pc.replace_substring(_null_where(columns[i], MISSING), decimal, ".")
+                columns[i] = plain.cast("int64" if is_whole[i] else "float64")
+            yield pa.table(columns, list(names))
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
-        names = pd.Index(self.names)
-        is_text = names.isin([*as_text, self.row_names])
-        numbers = np.empty((self._most_rows(), len(names)), order="F")
-        has_fraction = np.zeros(len(names), dtype=bool)
-        text, n_rows = [], 0
-        for block in self._blocks(update):
-            positions, count = np.flatnonzero(~is_text), len(block) // len(names)
-            cells = self._take(block, positions)
-            values, is_number = _to_floats(cells, self.format.decimal)
-            numbers[n_rows : n_rows + count, positions] = values.reshape(-1, count).T
-            is_text[positions] = ~is_number.reshape(-1, count).all(axis=1)
+        names, width = pd.Index(self.names), len(self.names)
+        is_text = names.isin([*as_text, self.unlisted])
+        is_whole, has_zeros = np.ones(width, dtype=bool), np.zeros(width, dtype=bool)
+        numbers, text, n_rows = np.empty((self._most_rows(), width), order="F"), [], 0
+        for block in self.text_blocks(names, update):
+            positions, count = np.flatnonzero(~is_text), len(block) // width
+            values, is_number = _to_floats(_take(block, width, positions), self.format.decimal)
+            numbers[n_rows : n_rows + count, positions] = values = values.reshape(count, -1)
+            is_text[positions] = ~is_number.reshape(count, -1).all(axis=0)
+            is_whole[positions] &= ((values == np.rint(values)) & (abs(values) < 2**63)).all(axis=0)
             if not n_rows:  # 1.0 is a float, even where all numbers of its column are whole.
-                first = self._take(block[: len(names)], np.arange(len(names)))
-                has_fraction = np.asarray(pc.match_substring_regex(first, "[.,eE]"))
-            text.append(self._take_text(block, is_text))
+                is_whole &= _all_match(block[:width], width, "^[^.,eE]*$")
+            has_zeros |= _any_leading_zero(block, width)
+            text.append(_to_objects(block, is_text | has_zeros))
             n_rows += count
-        if len({part.shape[1] for part in text}) > 1:  # A column held numbers at first.
-            text = [self._take_text(block, is_text) for block in self._blocks(update)]
         if not n_rows:
             return pd.DataFrame(columns=names)
-        return _assemble(names, numbers[:n_rows], np.concatenate(text), is_text, has_fraction)
-
-    @contextmanager
-    def _open(self, newline: str | None = "") -> Iterator[tuple[IO[str], IO[bytes]]]:
-        with open_bytes(self.path) as (content, file):
-            yield io.TextIOWrapper(content, self.format.encoding, newline=newline), file
-
-    def _blocks(self, update: Update) -> Iterator[pa.Array]:
-        with self._open() as (text, file):
-            size, width = self.path.stat().st_size, len(self.names)
-            for block in RowSplitter(text, self.format, width, self._first_line, self.path):
-                update(file.tell(), size)
-                yield block
+        if len({part.shape[1] for part in text}) > 1:  # A column held plain numbers at first.
+            text = [_to_objects(b, is_text | has_zeros) for b in self.text_blocks(names, update)]
+        written = pd.DataFrame(np.concatenate(text), None, names[is_text | has_zeros], object)
+        codes = [n for n in names[has_zeros].difference(list(as_text)) if _are_codes(written[n])]
+        is_text |= (is_code := names.isin(codes))
+        parts = [written[names[is_text & ~is_code]], written[codes].astype("category")]
+        parts += _number_frames(numbers[:n_rows], names, ~is_text & is_whole, ~is_text & ~is_whole)
+        return pd.concat(parts, axis=1)[names]
 
     def _most_rows(self) -> int:
         """Count the lines, and stop as soon as they are past the limit or the memory."""
         count = 1
-        with self._open(newline=None) as (text, _):
+        with open_bytes(self.path) as (content, _):
+            text = io.TextIOWrapper(content, self.format.encoding)
             while chunk := text.read(1 << 20):
                 count += chunk.count("\n")
                 n_cells = (count - 1 - self._first_line) * len(self.names)
@@ -95,55 +110,57 @@ class TextFile(TableFile):
                 np.empty((count, len(self.names)))  # Reserved and never touched, so it is free.
         return count
 
-    def _take(self, block: pa.Array, positions: np.ndarray) -> pa.Array:
-        """The cells of some columns, column after column."""
-        return block.take((positions[:, None] + np.arange(0, len(block), len(self.names))).ravel())
 
-    def _take_text(self, block: pa.Array, columns: np.ndarray) -> np.ndarray:
-        cells = _null_where(self._take(block, np.flatnonzero(columns)), MISSING)
-        # pandas' conversion makes one Python object for each distinct text.
-        objects = cells.to_pandas().to_numpy(dtype=object, na_value=np.nan)
-        return objects.reshape(-1, len(block) // len(self.names)).T
+def _take(block: pa.Array, width: int, positions: Sequence[int] | np.ndarray) -> pa.Array:
+    """The block of some of the columns."""
+    return block.take((np.arange(0, len(block), width)[:, None] + positions).ravel())
+
+
+def _all_match(block: pa.Array, width: int, pattern: str) -> np.ndarray:
+    """For each column, whether all cells that are not null match."""
+    matches = pc.match_substring_regex(block, pattern).fill_null(True)
+    return np.all(np.reshape(matches, (-1, width)), axis=0)
+
+
+def _any_leading_zero(block: pa.Array, width: int) -> np.ndarray:
+    return np.any(np.reshape(pc.match_substring_regex(block, r"^[+-]?0\d"), (-1, width)), axis=0)
+
+
+def _are_codes(cells: pd.Series) -> bool:
+    """Whether these are integers that only leading zeros tell apart, such as 01 and 1."""
+    known = {cell.strip().lower() for cell in cells.dropna().unique()} - MISSING_NUMBER
+    are_integers = all(re.fullmatch(r"[+-]?\d{1,99}", cell) for cell in known)
+    return are_integers and len(set(map(int, known))) < len(known)
+
+
+def _to_objects(block: pa.Array, wanted: np.ndarray) -> np.ndarray:
+    cells = _null_where(_take(block, len(wanted), np.flatnonzero(wanted)), MISSING)
+    # pandas' conversion makes one Python object for each distinct text.
+    objects = cells.to_pandas().to_numpy(dtype=object, na_value=np.nan)
+    return objects.reshape(len(block) // len(wanted), -1)
+
+
+def _number_frames(
+    numbers: np.ndarray, names: pd.Index, is_integer: np.ndarray, is_float: np.ndarray
+) -> Iterator[pd.DataFrame]:
+    """The integers, and then the floats, which move to the left of ``numbers`` to spare a copy."""
+    yield pd.DataFrame(numbers[:, is_integer].astype("int64"), None, names[is_integer], copy=False)
+    for new, old in enumerate(np.flatnonzero(is_float).tolist()):
+        numbers[:, new] = numbers[:, old]
+    yield pd.DataFrame(numbers[:, : is_float.sum()], None, names[is_float], copy=False)
 
 
 def _null_where(cells: pa.Array, words: Sequence[str]) -> pa.Array:
-    return pc.if_else(pc.is_in(cells, pa.array(words)), _NULL, cells)
+    return pc.if_else(pc.is_in(cells, pa.array(words)), None, cells)
 
 
 def _to_floats(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
     """The numbers, and which cells are plain numbers or missing."""
     if decimal == ",":
         cells = pc.replace_substring(pc.replace_substring(cells, ".", ";"), ",", ".")
-    for clean in (lambda same: same, lambda raw: _null_where(pc.ascii_trim(raw, " \t"), MISSING)):
-        cells = clean(cells)
-        with suppress(pa.ArrowInvalid):
-            return np.asarray(cells.cast(pa.float64())), np.ones(len(cells), dtype=bool)
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(cells.cast(pa.float64())), np.ones(len(cells), dtype=bool)
+    cells = _null_where(pc.ascii_trim(cells, " \t"), MISSING)
     is_number = pc.match_substring_regex(cells, _FLOAT).fill_null(True)
-    plain = pc.ascii_ltrim(pc.if_else(is_number, cells, _NULL), "+")
+    plain = pc.ascii_ltrim(pc.if_else(is_number, cells, None), "+")
     return np.asarray(plain.cast(pa.float64())), np.asarray(is_number)
-
-
-def _assemble(
-    names: pd.Index,
-    numbers: np.ndarray,
-    text: np.ndarray,
-    is_text: np.ndarray,
-    is_float: np.ndarray,
-) -> pd.DataFrame:
-    """One block each of floats, integers and text."""
-    is_integer = ~is_text & ~is_float
-    for rows in np.array_split(numbers, 1 + numbers.size // 1_000_000):
-        values = rows[:, is_integer]
-        is_integer[is_integer] = ((values == np.rint(values)) & (abs(values) < 2**63)).all(axis=0)
-    is_float = ~is_text & ~is_integer
-    parts = [
-        pd.DataFrame(
-            numbers[:, is_integer].astype(np.int64), columns=names[is_integer], copy=False
-        ),
-        pd.DataFrame(text, columns=names[is_text], dtype=object, copy=False),
-    ]
-    for new, old in enumerate(np.flatnonzero(is_float).tolist()):  # In place, to spare a copy.
-        if new != old:
-            numbers[:, new] = numbers[:, old]
-    parts.append(pd.DataFrame(numbers[:, : is_float.sum()], columns=names[is_float], copy=False))
-    return pd.concat(parts, axis=1)[names]

@@ -1,88 +1,48 @@
 """Detecting a text file's separator, header and decimal mark from its first lines."""
 
-import csv
-import sys
+import re
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice, zip_longest
-from typing import IO, Any, NamedTuple
+from itertools import chain, islice, zip_longest
 
 from fspl_tpot.data.parsing import shown_decimal_mark
-from fspl_tpot.io.file_format import WHITESPACE, FileFormat
-from fspl_tpot.io.header import HEAD_LINES, common_width, count_title_rows, name_columns
+from fspl_tpot.io.file_format import SEPARATORS, WHITESPACE, FileFormat
+from fspl_tpot.io.header import HEAD_CELLS, HEAD_LINES, common_width, find_header
+from fspl_tpot.io.text_rows import row_reader
 from fspl_tpot.runtime.storage import PathLike
 
-SEPARATORS = "\t;,|"
-ROW_NAMES = "row_name"
-_HEAD_CELLS = 100
+ROW_NAME = "row_name"
 #: Of a very wide file, only this many long lines are looked at.
 _LONG_LINES, _LONG_LINE = 4, 100_000
+#: A label and a feature, as in ``+1 3:0.5``. A time such as ``09:30`` or ``9:00`` is no feature.
+_LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+(\s*$|\s+(qid|0|[1-9]\d*):(?!0\d)[-+.\deE]+(\s|$))")
 
 
-class Layout(NamedTuple):
-    """What the first lines show."""
-
-    format: FileFormat
-    names: list[str]
-    first_line: int  #: the number of lines above the first row of values
-    has_row_names: bool
-
-
-class _Row(NamedTuple):
-    start: int
-    stop: int
-    cells: list[str]
-
-
-@contextmanager
-def row_reader(lines: Iterable[str], file_format: FileFormat, *, strict: bool) -> Iterator[Any]:
-    """Yield a ``csv.reader`` that takes cells of any length."""
-    sep = file_format.sep or ","
-    if sep == WHITESPACE:
-        lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
-    limit = csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
-    try:
-        yield csv.reader(
-            lines,
-            delimiter=" " if sep == WHITESPACE else sep,
-            skipinitialspace=sep != " ",
-            quoting=csv.QUOTE_MINIMAL if file_format.quotes else csv.QUOTE_NONE,
-            strict=strict,
-        )
-    finally:
-        csv.field_size_limit(limit)
-
-
-def detect_layout(file: IO[str], file_format: FileFormat, path: PathLike) -> Layout:
-    """Complete ``file_format``, and name the columns."""
+def detect_layout(
+    file: Iterable[str], file_format: FileFormat, path: PathLike
+) -> tuple[FileFormat, list[str], int, bool]:
+    """The completed format, the names, the lines above the values, and whether rows have names."""
     skipped = file_format.skip_rows or 0
-    lines = list(_head(islice(file, skipped, None)))
-    if any("\0" in line for line in lines):
-        raise ValueError(f"{path} holds NUL bytes. If it is text, try --encoding utf-16-le.")
-    if not any(map(str.strip, lines)):
-        raise ValueError(f"{path} is empty.")
+    lines = list(_head(rest := islice(file, skipped, None)))
+    _check_is_table(lines, file_format, path)
     sep = file_format.sep or _detect_separator(lines, file_format, path)
-    if not (rows := _split(lines, replace(file_format, sep=sep))):
-        raise ValueError(f"{path} is empty: it holds only separators.")
-    first, *body = rows[count_title_rows([row.cells for row in rows], file_format) :]
-    names = name_columns(first.cells, file_format, path)
-    cells = [row.cells for row in (body if file_format.header else [first, *body])]
-    has_row_names = file_format.header and _starts_with_row_names(cells, names)
-    if has_row_names:
+    file_format, rows, starts = replace(file_format, sep=sep), [], [skipped]
+    with row_reader(chain(lines, rest), file_format, strict=False) as reader:
+        for row in islice(reader, len(lines) + (file_format.header_rows or 0)):
+            rows.append(row)
+            starts.append(skipped + reader.line_num)
+    names, first = find_header(rows, starts, file_format, path)
+    body = [row for row in rows[first:] if any(map(str.strip, row))]
+    if has_row_names := file_format.header and _starts_with_row_names(body, names):
         warnings.warn(
             f"The header of {path} is one name short, as R writes it, so each row's first value "
-            f"is taken for its name (the column {ROW_NAMES!r}).",
+            f"is taken for its name (the column {ROW_NAME!r}).",
             stacklevel=2,
         )
-    decimal = file_format.decimal or _decimal_mark([row[:_HEAD_CELLS] for row in cells], sep)
-    return Layout(
-        replace(file_format, sep=sep, decimal=decimal),
-        [ROW_NAMES] * has_row_names + names,
-        skipped + (first.stop if file_format.header else first.start),
-        has_row_names,
-    )
+        names = [ROW_NAME, *names]
+    decimal = file_format.decimal or _decimal_mark([row[:HEAD_CELLS] for row in body], sep)
+    return replace(file_format, decimal=decimal), names, starts[first], has_row_names
 
 
 def _head(lines: Iterable[str]) -> Iterator[str]:
@@ -93,19 +53,19 @@ def _head(lines: Iterable[str]) -> Iterator[str]:
             return
 
 
-def _split(lines: list[str], file_format: FileFormat) -> list[_Row]:
-    rows, start = [], 0
-    with row_reader(lines, file_format, strict=False) as reader:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                rows.append(_Row(start, reader.line_num, cells))
-            start = reader.line_num
-    return rows
+def _check_is_table(lines: list[str], file_format: FileFormat, path: PathLike) -> None:
+    if any("\0" in line for line in lines):
+        raise ValueError(f"{path} holds NUL bytes. If it is text, try --encoding utf-16-le.")
+    rows = [row for line in lines if (row := line.partition("#")[0].strip())]
+    is_libsvm = all(map(_LIBSVM_LINE.match, rows)) and any(":" in row for row in rows)
+    if is_libsvm and file_format.sep in (None, WHITESPACE, " "):
+        raise ValueError(f"{path} is in the libsvm format. Rename it to end in .libsvm.")
 
 
 def _detect_separator(lines: list[str], file_format: FileFormat, path: PathLike) -> str:
     def rows_at(sep: str) -> list[list[str]]:
-        return [row.cells for row in _split(lines, replace(file_format, sep=sep))]
+        with row_reader(lines, replace(file_format, sep=sep), strict=False) as reader:
+            return [row for row in reader if any(map(str.strip, row))]
 
     def agreement(sep: str) -> tuple[int, int]:
         """A wrong separator that cuts through quoted cells leaves their quotes behind."""
@@ -122,7 +82,7 @@ def _detect_separator(lines: list[str], file_format: FileFormat, path: PathLike)
             f"{path} has no comma, semicolon, tab or bar between its values. If spaces separate "
             "them, use --sep whitespace; if it has one column, --sep ,"
         )
-    return next(iter(set(",") - set(present)), sep)
+    return sep if "," in present else ","
 
 
 def _starts_with_row_names(body: list[list[str]], names: list[str]) -> bool:
@@ -131,7 +91,7 @@ def _starts_with_row_names(body: list[list[str]], names: list[str]) -> bool:
         all(len(row) == len(names) + 1 for row in body)
         and any(row[-1].strip() for row in body)
         and len({row[0] for row in body}) == len(body)
-        and ROW_NAMES not in names
+        and ROW_NAME not in names
     )
 
 

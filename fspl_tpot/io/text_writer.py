@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fspl_tpot.io.text_layout import SEPARATORS
+from fspl_tpot.io.file_format import SEPARATORS
 
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,\s]*([eE][+-]?\d+)?%?")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")

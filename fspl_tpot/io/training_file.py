@@ -25,16 +25,18 @@ _FEW_LABELS = 20
 
 
 class Roles(NamedTuple):
-    """The columns that are no features."""
+    """The columns that are no features, and the features to read as ``categorical``."""
 
     target: str
     drop: Sequence[str] | None = None
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    categorical: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
+        """The columns that are no features."""
         named = (self.target, *(self.drop or ()), self.group, self.time, self.weight)
         return list(dict.fromkeys(filter(None, named)))
 
@@ -45,7 +47,8 @@ class Roles(NamedTuple):
             for name in (self.target, self.group, self.time, self.weight)
         )
         drop = [find_column(source.names, name) for name in self.drop or ()]
-        return Roles(str(target), drop, group, time, weight)
+        categorical = tuple(find_column(source.names, name) for name in self.categorical)
+        return Roles(str(target), drop, group, time, weight, categorical)
 
     def features_of(self, source: TableFile) -> pd.Index:
         """The file's other columns."""
@@ -88,8 +91,9 @@ class TrainingFile:
         """Read and check all rows of an open file."""
         _warn_if_header_holds_values(source)
         roles = roles.found_in(source)
+        as_text = [roles.target, *filter(None, [roles.group]), *roles.categorical]
         with terminal_progress("Reading") as update:
-            frame = read_frame(source, [roles.target, *filter(None, [roles.group])], update)
+            frame = read_frame(source, as_text, update, keep=roles.names)
         training = cls.from_frame(frame, source, roles, task)
         if training.X.empty:  # Padding is dropped, so the names alone cannot tell.
             raise ValueError(f"{source.path} has no column to learn from besides {roles.names}.")
@@ -109,7 +113,7 @@ class TrainingFile:
         if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
             raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
         times = None if times is None else _parse_times(times)
-        X = with_categories(frame.drop(columns=roles.names, errors="ignore"))
+        X = with_categories(frame.drop(columns=roles.names, errors="ignore"), roles.categorical)
         return cls(X, y, source, groups, times, task, weights)
 
     @property
@@ -134,13 +138,17 @@ class TrainingFile:
         return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
-def with_categories(X: pd.DataFrame) -> pd.DataFrame:
+def with_categories(X: pd.DataFrame, categorical: Sequence[str] = ()) -> pd.DataFrame:
     """Mark the categories: a part of the rows could take the levels 1, 2 and 3+ for numbers."""
-    text = X.select_dtypes(exclude=["number", "bool", "category"])
-    if not (names := [name for name in text if isinstance(infer_type(text[name]), Category)]):
+    names = [name for name in X if name in categorical]
+    text = X.select_dtypes(exclude=["number", "bool", "category"]).drop(
+        columns=names, errors="ignore"
+    )
+    names += [name for name in text if isinstance(infer_type(text[name]), Category)]
+    if not names:
         return X
     # ``X.astype`` with a dict would take every other column apart too.
-    parts = [X.drop(columns=names), text[names].astype("category")]
+    parts = [X.drop(columns=names), X[names].astype("category")]
     return pd.concat(parts, axis=1)[X.columns]
 
 

@@ -1,44 +1,36 @@
 """Writing tables batch by batch, in the format that the name says."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import parquet
 
-from fspl_tpot.data.parsing import MISSING
 from fspl_tpot.io.file_format import WHITESPACE
 from fspl_tpot.io.table_file import (
-    ARFF,
     BATCH_CELLS,
-    PARQUET,
-    WORKBOOKS,
     TableFile,
+    format_of,
+    inner_suffix,
     suffix_of,
     through_codec,
-    without_compression,
 )
-from fspl_tpot.io.text_file import TextFile
 from fspl_tpot.io.text_writer import to_block, write_text
 from fspl_tpot.io.workbook_writer import write_workbook
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_room, check_writable
 
-#: Leading zeros and long identifiers do not match, so they stay text.
-_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})([%s]\d+)?([eE][+-]?\d\d?)?$"
-_TYPED = (*PARQUET, ".xlsx")
+_TYPED = (".parquet", ".pq", ".xlsx")
 
 
 def check_table_path(path: PathLike, *inputs: PathLike | None) -> None:
     """Refuse a table that cannot be written, or whose name promises another format."""
     check_writable(path, *inputs)
-    others = (*PARQUET, *WORKBOOKS, ARFF, ".feather", ".json", ".zst")
-    if suffix_of(path) not in _TYPED and suffix_of(without_compression(path)) in others:
+    is_text = format_of(path) == "text" and inner_suffix(path) not in (".json", ".zst")
+    if suffix_of(path) not in _TYPED and not is_text:
         raise ValueError(f"Cannot write {path}: name it .csv, .tsv, .parquet or .xlsx.")
     check_room(path)
 
@@ -66,11 +58,10 @@ def copy_columns(
             lengths.append(len(part))
             yield part
         if not any(lengths):
-            raise ValueError(f"{source.path} is empty: it has a header and no rows.")
+            raise ValueError(f"{source.path} is empty: it has no rows of values.")
 
     if path and suffix_of(path) in _TYPED:
-        read = _with_numbers if isinstance(source, TextFile) else type(source).batches
-        batches = counted(read(source, old, update))
+        batches = counted(source.typed_batches(old, update))
         _write_typed(batches if old == new else (b.rename_columns(new) for b in batches), path)
         return sum(lengths)
     sep = source.format.sep
@@ -88,37 +79,15 @@ def _write_separated(
         write_text(names, blocks, sys.stdout.buffer, sep)
         return
     with atomic_path(path) as scratch, scratch.open("wb") as file, through_codec(file, "wb") as out:
-        write_text(
-            names, blocks, out, "\t" if suffix_of(without_compression(path)) == ".tsv" else sep
-        )
+        write_text(names, blocks, out, "\t" if inner_suffix(path) == ".tsv" else sep)
 
 
 def _write_typed(batches: Iterator[pa.Table], path: PathLike) -> None:
     first = next(batches)
     with atomic_path(path) as scratch:
-        if suffix_of(path) in PARQUET:
+        if format_of(path) == "Parquet":
             with parquet.ParquetWriter(scratch, first.schema) as writer:
                 for batch in chain([first], batches):
                     writer.write_table(batch)
         else:
             write_workbook(first.column_names, chain([first], batches), scratch)
-
-
-def _with_numbers(source: TableFile, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
-    """A text file's batches, with numbers in the columns where all cells are plain ones."""
-    decimal, missing_words = source.format.decimal or ".", pa.array(MISSING)
-    is_number, is_whole, is_empty = np.ones((3, len(names)), dtype=bool)
-    for cells in source.text_blocks(names, update):
-        missing = np.asarray(pc.is_in(cells, missing_words)).reshape(-1, len(names))
-        is_empty &= missing.all(axis=0)
-        for found, pattern in ((is_number, _PLAIN_NUMBER % decimal), (is_whole, r"^-?\d+$")):
-            matches = np.asarray(pc.match_substring_regex(cells, pattern)).reshape(missing.shape)
-            found &= (missing | matches).all(axis=0)
-    for batch in source.batches(names, update):
-        columns = batch.columns
-        for i in np.flatnonzero(is_number & ~is_empty):
-            known = pc.if_else(pc.is_in(columns[i], missing_words), None, columns[i])
-            columns[i] = pc.replace_substring(known, decimal, ".").cast(
-                "int64" if is_whole[i] else "float64"
-            )
-        yield pa.table(columns, list(names))

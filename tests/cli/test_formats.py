@@ -23,6 +23,7 @@ WAYS = {
     "t.csv.zip": lambda frame, path: frame.to_csv(path, sep=";", decimal=",", index=False),
     "t.parquet": lambda frame, path: frame.to_parquet(path),
     "indexed.parquet": lambda frame, path: frame.set_index("customer").to_parquet(path),
+    "t.feather": lambda frame, path: frame.to_feather(path),
     "T.XLSX": save_workbook,
     "titled.xlsx": lambda frame, path: save_workbook(frame, path, title=[[], ["Customers"], []]),
 }
@@ -111,3 +112,12 @@ def test_parquet_keeps_its_types(fspl, frame):
     kept = " ".join(f"--always-keep {name}" for name in frame.columns.drop("Churn "))
     fspl(f"select t.parquet --target churn {kept} --out o.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet("o.parquet"), pd.read_parquet("t.parquet"))
+
+
+def test_a_second_header_row_and_a_date_format(fspl, frame):
+    rows = frame.assign(joined=frame["joined"].dt.strftime("%d%b%Y")).to_csv(index=False)
+    header, _, rest = rows.partition("\n")
+    Path("s.csv").write_text(f"{header}\n{header.replace(',', '?,')}?\n{rest}")
+    assert "Line 2 of s.csv looks like a second header" in fspl(SELECT.format("s.csv"), 1).stderr
+    ours = fspl(SELECT.format("s.csv --header-rows 2 --date-format %d%b%Y"))
+    assert ours == fspl(SELECT.format("t.csv"))

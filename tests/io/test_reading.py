@@ -2,6 +2,7 @@ import gzip
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -125,8 +126,73 @@ def test_r_row_names_are_no_column_unless_asked_for(tmp_path, sep):
 def test_quotes_can_be_ordinary_characters(tmp_path):
     text = 'a\tb\n1\t"big one\n2\tx\n3\t12"\n4\ty\n'
     assert read(tmp_path, text, quotes=False)["b"].tolist() == ['"big one', "x", '12"', "y"]
-    with pytest.warns(UserWarning, match="quote in line 2 joins lines"):
-        read(tmp_path, text)
+    assert read(tmp_path, text, multiline=True)["b"].tolist() == ["big one\n2\tx\n3\t12", "y"]
+
+
+STRAY = 'n,size,kind\n1,"big,a\n2,x,b\n3,y,c\n4,12",d\n5,z,e\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (STRAY, {}),
+        (STRAY.replace(",", ";").replace("\n", "\r\n"), {}),
+        (STRAY.replace(",", ", "), {}),
+        (STRAY.replace(",", "  "), {"sep": "whitespace"}),
+        (STRAY.replace("2,x,b\n3,y,c\n", ""), {}),
+        (STRAY.replace("b\n", "b\n\n").replace("y,c", "y"), {}),
+        (STRAY.replace('12",d', '12,d"'), {}),
+        (STRAY.replace('4,12"', '4",12'), {}),
+        (STRAY.replace("1,", '"a, b",', 1), {}),
+    ],
+)
+def test_a_stray_quote_that_joins_rows_is_refused(tmp_path, text, options):
+    with pytest.raises(ValueError, match=r"Line 2 .* closes in line.*--no-quotes"):
+        read(tmp_path, text, **options)
+
+
+@pytest.mark.parametrize(
+    "cell", ["two\nlines", "12 Main St\nSalem, OR", "a, b\nc, d\n\ne, f", "1,5\n2\n3", "end\n"]
+)
+@pytest.mark.parametrize("row", ["1,{}", "{},1", "1,{},a"])
+def test_a_cell_can_have_several_lines(tmp_path, cell, row):
+    lines = [row.format(text) for text in ("text", f'"{cell}"', "other")]
+    assert read(tmp_path, "\n".join(lines))["text"].tolist() == [cell, "other"]
+
+
+@pytest.mark.parametrize("gap", ["", "-"])
+def test_leading_zeros_that_tell_values_apart_are_kept(tmp_path, gap):
+    frame = read(tmp_path, f"code,month\n1,09\n01,10\n001,11\n{gap},12\n")
+    assert (frame["code"].dtype, frame["code"][:3].tolist()) == ("category", ["1", "01", "001"])
+    assert frame["month"].tolist() == [9, 10, 11, 12]
+
+
+def test_a_leading_zero_late_in_a_long_file_counts(tmp_path):
+    frame = read(tmp_path, "a,b\n" + "1,2\n" * 130_000 + "01,2\n")
+    assert frame["a"].value_counts().to_dict() == {"1": 130_000, "01": 1}
+
+
+@pytest.mark.parametrize(
+    ("cell", "form"),
+    [
+        ("01MAR2021", "%d%b%Y"),
+        ("Mar-2021", "%b-%Y"),
+        ("2021-03-01-00:00:00", "%Y-%m-%d-%H:%M:%S"),
+        ("2021-03-01 00:00:00 UTC", "%Y-%m-%d %H:%M:%S %Z"),
+        ("01.03.21 01:00 +0100", "%d.%m.%y %H:%M %z"),
+    ],
+)
+def test_a_date_format_converts_the_columns_that_match_it(tmp_path, cell, form):
+    text = f"id,when,mixed,none\n{cell},{cell},{cell},-\n{cell},-,soon,-\n"
+    frame = read(tmp_path, text, date_format=form)
+    assert frame.iloc[0].tolist() == [cell, pd.Timestamp("2021-03-01", tz="UTC"), cell, "-"]
+    assert frame["when"].isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("form", ["yyyy-MM-dd", "%Q", "%d%"])
+def test_a_date_format_must_be_one(tmp_path, form):
+    with pytest.raises(ValueError, match="--date-format must be like"):
+        read(tmp_path, CLEAN, date_format=form)
 
 
 def test_a_short_line_is_named(tmp_path):
@@ -142,11 +208,9 @@ def test_a_very_long_cell(tmp_path):
     ]
 
 
-def test_what_comes_late_in_a_long_file_counts(tmp_path):
-    """Each row is longer than a block."""
-    rows = [
-        f'{a},{b},{c},"{"x" * 2**21}\ny"' for a, b, c in [(1, "01", 1), (2, "02", 2), (3.5, "c", 3)]
-    ]
+def test_what_comes_late_in_a_long_file_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr("fspl_tpot.io.text_file._BLOCK_CELLS", 1)
+    rows = [f'{a},{b},{c},"x\ny"' for a, b, c in [(1, "01", 1), (2, "02", 2), (3.5, "c", 3)]]
     frame = read(tmp_path, "\n".join(["a,b,c,long", *rows]))
     assert frame.iloc[:, :3].to_dict("list") == {
         "a": [1, 2, 3.5],

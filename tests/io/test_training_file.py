@@ -1,7 +1,10 @@
+import pandas as pd
 import pytest
 
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.training_file import TrainingFile
+from fspl_tpot.io.reading import open_table
+from fspl_tpot.io.training_file import Roles, TrainingFile
+from fspl_tpot.io.writing import write_table
 
 AMOUNTS = [440 + 101 * i for i in range(40)]
 
@@ -47,3 +50,16 @@ def test_a_dash_among_measurements_is_a_missing_target(tmp_path):
 def test_one_column_of_lists_does_not_set_the_decimal_mark(tmp_path):
     with pytest.raises(ValueError, match="decimals or thousands"):
         read(tmp_path, map("{:,}".format, AMOUNTS), x="1,2")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])
+def test_categorical_columns_are_features_as_they_are_written(tmp_path, name):
+    codes = ["V45.1", "01", "1", "250.0", "250.00", *(f"{i}.1" for i in range(35))]
+    days = ["01/02/2024", "1,200"] * 20
+    frame = pd.DataFrame({"Code": codes, "zip": [7, 8] * 20, "day": days, "y": ["a", "b"] * 20})
+    write_table(frame, tmp_path / name)
+    roles = Roles("y", categorical=("code", "zip", "day"))
+    X = TrainingFile.load(open_table(tmp_path / name), roles, "auto").X
+    assert X.to_dict("list") == {"Code": codes, "zip": ["7", "8"] * 20, "day": days}
+    assert (X.dtypes == "category").all()

@@ -1,4 +1,4 @@
-"""Workbooks, Parquet and ARFF, whose cells have types of their own."""
+"""Workbooks and Parquet, whose cells have types of their own."""
 
 import datetime as dt
 import gzip
@@ -49,6 +49,11 @@ def test_a_sheets_text_has_one_decimal_mark_and_its_numbers_have_none(tmp_path):
     assert read_table(tmp_path / "t.xlsx").to_numpy().tolist() == [[1.5, 2011, 2.011]]
 
 
+def test_a_workbook_can_be_compressed(tmp_path):
+    (tmp_path / "t.xlsx.gz").write_bytes(gzip.compress(sheet(tmp_path, 1, 2).read_bytes()))
+    assert read_table(tmp_path / "t.xlsx.gz")["x"].tolist() == [1, 2]
+
+
 def test_formulas_without_a_value_are_named(tmp_path):
     with pytest.warns(UserWarning, match="formulas with no stored value, as in cell A3"):
         read_table(sheet(tmp_path, 1, "=A2+1"))
@@ -90,37 +95,62 @@ def test_a_named_index_is_a_column(tmp_path, index):
     assert read_table(tmp_path / "t.parquet").to_dict("list") == {"id": [10, 12], "0": [1.5, 2.5]}
 
 
-ARFF = """% A comment, with commas
-@RELATION 'a test'
-@ATTRIBUTE 'sepal length' NUMERIC
-@attribute count integer
-@attribute grade {1, 2}
-@attribute note string
-@attribute seen date "yyyy-MM-dd"
-@attribute class {'Iris setosa', café}
-@DATA
-5.1,1.5,1,'a, b',"2024-01-31",'Iris setosa'
-% Another comment
-?,2,2,c,2024-02-01,café
-{1 3, 3 d, 4 2024-02-02, 5 café}
-"""
+@pytest.mark.parametrize("out", ["o.csv", "o.parquet", "o.xlsx"])
+def test_sparks_timestamps_keep_the_year_9999(tmp_path, out):
+    days = [dt.datetime(9999, 12, 31), dt.datetime(1, 1, 1), dt.datetime(2024, 1, 31, 9)]
+    path = tmp_path / "t.parquet"
+    table = pa.table({"x": days})
+    parquet.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_table(path)["x"].tolist() == days
+    copy_columns(open_table(path), {"x": "x"}, tmp_path / out)
+    assert read_table(tmp_path / out, as_text=True)["x"][0].startswith("9999-12-31")
 
 
-def test_arff(tmp_path):
-    (tmp_path / "t.arff.gz").write_bytes(gzip.compress(ARFF.encode()))
-    frame = read_table(tmp_path / "t.arff.gz")
-    assert frame["sepal length"].fillna(-1).tolist() == [5.1, -1, 0]
-    assert frame["count"].tolist() == [1.5, 2, 3]
-    assert frame["class"].tolist() == ["Iris setosa", "café", "café"]
-    kinds = TableEncoder().fit(frame).kinds_.tolist()
-    assert kinds == ["number", "number", "category", "category", "date", "category"]
-    copy_columns(
-        open_table(tmp_path / "t.arff.gz"), {"grade": "g", "note": "n"}, tmp_path / "o.csv"
-    )
-    assert (tmp_path / "o.csv").read_text() == 'g,n\n1,"a, b"\n2,c\n1,d\n'
+@pytest.mark.parametrize(
+    ("kind", "log"),
+    [
+        ("Delta", "_delta_log/0.json"),
+        ("Hudi", ".hoodie/a"),
+        ("Iceberg", "metadata/v1.metadata.json"),
+    ],
+)
+@pytest.mark.parametrize("folder", ["", "t", "t/data", "t/data/k=1"])
+def test_a_table_with_a_log_of_removed_rows_is_refused(tmp_path, kind, log, folder):
+    write_parts(tmp_path / "t", {"data/k=1/0.parquet": {"a": [1]}, log: {"a": [1]}})
+    with pytest.raises(ValueError, match=f"in the {kind} format"):
+        read_table(tmp_path / folder)
+    assert len(read_table(tmp_path / "t/data/k=1/0.parquet")) == 1
 
 
-def test_bad_arff_is_named(tmp_path):
-    (tmp_path / "t.arff").write_text(ARFF.replace("?,2,2", "?,2,9"), "utf-8")
-    with pytest.raises(ValueError, match=r"t\.arff is not ARFF.*line 12"):
-        read_table(tmp_path / "t.arff")
+@pytest.mark.parametrize("name", ["{}.parquet", "part.{}.parquet", "month={}/0.parquet"])
+def test_parts_come_in_natural_order(tmp_path, name):
+    parts = {name.format(i): {"a": [i]} for i in range(12)}
+    assert read_table(write_parts(tmp_path, parts))["a"].tolist() == list(range(12))
+
+
+@pytest.mark.parametrize("keys", [["1.1", "1.10"], ["1", "1.0"], ["007", "7"], ["1e3", "1000"]])
+def test_partitions_that_differ_only_as_text_stay_distinct(tmp_path, keys):
+    folder = write_parts(tmp_path / "t", {f"v={key}/0.parquet": {"a": [1]} for key in keys})
+    found = read_table(folder)["v"]
+    assert (found.dtype, sorted(found)) == ("category", sorted(keys))
+    copy_columns(open_table(folder), {"v": "v"}, tmp_path / "o.csv")
+    assert sorted((tmp_path / "o.csv").read_text().split()[1:]) == sorted(keys)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "values"),
+    [
+        ("Int64", "float64", [1, 2.5]),
+        ("Int8", "Int64", [1, 300]),
+        ("int64[pyarrow]", "Float64", [1, 2.5]),
+        ("Float32", "float64", [1, 0.1]),
+        ("string", "object", ["a", "b"]),
+        ("category", "category", ["a", "b"]),
+    ],
+)
+def test_parts_can_have_different_dtypes(tmp_path, first, second, values):
+    pd.DataFrame({"a": values[:1]}, dtype=first).to_parquet(tmp_path / "0.parquet")
+    pd.DataFrame({"a": values[1:]}, dtype=second).to_parquet(tmp_path / "1.parquet")
+    assert read_table(tmp_path)["a"].tolist() == values
+    copy_columns(open_table(tmp_path), {"a": "a"}, tmp_path / "o.pq")
+    assert pd.read_parquet(tmp_path / "o.pq")["a"].tolist() == values

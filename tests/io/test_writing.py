@@ -14,12 +14,11 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 from pyarrow import parquet
 
+from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.reading import open_table, read_table
 from fspl_tpot.io.text_writer import spreadsheet_text
 from fspl_tpot.io.writing import check_table_path, copy_columns, write_table
 from fspl_tpot.runtime.progress import no_update
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*joins lines")
 
 AWKWARD = st.text("\r\n\t ,;|\"'=+-@1.aé\ufeff", min_size=1, max_size=6)
 ANY = st.text(st.characters(exclude_categories=["Cs", "Cc", "Cn"]), min_size=1, max_size=6)
@@ -39,7 +38,7 @@ def folder(tmp_path_factory):
 
 
 def cells_of(path):
-    source = open_table(path)
+    source = open_table(path, FileFormat(header_rows=1, multiline=True))
     table = pa.concat_tables(source.batches(source.names, no_update))
     return [source.names, *map(list, zip(*table.to_pydict().values(), strict=True))]
 
@@ -123,7 +122,7 @@ def test_text_becomes_numbers_only_if_they_are_plain(tmp_path, out):
     assert cells_of(tmp_path / out)[1:] == [[1.5, "007", "1.200", 3], [None, "8", "950", None]]
 
 
-@pytest.mark.parametrize("name", ["t.xls", "t.json", "t.parquet.gz", "t.arff"])
+@pytest.mark.parametrize("name", ["t.xls", "t.json", "t.parquet.gz", "t.arff", "t.dta", "t.svm.gz"])
 def test_a_name_that_promises_another_format_is_refused(tmp_path, name):
     with pytest.raises(ValueError, match=r"name it \.csv"):
         check_table_path(tmp_path / name)
