@@ -19,6 +19,7 @@ nav:
   - Reference:
       - command-line.md
       - inputs.md
+      - files.md
       - formats.md
       - api.md
   - contributing.md
