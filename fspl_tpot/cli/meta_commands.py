@@ -119,49 +119,29 @@ def train(
     dataset = MetaDataset.load(meta)
     training, portfolio = TrainingData.of(dataset), mine_portfolio(dataset, meta)
 
-    def search(table: TrainingData, metric: str | None, saved: Path | None) -> dict[str, Any]:
-        with on_scheduler(scheduler), progress_bar("Training", 1) as update:
-            run = find_gene(
-                table,
-                Settings(population_size=population, generations=generations, patience=patience),
-                loss=loss,
-                scoring=metric,
-                seed=seed,
-                n_jobs=jobs,
-                checkpoint=saved,
-                report=update,
-            )
-        assert run.best is not None  # Without a time limit, a run scores a gene or raises.
-        return {
-            "datasets": len(table),
-            "gene": run.best.gene,
-            "genes_tried": len(run.records),
-            "inner_loss": -run.best.result.mean / len(table),
-            "starting_inner_loss": -next(iter(run.records.values())).result.mean / len(table),
-            "stop_reason": run.stop_reason,
-        }
-
-    found, for_sizes = search(training, scoring, checkpoint), {}
-    if training.sizes and found["stop_reason"] != "interrupted":
-        saved = checkpoint and checkpoint.with_stem(f"{checkpoint.stem}-sizes")
-        for_sizes = search(training.sizes, None, saved)
-    MetaModel(
-        found["gene"],
-        found_for=training.metric(scoring),
-        size_gene=for_sizes.get("gene"),
-        portfolio=portfolio,
-        random_state=seed,
-    ).fit(training).save(out)
+    settings = Settings(population_size=population, generations=generations, patience=patience)
+    with on_scheduler(scheduler), progress_bar("Training", 1) as update:
+        run = find_gene(training, settings, loss=loss, scoring=scoring, seed=seed, n_jobs=jobs, checkpoint=checkpoint, report=update)
+    assert run.best is not None  # Without a time limit, a run scores a gene or raises.
+    model = MetaModel(run.best.gene, found_for=training.metric(scoring), portfolio=portfolio, random_state=seed)
+    model.fit(training).save(out)
+    found = {
+        "datasets": len(training),
+        "gene": run.best.gene,
+        "genes_tried": len(run.records),
+        "inner_loss": -run.best.result.mean / len(training),
+        "starting_inner_loss": -next(iter(run.records.values())).result.mean / len(training),
+        "stop_reason": run.stop_reason,
+        "loss": loss,
+    }
     if json:
-        parts = {"selector": for_sizes or None, "portfolio": portfolio and portfolio.genes}
-        show_json(found | {"loss": loss, **parts, "out": out})
+        show_json(found | {"portfolio": portfolio and portfolio.genes, "out": out})
         return
-    for title, run in (("Gene", found), ("The selector's gene", for_sizes))[: 1 + bool(for_sizes)]:
-        print(
-            "{title} (best of {genes_tried}; stopped by {stop_reason}): {gene}\n"
-            "Mean {loss} loss on {datasets} tables: {inner_loss:.3f}; "
-            "at the start: {starting_inner_loss:.3f}".format(title=title, loss=loss, **run)
-        )
+    print(
+        "Gene (best of {genes_tried}; stopped by {stop_reason}): {gene}\n"
+        "Mean {loss} loss on {datasets} tables: {inner_loss:.3f}; "
+        "at the start: {starting_inner_loss:.3f}".format(**found)
+    )
     print("The same folds chose the gene, so that flatters it. `fspl evaluate` does not.")
     if portfolio:
         print(f"The portfolio, from {len(portfolio.tables)} tables:", *portfolio.genes, sep="\n  ")

@@ -133,11 +133,13 @@ def validate_input(
     sample_weight: Any = None,
     class_weight: Any = None,
     regressor: str = "",
+    any_target: bool = False,
     **options: Any,
 ) -> Dataset:
     """Check the input of any entry point, infer its task and types, and warn of leaks.
 
-    ``y`` may already be a ``Target``. ``regressor`` is as in ``encode_target``, and the ``options``
+    ``y`` may already be a ``Target``, and with ``any_target`` have several columns.
+ ``regressor`` is as in ``encode_target``, and the ``options``
     are those of ``infer_and_parse``.
     """
     X = as_table(X)
@@ -146,6 +148,8 @@ def validate_input(
     rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
     if isinstance(y, Target):
         target = y.take(rows)
+    elif any_target:
+        target = encode_any_target(y, n_rows, task, rows)
     else:
         target = encode_target(y, n_rows, task, regressor=regressor, rows=rows)
     target = with_weights(target, None if weights is None else weights[rows], class_weight)

@@ -19,11 +19,15 @@ _LOWEST_SKILL = -1.0
 
 
 def default_scores(target: Target, outputs: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """R² no lower than -1, or the mean one-versus-rest ROC AUC, on each of some sets of rows.
+    """R² no lower than -1, the mean one-versus-rest ROC AUC, or the concordance; on sets of rows.
 
     ``masks`` has one row per set. Rows of one label get a dummy's score.
     """
     weights, y = masks * unit_weights(target), target.values
+    if target.kinds:
+        return np.mean([default_scores(*pair, masks) for pair in target.split_outputs(outputs)], axis=0)
+    if target.task == SURVIVAL:
+        return concordance(target, outputs[:, 0], weights)
     if target.is_regression:
         centred = y - y.mean()
         means = weights @ centred / weights.sum(axis=1)
@@ -88,7 +92,11 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
 
     A class that the model did not see in training gets a column of zeros.
     """
-    if target.is_regression:
+    if target.kinds and all(task == CLASSIFICATION for _, task, _ in target.kinds):
+        found = model.predict_proba(X)  # A list, or for labels of two classes one column each.
+        found = found if isinstance(found, list) else [np.column_stack([1 - p, p]) for p in found.T]
+        return np.hstack([np.pad(p, [(0, 0), (0, part.n_outputs - p.shape[1])]) for p, part in zip(found, target.parts, strict=True)])
+    if target.task != CLASSIFICATION:
         return np.reshape(model.predict(X), (X.shape[0], -1))
     seen = np.searchsorted(target.classes, model.classes_) if on_labels else model.classes_
     outputs = np.zeros((X.shape[0], target.n_outputs))
@@ -98,6 +106,10 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
 
 def dummy_outputs(training: Target, n_rows: int) -> np.ndarray:
     """The training rows' mean, or their shares of the classes, for every row."""
+    if training.kinds:
+        return np.hstack([dummy_outputs(part, n_rows) for part in training.parts])
+    if training.task == SURVIVAL:
+        return np.zeros((n_rows, 1))
     if training.is_regression:
         return np.full((n_rows, 1), np.average(training.values, weights=training.weights))
     counts = np.bincount(training.values, training.weights, minlength=training.n_outputs)

@@ -59,7 +59,7 @@ class ParsedTable:
         """The categorical features, by position."""
         return {i: kind for i, kind in self.types.items() if isinstance(kind, Category)}
 
-    @property
+    @cached_property
     def usable(self) -> np.ndarray:
         """The features that take more than one value or, if none does, those not set aside."""
         low, high = column_range(self.values)

@@ -19,7 +19,7 @@ _COMMON_SHARE = 0.1
 _DIRECTIONS, _NEIGHBOURS, _MAX_ROWS = 32, 20, 10_000
 #: They are under a third as far as the next neighbour, by a gap that has this chance at most.
 _GAP, _CHANCE = 1 / 3, 1e-5
-_MAX_FEATURES, _MIN_VALUES = 500, 20
+_MAX_FEATURES = 500
 
 
 def group_repeats(table: ParsedTable, groups: np.ndarray | None) -> np.ndarray | None:
@@ -68,8 +68,9 @@ def _near_copies(values: np.ndarray) -> np.ndarray:
     Among random points in d dimensions, the ratio of the distances to the j-th and to the next
     neighbour, raised to the power j d, is uniform. The farther neighbours give d.
     """
-    ordered = np.sort(values, axis=0)
-    values = values[:, (np.diff(ordered, axis=0) > 0).sum(axis=0) >= _MIN_VALUES]
+    ordered, ties = np.sort(values, axis=0), max(_NEIGHBOURS // 2, len(values) // 100)
+    is_measured = ~(ordered[ties:] == ordered[:-ties]).any(axis=0) & ~np.isnan(ordered[len(values) // 2])
+    values = values[:, is_measured]
     if values.shape[1] < 3:
         return np.empty((2, 0), dtype=np.intp)
     points = rankdata(range_scaled(values), axis=0) / len(values)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, log_loss
+from sklearn import metrics
+from sklearn.metrics import get_scorer_names, get_scorer, log_loss
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
@@ -77,11 +78,11 @@ class Scorer:
     """
 
     def __init__(self, scoring: str | Callable[..., float] | None, target: Target) -> None:
-        self._recorded = TASKS[target.task].metrics
+        self._recorded = TASKS[target.parts[0].task].metrics
         self.scoring = self._recorded[0] if scoring is None else scoring
         self._scorer = _checked(self.scoring)
         self.name = getattr(self.scoring, "__name__", str(self.scoring))
-        name = self.scoring if isinstance(self.scoring, str) else ""
+        name = self.name if self.name in get_scorer_names() else ""
         closest = (metric for start, metric in _CLOSEST.items() if name.startswith(start))
         #: The recorded metric that is closest, for asking the meta-model.
         self.metric = next(closest, self._recorded[0])
@@ -95,6 +96,8 @@ class Scorer:
     def __call__(self, outputs: np.ndarray, test: Dataset, predicted: Any = None) -> float:
         """The score of outputs for the rows of ``test``."""
         X = test.raw if callable(self.scoring) else None
+        if test.target.kinds:
+            return float(np.mean([self.score(found, part, X) for part, found in test.target.split_outputs(outputs)]))
         return self.score(outputs, test.target, X, predicted)
 
     def score(
@@ -160,7 +163,7 @@ def _checked(scoring: Any) -> Callable[..., float]:
 
 def warn_of_dominant_class(target: Target, scoring: Any) -> None:
     """Say so where always answering one class would already be very accurate."""
-    if target.is_regression or scoring not in (None, "accuracy"):
+    if target.task != CLASSIFICATION or scoring not in (None, "accuracy"):
         return
     shares = np.bincount(target.values, target.weights)
     shares = shares / shares.sum()
@@ -171,3 +174,16 @@ def warn_of_dominant_class(target: Target, scoring: Any) -> None:
             'Consider the scoring "balanced_accuracy" or "roc_auc".',
             stacklevel=3,
         )
+
+
+def scorer_for_class(name: str | None, label: str, classes: np.ndarray) -> Any:
+    """A scorer by its name, for which the class written ``label`` is the positive one."""
+    found = [one for one in classes.tolist() if loose_spelling(str(one)) == loose_spelling(label)]
+    if len(classes) != 2 or not found:
+        raise ValueError(f"--positive must name one of two classes, and they are {classes[:10].tolist()}.")
+    if name not in (*_OF_POSITIVE_CLASS, "jaccard", "average_precision"):
+        return name  # It treats both classes alike.
+    method = "predict_proba" if name == "average_precision" else "predict"
+    scorer = metrics.make_scorer(getattr(metrics, f"{name}_score"), response_method=method, pos_label=found[0])
+    scorer.__name__, scorer.pos_label = name, found[0]
+    return scorer

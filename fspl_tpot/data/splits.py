@@ -117,7 +117,7 @@ def _draw(codes: np.ndarray, quota: np.ndarray, seed: int) -> np.ndarray:
 
 def warn_of_small_classes(target: Target, cv: Any) -> None:
     """Say once which classes are too small to be in every test fold."""
-    if isinstance(cv, Integral) and not target.is_regression:
+    if isinstance(cv, Integral) and target.task == CLASSIFICATION:
         counts = np.bincount(target.values, minlength=len(target.classes))
         if small := target.classes[counts < int(cv)].tolist():
             warnings.warn(

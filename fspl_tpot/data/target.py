@@ -17,15 +17,18 @@ _SKEWED = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Target(MigratesPickles):
     """What is predicted, for which task, and how much each row counts."""
 
-    #: Positions in ``classes``, or floats. A meta-model's target has one column per output.
+    #: Positions in ``classes``, or floats. Survival has the columns time and event. Several
+    #: targets, and a meta-model's outputs, have one column each.
     values: np.ndarray
     task: str
     classes: np.ndarray = field(default_factory=lambda: np.empty(0))
     #: None if all rows count the same.
     weights: np.ndarray | None = None
+    #: Each of several targets' name, task and classes.
+    kinds: tuple[tuple[Any, str, np.ndarray], ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -37,11 +40,30 @@ class Target:
     @property
     def n_outputs(self) -> int:
         """The columns of a model's predictions: one per class, or one per number to predict."""
-        return self.values[0].size if self.is_regression else len(self.classes)
+        if self.kinds:
+            return sum(part.n_outputs for part in self.parts)
+        return self.values[0].size if self.is_regression else len(self.classes) or 1
+
+    @property
+    def parts(self) -> list["Target"]:
+        """Each of several targets, or the only one."""
+        return [
+            Target(y if task == REGRESSION else y.astype(np.intp), task, classes, self.weights)
+            for y, (_, task, classes) in zip(self.values.T, self.kinds, strict=False)
+        ] or [self]
+
+    def split_outputs(self, outputs: np.ndarray) -> list[tuple["Target", np.ndarray]]:
+        """Each of the ``parts`` with its columns of a model's outputs."""
+        ends = np.cumsum([part.n_outputs for part in self.parts])
+        return list(zip(self.parts, np.split(outputs, ends[:-1], axis=1), strict=True))
 
     @property
     def labels(self) -> np.ndarray:
-        """The user's own labels."""
+        """The user's own labels; for survival, in the form of scikit-survival."""
+        if self.task == SURVIVAL:
+            return np.rec.fromarrays([self.values[:, 1] > 0, self.values[:, 0]], names="event,time").view(np.ndarray)
+        if self.kinds:
+            return np.column_stack([part.labels for part in self.parts])
         return self.values if self.is_regression else self.classes[self.values]
 
     @property
@@ -64,15 +86,21 @@ class Target:
 
     @property
     def varies(self) -> bool:
-        return len(self) > 0 and bool(np.ptp(self.values) > 0)
+        if self.task == SURVIVAL:
+            return len(self) > 1 and bool(self.values[:, 1].any())
+        return len(self) > 0 and bool(np.ptp(self.values, axis=0).any())
 
     @property
     def strata(self) -> np.ndarray:
-        """Codes to sample and split by: the classes, or up to ten quantile bins of ten rows."""
+        """Codes to sample and split by: the classes, the events, or up to ten quantile bins of ten rows."""
+        if self.task == SURVIVAL:
+            return self.values[:, 1].astype(np.intp)
+        if self.kinds:
+            return self.parts[0].strata
         if not self.is_regression:
             return self.values
         count = np.clip(len(self) // 10, 1, _MAX_STRATA)
-        return ((rankdata(self.values, method="ordinal") - 1) * count // len(self)).astype(np.intp)
+        return ((rankdata(self.values.reshape(len(self), -1)[:, 0], method="ordinal") - 1) * count // len(self)).astype(np.intp)
 
     def take(self, rows: np.ndarray) -> "Target":
         """The rows at the given positions."""
@@ -97,6 +125,11 @@ def encode_target(
 
     A classifier passes the name of its ``regressor`` twin, and continuous values are then refused.
     """
+    if task == SURVIVAL or getattr(getattr(y, "dtype", None), "names", None) or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[1:] > (1,):
+        raise ValueError(
+            "y should be a 1d array: this takes one target of classes or numbers. FSPLSelector, "
+            "and `fspl select`, take survival times and several targets."
+        )
     check("task", task, TASK_OR_AUTO)
     y = _column(y, n_rows, rows)
     if task == CLASSIFICATION and regressor and _cannot_be_classes(y):
@@ -182,6 +215,8 @@ def _classes(y: np.ndarray) -> Target:
 
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
+#: Only the selector takes these two.
+SURVIVAL, SEVERAL = "survival", "several"
 
 
 class Task(NamedTuple):

@@ -44,7 +44,12 @@ class TextFile(TableFile):
         wanted, width = pd.Index(self.names).get_indexer(names), len(self.names)
         with open_bytes(self.path) as (content, file):
             text = io.TextIOWrapper(content, self.format.encoding, newline="")
-            rows = split_rows(text, self.format, width, self._first_line, self.path)
+            start, sep = len(list(islice(text, self._first_line))), self.format.sep or ","
+            while (lines := text.readlines(_BLOCK_CHARACTERS)) and (block := split_plain(lines, sep, width)):
+                start += len(lines)
+                update(file.tell(), self.path.stat().st_size)
+                yield _take(block, width, wanted)
+            rows = split_rows(chain(lines, text), self.format, width, start, self.path)
             while cells := list(chain.from_iterable(islice(rows, _BLOCK_CELLS // width + 1))):
                 update(file.tell(), self.path.stat().st_size)
                 yield _take(pa.array(cells, pa.string()), width, wanted)

@@ -33,11 +33,21 @@ def row_reader(lines: Iterable[str], file_format: FileFormat, *, strict: bool) -
         csv.field_size_limit(limit)
 
 
+def split_plain(lines: list[str], sep: str, width: int) -> pa.Array | None:
+    """The cells of full rows without quotes or padding, quickly; None if the lines are otherwise."""
+    text = "".join(lines)
+    is_plain = sep != WHITESPACE and '"' not in text and f"{sep} " not in text
+    if not is_plain or any(line[0] == " " or not line.lstrip(sep)[:1].strip() for line in lines):
+        return None
+    rows = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n"), sep)
+    return rows.flatten() if pc.all(pc.equal(rows.value_lengths(), width)).as_py() else None
+
+
 def split_rows(
     file: Iterable[str], file_format: FileFormat, width: int, skipped: int, path: PathLike
 ) -> Iterator[list[str]]:
-    """The rows after the first ``skipped`` lines, with ``width`` cells each. None is empty."""
-    lines, written = tee(islice(file, skipped, None))
+    """The rows, with ``width`` cells each. None is empty. ``skipped`` lines came before them."""
+    lines, written = tee(file)
     sep, short = re.escape(file_format.sep or ",").replace(WHITESPACE, "[ \t]"), []
     with row_reader(lines, file_format, strict=True) as reader:
         for line in written:

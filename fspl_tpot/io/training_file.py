@@ -18,7 +18,7 @@ from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import find_column
 from fspl_tpot.io.reading import open_table, read_frame
 from fspl_tpot.io.table_file import TableFile
-from fspl_tpot.runtime.progress import terminal_progress
+from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
 
 _FEW_LABELS = 20
@@ -92,7 +92,7 @@ class TrainingFile:
         _warn_if_header_holds_values(source)
         roles = roles.found_in(source)
         as_text = [roles.target, *filter(None, [roles.group]), *roles.categorical]
-        with terminal_progress("Reading") as update:
+        with progress_bar("Reading") as update:
             frame = read_frame(source, as_text, update, keep=roles.names)
         training = cls.from_frame(frame, source, roles, task)
         if training.X.empty:  # Padding is dropped, so the names alone cannot tell.

@@ -131,7 +131,7 @@ def mixing_weights(
 
 def _best_threshold(probabilities: np.ndarray, data: Dataset, scorer: Scorer) -> float:
     """For two classes, the peak of the smoothed curve of score against threshold."""
-    if probabilities.shape[1] != 2 or scorer.scoring in _UNTUNED:
+    if probabilities.shape[1] != 2 or scorer.name in _UNTUNED:
         return 0.5
     positive = probabilities[:, 1]
     tails = np.geomspace(0.002, 0.5, 15)

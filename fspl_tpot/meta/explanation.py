@@ -53,18 +53,6 @@ TRAITS = (
         "how hard it is",
         "a forest misses by {:.0f} points",
     ),
-    Trait(
-        "evidence_(signif|noise|distinct|needed|pairs)",
-        "evidence_significant",
-        "its evidence",
-        "{:,.0f} features beat shuffled copies",
-    ),
-    Trait(
-        "evidence_(fit|gain)_",
-        "evidence_gain_beyond_8",
-        "how its signal is spread",
-        "{:.0f}% of it outside the best eight features",
-    ),
     Trait("landmark_.*_best", "landmark_accuracy_best", "how hard it is", "{:.0f} points at best"),
     Trait(
         "landmark_.*_(tree|lasso|svc)$",

@@ -24,7 +24,7 @@ from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
 #: a version for a correction, and builds compute that meta-feature again.
-FEATURE_VERSIONS = dict.fromkeys([*DESCRIPTORS, *LANDMARKS, *PROFILE, *EVIDENCE], "v1")
+FEATURE_VERSIONS = dict.fromkeys([*DESCRIPTORS, *LANDMARKS, *PROFILE], "v1")
 _MAX_ROWS = 1000
 _MAX_CLASSES = 30
 _MAX_CELLS = 1_000_000
@@ -35,7 +35,7 @@ _SEED_OFFSET = 1_000_003
 
 
 def meta_features(X: Table, y: Any, *, task: str = "auto", random_state: Any = 0) -> pd.Series:
-    """Describe a table by the paper's 20 meta-features, two more, the landmarks and two profiles.
+    """Describe a table by the paper's 20 meta-features, two more, the landmarks and a profile.
 
     Apart from the sizes, they come from a sample of at most 1,000 rows and a million cells.
 
@@ -76,8 +76,6 @@ def describe_table(
             values |= describe_sample(table, sample.target, data.target.values, data.shape[1])
         if not set(PROFILE).isdisjoint(names):
             values |= profile_sample(sample, seed)
-        if not set(EVIDENCE).isdisjoint(names):
-            values |= evidence_profile(SharedSelections(sample, seed, supervised=True))
         if not set(LANDMARKS).isdisjoint(names):
             values |= landmark_sample(sample, seed)
     finite = np.nan_to_num([float(values[name]) for name in names], posinf=0.0, neginf=0.0)
@@ -87,8 +85,6 @@ def describe_table(
 def _sample(data: Dataset, seed: int) -> Dataset:
     """A dense sample of the rows and features, without groups or times."""
     target, rows = data.target, np.arange(len(data.target))
-    if target.weights is not None:
-        rows = rows[target.weights > 0]
     if not target.is_regression:
         largest = np.argsort(-np.bincount(target.values[rows]), kind="stable")[:_MAX_CLASSES]
         rows = rows[np.isin(target.values[rows], largest)]
@@ -98,16 +94,14 @@ def _sample(data: Dataset, seed: int) -> Dataset:
         present, codes = np.unique(target.values, return_inverse=True)
         target = Target(codes, target.task, target.classes[present], target.weights)
 
-    features = np.arange(table.shape[1])
+    features = data.features.by_content
     size = min(_MAX_CELLS // len(rows), _MAX_FEATURES)
     if sparse.issparse(table.values):
-        features = (
-            np.flatnonzero(np.diff(table.values.indptr)) if table.values.nnz else features[:1]
-        )
+        features = features[np.diff(table.values.indptr)[features] > 0] if table.values.nnz else features[:1]
     elif table.categories:
         size = min(size, _MAX_CATEGORIES * len(features) // len(table.categories))
     if len(features) > size:
-        features = np.sort(np.random.default_rng(seed).choice(features, size, replace=False))
+        features = np.random.default_rng(seed).choice(features, size, replace=False)
     table = table.take_features(features)
     # Stored meta-features count a feature that is set aside as a constant.
     values, types = (

@@ -29,32 +29,32 @@ _MAX_FITTED = 200
 
 def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     """Each of ``PROFILE``, in percent."""
-    stages, ranker = SharedSelections(data, seed), RANKERS["blend"]
-    X = stages.columns(stages.screened(ranker))
+    shared, ranker = SharedSelections(data, seed), RANKERS["blend"]
+    X = shared.columns(shared.screened(ranker))
     forest, *parts = blend_parts(X, data.target, seed)
-    trees, weights = (stages.pool(ranker, part).round(8) for part in parts)
+    trees, weights = (shared.pool(ranker, part).round(8) for part in parts)
     trees, weights = (part / (part.sum() or 1) for part in (trees, weights))
-    order = np.argsort(-stages.pool(ranker, np.mean(parts, axis=0)), kind="stable")
-    fit = _gains_in_fit(stages, order)
+    order = np.argsort(-shared.pool(ranker, np.mean(parts, axis=0)), kind="stable")
+    fit = _gains_in_fit(shared, order)
     cuts = [keep_count(percent / 100, len(order)) for percent in _PERCENTS]
     values = [
         *(curve[order[cut:]].sum() for curve in (trees, weights, fit) for cut in cuts),
         1 - auc_or_r2(data.target, forest.out_of_bag(X)),
         fit.sum(),
         np.mean(weights > 0),
-        np.mean(stages.scores["chi2"] > -np.log(0.01)),
+        np.mean(shared.scores["chi2"] > -np.log(0.01)),
     ]
     return dict(zip(PROFILE, 100 * np.array(values), strict=True))
 
 
-def _gains_in_fit(stages: SharedSelections, order: np.ndarray) -> np.ndarray:
+def _gains_in_fit(shared: SharedSelections, order: np.ndarray) -> np.ndarray:
     """What each feature adds to the R² of a linear fit on those before it, beyond chance."""
-    source, n_rows = stages.table.source, len(stages.target)
+    source, n_rows = shared.table.source, len(shared.target)
     fitted = np.argsort(np.argsort(order)[source], kind="stable")
     fitted = fitted[: max(min(_MAX_FITTED, n_rows // 3), 1)]
-    X = to_dense(stages.scaled[:, fitted])
+    X = to_dense(shared.scaled[:, fitted])
     X = (X - X.mean(axis=0)) / np.sqrt(n_rows)
-    targets = unit_vectors(stages.target)
+    targets = unit_vectors(shared.target)
     targets = targets / (np.linalg.norm(targets) or 1)
     # One Cholesky factor holds all the nested fits.
     factor = np.linalg.cholesky(X.T @ X + 1e-3 * np.eye(len(fitted)))

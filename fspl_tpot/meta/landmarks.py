@@ -55,14 +55,14 @@ def landmark_sample(data: Dataset, seed: int) -> dict[str, float]:
 
 def _probe(scorer: FoldScorer) -> np.ndarray:
     """Each metric and the share of features used, by view and by probe."""
-    stages = scorer.stages
-    most = max(_MAX_CELLS // (len(stages.target) + len(scorer.test.target)), 64)
-    metrics = TASKS[stages.target.task].metrics if stages.target.is_regression else _METRICS
+    shared = scorer.shared
+    most = max(_MAX_CELLS // (len(shared.target) + len(scorer.test.target)), 64)
+    metrics = TASKS[shared.target.task].metrics if shared.target.is_regression else _METRICS
     result = np.zeros((len(_METRICS) + 1, len(VIEWS), len(PROBES)))
     for i, view in enumerate(VIEWS.values()):
-        mask = best_features(stages.scores["fisher"], stages.passed(*view), most)
+        mask = best_features(shared.scores["fisher"], shared.passed(*view), most)
         for j, probe in enumerate(PROBES):
             scores = scorer.model_scores(probe, mask)
-            used = np.mean(stages.model(probe, mask).feature_importances_ > 0)
+            used = np.mean(shared.model(probe, mask).feature_importances_ > 0)
             result[:, i, j] = [*(scores[metric] for metric in metrics), used]
     return result

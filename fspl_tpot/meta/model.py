@@ -25,7 +25,7 @@ from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 if TYPE_CHECKING:
     from fspl_tpot.meta_training.dataset import MetaDataset
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SHIPPED = Path(__file__).parent / "data"
 #: Extra trees and a ridge regression on all meta-features: where ``fspl train`` starts.
 STARTING_GENE = Gene(
@@ -76,8 +76,6 @@ class MetaModel(MigratesPickles):
     found_for : str, optional
         The scoring that a search chose the gene by. A downstream model's score and an embedded
         model's are predicted from different meta-features, so the other kind gets the default.
-    size_gene : Gene, optional
-        The learner that ``FSPLSelector`` asks for a method and a size. By default, the same.
     portfolio : Portfolio, optional
         The genes that a search tries first: the ``portfolio`` of a meta-model that ``fspl train``
         made. By default, the shipped ones.
@@ -86,9 +84,9 @@ class MetaModel(MigratesPickles):
 
     Examples
     --------
-    >>> from fspl_tpot import FSPLSelector
-    >>> selector = FSPLSelector(model=MetaModel.shipped().without("iris"))
-    >>> selector.model.task
+    >>> from fspl_tpot import FSPLSearch
+    >>> search = FSPLSearch(model=MetaModel.shipped().without("iris"))
+    >>> search.model.task
     'classification'
     """
 
@@ -97,24 +95,21 @@ class MetaModel(MigratesPickles):
         gene: Gene | None = None,
         *,
         found_for: str | None = None,
-        size_gene: Gene | None = None,
         portfolio: Portfolio | None = None,
         random_state: int = 0,
     ) -> None:
         self.gene = STARTING_GENE if gene is None else gene
         self.found_for = found_for
-        self.size_gene = size_gene
         self.portfolio = portfolio
         self.random_state = random_state
         self._training_data: TrainingData | None = None
         self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
-        self._size_model: MetaModel | None = None
 
     def __repr__(self) -> str:
         return f"<MetaModel: {len(self._training_data or ())} tables; {self.gene}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_learners": {}, "_size_model": None}
+        return {**self.__dict__, "_learners": {}}
 
     def fit(self, meta: "MetaDataset | TrainingData") -> "MetaModel":
         """Take a meta-dataset as the training table.
@@ -130,7 +125,7 @@ class MetaModel(MigratesPickles):
             This meta-model. Its learners are fitted when they are first asked.
         """
         self._training_data = meta if isinstance(meta, TrainingData) else TrainingData.of(meta)
-        self._learners, self._size_model = {}, None
+        self._learners = {}
         return self
 
     @property
@@ -140,12 +135,6 @@ class MetaModel(MigratesPickles):
             raise NotFittedError("This MetaModel has no training table. Call fit or load first.")
         return self._training_data
 
-    @property
-    def size_model(self) -> "MetaModel | None":
-        """The part that knows the selector's pipelines; None if the meta-dataset had none."""
-        if self._size_model is None and (sizes := self.experience.sizes):
-            self._size_model = MetaModel(self.size_gene, random_state=self.random_state).fit(sizes)
-        return self._size_model
 
     @property
     def feature_names(self) -> list[str]:
@@ -239,7 +228,6 @@ class MetaModel(MigratesPickles):
         learner = {
             "gene": self.gene.to_dict(),
             "found_for": self.found_for,
-            "size_gene": self.size_gene and self.size_gene.to_dict(),
             "portfolio": self.portfolio and self.portfolio.to_dict(),
             "random_state": self.random_state,
         }
@@ -265,7 +253,6 @@ class MetaModel(MigratesPickles):
         model = cls(
             Gene.from_dict(data["gene"]),
             found_for=data["found_for"],
-            size_gene=Gene.from_dict(data["size_gene"]) if data["size_gene"] else None,
             portfolio=Portfolio.from_dict(data["portfolio"]) if data["portfolio"] else None,
             random_state=data["random_state"],
         )

@@ -20,10 +20,8 @@ if TYPE_CHECKING:
     from fspl_tpot.meta_training.dataset import MetaDataset
 
 #: Without a price on features, "keep all" would be the safe answer nearly everywhere. These are
-#: the points of downstream score that all features cost or, for a stepwise pipeline, a doubling.
-FEATURE_PRICE, DOUBLING_PRICE = 0.7, 0.3
-#: A size that trails by more is out of the question, and how far would only distract the learner.
-MAX_SIZE_REGRET = 12.0
+#: the points of downstream score that all features cost.
+FEATURE_PRICE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,34 +32,17 @@ class TrainingData:
     features: pd.DataFrame
     scores: dict[str, pd.DataFrame]  #: by metric, in points; one column per candidate
     kept: pd.DataFrame  #: the share of the features that each candidate kept
-    #: The same for the selector's pipelines, which have more tables and their own meta-features.
-    sizes: "TrainingData | None" = None
 
     @classmethod
     def of(cls, meta: "MetaDataset") -> "TrainingData":
         """Take the candidates that most tables have. A failure counts as the table's worst."""
         if len(meta) < 2:
             raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
-        task, names = TASKS[meta.protocol.task], meta.scores["candidate"].unique()
-        specs = {name: PipelineSpec.from_name(name) for name in names}
-        stepwise = [name for name, spec in specs.items() if spec.is_stepwise]
-        sized = [
-            n for n in stepwise if specs[n].filter == PERMUTATION and isinstance(specs[n].keep, int)
-        ]
-        sizes = cls._of(meta, sized, SIZE_INPUTS, [task.downstream_metric]) if sized else None
-        others = [name for name in specs if name not in stepwise]
-        if sizes is not None and not others:
-            return replace(sizes, sizes=sizes)
-        features = [name for name in FEATURE_VERSIONS if name not in EVIDENCE]
-        return replace(cls._of(meta, others, features, task.learnt_metrics), sizes=sizes)
-
-    @classmethod
-    def _of(cls, meta: "MetaDataset", among: list[str], names: Any, metrics: Any) -> "TrainingData":
+        metrics, names = TASKS[meta.protocol.task].learnt_metrics, FEATURE_VERSIONS
         stale = meta.features["version"] != meta.features["feature"].map(FEATURE_VERSIONS)
         features = meta.feature_table().drop(columns=meta.features.loc[stale, "feature"].unique())
         features = features[[name for name in names if name in features]]
-        scored = meta.score_table(metrics[0]).notna()
-        scored = scored.loc[:, scored.columns.isin(among)]
+        scored = meta.score_table(metrics[-1]).notna()
         candidates = scored.columns[scored[scored.any(axis=1)].mean() > 0.5]
         runs = meta.scores.loc[meta.scores["candidate"].isin(candidates)].groupby("hash")
         hashes = meta.tables.set_index("name").loc[scored.index, "hash"]
@@ -69,7 +50,7 @@ class TrainingData:
         usable = finished & scored[candidates].any(axis=1) & features.notna().all(axis=1)
         if usable.sum() < 2 or features.empty:
             raise ValueError("Fewer than two tables are complete. Run the build to its end.")
-        # A variant with distractors has only the selector's pipelines, and lacks nothing.
+        # A variant with distractors is only for the portfolio, and lacks nothing.
         if unfinished := (~usable & ~hashes.str.contains("+", regex=False)).sum():
             message = f"Leaving out {unfinished} tables that the build has not finished."
             warnings.warn(message, stacklevel=3)
@@ -78,7 +59,7 @@ class TrainingData:
             return meta.score_table(metric).loc[usable, candidates]
 
         def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
-            return scores.where(scores.notna(), scores.min(axis=1), axis=0)
+            return scores.where(scores.notna(), scores.min(axis=1), axis=0).fillna(0.0)
 
         features = features[usable]
         return cls(
@@ -112,14 +93,11 @@ class TrainingData:
         return self.features.loc[:, ~self.features.columns.isin(unused)]
 
     def take(self, rows: np.ndarray) -> "TrainingData":
-        """Some of the tables, by position or by mask. ``sizes`` keeps their families."""
+        """Some of the tables, by position or by mask."""
         scores = {metric: frame.iloc[rows] for metric, frame in self.scores.items()}
         parts = (self.tables, self.features, self.kept)
         tables, features, kept = (frame.iloc[rows] for frame in parts)
-        sizes = self.sizes and self.sizes.take(
-            self.sizes.tables["family"].isin(tables["family"]).to_numpy()
-        )
-        return TrainingData(tables, features, scores, kept, sizes)
+        return TrainingData(tables, features, scores, kept)
 
     def regrets(self, metric: str) -> pd.DataFrame:
         """Points below each table's best candidate.
@@ -128,16 +106,10 @@ class TrainingData:
         candidate without an embedded model is left out.
         """
         scores = self.scores[self.metric(metric)]
-        if PipelineSpec.from_name(scores.columns[0]).is_stepwise:
-            sizes = [PipelineSpec.from_name(name).keep for name in scores]
-            scores = scores - DOUBLING_PRICE * np.log2(
-                np.minimum.outer(self.features["n_columns"].to_numpy(), sizes)
-            )
-            return scores.rsub(scores.max(axis=1), axis=0).clip(upper=MAX_SIZE_REGRET)
         if metric in DOWNSTREAM_METRICS:
             scores = scores - FEATURE_PRICE * self.kept
         else:
-            scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded != NONE]]
+            scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded in EMBEDDED]]
         return scores.rsub(scores.max(axis=1), axis=0)
 
     def to_dict(self) -> dict[str, Any]:
@@ -147,7 +119,6 @@ class TrainingData:
             "candidates": self.kept.columns.tolist(),
             "scores": {metric: frame.to_numpy().tolist() for metric, frame in self.scores.items()},
             "kept": self.kept.to_numpy().tolist(),
-            "sizes": self.sizes and self.sizes.to_dict(),
         }
 
     @classmethod
@@ -162,5 +133,4 @@ class TrainingData:
             pd.DataFrame(data["features"], index=tables.index),
             {metric: by_candidate(rows) for metric, rows in data["scores"].items()},
             by_candidate(data["kept"]),
-            cls.from_dict(data["sizes"]) if data.get("sizes") else None,
         )

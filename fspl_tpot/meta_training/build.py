@@ -154,7 +154,7 @@ class Build:
                     raise ValueError(f"{tables[name]} and {path} share the name {name!r}.")
                 tables[name] = path
         if not tables:
-            raise ValueError(f"There is no CSV, TSV, Parquet or Excel file in {self.folder}.")
+            raise ValueError(f"There is no table in {self.folder}.")
         return tables
 
     def _origins(self, meta: ScoreStore) -> dict[str, dict[str, str]]:
@@ -182,7 +182,6 @@ class Build:
         scored = set(counts.index[counts == len(self.protocol.recorded)])
         described = set(meta.features[["hash", "feature", "version"]].itertuples(False, None))
         candidates = list(dict.fromkeys(self.candidates))
-        stepwise = [spec for spec in candidates if spec.is_stepwise]
 
         def lacking(
             digest: str, specs: list[PipelineSpec], features: Iterable[str]
@@ -221,9 +220,9 @@ class Build:
                 path, table | {"hash": digest}, *lacking(digest, candidates, FEATURE_VERSIONS)
             )
             kind = draw_kind(digest, len(header), self.distractors)
-            if kind and (stepwise or self.portfolio):
+            if kind and self.portfolio:
                 variant = table | {"name": f"{name}+{kind}", "hash": f"{digest}+{kind}"}
-                yield _Work(path, variant, *lacking(variant["hash"], stepwise, SIZE_INPUTS), kind)
+                yield _Work(path, variant, *lacking(variant["hash"], [], ()), kind)
 
     def _steps(self, work: _Work) -> Iterator[Any]:
         """The table is read here, so that workers need no access to the folder."""

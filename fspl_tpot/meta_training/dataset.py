@@ -89,7 +89,7 @@ class MetaDataset(ScoreStore):
             One for all tables. "auto" takes that of ``out``, or of most of the first five tables.
         keeps : sequence of float
             The candidates are the 24 pipelines at each of these, each embedded method and each
-            ranker on all features, no selection, and the selector's pipelines.
+            ranker on all features, no selection, and the selector's order at three sizes.
         candidates : sequence of PipelineSpec, optional
             Replaces that grid.
         protocol : {"cv", "paper"}
@@ -104,7 +104,7 @@ class MetaDataset(ScoreStore):
             Seconds for one candidate on one fold. A build with another limit retries time-outs.
         distractors : float, default=0.0
             This share of the tables also gets a variant in its family, with shuffled copies, noisy
-            copies or products of its features. The paper's pipelines are not scored on it.
+            copies or products of its features. It serves only the ``portfolio``.
         portfolio : bool, default=False
             Also store the out-of-fold predictions of whole genes, from which ``fspl train`` mines
             the genes that a search tries first.

@@ -93,10 +93,7 @@ def measure(
     with inner_fits():
         seed = protocol.seed + repeat
         folds = protocol.split(data, repeat)
-        scorers = {
-            supervised: [FoldScorer(data, fold, seed, supervised=supervised) for fold in folds]
-            for supervised in {spec.filter == PERMUTATION for spec in specs}
-        }
+        scorers = [FoldScorer(data, fold, seed) for fold in folds]
         deadline = Deadline(per_task=seconds or math.inf)
         with TaskRunner(partial(_measure_fold, scorers), 1, deadline) as runner:
             for fold in range(len(folds)):
@@ -120,10 +117,10 @@ def measure(
 
 
 def _measure_fold(
-    scorers: dict[bool, list[FoldScorer]], task: tuple[int, PipelineSpec]
+    scorers: list[FoldScorer], task: tuple[int, PipelineSpec]
 ) -> dict[str, float]:
     fold, spec = task
-    scorer = scorers[spec.filter == PERMUTATION][fold]
+    scorer = scorers[fold]
     with config_context(assume_finite=True, skip_parameter_validation=True):
         kept, seconds = scorer.select(spec)
         return {

@@ -66,7 +66,7 @@ def find_gene(
     """Evolve from the starting gene. Fitness is minus the loss summed over held-out tables.
 
     A table's loss is the mean over several questions: the pick among all candidates, and the pick
-    among those of each ``keep`` or stepwise method. One pick per table would be so noisy that the
+    among those of each ``keep``. One pick per table would be so noisy that the
     search learnt it.
     """
     check("loss", loss, one_of(LOSSES))
@@ -103,7 +103,7 @@ def find_gene(
 
 def _questions(candidates: pd.Index) -> list[np.ndarray]:
     specs = list(map(PipelineSpec.from_name, candidates))
-    kinds = np.array([spec.embedded if spec.is_stepwise else str(spec.keep) for spec in specs])
+    kinds = np.array([str(spec.keep) for spec in specs])
     by_kind = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
     return [np.arange(len(candidates)), *(among for among in by_kind if len(among) > 1)]
 

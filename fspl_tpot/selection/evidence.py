@@ -40,10 +40,9 @@ class Evidence(NamedTuple):
     order: np.ndarray
     #: Pairs of features whose product is clearly related to the target. A square is a pair too.
     pairs: np.ndarray
+    #: For several targets, the q-values of each by itself, in one row each.
+    by_target: np.ndarray | None = None
 
-    @property
-    def n_passed(self) -> int:
-        return int(np.count_nonzero(self.q_values <= PASSING_Q))
 
 
 def weigh_evidence(data: Dataset, usable: np.ndarray, alone: np.ndarray | None = None) -> Evidence:
@@ -51,15 +50,24 @@ def weigh_evidence(data: Dataset, usable: np.ndarray, alone: np.ndarray | None =
 
     If the results of the first test are given, ``data`` need only be that sample.
     """
+    if data.target.kinds:
+        each = [weigh_evidence(replace(data, target=part), usable) for part in data.target.parts]
+        strength = np.max([one.strength for one in each], axis=0) - np.log(len(each))
+        found = _adjusted(strength, each[0].order, np.vstack([one.pairs for one in each]))
+        return found._replace(by_target=np.array([one.q_values for one in each]))
     order = data.features.by_content
     order = order[usable[order] & ~np.isin(order, data.required)]
     strength, pairs = np.full(len(usable), _PAIRED), np.empty((0, 2), dtype=np.intp)
     if len(order):
         if alone is None:
-            alone = marginal_tests(data.features, whiten(data, target_vectors(data.target)))
+            alone = marginal_tests(data.features, whiten(data))
         strength[order] = alone[order] + _ALONE
         pairs = _test_jointly(data.sample(JOINT_ROWS), _by_strength(order, strength), strength)
-    q_values = np.ones(len(usable))
+    return _adjusted(strength, order, pairs)
+
+
+def _adjusted(strength: np.ndarray, order: np.ndarray, pairs: np.ndarray) -> Evidence:
+    q_values = np.ones(len(strength))
     q_values[order] = false_discovery_control(np.exp(-np.maximum(strength[order], 0)))
     return Evidence(strength, q_values, _by_strength(order, strength), pairs)
 
@@ -77,8 +85,7 @@ def _test_jointly(data: Dataset, order: np.ndarray, strength: np.ndarray) -> np.
     if is_clear.any():
         clear, steps = scores[:, is_clear], min(_MAX_CLEAR, n_rows // 5)
         (picks,), _ = forward_paths(clear, vectors, np.ones((1, n_rows)), steps, 0.01)
-        vectors = standardise(residuals(vectors, clear[:, picks]))
-    target = whiten(data, vectors)
+    target = whiten(data, clear[:, picks] if is_clear.any() else None)
     if is_clear.any():
         tested = order[: 2 * _JOINT_CELLS // n_rows]
         given = marginal_tests(data.features.take_features(tested), target) + _CONDITIONAL
@@ -132,7 +139,7 @@ def joint_p_value(data: Dataset, features: np.ndarray) -> float:
         return 1.0
     numbers = np.random.default_rng(0).permutation(np.sort(numbers))[: 2 * _JOINT_CELLS // n_rows]
     scores = normal_scores(data, numbers).values[:, : len(numbers)]
-    vectors = whiten(data, target_vectors(data.target)).vectors
+    vectors = whiten(data).vectors
     rows = np.tile(np.arange(n_rows), (200, 1))
     rows[1:] = np.random.default_rng(0).permuted(rows[1:], axis=1)
     shuffled = vectors[rows.T] / min(vectors.std() + 1e-9, 1)  # As if their variance were one.

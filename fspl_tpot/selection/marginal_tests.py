@@ -42,7 +42,7 @@ def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
     It goes below zero, so that weak features have an order too.
     """
     (n_rows, n_features), parts = table.shape, []
-    stacked = np.column_stack([np.ones(n_rows), target.vectors])
+    stacked = np.column_stack([np.ones(n_rows), target.vectors, *[target.variances] * (target.variances is not None)])
     size = _BLOCK_FEATURES // (1 + stacked.shape[1] // 10)
     for start in range(0, n_features, size):
         block = table
@@ -137,13 +137,16 @@ class BinSums:
     def test(self, target: WhiteTarget) -> np.ndarray:
         """For a trend, for any other shape, and for one bin that stands out."""
         n_rows, width = target.vectors.shape
-        share, sums = self.sums[:, 0] / n_rows, self.sums[:, 1:]
+        share, sums = self.sums[:, 0] / n_rows, self.sums[:, 1 : 1 + width]
         sums = sums - share[:, None] * sums[: self._sizes[0]].sum(axis=0)
         scores, tails = self._normal_scores(share), _tails(target)
         trend = self._by_feature(scores[:, None] * sums) / np.sqrt(n_rows)
+        # Where some bins' rows vary more than others', a shuffle would understate their sums.
+        own = share if target.variances is None else self.sums[:, -1] / n_rows
+        trend /= np.sqrt(np.maximum(self._by_feature(scores**2 * own), 1))[:, None]
         trend = _deviance(trend, self._by_feature(share * scores**3), *tails)
         spread = np.sqrt(np.maximum(share * (1 - share), 1e-300))
-        cells = sums / (spread[:, None] * np.sqrt(n_rows))
+        cells = sums / np.sqrt(n_rows * np.maximum((1 - 2 * share) * own + share**2, spread**2))[:, None]
         cells[(share <= 0) | (share >= 1)] = 0
         cells = _deviance(cells, (1 - 2 * share) / spread, *tails)
 

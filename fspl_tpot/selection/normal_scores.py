@@ -58,7 +58,11 @@ def target_vectors(target: Target) -> np.ndarray:
 
 
 def target_columns(target: Target) -> np.ndarray:
-    """Normal scores of a numeric target, or indicators of the classes."""
+    """Normal scores of a numeric target, indicators of the classes, or martingale residuals."""
+    if target.kinds:
+        return np.hstack(list(map(target_columns, target.parts)))
+    if target.task == SURVIVAL:
+        return target.values[:, 1:] - expected_events(target)[:, None]
     if target.is_regression:
         return _quantiles(target.values.reshape(len(target), -1), len(target)).astype(float)
     classes = np.unique(target.values)

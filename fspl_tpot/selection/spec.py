@@ -205,11 +205,8 @@ PAPER_PIPELINES = tuple(pipeline_grid([0.5]))
 BLENDS = tuple(
     PipelineSpec("blend", NONE, keep) for keep in (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8)
 )
-#: What the selector chooses among. It interpolates between these sizes.
-SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
-STEPWISE_PIPELINES = tuple(
-    PipelineSpec(PERMUTATION, method, size) for method in STEPWISE for size in SIZES
-)
+#: The selector's order, cut at a few sizes.
+STEPWISE_PIPELINES = tuple(PipelineSpec(PERMUTATION, SELECTORS_ORDER, size) for size in (8, 32, 128))
 _STRENGTHS = (("svc", 0.3), ("svc", 3), ("lasso", 0.4), ("lasso", 2), ("tree", 4))
 
 

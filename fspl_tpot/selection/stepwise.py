@@ -60,6 +60,8 @@ class FeatureOrder(NamedTuple):
     by_subsample: list[np.ndarray]
     #: How many, from the first on, are required, passed the filter, or move with the signal.
     n_related: int
+    #: For every feature, the earlier one that it is a copy of, or itself.
+    originals: np.ndarray
 
 
 def order_features(
@@ -68,20 +70,22 @@ def order_features(
     """Order the features of ``evidence``. Of two that tell the same, the cheaper comes first."""
     required, n_rows = np.array(data.required, dtype=np.intp), data.shape[0]
     importances, ranked = np.zeros(data.shape[1]), evidence.order[:MAX_SCORED]
+    originals = np.arange(data.shape[1])
     if not len(ranked):
-        return FeatureOrder(required, importances, [required], len(required))
+        return FeatureOrder(required, importances, [required], len(required), originals)
     data = data.sample(max(min(_MAX_CELLS // len(ranked), JOINT_ROWS), _REFERENCE_ROWS))
     features = np.r_[required, ranked[np.argsort(costs[ranked], kind="stable")]]
     X, source = normal_scores(data, features)
-    is_used = ~_copies(X[:, : len(features)])[source] & (source >= len(required))
+    originals[features] = features[_originals(X[:, : len(features)])]
+    is_used = (originals[features] == features)[source] & (source >= len(required))
     X, members = _with_products(X[:, is_used], features[source[is_used]], evidence.pairs)
     if not X.size:
-        return FeatureOrder(required, importances, [required], len(required))
+        return FeatureOrder(required, importances, [required], len(required), originals)
 
     targets = robust_targets(data.target)
     if len(required):
         basis = confounders(data)
-        X, targets = residuals(X, basis).astype(np.float32), standardise(residuals(targets, basis))
+        X, targets = residuals(X, basis).astype(np.float32), residuals(targets, basis)
     weights = unit_weights(data.target)
     relevance = _relevance(X, targets, weights)
     tiers = np.full(data.shape[1], 2)
@@ -114,11 +118,16 @@ def order_features(
     paths = [completed(members[best[path]].ravel()) for path in picks] or [completed(tail[:0])]
     order = completed(tail[:0])
     n_related = len(required) + np.count_nonzero(tiers[order[len(required) :]] < 2)
-    return FeatureOrder(order, importances / (importances.sum() or 1), paths, n_related)
+    return FeatureOrder(order, importances / (importances.sum() or 1), paths, n_related, originals)
 
 
 def robust_targets(target: Target) -> np.ndarray:
-    """Standardised indicators of the classes, or the numbers with wild ones pulled in."""
+    """Standardised indicators of the classes, or the numbers with wild ones pulled in.
+
+    Each of several targets counts the same, however many columns it has.
+    """
+    if target.kinds:
+        return np.hstack([each / np.sqrt(each.shape[1]) for each in map(robust_targets, target.parts)])
     if not target.is_regression:
         return standardise(target_columns(target))
     y = target.values.reshape(len(target), -1)
@@ -131,12 +140,12 @@ def robust_range(y: np.ndarray) -> np.ndarray:
     return np.where(high > low, [2 * low - high, 2 * high - low], [y.min(axis=0), y.max(axis=0)])
 
 
-def _copies(X: np.ndarray) -> np.ndarray:
-    """Which columns repeat an earlier one. Sorted by a projection, copies are neighbours."""
+def _originals(X: np.ndarray) -> np.ndarray:
+    """For each column, the first that it repeats. Sorted by a projection, copies are neighbours."""
     order = np.argsort(np.abs(np.cos(np.arange(len(X)) ** 2) @ X), kind="stable")
     is_same = np.abs(np.einsum("ij,ij->j", X[:, order[1:]], X[:, order[:-1]])) >= _COPY * len(X)
-    starts = np.flatnonzero(np.r_[True, ~is_same])
-    return ~np.isin(np.arange(X.shape[1]), np.minimum.reduceat(order, starts))
+    is_first = np.r_[True, ~is_same]
+    return np.minimum.reduceat(order, np.flatnonzero(is_first))[np.cumsum(is_first) - 1][np.argsort(order)]
 
 
 def _with_products(X: np.ndarray, source: np.ndarray, pairs: np.ndarray) -> tuple[Any, Any]:

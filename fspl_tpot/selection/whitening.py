@@ -28,12 +28,20 @@ class WhiteTarget(NamedTuple):
     groups: np.ndarray | None = None
     #: The filter that took the past out of the target. Numeric features go through it too.
     filter: Any = None
+    #: Each row's relative variance, where it is known to differ, as it does by censoring.
+    variances: np.ndarray | None = None
 
 
-def whiten(data: Dataset, vectors: np.ndarray) -> WhiteTarget:
-    """Take out of standardised ``vectors`` all that the rows' dependence explains."""
+def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
+    """The target's vectors, without what the rows' dependence and the ``known`` columns explain."""
     groups, times, filter = data.groups, data.times, None
-    basis = confounders(data)
+    basis, vectors, variances = confounders(data), target_vectors(data.target), None
+    if data.task == SURVIVAL:
+        events, expected = data.target.values[:, 1], expected_events(data.target, standardise(basis))
+        vectors = standardise((unit_weights(data.target) * (events - expected))[:, None])
+        variances = (events + expected) / np.mean(events + expected)
+    if known is not None:
+        vectors = standardise(residuals(vectors, known))
     if times is not None:
         moments = np.unique(times, return_inverse=True)[1]
         waves = np.cos(np.pi * np.outer(moments / max(moments.max(), 1), np.arange(1, _WAVES + 1)))
@@ -47,7 +55,7 @@ def whiten(data: Dataset, vectors: np.ndarray) -> WhiteTarget:
         vectors = residuals(vectors / np.sqrt(np.maximum(variance, 1)), basis)
     for units in (times, groups):
         vectors = vectors if units is None else _count_groups_once(vectors, units)
-    return WhiteTarget(vectors.astype(np.float32), groups, filter)
+    return WhiteTarget(vectors.astype(np.float32), groups, filter, variances)
 
 
 def confounders(data: Dataset) -> np.ndarray:

@@ -24,7 +24,7 @@ def nested_outputs(
 ) -> list[list[np.ndarray]]:
     """For each size, what a linear and a kernel ridge regression on the first features predict.
 
-    For classes, those are margins: they rank the rows, and are no probabilities.
+    For classes, those are deviations from the classes' shares, which are no probabilities.
     """
     target, n_rows = train.target, train.shape[0]
     X, source = normal_scores(train, order[:MAX_SCORED], test)
@@ -81,11 +81,18 @@ def standardised(train: Dataset, test: Dataset, features: np.ndarray) -> Matrix:
 
 
 def _as_outputs(predicted: np.ndarray, target: Target) -> np.ndarray:
+    """From predictions of ``robust_targets`` to the target's own unit."""
+    if target.kinds:
+        widths = [robust_targets(part).shape[1] for part in target.parts]
+        each = zip(np.split(predicted, np.cumsum(widths)[:-1], axis=1), target.parts, strict=True)
+        return np.hstack([_as_outputs(found * np.sqrt(found.shape[1]), part) for found, part in each])
+    if target.task == SURVIVAL:
+        return predicted
     if target.is_regression:
-        y, weights = target.values, unit_weights(target)
-        y = y.clip(*robust_range(y))
-        return np.average(y, weights=weights) + y.std() * predicted
+        y = target.values.clip(*robust_range(target.values))
+        return np.average(y, weights=target.weights) + y.std() * predicted
     present, outputs = np.unique(target.values), np.zeros((len(predicted), target.n_outputs))
+    predicted = predicted * target_columns(target).std(axis=0)
     outputs[:, present] = np.hstack([-predicted, predicted]) if len(present) == 2 else predicted
     return outputs
 

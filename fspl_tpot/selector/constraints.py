@@ -73,27 +73,33 @@ class Constraints:
         """What the kept features cost, with each group paid for once."""
         return float(self.costs[np.unique(self.group_of[kept])].sum())
 
-    def apply(self, stages: SharedSelections, spec: PipelineSpec) -> tuple[Selection, np.ndarray]:
-        """What a pipeline selects, and the features that are kept within the constraints."""
-        selection = stages.select(spec.filter, spec.embedded, spec.keep, spec.strength)
-        kept = np.isin(self.group_of, self.group_of[selection.kept | self.required])
-        if kept.sum() <= self.most:
-            return selection, kept
-        groups, sizes = set(self.group_of[self.required]), np.bincount(self.group_of)
-        room = self.most - self.required.sum()
-        for feature in np.lexsort([-merits(stages, spec, selection), ~selection.kept]):
-            if not room or (groups and not selection.kept[feature]):
-                break
-            if (group := self.group_of[feature]) not in groups and sizes[group] <= room:
-                groups.add(group)
-                room -= sizes[group]
-        return selection, np.isin(self.group_of, list(groups))
+    def arrange(self, order: np.ndarray, then: np.ndarray | None = None) -> np.ndarray:
+        """The order with each group whole, at its best feature's place; ``then`` those under a mask.
+
+        A group that does not fit within the limit makes way for smaller ones.
+        """
+        order = pd.unique(np.r_[np.flatnonzero(self.required), order, [] if then is None else np.flatnonzero(then)].astype(np.intp))
+        sizes, groups = np.bincount(self.group_of), pd.unique(self.group_of[order])
+        if sizes.max() == 1:
+            return order
+        place, room = np.full(len(self.group_of), np.inf), self.most
+        for number, group in enumerate(groups):
+            place[group] = number + len(groups) * (sizes[group] > room)
+            room -= sizes[group] * (sizes[group] <= room)
+        place = place[self.group_of]
+        return np.argsort(place, kind="stable")[: np.isfinite(place).sum()]
+
+    def cut(self, order: np.ndarray, size: int) -> int:
+        """The length nearest to ``size`` at which an arranged order ends with a whole group."""
+        ends = np.r_[np.flatnonzero(np.diff(self.group_of[order])) + 1, len(order)]
+        ends = ends[(ends >= self.required.sum()) & ((ends <= self.most) | (size > self.most))]
+        return int(ends[min(np.searchsorted(ends, size), len(ends) - 1)]) if len(ends) and size else 0
+
+    def apply(self, shared: SharedSelections, spec: PipelineSpec) -> tuple[Selection, np.ndarray]:
+        """What a fixed pipeline selects, and the features that are kept within the constraints."""
+        selection = shared.select(spec.filter, spec.embedded, spec.keep, spec.strength)
+        scores = selection.importances if spec.embedded != NONE else shared.ranking("blend" if spec.filter == NONE else spec.filter)
+        order = self.arrange(np.argsort(-np.where(selection.kept, scores, -np.inf), kind="stable")[: selection.kept.sum()])
+        return selection._replace(importances=np.maximum(scores, 0)), order[: self.cut(order, min(len(order), self.most))]
 
 
-def merits(stages: SharedSelections, spec: PipelineSpec, selection: Selection) -> np.ndarray:
-    """The score by which a pipeline's last stage orders the features."""
-    if spec.is_stepwise:
-        return stages.ordering(spec.filter, spec.keep).scores(spec.embedded)
-    if spec.embedded != NONE:
-        return selection.importances
-    return stages.ranking("blend" if spec.filter == NONE else spec.filter)

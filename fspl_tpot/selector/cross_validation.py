@@ -1,108 +1,84 @@
-"""Scoring a shortlist of pipelines on folds of the user's rows."""
+"""The selector's one loop over resamples of the rows: it gives the curve and the frequencies."""
 
-import math
-import time
-from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+#: The folds' subsamples together are at least this many.
+_RESAMPLES = 30
+#: A fold trains on as many rows as make this many cells, within these bounds, and all folds together
+#: are tested on so many rows.
+_TRAINING_CELLS, _TRAINING_ROWS, _TEST_ROWS = 1_000_000, (1000, 5000), 5000
 
-import numpy as np
-
-from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.splits import Fold, sample_rows
-from fspl_tpot.data.target import Target
-from fspl_tpot.runtime.progress import Update, no_update
-from fspl_tpot.runtime.runner import TaskRunner
-from fspl_tpot.selection.fold_scorer import FoldScorer
-from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selector.constraints import Constraints
-from fspl_tpot.selector.downstream import DownstreamModel
-
-MAX_ROWS = 2000
-#: On n rows of a random target, the best pipeline seldom beats a dummy by these points over √n.
-_CHANCE_R2, _CHANCE = 50.0, 185.0
+#: They are tested on more, if it takes that to have so many rows of the rarest class.
+_RARE_ROWS = 100
 
 
 class FoldResults(NamedTuple):
-    """The first axis is the fold, and the second the pipeline. A score that was not run is NaN."""
+    """What the folds that ended in time showed."""
 
-    scores: np.ndarray
-    #: The positions of the kept features.
-    kept: list[list[np.ndarray]]
-    dummy_scores: np.ndarray
-    #: The size of one point, in the score's unit.
-    points: np.ndarray
-    #: The test rows, counted as by ``effective_rows``.
-    rows: np.ndarray
-
-    def lead_over_chance(self, scoring: str) -> float:
-        """The best pipeline's lead over a dummy model, as a multiple of what luck can give."""
-        if not self.kept:
-            return 0.0
-        lead = ((self.scores.T - self.dummy_scores) / self.points).mean(axis=1).max()
-        return lead * np.sqrt(self.rows.sum()) / (_CHANCE_R2 if scoring == "r2" else _CHANCE)
+    #: For each size or candidate, and last for a dummy model. Empty if no fold ended.
+    scores: list[Score]
+    #: For each fold, its order of the features or its candidates' selections.
+    lists: list[list[np.ndarray]]
+    #: The order of the features in each subsample of each fold.
+    subsamples: list[np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidation:
-    """All that is the same for each fold and pipeline."""
+class FoldRunner:
+    """Selects afresh on a fold's training rows, and predicts its test rows."""
 
     data: Dataset
     downstream: DownstreamModel
     constraints: Constraints
-    seed: int
-    supervised: bool = True
-    deadline: float = math.inf  #: by ``time.time``, which workers share
+    #: The numbers of features to score; or else the pipelines.
+    sizes: Sequence[int]
+    specs: Sequence[PipelineSpec] = ()
 
-    def run(
-        self,
-        specs: list[PipelineSpec],
-        folds: list[Fold],
-        n_jobs: int | None = None,
-        update: Update = no_update,
-    ) -> FoldResults:
-        """Score every pipeline on the folds that end in time, and whose scores are defined."""
-        target, done = self.data.target, {}
-        folds = [self._sampled(f) for f in folds if self.downstream.can_score(target.take(f[1]))]
-        with TaskRunner(partial(self._run_fold, specs), n_jobs if folds else None) as runner:
-            for result in runner.run(folds):
+    def run(self, folds: list[Fold], n_jobs: int | None, deadline: Deadline, update: Update) -> FoldResults:
+        done, data = {}, self.data
+        tasks = [(sampled(data, fold, len(folds)), math.ceil(_RESAMPLES / len(folds))) for fold in folds]
+        with TaskRunner(self, n_jobs if folds else None, deadline) as runner, suppress(OutOfTime):
+            for result in runner.run(tasks):
                 if result.error:
                     raise result.error
-                if result.value and np.isfinite(result.value[0]).all():
-                    done[result.position] = result.value
+                done[result.position] = result.value
                 update(len(done), len(folds))
-        scores, kept, *rest = [[done[i][part] for i in sorted(done)] for part in range(5)]
-        return FoldResults(np.reshape(scores, (-1, len(specs))), kept, *map(np.array, rest))
+        ended = sorted(done)
+        predictions, lists, subsamples = ([done[i][part] for i in ended] for part in range(3))
+        scores = self.downstream.scores(data, [tasks[i][0][1] for i in ended], predictions) if done else []
+        is_defined = all(np.isfinite(score.mean) for score in scores)
+        return FoldResults(scores if is_defined else [], lists, list(chain(*subsamples)))
 
-    def _sampled(self, fold: Fold) -> Fold:
-        train, test = (
-            rows[sample_rows(self.data.target.take(rows), MAX_ROWS, self.seed)] for rows in fold
-        )
-        return train, test
-
-    def _run_fold(self, specs: list[PipelineSpec], fold: Fold) -> tuple | None:
-        scorer, scores, kept = None, [], []
-        for spec in specs:
-            if time.time() > self.deadline:
-                return None
-            scorer = scorer or FoldScorer(
-                self.data,
-                fold,
-                self.seed,
-                supervised=self.supervised,
-                costs=self.constraints.extra_costs,
-            )
-            mask = self.constraints.apply(scorer.stages, spec)[1]
-            scores.append(self.downstream.score(scorer, mask))
-            kept.append(np.flatnonzero(mask))
-        assert scorer is not None
-        dummy, point = self.downstream.dummy_score(scorer), self.downstream.point(scorer)
-        return scores, kept, dummy, point, effective_rows(scorer.test.target)
+    def __call__(self, task: tuple[Fold, int]) -> tuple[list[Any], list[np.ndarray], list[np.ndarray]]:
+        (train, test), n_paths = task
+        train_data, test_data = training_sample(self.data, train), self.data.take(test)
+        predict, constraints = partial(self.downstream.predict, train_data, test_data), self.constraints
+        dummy = predict(np.empty(0, dtype=np.intp), [0])
+        if self.specs:
+            shared = SharedSelections(train_data, self.downstream.seed, constraints.extra_costs)
+            lists = [constraints.apply(shared, spec)[1] for spec in self.specs]
+            return [*(predict(kept, [len(kept)])[0] for kept in lists), *dummy], lists, []
+        found = order_features(train_data, _evidence(train_data), SELECTORS_ORDER, constraints.extra_costs, n_paths)
+        order = constraints.arrange(found.features, self.data.features.usable)
+        subsamples = [constraints.arrange(path) for path in found.by_subsample]
+        return [*predict(order, [constraints.cut(order, size) for size in self.sizes]), *dummy], [order], subsamples
 
 
-def effective_rows(target: Target) -> float:
-    """The rows of a balanced sample that would tell as much. Rare classes make them few."""
-    if target.is_regression:
-        return len(target)
-    counts = np.unique(target.values, return_counts=True)[1]
-    return len(counts) ** 2 / np.sum(1 / counts)
+def sampled(data: Dataset, fold: Fold, n_folds: int) -> Fold:
+    """The fold with fewer test rows, if it has very many. A rare class gets more, to be seen."""
+    train, test = fold
+    target = data.target.take(test)
+    rarest = np.unique(target.strata, return_counts=True)[1].min() / len(test)
+    size = max(_TEST_ROWS, min(_RARE_ROWS / rarest, 10 * _TEST_ROWS) * (target.task != SURVIVAL)) / n_folds
+    return train, test[sample_rows(target, math.ceil(size), 0)]
+
+
+def training_sample(data: Dataset, rows: np.ndarray) -> Dataset:
+    return data.take(rows).sample(int(np.clip(_TRAINING_CELLS // data.shape[1], *_TRAINING_ROWS)))
+
+
+def _evidence(data: Dataset) -> Evidence:
+    """Of very many features, a fold first tests only the correlation, and not every shape."""
+    alone = None
+    if data.shape[1] > MAX_SCORED and not data.target.kinds:
+        columns = standardised(data, data.take(np.arange(0)), np.arange(data.shape[1]))
+        alone = minus_log_p(np.square(columns.T @ whiten(data).vectors).max(axis=1) / data.shape[0], 1)
+    return weigh_evidence(data, data.features.usable, alone)

@@ -1,120 +1,86 @@
 """The model that a user will train on the kept features, and how it is scored."""
 
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
-
-import numpy as np
-import pandas as pd
-from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.compose import ColumnTransformer
-
-from fspl_tpot.data.containers import Table, take_columns
-from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.metrics import auc_or_r2, dummy_outputs, predict_outputs
-from fspl_tpot.data.scorer import Scorer
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target
-from fspl_tpot.data.weights import fit_weighted
-from fspl_tpot.selection.fold_scorer import FoldScorer
-from fspl_tpot.selection.quick_models import DEFAULT_MODELS
+#: A model's outputs for a fold's test rows, and the codes that a classifier predicts by itself.
+Prediction = tuple[np.ndarray, np.ndarray | None]
+_DEFAULT_SCORES = {CLASSIFICATION: "roc_auc", REGRESSION: "r2", SURVIVAL: "concordance"}
 
 
 class DownstreamModel:
-    """The user's ``estimator`` and ``scoring``, or a linear model and a forest by ROC AUC or R².
+    """The user's ``estimator`` and ``scoring``, or two ridge regressions and the default score.
 
-    With ``encode=False``, the estimator gets the user's own columns if it can take them.
+    Without ``encode``, the estimator gets the user's own columns if it can take them.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        scoring: str | Callable[..., float] | None,
-        target: Target,
-        *,
-        encode: bool = False,
-    ) -> None:
+    def __init__(self, estimator: Any, scoring: Any, target: Target, encode: Any, seed: int) -> None:
+        self.estimator, self.encode, self.seed = estimator, encode, seed
+        defaults = {_DEFAULT_SCORES[part.task] for part in target.parts}
+        is_default = scoring is None or scoring in (*defaults, *DOWNSTREAM_METRICS)
+        if not is_default and target.task == SURVIVAL:
+            raise ValueError("Survival is scored by the concordance index. Leave scoring out.")
         if estimator is not None:
             _check_estimator(estimator, target)
-        self.estimator, self.classes, self.encode = estimator, target.classes, encode
-        task = TASKS[target.task]
-        is_default = scoring in (None, task.downstream_scoring, task.downstream_metric)
-        self._scorer = None if is_default else Scorer(scoring, target)
+        self.scorer = None if is_default else Scorer(scoring, target)
         #: The name of the score.
-        self.scoring = (
-            task.downstream_scoring if is_default else getattr(scoring, "__name__", str(scoring))
-        )
-        #: Whether it is what the meta-model learnt to predict.
-        self.is_known = is_default and estimator is None
+        self.scoring = self.scorer.name if self.scorer else "_and_".join(sorted(defaults))
+        self.title = "a linear and a kernel ridge regression" if estimator is None else type(estimator).__name__
 
-    @property
-    def title(self) -> str:
-        """The model in words."""
+    def predict(
+        self, train: Dataset, test: Dataset, order: np.ndarray, sizes: Sequence[int]
+    ) -> list[list[Prediction]]:
+        """For each of the ascending ``sizes``, what its models predict from the first features."""
+        dummy, count = dummy_outputs(train.target, test.shape[0]), 2 if self.estimator is None else 1
+        blank = np.zeros_like(dummy) if self.scorer is None and train.task == CLASSIFICATION else dummy
+        found: list[list[Prediction]] = [[(blank, None)] * count for size in sizes if not size]
+        sizes = sizes[len(found) :]
         if self.estimator is not None:
-            return type(self.estimator).__name__
-        task = TASKS[CLASSIFICATION if len(self.classes) else REGRESSION]
-        return f"a {task.linear_model} and a random forest"
+            return found + [[self._by_estimator(train, test, np.sort(order[:size]))] for size in sizes]
+        for models in nested_outputs(train, test, order, sizes) if len(sizes) else ():
+            found.append([(self._for_scorer(each, dummy, train.target), None) for each in models])
+        return found
 
-    def can_score(self, test: Target) -> bool:
-        """ROC AUC and R² mean nothing on rows that all have one label."""
-        return self._scorer is not None or test.varies
+    def scores(self, data: Dataset, tests: Sequence[np.ndarray], folds: Sequence[Any]) -> list[Score]:
+        """From each fold's list of what ``predict`` gives, the mean of the models' scores."""
+        held_out, scores = HeldOut(data, tests, self.scorer), []
+        for by_fold in zip(*folds, strict=True):
+            each = []
+            for model in zip(*by_fold, strict=True):
+                outputs, codes = zip(*model, strict=True)
+                predicted = None if any(one is None for one in codes) else np.concatenate(codes)
+                each.append(held_out.score(np.concatenate(outputs), predicted))
+            scores.append(Score.average(each))
+        return scores
 
-    def outputs(self, fold: FoldScorer, kept: np.ndarray) -> list[np.ndarray]:
-        """What each of its models predicts for a fold's test rows, from the kept features."""
-        if not kept[fold.stages.table.source].any():
-            return [self._dummy(fold)] * (len(DEFAULT_MODELS) if self.estimator is None else 1)
-        if self.estimator is not None:
-            return [self._fit_estimator(fold, kept)[0]]
-        outputs, target = fold.downstream_outputs(kept), fold.stages.target
-        if target.is_regression and self._scorer is not None:  # A log error needs the sign kept.
-            return [np.clip(each, target.values.min(), target.values.max()) for each in outputs]
-        return outputs
+    def _for_scorer(self, outputs: np.ndarray, dummy: np.ndarray, target: Target) -> np.ndarray:
+        """Probabilities, or numbers in the training range: an error on a log scale needs the sign."""
+        if self.scorer is None:
+            return outputs
+        if target.kinds:
+            parts = zip(target.split_outputs(outputs), target.split_outputs(dummy), strict=True)
+            return np.hstack([self._for_scorer(found, level, part) for (part, found), (_, level) in parts])
+        if target.is_regression:
+            return outputs.clip(target.values.min(), target.values.max())
+        shares = np.maximum(outputs + dummy, 0.01 * dummy)
+        return shares / shares.sum(axis=1, keepdims=True)
 
-    def score(self, fold: FoldScorer, kept: np.ndarray) -> float:
-        """The mean score of those outputs."""
-        if self.estimator is not None and kept[fold.stages.table.source].any():
-            return self._score(fold, *self._fit_estimator(fold, kept))
-        return float(np.mean([self._score(fold, each) for each in self.outputs(fold, kept)]))
+    def _by_estimator(self, train: Dataset, test: Dataset, kept: np.ndarray) -> Prediction:
+        target, labels = train.target, train.target.plain_labels
 
-    def dummy_score(self, fold: FoldScorer) -> float:
-        """The score of answering the training rows' mean, or class shares, for every row."""
-        return self._score(fold, self._dummy(fold))
-
-    def point(self, fold: FoldScorer) -> float:
-        """One point: a hundredth of a unit or, for an error, of the dummy's error."""
-        if self._scorer is None or re.search(r"(^|\()(r2|d2_|explained_)", self.scoring):
-            return 0.01
-        return 0.01 * (-dummy if (dummy := self.dummy_score(fold)) < 0 else 1)
-
-    def _dummy(self, fold: FoldScorer) -> np.ndarray:
-        return dummy_outputs(fold.stages.target, fold.test.shape[0])
-
-    def _score(self, fold: FoldScorer, outputs: np.ndarray, predicted: Any = None) -> float:
-        if self._scorer is None:
-            return auc_or_r2(fold.test.target, outputs)
-        return self._scorer(outputs, fold.test, predicted)
-
-    def _fit_estimator(self, fold: FoldScorer, kept: np.ndarray) -> tuple[np.ndarray, Any]:
-        """The estimator's outputs, and a classifier's predicted codes."""
-        stages, target = fold.stages, fold.stages.target
-
-        def fit_and_predict(X: Table, X_test: Table) -> tuple[np.ndarray, Any]:
+        def fit_and_predict(X: Table, X_test: Table) -> Prediction:
             model = clone(self.estimator)
-            unseeded = [
-                n for n, v in model.get_params().items() if "random_state" in n and v is None
-            ]
-            model.set_params(**dict.fromkeys(unseeded, stages.seed))
-            fit_weighted(model, X, target.labels, target)
-            outputs = predict_outputs(model, X_test, target, on_labels=True)
-            if target.is_regression or self._scorer is None:
+            unseeded = [n for n, v in model.get_params().items() if "random_state" in n and v is None]
+            fit_weighted(model.set_params(**dict.fromkeys(unseeded, self.seed)), X, labels, target)
+            on_labels = labels is not target.values
+            outputs = predict_outputs(model, X_test, target, on_labels=on_labels)
+            if target.task != CLASSIFICATION or self.scorer is None:
                 return outputs, None
-            return outputs, np.searchsorted(target.classes, np.ravel(model.predict(X_test)))
+            predicted = np.ravel(model.predict(X_test))
+            return outputs, np.searchsorted(target.classes, predicted) if on_labels else predicted
 
         if not self.encode:
             with suppress(ValueError, TypeError):  # It needs numbers without missing values.
-                return fit_and_predict(_native(stages.data, kept), _native(fold.test, kept))
-        columns = kept[stages.table.source]
-        return fit_and_predict(stages.table.filled[:, columns], fold.encoded_test[:, columns])
+                return fit_and_predict(_native(train, kept), _native(test, kept))
+        table = fit_encoding(train.features.take_features(kept), target)
+        return fit_and_predict(table.filled, table.encoding.apply(test.features.take_features(kept)).filled)
 
 
 def _native(data: Dataset, kept: np.ndarray) -> Table:
@@ -122,12 +88,13 @@ def _native(data: Dataset, kept: np.ndarray) -> Table:
     X = take_columns(data.raw, kept)
     if not isinstance(X, pd.DataFrame):
         return X
-    categories = data.names[[position for position in data.features.categories if kept[position]]]
+    categories = data.names[[position for position in data.features.categories if position in kept]]
     return X.astype(dict.fromkeys(categories, "category"))
 
 
 def _check_estimator(estimator: Any, target: Target) -> None:
-    if (is_classifier if target.is_regression else is_regressor)(estimator):
+    wrong = {CLASSIFICATION: is_regressor, REGRESSION: is_classifier}
+    if any(wrong[part.task](estimator) for part in target.parts if part.task in wrong):
         raise ValueError(
             f"The task is {target.task}, and {type(estimator).__name__} is for the other one. "
             "Change the estimator, or set task."

@@ -1,64 +1,26 @@
-"""The selector that chooses its own method and size."""
+"""The selector that chooses its own number of features."""
 
-import time
-import warnings
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, ClassVar
-
-import numpy as np
-import pandas as pd
-from sklearn.base import is_classifier, is_regressor
-from sklearn.utils.validation import check_is_fitted
-
-from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import Dataset, validate_input
-from fspl_tpot.data.feature_names import check_names
-from fspl_tpot.data.scorer import warn_of_dominant_class
-from fspl_tpot.data.splits import Fold, warn_of_small_classes
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASK_OR_AUTO
-from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import Recommendation
-from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.runtime.progress import progress_bar
-from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.two_stages import SharedSelections
-from fspl_tpot.selector.constraints import Constraints
-from fspl_tpot.selector.cross_validation import MAX_ROWS, CrossValidation
-from fspl_tpot.selector.downstream import DownstreamModel
-from fspl_tpot.selector.feature_table import describe_features
-from fspl_tpot.selector.outcome import Outcome, keep_best
-from fspl_tpot.selector.posterior import update_prior
-from fspl_tpot.selector.shortlisting import Shortlisting
-from fspl_tpot.selector.verdict import NO_SIGNAL, NoSignalWarning, explain_selection
-
-#: With more cells than this in the folds together, clear evidence is not cross-validated.
-_MAX_FOLD_CELLS = 15_000_000
+from fspl_tpot.display import plots
 
 
-class FSPLSelector(BaseSelector):
-    """Keep a few features that predict as well as all of them, without noise or copies.
+@dataclass(eq=False, repr=False)
+class FSPLSelector(ShowsSummary, BaseSelector):
+    """Keep the features that a model needs, without noise or copies.
 
-    A filter tests each feature against shuffled copies of itself. An embedded method orders those
-    that pass by what each adds to the others. A meta-model, which learnt from hundreds of tables,
-    chooses that method and proposes how many features to keep. Cross-validation moves that number
-    as far as the rows justify.
+    A filter tests each feature against the target. Forward selection orders the features by what
+    each adds to those before it. The features that carry signal are kept, and cross-validation
+    moves that number where it clearly shows a better one.
 
     Parameters
     ----------
     estimator : estimator, optional
         The downstream model, which will be trained on the kept features. If it takes categories
-        and missing values it gets them, and otherwise floats. By default, a linear model and a
-        random forest.
+        and missing values it gets them, and otherwise floats. By default, a linear and a
+        kernel ridge regression.
     scoring : str or callable, optional
-        A scikit-learn scorer for the downstream model. By default, ROC AUC or R².
-    cv : int, splitter or list of folds, default=3
-        The folds. Each side of a fold is sampled down to 2,000 rows.
+        A scikit-learn scorer for the downstream model. By default, ROC AUC, R² or the concordance.
+    cv : int, splitter or list of folds, default=5
+        The folds. Those of a large table are sampled down to a few thousand rows.
     max_features : int or float, optional
         Keep the best set of at most this many features, or this share of them.
     tolerance : float, optional
@@ -68,36 +30,43 @@ class FSPLSelector(BaseSelector):
         Keep every feature that is related to the target, copies included, at this estimated false
         discovery rate. That may be none.
     always_keep : list of str or int, optional
-        Features that must stay, by name or position. They count toward ``max_features``.
+        Features that must stay, by name or position. The others are tested and ranked by what they
+        add to these. They count toward ``max_features``.
     feature_groups : dict, optional
         For each group's name, the features that are kept or dropped together.
     costs : dict, optional
-        What a group or a feature costs. Every other feature costs 1. A cheap feature is preferred
-        to a costly equal, and a costly one has to earn its price.
-    max_time_mins : float, optional
-        Cross-validation ends once the fit has taken this long. A selection is always made.
-    class_weight : "balanced" or dict, optional
-        Multiplies ``sample_weight``.
-    task : {"auto", "classification", "regression"}, default="auto"
-        "auto" takes that of ``estimator``, or infers it from the target.
-    k : int, default=5
-        The length of the shortlist; up to twice as many sizes are cross-validated. With 1 none is,
-        and the meta-model's answer stands.
-    candidates : collection of PipelineSpec, optional
-        Choose among these pipelines instead, such as ``PAPER_PIPELINES``.
+        What a group or a feature costs. Every other feature costs 1. A costly feature has to add
+        more than a cheap one to come before it.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
     day_first : bool, optional
         Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
+    max_time_mins : float, optional
+        Cross-validation ends once the fit has taken this long. A selection is always made.
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
+        "auto" takes that of ``estimator``, or infers it from the target.
+    candidates : collection of PipelineSpec, optional
+        Choose among these pipelines instead, such as ``PAPER_PIPELINES``: the meta-model shortlists
+        them, and cross-validation picks one.
+    k : int, default=5
+        The length of that shortlist. With 1, nothing is cross-validated, with or without one.
+    model : MetaModel or path, optional
+        Your own meta-model for that shortlist, instead of the shipped one.
     encode : bool, default=False
         Return floats without missing values, ready for any model, instead of the features as they
-        came. A rare level or a missing value that tells of the target gets its own indicator.
-    model : MetaModel or path, optional
-        Your own meta-model, instead of the shipped one.
+        came. They are those of ``TableEncoder`` with a target.
     n_jobs : int, optional
         Folds to run at once.
-    verbose : int, default=0
-        Above zero, show progress on standard error.
+    verbose : int, optional
+        By default, a long fit shows progress at a terminal or in a notebook. Zero is silent, and
+        more shows it always.
     random_state : int, RandomState or None, default=0
-        Seeds the folds, the subsamples and the models.
+        Seeds ``estimator`` and ``candidates``. The folds and the subsamples follow from the table's
+        content, so the same rows give the same list.
 
     Attributes
     ----------
@@ -105,21 +74,19 @@ class FSPLSelector(BaseSelector):
         The features kept.
     columns_ : DataFrame
         One row per feature: whether it is ``kept``, the ``stage`` that decided so, its ``rank``,
-        its share of the ``importance``, its ``q_value``, the ``frequency`` with which the folds
-        kept it, the dropped ``substitutes`` that could stand in for it, and the ``reason``.
+        its share of the ``importance``, its ``q_value``, the ``frequency`` with which resamples
+        kept it, the dropped ``substitutes`` that could stand in for it, the ``reason``, and the
+        feature that it ``duplicates`` with their ``correlation``. With several ``targets``, it
+        also lists those that the feature is related to.
     curve_ : DataFrame
         One row per cross-validated set: its ``size``, ``cost``, ``score`` and ``standard_error``,
         and whether it is the one ``selected``. These scores chose it, so they flatter it a little.
     task_ : str
-        The task that was given or inferred.
+        The task that was given or inferred, or "several" for targets of both kinds.
     best_spec_ : PipelineSpec
         The pipeline that made the selection.
-    recommendation_ : Recommendation
-        The meta-model's shortlist.
-    race_ : DataFrame
-        One row per pipeline of the shortlist: its ``expected_regret``, the ``folds`` that it ran,
-        its ``score``, its difference from the first's (``gap``), its ``share_kept`` in the folds,
-        the ``weight`` that they were given, and the ``regret`` that results, in points.
+    recommendation_ : Recommendation or None
+        With ``candidates``, the meta-model's shortlist.
     fallback_ : bool
         Whether the embedded method kept nothing, so that the best-ranked feature was kept.
     set_aside_ : list of str
@@ -147,6 +114,24 @@ class FSPLSelector(BaseSelector):
     [3, 17, 120]
     """
 
+    estimator: Any = None
+    _: KW_ONLY
+    scoring: str | Callable[..., float] | None = None
+    cv: Any = 5
+    max_features: float | None = None
+    tolerance: float | None = None
+    fdr: float | None = None
+    feature_groups: Mapping[Any, Any] | None = None
+    costs: Mapping[Any, float] | None = None
+    max_time_mins: float | None = None
+    task: str = "auto"
+    candidates: Collection[PipelineSpec] | None = None
+    k: int = 5
+    model: MetaModel | PathLike | None = None
+    n_jobs: int | None = None
+    verbose: int | None = None
+    random_state: Any = 0
+
     # As in RFECV, groups reach the splitter without being requested.
     __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_rules: ClassVar = {
@@ -159,110 +144,39 @@ class FSPLSelector(BaseSelector):
         "feature_groups": rules.instance(Mapping, "a dict of lists of features") | rules.NONE,
         "costs": rules.instance(Mapping, "a dict of numbers") | rules.NONE,
         "max_time_mins": rules.MINUTES,
-        "task": TASK_OR_AUTO,
+        "task": rules.one_of("auto", TASKS, SURVIVAL),
         "k": rules.integer(1),
-        "encode": rules.FLAG,
         "model": rules.instance(MetaModel, "a MetaModel") | rules.PATH | rules.NONE,
         "n_jobs": rules.N_JOBS,
-        "day_first": rules.FLAG | rules.NONE,
         "verbose": rules.VERBOSE,
         "random_state": rules.RANDOM_STATE,
     }
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        scoring: str | Callable[..., float] | None = None,
-        cv: Any = 3,
-        max_features: float | None = None,
-        tolerance: float | None = None,
-        fdr: float | None = None,
-        always_keep: Any = None,
-        feature_groups: Mapping[Any, Any] | None = None,
-        costs: Mapping[Any, float] | None = None,
-        max_time_mins: float | None = None,
-        class_weight: Any = None,
-        task: str = "auto",
-        k: int = 5,
-        candidates: Collection[PipelineSpec] | None = None,
-        day_first: bool | None = None,
-        encode: bool = False,
-        model: MetaModel | PathLike | None = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: Any = 0,
-    ):
-        self.estimator = estimator
-        self.scoring = scoring
-        self.cv = cv
-        self.max_features = max_features
-        self.tolerance = tolerance
-        self.fdr = fdr
-        self.always_keep = always_keep
-        self.feature_groups = feature_groups
-        self.costs = costs
-        self.max_time_mins = max_time_mins
-        self.class_weight = class_weight
-        self.task = task
-        self.k = k
-        self.candidates = candidates
-        self.day_first = day_first
-        self.encode = encode
-        self.model = model
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
-
-    def fit(
-        self, X: Table, y: Any, groups: Any = None, *, times: Any = None, sample_weight: Any = None
+    def fit(  # type: ignore[override]
+        self, X: Table, y: Any, *, groups: Any = None, times: Any = None, sample_weight: Any = None
     ) -> "FSPLSelector":
         """Choose the features.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            The training rows. Categories and missing values are welcome.
-        y : array-like of shape (n_samples,)
-            Class labels, or numbers.
+            The training rows. They may hold categories, dates and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Class labels or numbers, in one or more columns. For survival, the columns time and
+            event, or scikit-survival's structured array.
         groups : array-like of shape (n_samples,), optional
-            No group is on both sides of a fold, and groups are shuffled whole.
+            Rows of one group are not independent, and are never on both sides of a fold.
         times : array-like of shape (n_samples,), optional
-            With a number as ``cv``, folds train on earlier rows and test on later ones.
+            The order of the rows in time. Folds train on earlier rows and test on later ones.
         sample_weight : array-like of shape (n_samples,), optional
-            How much each row counts in every test, fit and score.
+            How much each row counts. A row of weight zero is left out.
 
         Returns
         -------
         FSPLSelector
             This selector, fitted.
         """
-        self._check_params()
-        deadline = time.time() + rules.to_seconds(self.max_time_mins)
-        data = validate_input(
-            check_names(self, X, reset=True),
-            y,
-            task=self._task(),
-            groups=groups,
-            times=times,
-            sample_weight=sample_weight,
-            class_weight=self.class_weight,
-            always_keep=self.always_keep,
-            day_first=self.day_first,
-        )
-        downstream = DownstreamModel(self.estimator, self.scoring, data.target, encode=self.encode)
-        constraints = Constraints.of(
-            data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
-        )
-        warn_of_small_classes(data.target, self.cv)
-        warn_of_dominant_class(data.target, downstream.scoring)
-        self.task_, self.leaks_ = data.task, list(data.leaks)
-        with progress_bar("Selecting", show=bool(self.verbose)) as update:
-            self._select(data, downstream, constraints, deadline, update)
-        if not self._findings.has_signal:
-            warnings.warn(f"{NO_SIGNAL} Do not rely on this selection.", NoSignalWarning, 2)
-        if self.tolerance is not None and self.curve_.empty:
-            warnings.warn("No fold could be scored, so tolerance had no effect.", stacklevel=2)
+        self._fit(X, y, groups=groups, times=times, sample_weight=sample_weight)
         return self
 
     def explain(self) -> str:
@@ -274,78 +188,116 @@ class FSPLSelector(BaseSelector):
             The verdict first, and the method last.
         """
         check_is_fitted(self)
-        return "\n".join(explain_selection(self))
+        return Text("\n".join(explain_selection(self)))
 
-    def _select(
+    def plot_curve(self, ax: Any = None) -> Any:
+        """Plot the cross-validated score against the number of features.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            What was drawn on.
+        """
+        check_is_fitted(self)
+        return plots.plot_sizes(self.curve_, self.support_.sum(), self._verdict.scoring, ax)
+
+    def plot_importances(self, ax: Any = None) -> Any:
+        """Plot the importances of the twenty strongest kept features.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            What was drawn on.
+        """
+        check_is_fitted(self)
+        return plots.plot_importances(self.columns_.query("kept")["importance"], "Share of the importance", ax)
+
+    @outer_fit()
+    def _fit(self, X: Table, y: Any, evidence: Evidence | None = None, **by_row: Any) -> SharedSelections:
+        """The command line brings the ``evidence`` of all rows, where ``X`` is a sample of them."""
+        self._check_params()
+        deadline = Deadline(rules.to_seconds(self.max_time_mins))
+        data, constraints, downstream = self._prepare(X, y, by_row)
+        warn_of_small_classes(data.target, self.cv)
+        warn_of_dominant_class(data.target, downstream.scoring)
+        tasks = {part.task for part in data.target.parts}
+        self.task_, self.leaks_ = tasks.pop() if len(tasks) == 1 else SEVERAL, list(data.leaks)
+        can_split = self.k > 1 and data.shape[0] > 3 and np.bincount(data.target.strata).max() > 1
+        folds = data.split(self.cv, 0, by_row.get("groups")) if can_split else []
+
+        with progress_bar("Selecting", self.verbose) as update, inner_fits():
+            shared = SharedSelections(data, downstream.seed, constraints.extra_costs)
+            if evidence is not None:
+                shared.evidence = evidence
+
+            def cross_validate(sizes: Any, specs: Any) -> FoldResults:
+                return FoldRunner(data, downstream, constraints, sizes, specs).run(folds, self.n_jobs, deadline, update)
+
+            choice = self._choose(shared, constraints, downstream, cross_validate)
+            self._describe(choice, shared, constraints, downstream)
+        if not self._verdict.has_signal:
+            warnings.warn(f"{NO_SIGNAL} Do not rely on this selection.", NoSignalWarning, 4)
+        if self.tolerance is not None and self.curve_.empty:
+            warnings.warn("No fold could be scored, so tolerance had no effect.", stacklevel=4)
+        return self._store_selection(shared.mask(choice.kept), shared)
+
+    def _prepare(self, X: Table, y: Any, by_row: dict[str, Any]) -> tuple[Dataset, Constraints, DownstreamModel]:
+        """The rows in the order of their content, with whole groups of features required."""
+        data = self._validate(X, y, task=self._task(), any_target=self.candidates is None, **by_row)
+        constraints = Constraints.of(data.names, self.always_keep, self.max_features, self.feature_groups, self.costs)
+        data = replace(data, required=tuple(np.flatnonzero(constraints.required).tolist()))
+        downstream = DownstreamModel(self.estimator, self.scoring, data.target, self.encode, draw_seed(self.random_state))
+        return data.in_content_order().with_repeats_grouped(), constraints, downstream
+
+    def _choose(
         self,
-        data: Dataset,
-        downstream: DownstreamModel,
+        shared: SharedSelections,
         constraints: Constraints,
-        deadline: float,
-        update: Callable[..., None],
-    ) -> None:
-        seed, model = draw_seed(self.random_state), resolve_model(self.model, data.task)
-        is_stepwise = self.candidates is None and model.size_model is not None
-        counted = data
-        if (weights := data.target.weights) is not None and not weights.all():
-            counted = data.take(np.flatnonzero(weights))
-
-        # The meta-model proposes pipelines.
-        update(0, 2, "testing the features")
-        with inner_fits():
-            ordered = (in_symmetric_order if is_stepwise else in_content_order)(counted)
-            stages = SharedSelections(
-                ordered, seed, supervised=is_stepwise, costs=constraints.extra_costs
-            )
-            limited, costly = bool(self.max_features), bool(self.costs)
-            question = Shortlisting(stages, constraints, model, self.candidates, limited, costly)
-            if self.fdr is not None:
-                advice = question.all_relevant(self.fdr)
-            else:
-                advice = question.shortlist(self.k if self.tolerance is None else None)
-
-        # Cross-validation scores them. A user's own folds refer to the rows in their first order.
-        rows = ordered if isinstance(self.cv, Integral) else data
-        results = CrossValidation(rows, downstream, constraints, seed, is_stepwise, deadline).run(
-            advice.pipelines,
-            self._folds(rows, stages),
-            self.n_jobs,
-            lambda done, total: update(1 + done / total, 2, "cross-validating"),
+        downstream: DownstreamModel,
+        cross_validate: Callable[..., FoldResults],
+    ) -> Decision:
+        self.recommendation_, data = None, shared.data
+        if self.candidates is None:
+            return choose_size(shared, constraints, cross_validate, tolerance=self.tolerance, fdr=self.fdr, is_limited=self.max_features is not None)
+        model = resolve_model(self.model, data.task)
+        self.recommendation_ = shortlist_for(
+            data,
+            k=self.k if self.tolerance is None else max(len(self.candidates), 1),
+            metric=model.experience.downstream_metric,
+            model=model,
+            candidates=self.candidates,
+            seed=downstream.seed,
         )
+        return choose_pipeline(shared, constraints, cross_validate, self.recommendation_.pipelines, self.tolerance)
 
-        # The winner selects on all rows.
-        with inner_fits():
-            prices = np.array([question.price(spec) for spec in advice.pipelines])
-            table = update_prior(advice, results, prices, downstream, question.is_limited)
-            outcome = Outcome(advice.pipelines, stages, constraints, downstream, results)
-            kept = self._apply_winner(advice, table, outcome)
-        self._store_selection(kept, data, stages.table.encoding)
+    def _describe(self, choice: Decision, shared: SharedSelections, constraints: Constraints, downstream: DownstreamModel) -> None:
+        """Set the attributes that say what was found."""
+        evidence, kept = shared.evidence, shared.mask(choice.kept)
+        self.best_spec_, self.fallback_ = choice.spec, choice.fell_back
+        counts = np.bincount(np.concatenate([[], *choice.resampled]).astype(np.intp), minlength=len(kept))
+        frequency = counts / (len(choice.resampled) or np.nan)
+        self.columns_ = describe_features(shared, evidence, choice.order, kept, shared.mask(choice.wanted), frequency)
+        rows = [
+            (len(features), constraints.cost(features), score.mean, score.standard_error, features is choice.kept)
+            for features, score in choice.curve
+        ]
+        curve = pd.DataFrame(rows, columns=["size", "cost", "score", "standard_error", "selected"])
+        self.curve_ = curve.sort_values(["size", "selected", "score"]).drop_duplicates("size", keep="last", ignore_index=True)
+        self._verdict = judge(choice, shared, downstream, self.columns_, self.fdr)
 
-    def _apply_winner(
-        self, advice: Recommendation, table: pd.DataFrame, outcome: Outcome
-    ) -> np.ndarray:
-        """Record the winner and all that is known of it, and return the features that it keeps."""
-        stages, constraints = outcome.stages, outcome.constraints
-        winner, has_signal = int(table["regret"].argmin()), outcome.has_signal()
-        if self.tolerance is not None and len(outcome.results.scores):
-            winner = outcome.cheapest_within(self.tolerance)
-        spec = advice.pipelines[winner]
-        if spec.is_stepwise and not has_signal and not outcome.is_inconclusive():
-            spec = replace(spec, keep=1)
-        selection, kept = constraints.apply(stages, spec)
-        self.fallback_ = selection.fell_back and self.fdr is None
-        if self.fdr is not None:
-            relevant = kept & selection.kept & (not selection.fell_back)
-            kept = kept if relevant.any() else constraints.required
-            has_signal |= not selection.fell_back
-
-        self.best_spec_, self.curve_ = spec, outcome.curve(spec)
-        self.recommendation_, self.race_ = keep_best(advice, table, winner, self.k)
-        self.columns_ = describe_features(
-            stages, spec, constraints, selection, kept, outcome.frequency(spec)
-        )
-        self._findings = outcome.findings(spec, has_signal)
-        return kept
+    def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
+        kept = self.columns_.query("kept").sort_values("rank")
+        return [self._verdict.headline(), self._verdict.caution()], kept[["importance", "q_value", "frequency"]].head(10)
 
     def _check_params(self) -> None:
         rules.check_estimator_params(self)
@@ -364,10 +316,7 @@ class FSPLSelector(BaseSelector):
                 return REGRESSION
         return self.task
 
-    def _folds(self, data: Dataset, stages: SharedSelections) -> list[Fold]:
-        if self.k == 1 or data.shape[0] < 4 or np.bincount(data.target.strata).max() < 2:
-            return []
-        folds = data.split(self.cv, stages.seed)
-        cells = sum(min(len(train), MAX_ROWS) for train, _ in folds) * data.shape[1]
-        is_default = self.tolerance is None and self.estimator is None and self.scoring is None
-        return [] if is_default and cells > _MAX_FOLD_CELLS and stages.n_significant() else folds
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self.candidates is None
+        return tags

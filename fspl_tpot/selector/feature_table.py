@@ -13,59 +13,62 @@ from fspl_tpot.selector.substitutes import find_substitutes
 SET_ASIDE = "looks like an identifier or free text"
 CONSTANT = "has the same value in every row"
 NO_EVIDENCE = "does no better than shuffled copies of itself"
-LOW_SCORE = "scores too low in the filter"
 REDUNDANT = "adds too little to the kept features"
 NO_ROOM = "does not fit within max_features"
 
 
 def describe_features(
-    stages: SharedSelections,
-    spec: PipelineSpec,
-    constraints: Constraints,
-    selection: Selection,
+    shared: SharedSelections,
+    evidence: Evidence,
+    found: FeatureOrder,
     kept: np.ndarray,
+    wanted: np.ndarray,
     frequency: np.ndarray,
 ) -> pd.DataFrame:
-    """One row per feature."""
-    names, evidence = stages.data.names, stages.evidence
-    is_significant = evidence.q_values <= PASSING_Q
-    is_limited = (
-        spec.is_stepwise and kept.sum() >= constraints.most and constraints.most < len(kept)
-    )
+    """One row per feature. ``wanted`` is the mask that would be kept without ``max_features``."""
+    names, q_values = shared.data.names, evidence.q_values
+    order = pd.unique(np.r_[found.features, evidence.order, np.arange(len(kept))])
+    order = order[np.argsort(~kept[order], kind="stable")]
+    required, has_passed = shared.mask(shared.data.required), q_values <= PASSING_Q
+    # No feature is dropped for its evidence while one with less is kept.
+    is_weak = ~has_passed & (q_values >= q_values[kept & ~required].max(initial=0))
     outcomes = [
-        (constraints.required, "always_keep", "is required by always_keep"),
-        (kept & ~selection.kept, "kept", "is in a group with a selected feature"),
-        (kept & is_significant, "kept", "beats shuffled copies of itself, and is among the best"),
-        (kept, "kept", "is among the best, though its own evidence is weak"),
-        (stages.table.kinds == "set aside", "set aside", SET_ASIDE),
-        (~stages.usable, "constant", CONSTANT),
-        (~selection.passed, "filter", NO_EVIDENCE if spec.filter == PERMUTATION else LOW_SCORE),
-        (~selection.kept & (not is_limited), "embedded", REDUNDANT),
-        (True, "max_features", NO_ROOM),
+        (required, "always_keep", "is required by always_keep"),
+        (kept & has_passed, "kept", "is related to the target, and is among the best"),
+        (kept, "kept", "is among the best together with the others, though its own evidence is weak"),
+        (shared.table.kinds == "set aside", "set aside", SET_ASIDE),
+        (~shared.usable, "constant", CONSTANT),
+        (wanted, "max_features", NO_ROOM),
+        (is_weak, "filter", NO_EVIDENCE),
+        (True, "embedded", REDUNDANT),
     ]
     conditions, stage, reason = (list(part) for part in zip(*outcomes, strict=True))
     outcome = np.select(conditions, list(range(len(outcomes))))
     reasons = np.array(reason, dtype=object)[outcome]
 
+    originals, correlations = find_originals(shared.data, order[shared.usable[order]], kept, found.originals)
     substitutes: list[list] = [[] for _ in kept]
-    for feature, original, correlation in find_substitutes(stages, kept).itertuples():
-        substitutes[original].append(names[feature])
-        copy = "is a copy of" if correlation > 0.999 else "is nearly a copy of"
-        reasons[feature] = f"{copy} {names[original]!r} (correlation {correlation:.2f})"
-
-    scores = merits(stages, spec, selection)
-    order = np.lexsort([-evidence.strength, -scores, ~stages.usable, ~kept])
-    importance = selection.importances if spec.is_stepwise else np.maximum(scores, 0)
-    return pd.DataFrame(
-        {
-            "kept": kept,
-            "stage": np.array(stage, dtype=object)[outcome],
-            "rank": np.argsort(order) + 1,
-            "importance": importance / (importance.sum() or 1),
-            "q_value": evidence.q_values,
-            "frequency": frequency,
-            "substitutes": np.fromiter(substitutes, dtype=object),
-            "reason": reasons,
-        },
-        index=names,
-    )
+    for feature in order[~np.isnan(correlations[order]) & ~kept[order]]:
+        original, correlation = originals[feature], correlations[feature]
+        original = original if kept[original] else originals[original]
+        if kept[original]:
+            substitutes[original].append(names[feature])
+            copy = "is a copy of" if correlation > 0.999 else "is nearly a copy of"
+            reasons[feature] = f"{copy} {names[original]!r} (correlation {correlation:.2f})"
+    columns = {
+        "kept": kept,
+        "stage": np.array(stage, dtype=object)[outcome],
+        "rank": np.argsort(order) + 1,
+        "importance": found.importances / (found.importances.sum() or 1),
+        "q_value": q_values,
+        "frequency": np.where(kept, frequency[found.originals], frequency),
+        "substitutes": np.fromiter(substitutes, dtype=object),
+        "reason": reasons,
+        "duplicates": pd.Series(np.where(np.isnan(correlations), None, np.fromiter(names, object)[originals]), names, object),
+        "correlation": correlations,
+    }
+    if evidence.by_target is not None:
+        targets = np.fromiter((name for name, *_ in shared.target.kinds), dtype=object)
+        related = (targets[each <= PASSING_Q].tolist() for each in evidence.by_target.T)
+        columns["targets"] = np.fromiter(related, dtype=object)
+    return pd.DataFrame(columns, index=names)

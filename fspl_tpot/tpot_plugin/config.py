@@ -178,7 +178,7 @@ def tpot_search_space(
     if not fixed:
         grid = {**_merged_grid(specs), "encode": [has_missing]}
         first.append(spaces.grid_node(MergedFilterSelector, grid, None))
-        grid = {"filter": [PERMUTATION], "embedded": [*STEPWISE], "keep": [*SIZES[2:]]}
+        grid = {"filter": [PERMUTATION], "embedded": [*STEPWISE], "keep": [4, 8, 16, 32, 64, 128, 256]}
         grid |= {"task": [target.task], "encode": [has_missing]}
         first.append(spaces.grid_node(FilterEmbeddedSelector, grid, None))
         first.append(spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step())

@@ -18,39 +18,35 @@ from fspl_tpot.selection.two_stages import NONE, SharedSelections
 
 
 class FoldScorer:
-    """Fits on a fold's training rows, encoding and filters included, and scores on the rest.
+    """Fits on a fold's training rows, encoding and filters included, and scores on the rest."""
 
-    ``options`` are those of ``SharedSelections``.
-    """
-
-    def __init__(self, data: Dataset, fold: Fold, seed: int, **options: Any) -> None:
-        self.stages, self.test = (
-            SharedSelections(data.take(fold[0]), seed, **options),
+    def __init__(self, data: Dataset, fold: Fold, seed: int) -> None:
+        self.shared, self.test = (
+            SharedSelections(data.take(fold[0]), seed),
             data.take(fold[1]),
         )
-        self.encoded_test = self.stages.table.encoding.apply(self.test.features).filled
-        self._scaled = self.stages.scaler.transform(self.encoded_test)
+        encoded = self.shared.table.encoding.apply(self.test.features).filled
+        self._scaled = self.shared.scaler.transform(encoded)
         self._results: dict[Hashable, Any] = {}
 
     def select(self, spec: PipelineSpec) -> tuple[np.ndarray, float]:
         """The features kept, and the seconds beyond the shared pass that they took at first."""
-        stages, spent = self.stages, 0.0
+        shared, spent = self.shared, 0.0
         if spec.filter in RANKERS:
-            stages.ranking("fisher")
-            spent += self._seconds(stages.ranking, spec.filter)
+            shared.ranking("fisher")
+            spent += self._seconds(shared.ranking, spec.filter)
         if spec.is_stepwise:
-            spent += self._seconds(stages.ranking, "fisher" if spec.filter == NONE else spec.filter)
-            spent += self._seconds(stages.ordering(spec.filter, spec.keep).passed, spec.embedded)
-        elif spec.embedded != NONE and (passed := stages.passed(spec.filter, spec.keep)).any():
-            spent += self._seconds(stages.model, spec.embedded, passed, spec.strength)
-        return stages.select(spec.filter, spec.embedded, spec.keep, spec.strength).kept, spent
+            spent += self._seconds(shared.select, spec.filter, spec.embedded, spec.keep)
+        elif spec.embedded != NONE and (passed := shared.passed(spec.filter, spec.keep)).any():
+            spent += self._seconds(shared.model, spec.embedded, passed, spec.strength)
+        return shared.select(spec.filter, spec.embedded, spec.keep, spec.strength).kept, spent
 
     def model_outputs(self, embedded: str, kept: np.ndarray, strength: float = 1.0) -> np.ndarray:
         """What ``PipelineSpec.to_pipeline()`` predicts for the test rows."""
         if embedded not in EMBEDDED:
             return self._fit_and_predict(fit_linear, kept)
-        X = self._scaled[:, kept[self.stages.table.source]]
-        return predict_outputs(self.stages.model(embedded, kept, strength), X, self.test.target)
+        X = self._scaled[:, kept[self.shared.table.source]]
+        return predict_outputs(self.shared.model(embedded, kept, strength), X, self.test.target)
 
     def model_scores(
         self, embedded: str, kept: np.ndarray, strength: float = 1.0
@@ -61,19 +57,16 @@ class FoldScorer:
             lambda: model_metrics(self.test.target, self.model_outputs(embedded, kept, strength)),
         )
 
-    def downstream_outputs(self, kept: np.ndarray) -> list[np.ndarray]:
-        """What each default downstream model predicts for the test rows from the kept features."""
-        return [self._fit_and_predict(fit, kept) for fit in DEFAULT_MODELS]
 
     def downstream_scores(self, kept: np.ndarray) -> dict[str, float]:
         """Each default downstream model's ROC AUC or R² on the kept features."""
-        scores = (auc_or_r2(self.test.target, outputs) for outputs in self.downstream_outputs(kept))
+        scores = (auc_or_r2(self.test.target, self._fit_and_predict(fit, kept)) for fit in DEFAULT_MODELS)
         return dict(zip(TASKS[self.test.task].default_model_metrics, scores, strict=True))
 
     def _fit_and_predict(self, fit: Callable[..., Any], kept: np.ndarray) -> np.ndarray:
         def compute() -> np.ndarray:
-            stages, columns = self.stages, self.stages.column_order(kept)
-            model = fit(stages.scaled[:, columns], stages.target, stages.seed)
+            shared, columns = self.shared, kept[self.shared.table.source]
+            model = fit(shared.scaled[:, columns], shared.target, shared.seed)
             return predict_outputs(model, self._scaled[:, columns], self.test.target)
 
         return self._once((fit, kept.tobytes()), compute)
