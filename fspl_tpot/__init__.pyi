@@ -11,6 +11,7 @@ from .meta.features import meta_features
 from .meta.model import MetaModel
 from .meta.recommendation import Recommendation, recommend
 from .meta_training.dataset import MetaDataset
+from .report.model_page import ModelReport, model_report
 from .report.selection_page import SelectionReport, selection_report
 from .search.estimators import FSPLSearch, FSPLSearchRegressor
 from .selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
@@ -47,6 +48,7 @@ __all__ = [
     "MergedFilterSelector",
     "MetaDataset",
     "MetaModel",
+    "ModelReport",
     "NoSignalWarning",
     "PipelineSpec",
     "Range",
@@ -56,6 +58,7 @@ __all__ = [
     "VotingLearner",
     "filter_scores",
     "meta_features",
+    "model_report",
     "read_table",
     "recommend",
     "selection_report",

@@ -7,8 +7,10 @@ first, so whatever it needs of the package or of a library is imported on use.
 
 import csv
 import inspect
+import math
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -30,7 +32,8 @@ _FORMER_MODULES = {
     "learners.ensemble": "evolution.ensemble",
     "learners.gene": "evolution.gene",
     "learners.hyperparameters": "evolution.parameters",
-    "learners.kernel_ridge": "evolution.kernel_features evolution.tuned_ridge",
+    "learners.kernel_ridge": "evolution.kernel_features",
+    "learners.linear": "evolution.tuned_ridge",
     "learners.rank_scaling": "evolution.rank_scaling",
     "learners.voting": "evolution.voting",
     "meta.explanation": "meta.grounds",
@@ -51,6 +54,9 @@ _FORMER_MODULES = {
 _MOVED = {f"fspl_tpot.{old}": new for new, olds in _FORMER_MODULES.items() for old in olds.split()}
 _FORMER_FOLDERS = ("automl", "estimators", "evolution", "scoring", "tables")
 _RENAMED_CLASSES = {
+    "Findings": "selector.verdict.Verdict",
+    "LaplacianFeatures": "learners.kernel_ridge.KernelFeatures",
+    "_laplacian": "learners.catalogue._kernel_ridge",
     "Experience": "meta.training_data.TrainingData",
     "Grounds": "meta.explanation.Explanation",
     "NextModel": "selector.downstream.DownstreamModel",
@@ -60,17 +66,20 @@ _RENAMED_CLASSES = {
 _RENAMED_ATTRIBUTES = {
     "_experience": "_training_data",
     "_grounds": "_explanation",
+    "_findings": "_verdict",
     "rival": "alternative",
 }
 #: By class, the private attributes that older pickles lack. Parameters get their defaults.
 _ADDED_ATTRIBUTES: dict[str, State] = {
-    "TableEncoder": {"_flagged": ()},
-    "MetaModel": {"_size_model": None},
-    "GeneSearch": {"_seed": 0, "_member_genes": ()},
+    "GeneSearch": {"_member_genes": (), "_frontier": ()},
+    "Search": {"_seed": 0, "_dummy_score": math.nan}
+    | dict.fromkeys(["_sample", "_importances", "_linear", "_dummy_outputs"]),
+    "TunedRidgeClassifier": {"power_": 1.0},
+    "Verdict": {"n_kept": 0, "n_features": 0},
 }
 #: By kind of document, the fields that older formats lack.
 _ADDED_FIELDS: dict[str, State] = {
-    "meta-model": dict.fromkeys(["found_for", "size_gene", "portfolio", "sizes"]),
+    "meta-model": dict.fromkeys(["found_for", "portfolio"]),
 }
 
 
@@ -103,8 +112,10 @@ class MigratesPickles:
 
     def __setstate__(self, state: State) -> None:
         state = {_RENAMED_ATTRIBUTES.get(name, name): value for name, value in state.items()}
+        is_fitted = any(name.endswith("_") for name in state)
         for kind in type(self).__mro__:
-            state = _ADDED_ATTRIBUTES.get(kind.__name__, {}) | state
+            if is_fitted or not hasattr(self, "fit"):
+                state = _ADDED_ATTRIBUTES.get(kind.__name__, {}) | state
             state = _UPGRADES.get(kind.__name__, dict)(state)
         parameters = inspect.signature(type(self)).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
@@ -129,13 +140,131 @@ def _upgrade_vote(state: State) -> State:
     return new
 
 
-_UPGRADES: dict[str, Callable[[State], State]] = {"Ensemble": _upgrade_vote}
+def _upgrade_encoder(state: State) -> State:
+    """It held the parts of its encoding itself."""
+    if "columns_" in state:
+        parts = state.pop("columns_"), state.pop("_flagged", ()), state.pop("fill_")
+        state.pop("marks_gap_", None)
+        state |= {
+            "encoding_": _find("data.encoding.Encoding")(state["n_features_in_"], *parts),
+            "_order": None,
+        }
+    return state
+
+
+def _upgrade_kernel(state: State) -> State:
+    """It read every column."""
+    if "weights_" in state:
+        state.setdefault("columns_", import_module("numpy").arange(len(state["weights_"])))
+    return state
+
+
+def _upgrade_selector(state: State) -> State:
+    """Its verdict lacked the counts and, in the first release, all else but the list."""
+    if "columns_" not in state or "duplicates" in state["columns_"]:
+        return state
+    columns = state["columns_"].assign(duplicates=None, correlation=math.nan)
+    lacking = dict.fromkeys(["importance", "q_value", "frequency"], math.nan)
+    lacking["reason"] = "was judged at the stage " + columns["stage"]
+    columns = columns.assign(**{name: lacking[name] for name in lacking if name not in columns})
+    verdict = state.get("_verdict") or _find("selector.verdict.Verdict")(0, 0, "", "")
+    counts = {"n_kept": int(columns["kept"].sum()), "n_features": len(columns)}
+    counts["n_related"] = int((columns["q_value"] <= (state.get("fdr") or 0)).sum())
+    verdict = replace(verdict, leaks=state.get("leaks_", ()), fdr=state.get("fdr"), **counts)
+    curve = import_module("pandas").DataFrame(columns=["size", "score", "standard_error"])
+    return {"curve_": curve} | state | {"columns_": columns, "_verdict": verdict}
+
+
+def _upgrade_report(state: State) -> State:
+    """It had a verdict of its own. In the first release, its intervals come from the folds."""
+    if hasattr(found := state.get("_found"), "verdict"):
+        return state
+    selector, scores, columns = state["selector"], state["scores"], state["columns"]
+    means, leads = scores.mean(), scores[["all", "trivial"]].rsub(scores["selected"], axis=0)
+    factor = import_module("scipy.stats").t.ppf(0.975, len(scores) - 1)
+    margins = dict(zip(["all", "dummy"], factor * leads.sem(), strict=True))
+    frame = import_module("pandas").DataFrame
+    old = (
+        vars(found)
+        if found
+        else {
+            "margins": margins | {"selected": factor * scores["selected"].sem()},
+            "downstream": state["_next_model"],
+            "n_folds": state["_n_folds"],
+            "order": columns["rank"].to_numpy().argsort(),
+            "lists": frame({"cost": math.nan, "agreement": math.nan}, state["curve"].columns),
+        }
+    )
+    selector._verdict = verdict = replace(
+        selector._verdict,
+        scoring=old["downstream"].scoring,
+        model=old["downstream"].title,
+        score=means["selected"],
+        score_of_all=means["all"],
+        dummy_score=means["trivial"],
+        margin=old["margins"]["all"],
+        dummy_margin=old["margins"]["dummy"],
+        where="on held-out rows",
+    )
+    frames = (
+        columns.join(selector.columns_.drop(columns=columns.columns, errors="ignore")),
+        scores,
+        state["curve"],
+        old.get("groups", frame()),
+    )
+    found = _find("report.nested_evaluation.NestedEvaluation")(
+        *frames, old["n_folds"], verdict, old["margins"]["selected"], old["order"], old["lists"]
+    )
+    new = _find("report.selection_page.SelectionReport")(selector, found, [], state["title"])
+    return vars(new) | state | {"_found": found, "columns": found.columns}
+
+
+def _upgrade_search(state: State) -> State:
+    """It had no leaderboard, and ``FSPLSearch`` no history and no frontier."""
+    if "_pipeline" not in state or "leaderboard_" in state:
+        return state
+    frame, score = import_module("pandas").DataFrame, state["best_score_"]
+    if results := state.get("cv_results_"):
+        rows = {"score": results["mean_test_score"], "pipeline": list(map(str, results["gene"]))}
+        state["history_"] = frame(rows).assign(
+            seconds=math.nan, origin="", duration=math.nan, error=""
+        )
+        row = state["support_"].sum(), score, math.nan, state["selected_columns_"]
+        state["frontier_"] = frame([row], columns=["size", "score", "standard_error", "features"])
+    weights = {str(state.get("best_gene_", state.get("best_pipeline_"))): 1.0}
+    if ensemble := state.setdefault("ensemble_", None):
+        weights = dict(ensemble.to_frame()[["member", "weight"]].to_numpy())
+    board = (
+        state["history_"].dropna(subset="score").drop_duplicates("pipeline").set_index("pipeline")
+    )
+    board = board.reindex(
+        [*dict.fromkeys([*board.index, *weights])],
+        columns=["score", "standard_error", "features", "seconds"],
+    )
+    board = board.assign(weight=[weights.get(text, 0.0) for text in board.index])
+    return state | {
+        "leaderboard_": board.sort_values("score", ascending=False).reset_index(),
+        "_scoring": (state.get("scorers") or [state["scoring"]])[0],
+        "_cv_score": (score, math.nan),
+    }
+
+
+_UPGRADES: dict[str, Callable[[State], State]] = {
+    "Ensemble": _upgrade_vote,
+    "FSPLSelector": _upgrade_selector,
+    "KernelFeatures": _upgrade_kernel,
+    "Search": _upgrade_search,
+    "SelectionReport": _upgrade_report,
+    "TableEncoder": _upgrade_encoder,
+}
 
 
 def upgrade_document(document: State, kind: str, path: Path) -> State:
     """Bring a JSON document of any earlier format up to date, in place."""
     for name, value in _ADDED_FIELDS.get(kind, {}).items():
         document.setdefault(name, value)
+    if kind == "checkpoint" and document["version"] < 3:
+        document["outcomes"] = {}  # It holds scores and no predictions, so they are computed again.
     if kind == "meta-dataset" and "feature_rows" not in document:
         document["feature_rows"] = _uncounted_feature_rows(path.with_name("features.csv"), document)
     return document

@@ -7,6 +7,7 @@ import typer
 import fspl_tpot
 from fspl_tpot.cli import meta_commands, model_commands, selection_commands
 from fspl_tpot.cli.console import with_short_messages
+from fspl_tpot.cli.options import with_flag_groups
 
 app = typer.Typer(
     help="Feature selection that was learnt offline, for wide tables.",
@@ -43,4 +44,4 @@ for _command in (
     meta_commands.train,
     meta_commands.evaluate,
 ):
-    app.command()(with_short_messages(_command))
+    app.command()(with_flag_groups(with_short_messages(_command)))

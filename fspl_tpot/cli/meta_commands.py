@@ -12,7 +12,7 @@ from fspl_tpot.cli.console import show_json, show_table
 
 def build(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A folder of tables.")],
-    target: o.Target,
+    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     out: Annotated[Path, Option(metavar="META", help="The folder to store the result in.")],
     manifest: Annotated[
         Path | None, Option(metavar="FILE", help="A CSV file with the columns name and family.")
@@ -35,7 +35,9 @@ def build(
         bool, Option("--portfolio", help="Also score whole genes, for train to mine a portfolio.")
     ] = False,
     task: o.Task = "auto",
-    drop: o.Drop = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to leave out. Can be repeated.")
+    ] = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = -1,
     scheduler: o.Scheduler = None,
@@ -121,9 +123,20 @@ def train(
 
     settings = Settings(population_size=population, generations=generations, patience=patience)
     with on_scheduler(scheduler), progress_bar("Training", 1) as update:
-        run = find_gene(training, settings, loss=loss, scoring=scoring, seed=seed, n_jobs=jobs, checkpoint=checkpoint, report=update)
+        run = find_gene(
+            training,
+            settings,
+            loss=loss,
+            scoring=scoring,
+            seed=seed,
+            n_jobs=jobs,
+            checkpoint=checkpoint,
+            report=update,
+        )
     assert run.best is not None  # Without a time limit, a run scores a gene or raises.
-    model = MetaModel(run.best.gene, found_for=training.metric(scoring), portfolio=portfolio, random_state=seed)
+    model = MetaModel(
+        run.best.gene, found_for=training.metric(scoring), portfolio=portfolio, random_state=seed
+    )
     model.fit(training).save(out)
     found = {
         "datasets": len(training),

@@ -1,74 +1,138 @@
-"""Running a search on a file's rows, and scoring its best pipeline on held-out rows."""
+"""Running a search on a file's rows, scoring it on held-out rows, and saving its model."""
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.data.metrics import dummy_outputs
+from fspl_tpot.cli.console import list_columns, show_json
+from fspl_tpot.cli.options import ColumnFlags, FileFlags
+from fspl_tpot.cli.predicting import encoder_of, save_model
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.encoder import set_aside
 from fspl_tpot.data.scorer import Scorer
-from fspl_tpot.data.target import CLASSIFICATION, encode_target
-from fspl_tpot.data.weights import fit_weighted, with_weights
+from fspl_tpot.data.target import REGRESSION
+from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.io.training_file import TrainingFile
+from fspl_tpot.report.model_page import model_report
+from fspl_tpot.runtime.cluster import on_scheduler
 from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.runtime.storage import check_outputs, check_room
 from fspl_tpot.search.base import Search
+from fspl_tpot.selection.used_features import used_features
 
-_FOLDS = 5
 #: The search gets this share of the time left. The rest is for scoring and the last refit.
 _SEARCH_SHARE, _SHARE_WITH_ENSEMBLE = 0.93, 0.85
 
 
-@dataclass(frozen=True)
-class HoldoutResult:
-    """A search's best pipeline, refitted on all rows, and its score on the held-out rows."""
+def run_search(
+    kinds: tuple[Any, Any],
+    table: Path,
+    columns: ColumnFlags,
+    file: FileFlags,
+    flags: Any,
+    start: float,
+    **parameters: Any,
+) -> None:
+    """Hold out a fifth of the rows (the latest, if there is a time), and search on the rest.
 
-    search: Any
-    model: Pipeline
-    refitted: bool  #: false if Ctrl-C cut the refit short, and the search's own fit stands
-    task: str
-    scoring: str
-    score: float
-    baseline: float  #: of predicting the training rows' class shares, or their mean, for every row
-    n_test_rows: int
+    ``kinds`` are the classifier and the regressor.
+    """
+    check_outputs(
+        [flags.out, flags.export, flags.report, parameters.get("checkpoint")], table, flags.model
+    )
+    check_room(flags.out, flags.report)
+    source, roles, options = columns.open(table, file)
+    training = TrainingFile.load(source, roles, columns.task)
+    data = validate_input(training.X, training.y, task=training.task, **training.by_row, **options)
+    fold = data.with_repeats_grouped().split(5 - (training.times is not None), flags.seed)[-1]
+    train, test = (training.take(data.rows[rows]) for rows in fold)
+    share = _SHARE_WITH_ENSEMBLE if parameters["ensemble"] else _SEARCH_SHARE
+    search = kinds[data.target.is_regression](
+        max_time_mins=max(share * (flags.minutes - (time.monotonic() - start) / 60), 1 / 60),
+        scoring=columns.scorer(flags.scoring, training.y),
+        model=flags.model,
+        n_jobs=flags.jobs,
+        random_state=flags.seed,
+        verbose=1,
+        **options,
+        **parameters,
+    )
+    with on_scheduler(flags.scheduler):
+        search.fit(train.X, train.y, **train.by_row)
+    result, model = _held_out_scores(search, test), search._pipeline
+    with suppress(KeyboardInterrupt), inner_fits():
+        model = fit_weighted(clone(model), data.raw, data.target.labels, data.target)
+    # For a new file that shows none of them.
+    model.decimal_, model.day_first_ = source.format.decimal, source.format.day_first
+    model.date_format_ = source.format.date_format
+    save_model(model, flags.out)
+    if flags.export:
+        search._export(model, flags.export, flags.standalone, source.format)
+    result |= _described(search, model) | {"out": flags.out, "report": flags.report}
+    if flags.report:
+        title = f"A model of {training.y.name} in {table.name}"
+        page = model_report(
+            search, test.X, test.y, groups=test.groups, sample_weight=test.weights, title=title
+        )
+        page.save(flags.report)
+        result["verdict"] = " ".join([page.verdict, *page.warnings])
+    if flags.json:
+        show_json(result)
+    else:
+        print(*_lines(result, data.shape[1]), sep="\n")
 
 
-def search_with_holdout(
-    training: TrainingFile, make_search: Callable[..., Search], deadline: float, seed: int
-) -> HoldoutResult:
-    """Hold out a fifth of the rows (the latest, if there is a time), and search on the rest."""
-    train_rows, test_rows = training.folds(_FOLDS - (training.times is not None), seed)[-1]
-    train, test = training.take(train_rows), training.take(test_rows)
-    search = make_search(cv=train.cv(_FOLDS, seed))
-    share = _SHARE_WITH_ENSEMBLE if search.ensemble else _SEARCH_SHARE
-    search.set_params(max_time_mins=max(share * (deadline - time.monotonic()), 1.0) / 60)
-    search.fit(train.X, train.y, sample_weight=train.weights)
-    known = encode_target(train.y, len(train.y), training.task)
-    y = with_weights(known.encode_like(test.y), test.weights)
-    if unseen := y.classes[len(known.classes) :].tolist():
+def _held_out_scores(search: Search, test: TrainingFile) -> dict[str, Any]:
+    y = search._test(test.X, test.y, test.weights)[0]
+    if unseen := y.classes[len(getattr(search, "classes_", ())) :].tolist():
         warnings.warn(f"The classes {unseen[:10]} occur only in the held-out rows.", stacklevel=2)
     if not y.varies:
-        kind = "class" if training.task == CLASSIFICATION else "value"
+        kind = "value" if y.is_regression else "class"
         message = f"The held-out rows are all of one {kind}, so their score says little."
         warnings.warn(message, stacklevel=2)
-    scorer = Scorer(search.scoring, y)
-    prior = dummy_outputs(with_weights(y.encode_like(train.y), train.weights), len(y))
-    baseline = scorer.score(prior, y, test.X)
-    score, model = search.score(test.X, test.y, test.weights), search._pipeline
-    target = with_weights(
-        encode_target(training.y, len(training.y), training.task), training.weights
-    )
-    with suppress(KeyboardInterrupt), inner_fits():
-        model = fit_weighted(clone(model), training.X, target.labels, target)
-    # For a new file that shows neither.
-    model.decimal_, model.day_first_ = (
-        training.source.format.decimal,
-        training.source.format.day_first,
-    )
-    refitted = model is not search._pipeline
-    scoring = str(scorer.scoring)
-    return HoldoutResult(search, model, refitted, training.task, scoring, score, baseline, len(y))
+    return {
+        "task": y.task,
+        "scoring": search._score_name,
+        "score": search.score(test.X, test.y, test.weights),
+        "baseline": Scorer(search._scoring, y).score(search._guesses(y), y, test.X),
+        "test_rows": len(y),
+    }
+
+
+def _described(search: Any, model: Pipeline) -> dict[str, Any]:
+    return {
+        "pipeline": getattr(search, "best_pipeline_", None) or str(search.best_gene_),
+        "ensemble": search.ensemble_.to_frame().to_dict("records") if search.ensemble_ else [],
+        "pipelines_tried": len(search.history_),
+        "interrupted": search.interrupted_,
+        "columns": model.feature_names_in_[used_features(model)].tolist(),
+        "set_aside": set_aside(encoder_of(model)),
+        "refitted": model is not search._pipeline,  # Ctrl-C can cut the refit short.
+    }
+
+
+def _lines(result: dict[str, Any], n_features: int) -> Iterator[str]:
+    if result["interrupted"]:
+        yield "Interrupted: this is the best so far."
+    yield f"Task: {result['task']} (--task overrides it)"
+    yield "Test {scoring}: {score:.4f} on {test_rows:,} held-out rows".format_map(result)
+    dummy = "mean" if result["task"] == REGRESSION else "most frequent class"
+    yield f"Baseline: {result['baseline']:.4f} by always answering the {dummy}"
+    yield "Pipeline (best of {pipelines_tried:,}): {pipeline}".format_map(result)
+    if result["ensemble"]:
+        yield "The saved model, whose score is above, is an ensemble of:"
+    yield from map("  {weight:4.0%}  {member}".format_map, result["ensemble"])
+    kept = result["columns"]
+    yield f"Columns kept ({len(kept):,} of {n_features:,}): {list_columns(kept)}"
+    if result["set_aside"]:
+        yield f"Set aside as identifiers or free text: {list_columns(result['set_aside'])}"
+    rows = "all rows" if result["refitted"] else "the rows that were not held out"
+    yield f"Model, fitted on {rows}, saved to {result['out']}"
+    if result["report"]:
+        yield "{verdict} Report saved to {report}".format_map(result)

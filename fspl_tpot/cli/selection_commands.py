@@ -7,25 +7,18 @@ from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
 from fspl_tpot.cli.console import show_json, show_table
-from fspl_tpot.cli.file_options import with_file_options
-from fspl_tpot.io.file_format import FileFormat
 
 
-@with_file_options
 def recommend(
     table: o.Table,
-    target: o.Target,
+    *,
+    columns: o.ColumnFlags,
     k: Annotated[int, Option("--k", "-k", min=1, metavar="N", help="Pipelines to list.")] = 5,
     scoring: o.Scoring = None,
-    task: o.Task = "auto",
-    drop: o.Drop = None,
-    group: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
-    time: Annotated[str | None, Option(metavar="COL", help="Left out of the columns.")] = None,
     model: o.Model = None,
     seed: o.Seed = 0,
     json: o.Json = False,
-    *,
-    file_format: FileFormat,
+    file: o.FileFlags,
 ) -> None:
     """Say which selection to use, without a search.
 
@@ -34,7 +27,8 @@ def recommend(
     from fspl_tpot import recommend
     from fspl_tpot.io.training_file import TrainingFile
 
-    training = TrainingFile.read(table, file_format, target, drop, group, time, task)
+    source, roles, options = columns.open(table, file)
+    training = TrainingFile.load(source, roles, columns.task)
     advice = recommend(
         training.X,
         training.y,
@@ -43,6 +37,8 @@ def recommend(
         task=training.task,
         model=model,
         random_state=seed,
+        sample_weight=training.weights,
+        **options,
     )
     ranked = list(zip(advice.pipelines, advice.regrets, strict=True))
     if json:
@@ -57,17 +53,15 @@ def recommend(
     print(f"\n{advice.explain()}")
 
 
-@with_file_options
 def select(
     table: o.Table,
-    target: o.Target,
+    *,
+    columns: o.ColumnFlags,
     out: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write the kept columns, and the target, group and time."),
     ] = None,
-    report: Annotated[
-        Path | None, Option(metavar="FILE", help="Check the selection, and write an HTML page.")
-    ] = None,
+    report: o.Report = None,
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Store the selection for `fspl apply`, as JSON.")
     ] = None,
@@ -75,9 +69,7 @@ def select(
         str | None,
         Option(metavar="NAME", help="A scikit-learn scorer.  [default: roc_auc or r2]"),
     ] = None,
-    max_features: Annotated[
-        int | None, Option(min=1, metavar="N", help="The most columns to keep.")
-    ] = None,
+    max_features: o.MaxFeatures = None,
     tolerance: Annotated[
         float | None,
         Option(metavar="SCORE", help="Keep the smallest set within this much of the best score."),
@@ -90,11 +82,6 @@ def select(
         Path | None,
         Option(metavar="FILE", help="A table with the columns feature, group and cost; or JSON."),
     ] = None,
-    always_keep: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column that must stay. Can be repeated.")
-    ] = None,
-    weight: o.Weight = None,
-    balanced: Annotated[bool, Option("--balanced", help="Weigh all classes the same.")] = False,
     minutes: Annotated[float | None, Option(help="Cross-validation ends after this long.")] = None,
     max_cells: Annotated[
         int,
@@ -102,17 +89,12 @@ def select(
             min=1, metavar="N", help="A larger Parquet table is screened, and never loaded whole."
         ),
     ] = 50_000_000,
-    task: o.Task = "auto",
-    drop: o.Drop = None,
-    group: o.Group = None,
-    time: o.Time = None,
     model: o.Model = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = 1,
     scheduler: o.Scheduler = None,
     json: o.Json = False,
-    *,
-    file_format: FileFormat,
+    file: o.FileFlags,
 ) -> None:
     """Keep the features that a downstream model needs.
 
@@ -122,11 +104,9 @@ def select(
     from fspl_tpot.cli.screening import screen_file
     from fspl_tpot.cli.selection_output import selection_summary, show_selection
     from fspl_tpot.io.feature_groups import read_feature_groups
-    from fspl_tpot.io.header import find_column
     from fspl_tpot.io.parquet_file import ParquetFile
-    from fspl_tpot.io.reading import open_table
     from fspl_tpot.io.stored_selection import StoredSelection
-    from fspl_tpot.io.training_file import Roles, TrainingFile
+    from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.io.writing import check_table_path, copy_columns
     from fspl_tpot.report.selection_page import build_report
     from fspl_tpot.runtime.cluster import on_scheduler
@@ -137,70 +117,57 @@ def select(
     check_room(report, save)
     if out:
         check_table_path(out)
-    source, roles = open_table(table, file_format), Roles(target, drop, group, time, weight)
+    source, roles, options = columns.open(table, file)
     features = roles.features_of(source)
     groups, costs = read_feature_groups(feature_groups, features) if feature_groups else ({}, {})
-    required = [find_column(features, name) for name in always_keep or ()]
     selector = FSPLSelector(
-        scoring=scoring,
         max_features=max_features,
         tolerance=tolerance,
         fdr=fdr,
         feature_groups=groups or None,
         costs=costs or None,
-        always_keep=required,
         max_time_mins=minutes,
-        class_weight="balanced" if balanced else None,
-        task=task,
+        task=columns.task,
         model=model,
         n_jobs=jobs,
         random_state=seed,
+        **options,
     )
     with on_scheduler(scheduler):
-        screening = None
+        screening, evidence = None, None
         if isinstance(source, ParquetFile) and source.n_rows * len(source.names) > max_cells:
             screening = screen_file(source, roles, selector, max_cells)
-            training, selector = screening.training, screening.selector
+            training, selector, evidence = screening[:3]
         else:
-            training = TrainingFile.load(source, roles, task)
-        X, y = training.X, training.y
-        by_row = {
-            "groups": training.groups,
-            "times": training.times,
-            "sample_weight": training.weights,
-        }
-        selector.set_params(task=training.task)
-        with progress_bar("Selecting") as update:
-            if report:
-                title = f"Features of {table.name} for predicting {y.name}"
-                page = build_report(X, y, selector, by_row, title, update)
-                if screening:
-                    page.warnings.insert(0, screening.describe())
-                page.save(report)
-                selector = page.selector
-            else:
-                selector.fit(X, y, **by_row)
-    kept = selector.get_feature_names_out().tolist()
-    wanted = {*kept, *training.roles}
-    columns = [name for name in training.source.names if name in wanted]
-    subset = StoredSelection(columns, training.roles, selector.best_spec_.name)
+            training = TrainingFile.load(source, roles, columns.task)
+        selector.set_params(task=training.task, scoring=columns.scorer(scoring, training.y))
+        if report:
+            title = f"Features of {table.name} for predicting {', '.join(roles.targets)}"
+            page = build_report(training.X, training.y, selector, training.by_row, title, evidence)
+            selector = page.selector
+        else:
+            selector._fit(training.X, training.y, evidence, **training.by_row)
+    if screening:
+        screening.restate(selector)
+    if report:
+        page.warnings[:0] = [screening.describe()] if screening else []
+        page.save(report)
+    wanted = {*selector.get_feature_names_out(), *training.roles}
+    names = [name for name in source.names if name in wanted]
     if out:
         with progress_bar("Writing") as update:
-            copy_columns(training.source, {name: name for name in columns}, out, update)
+            copy_columns(training.source, {name: name for name in names}, out, update)
     if save:
-        subset.save(save)
+        StoredSelection(names, training.roles, selector.best_spec_.name).save(save)
     written = {"out": out, "report": report, "save": save}
     if json:
         show_json(selection_summary(selector, screening) | written)
         return
     show_selection(selector, screening)
-    if report:
-        print(f"Report: {page.verdict}")
     for path in filter(None, written.values()):
         print(f"Saved to {path}")
 
 
-@with_file_options
 def apply(
     selection: Annotated[Path, Argument(metavar="SELECTION", help="From `fspl select --save`.")],
     table: o.Table,
@@ -210,7 +177,7 @@ def apply(
     ] = None,
     json: o.Json = False,
     *,
-    file_format: FileFormat,
+    file: o.FileFlags,
 ) -> None:
     """Cut another table down to the columns of a stored selection.
 
@@ -223,7 +190,7 @@ def apply(
 
     if out:
         check_table_path(out, table, selection)
-    source = open_table(table, file_format)
+    source = open_table(table, file.format)
     names = StoredSelection.load(selection).find_in(source, id or ())
     if not out and not json:
         copy_columns(source, names, None)

@@ -14,14 +14,14 @@ _SHOWN = 20
 
 def show_selection(selector: FSPLSelector, screening: Screening | None = None) -> None:
     """The verdict, a table of the best kept features, and the rest of the explanation."""
-    verdict, *rest = selector.explain().splitlines()
+    verdict, caution, *rest = selector.explain().splitlines()
     kept = selector.columns_.query("kept").sort_values("rank")
     if screening:
         print(screening.describe())
-    print(verdict)
+    print(verdict, caution, sep="\n")
     if len(kept):
         show_table(
-            ["feature", "importance", "q-value", "folds", "substitutes"],
+            ["feature", "importance", "q-value", "frequency", "substitutes"],
             [
                 (
                     str(row.Index),

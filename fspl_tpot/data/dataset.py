@@ -25,6 +25,7 @@ from fspl_tpot.data.repeated_rows import group_repeats
 from fspl_tpot.data.splits import Fold, make_folds, sample_keeping_rare, usable_folds
 from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.data.weights import check_weights, with_weights
+from fspl_tpot.data.wide_targets import encode_any_target
 
 _MAX_SORTED_CELLS = 5_000_000
 
@@ -138,9 +139,9 @@ def validate_input(
 ) -> Dataset:
     """Check the input of any entry point, infer its task and types, and warn of leaks.
 
-    ``y`` may already be a ``Target``, and with ``any_target`` have several columns.
- ``regressor`` is as in ``encode_target``, and the ``options``
-    are those of ``infer_and_parse``.
+       ``y`` may already be a ``Target``, and with ``any_target`` have several columns.
+    ``regressor`` is as in ``encode_target``, and the ``options``
+       are those of ``infer_and_parse``.
     """
     X = as_table(X)
     n_rows = X.shape[0]

@@ -258,7 +258,9 @@ def _fit_means(codes: np.ndarray, target: Any) -> tuple[TargetEncoder, np.ndarra
 def _flagged(table: ParsedTable, target: Target | None, is_constant: np.ndarray) -> tuple[int, ...]:
     """The numbers whose missingness is all that they hold, or tells of the target by a G-test."""
     incomplete = np.flatnonzero(np.isnan(table.values.sum(axis=0)))
-    incomplete = incomplete[[table.types.get(i) not in (SetAside(), Empty()) for i in incomplete]]
+    incomplete = incomplete[
+        [table.types.get(i) not in (SetAside(), Empty()) for i in map(int, incomplete)]
+    ]
     is_flagged = is_constant[incomplete]
     if target is not None and len(incomplete):
         strata = np.eye(target.strata.max() + 1)[target.strata]

@@ -11,8 +11,9 @@ from scipy.special import softmax
 from sklearn.metrics import d2_absolute_error_score
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
+from fspl_tpot.data.wide_targets import concordance
 
 #: One wild extrapolation would otherwise outweigh every other fold and table.
 _LOWEST_SKILL = -1.0
@@ -25,7 +26,9 @@ def default_scores(target: Target, outputs: np.ndarray, masks: np.ndarray) -> np
     """
     weights, y = masks * unit_weights(target), target.values
     if target.kinds:
-        return np.mean([default_scores(*pair, masks) for pair in target.split_outputs(outputs)], axis=0)
+        return np.mean(
+            [default_scores(*pair, masks) for pair in target.split_outputs(outputs)], axis=0
+        )
     if target.task == SURVIVAL:
         return concordance(target, outputs[:, 0], weights)
     if target.is_regression:
@@ -95,7 +98,12 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
     if target.kinds and all(task == CLASSIFICATION for _, task, _ in target.kinds):
         found = model.predict_proba(X)  # A list, or for labels of two classes one column each.
         found = found if isinstance(found, list) else [np.column_stack([1 - p, p]) for p in found.T]
-        return np.hstack([np.pad(p, [(0, 0), (0, part.n_outputs - p.shape[1])]) for p, part in zip(found, target.parts, strict=True)])
+        return np.hstack(
+            [
+                np.pad(p, [(0, 0), (0, part.n_outputs - p.shape[1])])
+                for p, part in zip(found, target.parts, strict=True)
+            ]
+        )
     if target.task != CLASSIFICATION:
         return np.reshape(model.predict(X), (X.shape[0], -1))
     seen = np.searchsorted(target.classes, model.classes_) if on_labels else model.classes_

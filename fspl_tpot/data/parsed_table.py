@@ -131,7 +131,8 @@ def infer_and_parse(
     if is_whole and len(aside) == X.shape[1]:
         raise ValueError("No column can be used: each is an identifier or free text.")
     if aside:
-        problem = f"Not used, because it looks like an identifier or free text: {list_names(X.columns[aside])}."
+        names = list_names(X.columns[aside])
+        problem = f"Not used, because it looks like an identifier or free text: {names}."
         remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
         warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
     return replace(table, types=table.types | dict.fromkeys(aside, SetAside()))

@@ -40,7 +40,8 @@ _MONTH = (
 )
 #: The year first, or the month by its name. pandas alone would take "T1" or "3 A" for a date too.
 _OTHER_DATE = re.compile(
-    rf"(?ai)(\d{{4}}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d[-/](0[1-9]|1[0-2])|\d{{4}}[-/ ]{_MONTH}([-/ ]\d\d?)?"
+    r"(?ai)(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d[-/](0[1-9]|1[0-2])"
+    rf"|\d{{4}}[-/ ]{_MONTH}([-/ ]\d\d?)?"
     rf"|([a-z]{{3,9}},? )?(\d\d?[-/ ]?{_MONTH}|{_MONTH}( \d\d?)?),?[-/ ]?(\d{{4}}|\d\d))"
     r"(,?[-T :_]\d\d?[:.]\d\d.*)?"
 )

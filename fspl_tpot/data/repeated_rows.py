@@ -69,7 +69,9 @@ def _near_copies(values: np.ndarray) -> np.ndarray:
     neighbour, raised to the power j d, is uniform. The farther neighbours give d.
     """
     ordered, ties = np.sort(values, axis=0), max(_NEIGHBOURS // 2, len(values) // 100)
-    is_measured = ~(ordered[ties:] == ordered[:-ties]).any(axis=0) & ~np.isnan(ordered[len(values) // 2])
+    is_measured = ~(ordered[ties:] == ordered[:-ties]).any(axis=0) & ~np.isnan(
+        ordered[len(values) // 2]
+    )
     values = values[:, is_measured]
     if values.shape[1] < 3:
         return np.empty((2, 0), dtype=np.intp)

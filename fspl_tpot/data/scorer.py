@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn import metrics
-from sklearn.metrics import get_scorer_names, get_scorer, log_loss
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names, log_loss
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.metrics import model_metrics
-from fspl_tpot.data.target import TASKS, Target
+from fspl_tpot.data.parsing import loose_spelling
+from fspl_tpot.data.target import CLASSIFICATION, TASKS, Target
 from fspl_tpot.runtime.parameters import ParameterError
 
 _DOMINANT_SHARE = 0.9
@@ -97,7 +98,14 @@ class Scorer:
         """The score of outputs for the rows of ``test``."""
         X = test.raw if callable(self.scoring) else None
         if test.target.kinds:
-            return float(np.mean([self.score(found, part, X) for part, found in test.target.split_outputs(outputs)]))
+            return float(
+                np.mean(
+                    [
+                        self.score(found, part, X)
+                        for part, found in test.target.split_outputs(outputs)
+                    ]
+                )
+            )
         return self.score(outputs, test.target, X, predicted)
 
     def score(
@@ -176,14 +184,19 @@ def warn_of_dominant_class(target: Target, scoring: Any) -> None:
         )
 
 
-def scorer_for_class(name: str | None, label: str, classes: np.ndarray) -> Any:
+def scorer_for_class(name: str | None, label: str, y: Any) -> Any:
     """A scorer by its name, for which the class written ``label`` is the positive one."""
+    classes = np.unique(y)
     found = [one for one in classes.tolist() if loose_spelling(str(one)) == loose_spelling(label)]
     if len(classes) != 2 or not found:
-        raise ValueError(f"--positive must name one of two classes, and they are {classes[:10].tolist()}.")
+        raise ValueError(
+            f"--positive must name one of two classes, and they are {classes[:10].tolist()}."
+        )
     if name not in (*_OF_POSITIVE_CLASS, "jaccard", "average_precision"):
         return name  # It treats both classes alike.
     method = "predict_proba" if name == "average_precision" else "predict"
-    scorer = metrics.make_scorer(getattr(metrics, f"{name}_score"), response_method=method, pos_label=found[0])
+    scorer = metrics.make_scorer(
+        getattr(metrics, f"{name}_score"), response_method=method, pos_label=found[0]
+    )
     scorer.__name__, scorer.pos_label = name, found[0]
     return scorer

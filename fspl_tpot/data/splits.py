@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.target import CLASSIFICATION, Target
 from fspl_tpot.runtime.inner_fits import inner_fits
 
 Fold = tuple[np.ndarray, np.ndarray]

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
 from fspl_tpot.data.containers import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
+from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.parameters import check, one_of
 
 _MAX_SMALL_CLASSES = 30
@@ -61,14 +62,14 @@ class Target(MigratesPickles):
     def labels(self) -> np.ndarray:
         """The user's own labels; for survival, in the form of scikit-survival."""
         if self.task == SURVIVAL:
-            return np.rec.fromarrays([self.values[:, 1] > 0, self.values[:, 0]], names="event,time").view(np.ndarray)
+            return np.array([(e, t) for t, e in self.values], [("event", bool), ("time", float)])
         if self.kinds:
             return np.column_stack([part.labels for part in self.parts])
         return self.values if self.is_regression else self.classes[self.values]
 
     @property
     def plain_labels(self) -> np.ndarray:
-        """The labels if scikit-learn can take them, and for others, such as intervals, the codes."""
+        """The labels if scikit-learn can take them. For others, such as intervals, the codes."""
         is_plain = self.classes.dtype != object or isinstance(self.classes[0], str)
         return self.labels if is_plain else self.values
 
@@ -92,7 +93,7 @@ class Target(MigratesPickles):
 
     @property
     def strata(self) -> np.ndarray:
-        """Codes to sample and split by: the classes, the events, or up to ten quantile bins of ten rows."""
+        """Codes to sample and split by: the classes, the events, or up to ten quantile bins."""
         if self.task == SURVIVAL:
             return self.values[:, 1].astype(np.intp)
         if self.kinds:
@@ -100,7 +101,11 @@ class Target(MigratesPickles):
         if not self.is_regression:
             return self.values
         count = np.clip(len(self) // 10, 1, _MAX_STRATA)
-        return ((rankdata(self.values.reshape(len(self), -1)[:, 0], method="ordinal") - 1) * count // len(self)).astype(np.intp)
+        return (
+            (rankdata(self.values.reshape(len(self), -1)[:, 0], method="ordinal") - 1)
+            * count
+            // len(self)
+        ).astype(np.intp)
 
     def take(self, rows: np.ndarray) -> "Target":
         """The rows at the given positions."""
@@ -125,7 +130,11 @@ def encode_target(
 
     A classifier passes the name of its ``regressor`` twin, and continuous values are then refused.
     """
-    if task == SURVIVAL or getattr(getattr(y, "dtype", None), "names", None) or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[1:] > (1,):
+    if (
+        task == SURVIVAL
+        or getattr(getattr(y, "dtype", None), "names", None)
+        or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[1:] > (1,)
+    ):
         raise ValueError(
             "y should be a 1d array: this takes one target of classes or numbers. FSPLSelector, "
             "and `fspl select`, take survival times and several targets."

@@ -1,13 +1,24 @@
 """The targets of more than one column: survival times, and several targets at once."""
 
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.linear_model import PoissonRegressor
+
+from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.target import SEVERAL, SURVIVAL, Target, encode_target
+from fspl_tpot.data.weights import unit_weights
 
 
 def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -> Target:
     """``encode_target``, which also takes survival times and several targets."""
     is_structured = bool(getattr(getattr(y, "dtype", None), "names", None))
     y = y.to_pandas() if hasattr(type(y), "to_pandas") else to_dense(y) if sparse.issparse(y) else y
-    is_wide = is_structured or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[1:] > (1,)
+    is_wide = is_structured or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[
+        1:
+    ] > (1,)
     if not is_wide and task != SURVIVAL:
         return encode_target(y, n_rows, task, rows=rows)
     frame = pd.DataFrame(y)
@@ -22,21 +33,31 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
             parts.append(encode_target(column, n_rows, task, rows=rows))
         except ValueError as error:
             raise ValueError(f"In the target {name!r}: {error}") from None
-    kinds = tuple((name, part.task, part.classes) for name, part in zip(frame.columns, parts, strict=True))
-    return Target(np.column_stack([part.values for part in parts]).astype(float), SEVERAL, kinds=kinds)
+    kinds = tuple(
+        (name, part.task, part.classes) for name, part in zip(frame.columns, parts, strict=True)
+    )
+    return Target(
+        np.column_stack([part.values for part in parts]).astype(float), SEVERAL, kinds=kinds
+    )
 
 
 def _survival(frame: pd.DataFrame) -> Target:
     if frame.shape[1] != 2:
-        raise ValueError("A survival target has two columns: the time, and whether the event happened.")
+        raise ValueError(
+            "A survival target has two columns: the time, and whether the event happened."
+        )
     (_, times), (_, events) = frame.items()
-    if times.dtype.kind == "b" or str(times.name).strip().lower() in ("event", "status") or str(events.name).strip().lower() == "time":
+    if (
+        times.dtype.kind == "b"
+        or str(times.name).strip().lower() in ("event", "status")
+        or str(events.name).strip().lower() == "time"
+    ):
         times, events = events, times
     if missing := int(frame.isna().any(axis=1).sum()):
         raise ValueError(f"The time or the event is missing in {missing} of {len(frame)} rows.")
     if others := events[~events.isin([0, 1, False, True])].head(1).tolist():
         raise ValueError(
-            f"The event {events.name!r} holds {others[0]!r}. It must be 1 where the event happened, "
+            f"The event {events.name!r} holds {others[0]!r}. It must be 1 where it happened, "
             "and 0 where the time is censored."
         )
     if not events.any():
@@ -61,15 +82,21 @@ def expected_events(target: Target, basis: np.ndarray | None = None) -> np.ndarr
         baseline = np.cumsum(np.bincount(moment, weights * events) / at_risk)[moment]
         if round:  # Given Breslow's baseline, the Cox model is a Poisson regression.
             exposure = np.maximum(baseline, 1e-9)
-            risks = PoissonRegressor(alpha=1e-3).fit(basis, events / exposure, weights * exposure).predict(basis)
+            risks = (
+                PoissonRegressor(alpha=1e-3)
+                .fit(basis, events / exposure, weights * exposure)
+                .predict(basis)
+            )
     return baseline * risks
 
 
 def concordance(target: Target, risks: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Harrell's index, for each row of ``weights``: how often the earlier event had the higher risk."""
+    """Harrell's index for each row of ``weights``: how often the earlier event had more risk."""
     times, events = target.values.T
     first = np.flatnonzero(events)
     is_later = (times > times[first, None]) | ((times == times[first, None]) & (events == 0))
     is_right = is_later * (np.sign(risks[first, None] - risks) + 1) / 2
-    right, pairs = (((weights[:, first] @ part) * weights).sum(axis=1) for part in (is_right, is_later))
+    right, pairs = (
+        ((weights[:, first] @ part) * weights).sum(axis=1) for part in (is_right, is_later)
+    )
     return np.where(pairs > 0, right / np.maximum(pairs, 1e-300), 0.5)

@@ -1,1 +1,1 @@
-"""Putting results into words, plots and notebooks. It takes frames and numbers, and fits nothing."""
+"""Putting results into words, plots and notebooks. It fits nothing."""

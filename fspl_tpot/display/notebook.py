@@ -25,7 +25,8 @@ def summary_html(lines: Sequence[str], table: pd.DataFrame) -> str:
 def page_html(page: str, title: str) -> str:
     """A whole page, kept apart from the notebook's styles and scripts."""
     return (
-        f'<iframe sandbox="allow-scripts allow-downloads" title="{html.escape(title)}" width="100%" '
+        f'<iframe sandbox="allow-scripts allow-downloads" title="{html.escape(title)}" '
+        'width="100%" '
         f'height="900" style="border: 0" srcdoc="{html.escape(page)}"></iframe>'
     )
 

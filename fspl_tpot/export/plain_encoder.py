@@ -119,7 +119,8 @@ def _reader(encoding: Encoding, features: list[int], names: Any) -> tuple[Any, l
     for feature in features:
         kind = encoding.types.get(feature)
         blocks[Category(()) if isinstance(kind, Category) else kind].append(feature)
-    transformers, row = [], {}
+    transformers: list[tuple[str, Any, Any]] = []
+    row: dict[Any, Any] = {}
     for kind, members in blocks.items():
         keys = members if names is None else names[members].tolist()
         if isinstance(kind, Category):
@@ -142,11 +143,11 @@ def _number_steps(kind: FeatureType | None) -> list[Any]:
     missing = {rf"(?i)^\s*({words})\s*$": np.nan}
     text = [_step(_frame.astype, dtype="string"), _step(_frame.replace, regex=missing)]
     if isinstance(kind, Date):
-        spellings = {r"\.0$": ""} if kind.format else date_spellings(kind.day_first)
+        dates = {r"\.0$": ""} if kind.format else date_spellings(kind.day_first)
         return [
             *text,
             _step(_frame.replace, regex={r"^\s+|\s+$": ""}),
-            _step(_frame.replace, regex=spellings),
+            _step(_frame.replace, regex=dates),
             _step(_frame.apply, func=pd.to_datetime, utc=True, format=kind.format or "mixed"),
             _step(_frame.sub, other=_EPOCH),
             _step(_frame.truediv, other=pd.Timedelta(days=1)),
@@ -170,8 +171,9 @@ def _number_steps(kind: FeatureType | None) -> list[Any]:
 
 
 def _level_steps(categories: list[Category]) -> list[Any]:
-    """Levels that only their case or zeros tell apart get a name of their own, before the rest lose those."""
-    renamed, keys = {}, []
+    """Levels that differ only in case or zeros are renamed, before the others lose those."""
+    renamed: dict[int, dict[str, str]] = {}
+    keys = []
     for column, category in enumerate(categories):
         usual = {loose_spelling(level): level for level in sorted(category.known)}.values()
         own = {level: f"<{level.encode().hex()}>" for level in sorted({*category.known} - {*usual})}

@@ -21,13 +21,13 @@ from fspl_tpot.data.parsing import MISSING, MISSING_NUMBER
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.table_file import TableFile, open_bytes
 from fspl_tpot.io.text_layout import ROW_NAME, detect_layout
-from fspl_tpot.io.text_rows import split_rows
+from fspl_tpot.io.text_rows import split_plain, split_rows
 from fspl_tpot.runtime.progress import Update
 
 _FLOAT = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 #: Leading zeros and long identifiers do not match, so a typed copy keeps them as text.
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})([%s]\d+)?([eE][+-]?\d\d?)?$"
-_BLOCK_CELLS, _BLOCKS_PER_BATCH = 250_000, 12
+_BLOCK_CELLS, _BLOCKS_PER_BATCH, _BLOCK_CHARACTERS = 250_000, 12, 1 << 21
 
 
 class TextFile(TableFile):
@@ -45,7 +45,9 @@ class TextFile(TableFile):
         with open_bytes(self.path) as (content, file):
             text = io.TextIOWrapper(content, self.format.encoding, newline="")
             start, sep = len(list(islice(text, self._first_line))), self.format.sep or ","
-            while (lines := text.readlines(_BLOCK_CHARACTERS)) and (block := split_plain(lines, sep, width)):
+            while (lines := text.readlines(_BLOCK_CHARACTERS)) and (
+                block := split_plain(lines, sep, width)
+            ):
                 start += len(lines)
                 update(file.tell(), self.path.stat().st_size)
                 yield _take(block, width, wanted)

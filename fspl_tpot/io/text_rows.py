@@ -8,6 +8,9 @@ from contextlib import contextmanager, suppress
 from itertools import islice, tee
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from fspl_tpot.io.file_format import WHITESPACE, FileFormat
 from fspl_tpot.runtime.storage import PathLike
 
@@ -34,7 +37,7 @@ def row_reader(lines: Iterable[str], file_format: FileFormat, *, strict: bool) -
 
 
 def split_plain(lines: list[str], sep: str, width: int) -> pa.Array | None:
-    """The cells of full rows without quotes or padding, quickly; None if the lines are otherwise."""
+    """The cells of full rows without quotes or padding, quickly; None for other lines."""
     text = "".join(lines)
     is_plain = sep != WHITESPACE and '"' not in text and f"{sep} " not in text
     if not is_plain or any(line[0] == " " or not line.lstrip(sep)[:1].strip() for line in lines):

@@ -3,23 +3,21 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.dataset import check_groups, check_times
 from fspl_tpot.data.feature_types import Category, Date, Number, infer_type
 from fspl_tpot.data.parsing import are_numbers
-from fspl_tpot.data.splits import Fold, make_folds
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, encode_target
-from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL
+from fspl_tpot.data.wide_targets import encode_any_target
 from fspl_tpot.io.header import find_column
-from fspl_tpot.io.reading import open_table, read_frame
+from fspl_tpot.io.reading import read_frame
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.progress import progress_bar
-from fspl_tpot.runtime.storage import PathLike
 
 _FEW_LABELS = 20
 
@@ -27,28 +25,28 @@ _FEW_LABELS = 20
 class Roles(NamedTuple):
     """The columns that are no features, and the features to read as ``categorical``."""
 
-    target: str
-    drop: Sequence[str] | None = None
+    targets: Sequence[str]
+    drop: Sequence[str] = ()
     group: str | None = None
     time: str | None = None
     weight: str | None = None
-    categorical: tuple[str, ...] = ()
+    #: With this, the target is a survival time.
+    event: str | None = None
+    categorical: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
         """The columns that are no features."""
-        named = (self.target, *(self.drop or ()), self.group, self.time, self.weight)
+        named = (*self.targets, *self.drop, self.group, self.time, self.weight, self.event)
         return list(dict.fromkeys(filter(None, named)))
 
     def found_in(self, source: TableFile) -> "Roles":
         """The same columns, named exactly as the file has them."""
-        target, group, time, weight = (
-            None if name is None else find_column(source.names, name)
-            for name in (self.target, self.group, self.time, self.weight)
-        )
-        drop = [find_column(source.names, name) for name in self.drop or ()]
-        categorical = tuple(find_column(source.names, name) for name in self.categorical)
-        return Roles(str(target), drop, group, time, weight, categorical)
+        find = partial(find_column, source.names)
+        found: list[Any] = [
+            one and (find(one) if isinstance(one, str) else [*map(find, one)]) for one in self
+        ]
+        return Roles(*found)
 
     def features_of(self, source: TableFile) -> pd.Index:
         """The file's other columns."""
@@ -63,7 +61,7 @@ class TrainingFile:
     """A table to learn from. The target, the group, the time and the weight are not among ``X``."""
 
     X: pd.DataFrame
-    y: pd.Series
+    y: Any  #: a frame for survival and for several targets
     source: TableFile
     groups: pd.Series | None = None
     times: pd.Series | None = None
@@ -71,27 +69,11 @@ class TrainingFile:
     weights: pd.Series | None = None
 
     @classmethod
-    def read(
-        cls,
-        path: PathLike,
-        file_format: FileFormat,
-        target: str,
-        drop: Sequence[str] | None = None,
-        group: str | None = None,
-        time: str | None = None,
-        task: str = "auto",
-        weight: str | None = None,
-    ) -> "TrainingFile":
-        """Read and check a file."""
-        roles = Roles(target, drop, group, time, weight)
-        return cls.load(open_table(path, file_format), roles, task)
-
-    @classmethod
     def load(cls, source: TableFile, roles: Roles, task: str) -> "TrainingFile":
         """Read and check all rows of an open file."""
         _warn_if_header_holds_values(source)
         roles = roles.found_in(source)
-        as_text = [roles.target, *filter(None, [roles.group]), *roles.categorical]
+        as_text = [*roles.targets, *filter(None, [roles.group, roles.event]), *roles.categorical]
         with progress_bar("Reading") as update:
             frame = read_frame(source, as_text, update, keep=roles.names)
         training = cls.from_frame(frame, source, roles, task)
@@ -104,8 +86,18 @@ class TrainingFile:
         cls, frame: pd.DataFrame, source: TableFile, roles: Roles, task: str
     ) -> "TrainingFile":
         """Split a frame that holds the columns with a role, and any of the others."""
-        y = _labels(frame[roles.target], task, source.format.decimal)
-        task = encode_target(y, len(y), task).task
+        labels = partial(_labels, decimal=source.format.decimal)
+        parts = [
+            labels(frame[name], REGRESSION if roles.event else task)
+            for name in dict.fromkeys(roles.targets)
+        ]
+        if roles.event:
+            events, task = labels(frame[roles.event], REGRESSION), SURVIVAL
+            truth = events.astype(str).str.lower().map({"true": True, "false": False})
+            parts.append(events if truth.isna().any() else truth.astype(bool))
+        y = pd.concat(parts, axis=1) if parts[1:] else parts[0]
+        if (found := encode_any_target(y, len(y), task).task) != SEVERAL:
+            task = found
         groups, times, weights = (
             None if name is None else frame[name]
             for name in (roles.group, roles.time, roles.weight)
@@ -119,23 +111,18 @@ class TrainingFile:
     @property
     def roles(self) -> list[str]:
         """The names of the target, the group, the time and the weight."""
-        parts = (self.y, self.groups, self.times, self.weights)
-        return list(dict.fromkeys(part.name for part in parts if part is not None))
+        others = (part.name for part in self.by_row.values() if part is not None)
+        return list(dict.fromkeys([*pd.DataFrame(self.y).columns, *others]))
+
+    @property
+    def by_row(self) -> dict[str, Any]:
+        """The other arguments of an estimator's ``fit``."""
+        return {"groups": self.groups, "times": self.times, "sample_weight": self.weights}
 
     def take(self, rows: np.ndarray) -> "TrainingFile":
         """The rows at the given positions."""
         parts = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
         return replace(self, **{n: p.iloc[rows] for n, p in parts.items() if p is not None})
-
-    def folds(self, count: int, seed: int) -> list[Fold]:
-        """Folds that respect the groups and the time."""
-        target = encode_target(self.y, len(self.y), self.task)
-        groups, times = check_groups(self.groups, len(target)), check_times(self.times, len(target))
-        return make_folds(target, count, seed=seed, groups=groups, times=times)
-
-    def cv(self, count: int, seed: int) -> int | list[Fold]:
-        """An estimator's ``cv`` argument that respects the groups and the time."""
-        return count if self.groups is None and self.times is None else self.folds(count, seed)
 
 
 def with_categories(X: pd.DataFrame, categorical: Sequence[str] = ()) -> pd.DataFrame:

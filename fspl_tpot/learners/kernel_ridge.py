@@ -25,7 +25,7 @@ _DISTANCES = {"laplacian": "manhattan", "rbf": "sqeuclidean"}
 
 
 @dataclass(eq=False, repr=False)
-class KernelFeatures(MigratesPickles, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class KernelFeatures(MigratesPickles, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """``Nystroem`` on weighted columns, with a Cholesky factor in place of its slower SVD.
 
     A column's weight is its importance in a small forest, raised to the power ``weighting``. The

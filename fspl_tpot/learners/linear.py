@@ -88,7 +88,7 @@ class TunedRidgeRegressor(RegressorMixin, TunedRidge):
 
 @dataclass(eq=False, repr=False)
 class LogLinearRegressor(RegressorMixin, Wrapper):
-    """A linear model of the logarithm of the mean. A target with negative values gets a plain one."""
+    """A linear model of the log of the mean, or a plain one if the target can be negative."""
 
     C: float = 1.0
 

@@ -12,7 +12,7 @@ _QUANTILES = 50
 HALF_WIDTH = 3**0.5
 
 
-class RankScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class RankScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """``QuantileTransformer``, centred and scaled, and several times quicker on a wide table."""
 
     def fit(self, X: Matrix, y: Any = None) -> "RankScaler":

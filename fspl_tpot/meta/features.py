@@ -15,12 +15,10 @@ from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.meta.descriptors import DESCRIPTORS, describe_sample
-from fspl_tpot.meta.evidence_profile import EVIDENCE, evidence_profile
 from fspl_tpot.meta.importance_profile import PROFILE, profile_sample
 from fspl_tpot.meta.landmarks import LANDMARKS, landmark_sample
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
 #: a version for a correction, and builds compute that meta-feature again.
@@ -97,7 +95,11 @@ def _sample(data: Dataset, seed: int) -> Dataset:
     features = data.features.by_content
     size = min(_MAX_CELLS // len(rows), _MAX_FEATURES)
     if sparse.issparse(table.values):
-        features = features[np.diff(table.values.indptr)[features] > 0] if table.values.nnz else features[:1]
+        features = (
+            features[np.diff(table.values.indptr)[features] > 0]
+            if table.values.nnz
+            else features[:1]
+        )
     elif table.categories:
         size = min(size, _MAX_CATEGORIES * len(features) // len(table.categories))
     if len(features) > size:

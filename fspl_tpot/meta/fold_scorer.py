@@ -57,10 +57,11 @@ class FoldScorer:
             lambda: model_metrics(self.test.target, self.model_outputs(embedded, kept, strength)),
         )
 
-
     def downstream_scores(self, kept: np.ndarray) -> dict[str, float]:
         """Each default downstream model's ROC AUC or R² on the kept features."""
-        scores = (auc_or_r2(self.test.target, self._fit_and_predict(fit, kept)) for fit in DEFAULT_MODELS)
+        scores = (
+            auc_or_r2(self.test.target, self._fit_and_predict(fit, kept)) for fit in DEFAULT_MODELS
+        )
         return dict(zip(TASKS[self.test.task].default_model_metrics, scores, strict=True))
 
     def _fit_and_predict(self, fit: Callable[..., Any], kept: np.ndarray) -> np.ndarray:

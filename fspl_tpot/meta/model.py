@@ -135,7 +135,6 @@ class MetaModel(MigratesPickles):
             raise NotFittedError("This MetaModel has no training table. Call fit or load first.")
         return self._training_data
 
-
     @property
     def feature_names(self) -> list[str]:
         """The meta-features that it needs."""

@@ -107,8 +107,8 @@ class Recommendation(MigratesPickles):
                 [
                     f"First pick for this table ({rows:,} rows, {columns:,} features, {task}): "
                     f"{self.pipelines[0].describe()}.",
-                    f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of the best "
-                    "pipeline that an exhaustive search would find (90% interval: 0 to "
+                    f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of "
+                    "the best pipeline that an exhaustive search would find (90% interval: 0 to "
                     f"{self.interval[1] / 100:.3f}).",
                     *self._explanation.sentences(),
                 ]
@@ -130,6 +130,7 @@ def recommend(
     task: str = "auto",
     model: MetaModel | PathLike | None = None,
     random_state: Any = 0,
+    **options: Any,
 ) -> Recommendation:
     """The meta-model's shortlist of selection pipelines for a table, without a search.
 
@@ -155,6 +156,9 @@ def recommend(
         Your own, instead of the shipped one.
     random_state : int, RandomState or None, default=0
         Seeds the sample that the meta-features are taken from.
+    **options : dict
+        How to read the table, as in ``FSPLSelector``: ``always_keep``, ``categorical``,
+        ``day_first``, ``date_format``, ``class_weight`` and ``sample_weight``.
 
     Returns
     -------
@@ -169,7 +173,7 @@ def recommend(
     >>> bool(pipeline.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85)
     True
     """
-    data = validate_input(X, y, task=task)
+    data = validate_input(X, y, task=task, **options)
     warn_of_dominant_class(data.target, scoring)
     seed = draw_seed(random_state)
     return shortlist_for(

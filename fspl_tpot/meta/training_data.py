@@ -1,20 +1,19 @@
 """A meta-model's training table: a meta-dataset with its repeats averaged, and no value missing."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.target import DOWNSTREAM_METRICS, TASKS
-from fspl_tpot.meta.evidence_profile import EVIDENCE, SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.importance_profile import PROFILE
 from fspl_tpot.meta.landmarks import LANDMARKS
 from fspl_tpot.runtime.parameters import check, one_of
+from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 
 if TYPE_CHECKING:
     from fspl_tpot.meta_training.dataset import MetaDataset

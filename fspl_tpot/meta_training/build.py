@@ -14,7 +14,6 @@ from fspl_tpot.data.target import CLASSIFICATION, encode_target
 from fspl_tpot.io.header import find_column, fold_name
 from fspl_tpot.io.reading import content_hash, read_header, read_table
 from fspl_tpot.io.table_file import table_name
-from fspl_tpot.meta.evidence_profile import SIZE_INPUTS
 from fspl_tpot.meta.features import FEATURE_VERSIONS, describe_table
 from fspl_tpot.meta_training.distractors import add_distractors, draw_kind
 from fspl_tpot.meta_training.gene_predictions import (

@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold, sample_rows
 from fspl_tpot.data.target import CLASSIFICATION, TASKS
+from fspl_tpot.meta.fold_scorer import FoldScorer
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
@@ -20,10 +21,8 @@ from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS
-from fspl_tpot.selection.fold_scorer import FoldScorer
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import STEPWISE
-from fspl_tpot.selection.two_stages import PERMUTATION
 
 #: Raise it when the splits, the encoding or the downstream models change. Builds then redo
 #: every score.
@@ -116,9 +115,7 @@ def measure(
     ]
 
 
-def _measure_fold(
-    scorers: list[FoldScorer], task: tuple[int, PipelineSpec]
-) -> dict[str, float]:
+def _measure_fold(scorers: list[FoldScorer], task: tuple[int, PipelineSpec]) -> dict[str, float]:
     fold, spec = task
     scorer = scorers[fold]
     with config_context(assume_finite=True, skip_parameter_validation=True):

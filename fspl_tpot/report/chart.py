@@ -1,6 +1,7 @@
-"""Where the marks of the report's chart go, in percent of its width and height."""
+"""Where the marks of the reports' charts go, in percent of their width and height."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,40 @@ def lay_out(curve: pd.DataFrame, dummy_score: float) -> dict[str, Any]:
         "ticks": [(y(tick), f"{tick + 0.0:,.6g}") for tick in ticks],
         "dummy": y(dummy_score) if ticks[0] <= dummy_score <= ticks[-1] else None,
     }
+
+
+def xy_chart(
+    x_label: str, y_label: str, series: Sequence[tuple[str, str, Any, Any]], is_log: bool = False
+) -> dict[str, Any]:
+    """Each series is a label, a style ("line", "dots" or "guide"), and its x and y."""
+    scale = np.log10 if is_log else np.asarray
+    xs, ys = (np.concatenate([one[axis] for one in series]).astype(float) for axis in (2, 3))
+    x_ticks, y_ticks = _ticks(xs.min(), xs.max()), _ticks(ys.min(), ys.max())
+    if is_log:
+        x_ticks = 10.0 ** np.arange(np.floor(np.log10(xs.max())) + 2)
+
+    def place(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        across = np.interp(scale(x), scale(x_ticks[[0, -1]]), [0, 100])
+        return across.round(1), np.interp(y, y_ticks[[0, -1]], [100, 0]).round(1)
+
+    paths = []
+    for label, style, *points in series:
+        marks = dict.fromkeys(f"{x:g} {y:g}" for x, y in zip(*place(*points), strict=True))
+        path = "".join(f"M{mark}h0" for mark in marks) if style == "dots" else "M" + "L".join(marks)
+        paths += [(label, style, path)] * bool(marks)
+    across, up = place(x_ticks, y_ticks)
+    return {
+        "x_label": x_label,
+        "y_label": y_label,
+        "x_ticks": list(zip(across, map(_short, x_ticks), strict=True)),
+        "y_ticks": list(zip(up, map(_short, y_ticks), strict=True)),
+        "paths": paths,
+    }
+
+
+def _short(tick: float) -> str:
+    power = 6 if abs(tick) >= 1e6 else 3 if abs(tick) >= 1e4 else 0
+    return f"{round(tick, 12) / 10**power + 0.0:.4g}{' kM'[power // 3]}".strip()
 
 
 def _ticks(low: float, high: float) -> np.ndarray:

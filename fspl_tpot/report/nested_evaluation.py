@@ -1,6 +1,7 @@
 """Checking a selector from outside: refitted on outer folds, and scored on their test rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -9,15 +10,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, check_cv
 
+from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import feature_mask
-from fspl_tpot.report.subset_scores import HeldOutScores
 from fspl_tpot.runtime.progress import Update
-from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selector.constraints import Constraints
-from fspl_tpot.selector.downstream import DownstreamModel
+from fspl_tpot.selector.cross_validation import sampled, training_sample
 from fspl_tpot.selector.estimator import FSPLSelector
-from fspl_tpot.selector.substitutes import find_all_substitutes
+from fspl_tpot.selector.verdict import Verdict, with_scores
 
 #: With the fit on all rows and the scoring, three folds cost about five selections.
 _FOLDS = 3
@@ -26,168 +26,132 @@ _CURVE_POINTS, _MAX_SCORED_GROUPS = 6, 10
 
 @dataclass(frozen=True, eq=False)
 class NestedEvaluation:
-    """What the outer folds showed. ``SelectionReport`` describes the first three frames."""
+    """What the outer folds showed. ``SelectionReport`` describes the first four frames."""
 
     columns: pd.DataFrame
     scores: pd.DataFrame
     curve: pd.DataFrame
-    downstream: DownstreamModel
+    groups: pd.DataFrame
     n_folds: int
-    #: Half the 95% interval of the ``selected`` score, and of its lead on ``all`` and ``dummy``.
-    margins: dict[str, float]
+    verdict: Verdict
+    #: Half the 95% interval of the selection's score.
+    margin: float
     #: The positions of the features. Each size on the curve stands for the first so many.
     order: np.ndarray
     #: By size: that list's ``cost``, and the share of it that the folds' lists hold, ``agreement``.
     lists: pd.DataFrame
-    #: By group: its ``features``, ``cost``, whether it is ``kept``, and its ``gain`` in score.
-    groups: pd.DataFrame = field(default_factory=pd.DataFrame)
-    #: The score of each fold's best feature alone.
-    best_alone: float = np.nan
-    #: A difference in score too small to speak of.
-    point: float = 0.01
 
 
 def evaluate_nested(
-    selector: FSPLSelector, data: Dataset, by_row: dict[str, Any], update: Update
-) -> NestedEvaluation:
-    """Check a selector that was fitted on ``data``, with the arguments ``by_row``."""
-    seed, n_features = draw_seed(selector.random_state), data.shape[1]
-    downstream = DownstreamModel(
-        selector.estimator, selector.scoring, data.target, encode=selector.encode
+    selector: FSPLSelector, X: Table, y: Any, by_row: dict[str, Any], update: Update
+) -> tuple[NestedEvaluation, Dataset]:
+    """Check a selector that was fitted with these arguments. It also returns the checked rows."""
+    data, constraints, downstream = clone(selector)._prepare(X, y, by_row)
+    constraints = replace(constraints, most=data.shape[1])
+    order, n_kept = _ranked(selector, constraints), int(selector.support_.sum())
+    steps = np.geomspace(1, min(max(2 * n_kept, 8), len(order)), _CURVE_POINTS).round()
+    steps[np.abs(steps - n_kept).argmin()] = max(n_kept, 1)
+    sizes = sorted({constraints.cut(order, step) for step in (*steps, len(order))})
+    members = _group_members(selector, data.names)
+    folds = data.split(
+        _FOLDS if isinstance(selector.cv, Integral) else selector.cv, 0, by_row.get("groups")
     )
-    constraints = Constraints.of(
-        data.names, selector.always_keep, None, selector.feature_groups, selector.costs
-    )
-    needs = _sizes_needed(selector, constraints)
-    sizes = _curve_sizes(needs, selector.support_.sum())
-    members = _group_members(selector, data.names, needs)
-    scored_groups = list(members.values())[:_MAX_SCORED_GROUPS]
+    folds = [sampled(data, fold, len(folds)) for fold in folds]
 
-    folds = data.split(_FOLDS if isinstance(selector.cv, Integral) else selector.cv, seed)
-    held_out = HeldOutScores(data, folds, downstream, selector.scoring, seed)
-    fold_kept, fold_lists = [], []
-    for done, fold in enumerate(folds):
+    predictions, masks, orders = [], [], []
+    for done, (train, test) in enumerate(folds):
         update(done + 1, len(folds) + 1)
-        refitted = _refit(selector, data, by_row, fold[0])
-        kept, fold_needs = refitted.support_, _sizes_needed(refitted, constraints)
-        lists = [fold_needs <= _nearest(fold_needs, size) for size in sizes]
-        subsets = {
-            "selected": [kept],
-            "all": [np.ones(n_features, dtype=bool)],
-            "dummy": [np.zeros(n_features, dtype=bool)],
-            "alone": [refitted.columns_["rank"].to_numpy() == 1],
-            "curve": lists,
-            "with": [kept | group for group in scored_groups],
-            "without": [kept & ~group for group in scored_groups],
-        }
-        held_out.add(fold, subsets, resampled=("selected", "all", "dummy"))
-        fold_kept.append(kept)
-        fold_lists.append(lists)
+        refitted = _refit(selector, data, by_row, train)
+        own, kept = _ranked(refitted, constraints), refitted.support_
+        predict = partial(downstream.predict, training_sample(data, train), data.take(test))
+        subsets = [kept, np.zeros_like(kept)]
+        for group in list(members.values())[:_MAX_SCORED_GROUPS]:
+            subsets += [kept | group, kept & ~group]
+        found = predict(own, [constraints.cut(own, size) for size in sizes])
+        predictions.append(
+            found + [predict(own[mask[own]], [mask[own].sum()])[0] for mask in subsets]
+        )
+        masks.append(kept)
+        orders.append(own)
 
-    counts = np.sum(fold_kept, axis=1)
-    scores = {
-        "selected": held_out.scores("selected")[0],
-        "all": held_out.scores("all")[0],
-        "trivial": held_out.scores("dummy")[0],
-        "kept": counts.mean() if held_out.is_pooled else counts,
-    }
-    columns, originals = _with_substitutes(selector, data, seed)
-    lists_by_size = {
-        "cost": [constraints.cost(needs <= size) for size in sizes],
-        "agreement": [
-            np.mean([np.isin(originals[needs <= size], originals[one]).mean() for one in masks])
-            for size, masks in zip(sizes, zip(*fold_lists, strict=True), strict=True)
-        ],
-    }
-    gains = held_out.scores("with") - held_out.scores("without")
+    scored = downstream.scores(data, [test for _, test in folds], predictions)
+    curve, (selected, dummy, *pairs) = scored[: len(sizes)], scored[len(sizes) :]
+    counts = np.sum(masks, axis=1)
+    scores = {"selected": selected.folds, "all": curve[-1].folds, "trivial": dummy.folds}
+    scores["kept"] = counts if len(selected.folds) == len(folds) else counts.mean()
+    columns = selector.columns_.assign(
+        kind=selector.encoder_.kinds_, survival=np.mean(masks, axis=0)
+    )
+    originals = data.names.get_indexer(columns["duplicates"])
+    originals = np.where(originals < 0, np.arange(len(originals)), originals)
+    agreement = [
+        np.mean([np.isin(originals[order[:n]], originals[own[:n]]) for own in orders])
+        for n in sizes
+    ]
+    lists = pd.DataFrame(
+        {"cost": [constraints.cost(order[:n]) for n in sizes], "agreement": agreement}, sizes
+    )
+    gains = [first - second for first, second in zip(pairs[::2], pairs[1::2], strict=True)]
     groups = {
         "features": [mask.sum() for mask in members.values()],
         "cost": [constraints.cost(mask) for mask in members.values()],
         "kept": [selector.support_[mask].all() for mask in members.values()],
-        "gain": gains.mean(),
-        "standard_error": gains.sem(),
+        "gain": pd.Series([gain.mean for gain in gains], dtype=float),
+        "standard_error": pd.Series([gain.standard_error for gain in gains], dtype=float),
     }
-    return NestedEvaluation(
-        columns.assign(survival=np.mean(fold_kept, axis=0)),
-        pd.DataFrame(scores),
-        held_out.scores("curve").set_axis(sizes, axis=1),
-        downstream,
-        len(folds),
-        margins={
-            "selected": held_out.margin("selected"),
-            "all": held_out.margin("selected", minus="all"),
-            "dummy": held_out.margin("selected", minus="dummy"),
-        },
-        order=np.lexsort([columns["rank"], needs]),
-        lists=pd.DataFrame(lists_by_size, sizes),
-        groups=pd.DataFrame(groups, range(len(members))).set_axis(list(map(str, members))),
-        best_alone=held_out.scores("alone")[0].mean(),
-        point=float(np.mean(held_out.points)),
+    verdict = replace(
+        with_scores(selector._verdict, selected, curve[-1], dummy), where="on held-out rows"
     )
+    if selector.fdr is None:
+        verdict = replace(
+            verdict, agreement=np.fmin(verdict.agreement, lists["agreement"].get(n_kept, np.nan))
+        )
+    return NestedEvaluation(
+        columns,
+        pd.DataFrame(scores),
+        pd.DataFrame({size: score.folds for size, score in zip(sizes, curve, strict=True)}),
+        pd.DataFrame(groups, range(len(members))).set_axis(list(map(str, members))),
+        len(folds),
+        verdict,
+        2 * selected.standard_error,
+        order,
+        lists,
+    ), data
+
+
+def _ranked(selector: FSPLSelector, constraints: Constraints) -> np.ndarray:
+    """The features that can be used, the best first."""
+    order = np.argsort(selector.columns_["rank"].to_numpy())
+    return constraints.arrange(order[selector.columns_["stage"].to_numpy()[order] != "set aside"])
 
 
 def _refit(
-    selector: FSPLSelector, data: Dataset, by_row: dict[str, Any], rows: np.ndarray
+    selector: FSPLSelector, data: Dataset, by_row: dict[str, Any], train: np.ndarray
 ) -> FSPLSelector:
-    fresh = clone(selector).set_params(task=selector.task_, verbose=0)
+    """A copy of the selector, fitted on some rows in the user's order."""
+    fresh, part = (
+        clone(selector).set_params(verbose=0),
+        data.take(train[np.argsort(data.rows[train])]),
+    )
     if isinstance(selector.cv, list | tuple | PredefinedSplit):
-        folds, place = check_cv(selector.cv).split(), np.full(data.shape[0], -1)
-        place[rows] = np.arange(len(rows))
+        folds, place = check_cv(selector.cv).split(), np.full(data.original.shape[0], -1)
+        place[part.rows] = np.arange(len(train))
         fresh.cv = [[place[side][place[side] >= 0] for side in fold] for fold in folds]
-    train = data.take(rows)
-    X, y = train.raw, train.target.labels
-    by_row = {name: np.asarray(part)[rows] for name, part in by_row.items() if part is not None}
+    X, y = part.raw, replace(part.target, weights=None)
+    by_row = {
+        name: np.asarray(each)[part.rows] for name, each in by_row.items() if each is not None
+    }
     try:
         return fresh.fit(X, y, **by_row)
     except ValueError:  # These rows cannot be split again.
         return fresh.set_params(k=1, tolerance=None).fit(X, y, **by_row)
 
 
-def _sizes_needed(selector: FSPLSelector, constraints: Constraints) -> np.ndarray:
-    """For each feature, the size of the shortest list of the best features that holds it.
-
-    Every list holds the required features, and groups whole.
-    """
-    rank = pd.Series(np.where(constraints.required, 0, selector.columns_["rank"]))
-    return rank.groupby(constraints.group_of).transform("min").rank(method="max").to_numpy(int)
-
-
-def _curve_sizes(needs: np.ndarray, n_kept: int) -> np.ndarray:
-    """The size that was kept, some around it, and all features."""
-    wanted = np.geomspace(1, min(max(2 * n_kept, 8), len(needs)), _CURVE_POINTS).round()
-    wanted[np.abs(wanted - n_kept).argmin()] = max(n_kept, 1)
-    return np.unique([_nearest(needs, size) for size in (*wanted, len(needs))])
-
-
-def _nearest(needs: np.ndarray, size: float) -> int:
-    return needs[np.abs(needs - size).argmin()]
-
-
-def _group_members(
-    selector: FSPLSelector, names: pd.Index, needs: np.ndarray
-) -> dict[Any, np.ndarray]:
+def _group_members(selector: FSPLSelector, names: pd.Index) -> dict[Any, np.ndarray]:
     """The mask of each group and of each feature that has a cost, the best first."""
     groups = {name: [name] for name in selector.costs or {}} | dict(selector.feature_groups or {})
     masks = {name: feature_mask(names, group, "feature_groups") for name, group in groups.items()}
-    filled = [name for name in masks if masks[name].any()]
-    return {name: masks[name] for name in sorted(filled, key=lambda n: needs[masks[n]].min())}
-
-
-def _with_substitutes(
-    selector: FSPLSelector, data: Dataset, seed: int
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The selector's ``columns_`` with each original's name, and the originals' positions."""
-    columns, names = selector.columns_, selector.columns_.index
-    ranked = np.argsort(columns["rank"].to_numpy())
-    ranked = ranked[~columns["stage"].isin(["set aside", "constant"]).to_numpy()[ranked]]
-    named = names.isin([name for each in columns["substitutes"] for name in each])
-    found = find_all_substitutes(data, ranked, selector.support_, named, seed)
-    originals, correlation = np.arange(len(names)), np.full(len(names), np.nan)
-    originals[found.index], correlation[found.index] = found["original"], found["correlation"]
-    duplicates = pd.Series(list(names[originals]), names, dtype=object)
-    columns = columns.assign(
-        kind=selector.encoder_.kinds_,
-        duplicates=duplicates.where(~np.isnan(correlation), None),
-        correlation=correlation,
-    )
-    return columns, originals[originals]
+    ranks = {
+        name: selector.columns_["rank"][mask].min() for name, mask in masks.items() if mask.any()
+    }
+    return {name: masks[name] for name in sorted(ranks, key=ranks.__getitem__)}

@@ -1,34 +1,33 @@
 """A selection as one page that can be sent to a colleague."""
 
-import html
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import stats
 from sklearn.base import clone
 
 from fspl_tpot.data.containers import Table
-from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.data.weights import with_weights
+from fspl_tpot.data.leaks import LeakWarning
+from fspl_tpot.display.wording import score_meaning, score_title
+from fspl_tpot.report.chart import lay_out
 from fspl_tpot.report.feature_plots import Picture, draw_picture
+from fspl_tpot.report.feature_rows import feature_rows, packed_rows
 from fspl_tpot.report.nested_evaluation import NestedEvaluation, evaluate_nested
-from fspl_tpot.report.rendering import render
-from fspl_tpot.report.summary import Summary
+from fspl_tpot.report.page import Page, score_interval
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.runtime.progress import Update, progress_bar
-from fspl_tpot.runtime.storage import PathLike, atomic_path
+from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
+from fspl_tpot.runtime.progress import progress_bar
+from fspl_tpot.selection.evidence import Evidence
 from fspl_tpot.selector.estimator import FSPLSelector
+from fspl_tpot.selector.verdict import LEAST_AGREEMENT, NoSignalWarning, explain_method
 
 _PICTURES = 6
 _SELECTOR = rules.instance(FSPLSelector, "an FSPLSelector") | rules.NONE
 
 
-class SelectionReport:
+class SelectionReport(Page):
     """A fitted selector, and its scores on rows that it never saw.
 
     ``selection_report`` makes it, and a notebook shows it as a page.
@@ -49,15 +48,14 @@ class SelectionReport:
     Attributes
     ----------
     selector : FSPLSelector
-        Fitted on all rows.
+        Fitted on all rows. Its ``explain`` gives the page's verdict.
     verdict : str
         The sentence that the page opens with.
     interval : tuple of float
         An approximate 95% interval for the selection's held-out score.
     columns : DataFrame
-        The selector's ``columns_``, with each feature's ``kind``, the better-ranked feature that
-        it ``duplicates``, their ``correlation``, and its ``survival``: the share of the outer
-        folds that kept it.
+        The selector's ``columns_``, with each feature's ``kind`` and its ``survival``: the share of
+        the outer folds that kept it.
     scores : DataFrame
         One row per outer fold: the downstream model's score on the ``selected`` features and on
         ``all``, a dummy model's score (``trivial``), and how many features were ``kept``.
@@ -88,54 +86,38 @@ class SelectionReport:
         *,
         pictures: Sequence[Picture] = (),
     ) -> None:
-        summary = Summary(selector, found)
-        self.selector, self.title = selector, title
-        self.verdict, self.interval = summary.verdict(), summary.interval
+        self.selector, self.title, self.verdict = selector, title, found.verdict.headline()
+        self.interval = score_interval(found.verdict.score, found.margin, found.verdict.scoring)
         self.columns, self.scores, self.curve = found.columns, found.scores, found.curve
-        self.feature_groups = found.groups
-        self.warnings = [*said, *summary.warnings()]
+        self.feature_groups, self.warnings = found.groups, [*said, *found.verdict.concerns()]
         self._found, self._pictures = found, list(pictures)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_found" not in state:
-            found = _from_first_release(state)
-            new = SelectionReport(state["selector"], found, [], state["title"])
-            state = vars(new) | {"warnings": state["warnings"]}
-        vars(self).update(state)
 
     def __repr__(self) -> str:
         return (
             f"<SelectionReport: {self.columns['kept'].sum()} of {len(self.columns)} features kept>"
         )
 
-    def _repr_html_(self) -> str:
-        return (
-            f'<iframe sandbox="allow-scripts" title="Selection report" width="100%" height="900" '
-            f'style="border: 0" srcdoc="{html.escape(self.to_html())}"></iframe>'
-        )
-
-    def to_html(self) -> str:
-        """Make the page, which loads nothing else.
-
-        Returns
-        -------
-        str
-            The page. It holds the features' names, the warnings, and for the strongest features
-            the ranges or levels in their pictures.
-        """
-        found = replace(self._found, columns=self.columns)
-        return render(Summary(self.selector, found), self.title, self.warnings, self._pictures)
-
-    def save(self, path: PathLike) -> None:
-        """Write the page to a file.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, which is replaced if it exists.
-        """
-        with atomic_path(path) as scratch:
-            scratch.write_text(self.to_html(), encoding="utf-8")
+    def _content(self) -> tuple[str, dict[str, Any]]:
+        found, verdict = self._found, self.selector._verdict
+        features = feature_rows(self.columns, verdict)
+        sizes = found.lists.assign(score=found.curve.mean(), error=found.curve.sem())
+        order = (self.columns["rank"].iloc[found.order] - 1).tolist()
+        return "selection.html", {
+            "verdict": verdict,
+            "show": verdict.show,
+            "metric": score_title(verdict.scoring),
+            "meaning": score_meaning(verdict.scoring, verdict.dummy_score),
+            "interval": self.interval,
+            "warnings": [text for text in self.warnings if text not in verdict.caution()],
+            "pictures": self._pictures,
+            "found": found,
+            "has_costs": self.selector.costs is not None,
+            "features": features,
+            "sizes": list(sizes.assign(in_doubt=sizes["agreement"] < LEAST_AGREEMENT).itertuples()),
+            "chart": lay_out(found.curve, verdict.dummy_score),
+            "data": packed_rows(features) | {"order": order},
+            "method": explain_method(self.selector),
+        }
 
 
 def selection_report(
@@ -158,7 +140,7 @@ def selection_report(
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         The rows. Categories and missing values are welcome.
     y : array-like of shape (n_samples,)
-        Class labels, or numbers.
+        Any target that ``FSPLSelector`` takes.
     selector : FSPLSelector, optional
         Its settings are used, and it is left as it is. If its ``cv`` is a splitter or a list of
         folds, those are the outer folds too. Its ``verbose`` shows the report's progress.
@@ -193,54 +175,38 @@ def selection_report(
     rules.check("selector", selector, _SELECTOR)
     selector = FSPLSelector() if selector is None else selector
     by_row = {"groups": groups, "times": times, "sample_weight": sample_weight}
-    with progress_bar("Reporting", show=bool(selector.verbose)) as update:
-        return build_report(X, y, selector, by_row, title, update)
+    return build_report(X, y, selector, by_row, title)
 
 
 def build_report(
-    X: Table, y: Any, selector: FSPLSelector, by_row: dict[str, Any], title: str, update: Update
+    X: Table,
+    y: Any,
+    selector: FSPLSelector,
+    by_row: dict[str, Any],
+    title: str,
+    evidence: Evidence | None = None,
 ) -> SelectionReport:
-    """``selection_report``, for a caller that shows the progress itself."""
-    with warnings.catch_warnings(record=True) as caught:
+    """``selection_report``, for the command line too, which may bring the ``evidence``."""
+    with outer_fit(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        fitted = clone(selector).set_params(verbose=0).fit(X, y, **by_row)
-    fitted.verbose = selector.verbose
+        (fitted := clone(selector))._fit(X, y, evidence, **by_row)
     for warning in caught:
         warnings.warn(warning.message, stacklevel=3)
-    said = dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, UserWarning))
-    with inner_fits():
-        data = validate_input(
-            X,
-            y,
-            task=fitted.task_,
-            class_weight=fitted.class_weight,
-            always_keep=fitted.always_keep,
-            **by_row,
+    in_verdict = (NoSignalWarning, LeakWarning)
+    messages = (w.message for w in caught if not issubclass(w.category, in_verdict))
+    said = [str(one.args[0]) for one in messages if isinstance(one, UserWarning)]
+    with progress_bar("Checking on held-out rows", selector.verbose) as update, inner_fits():
+        found, data = evaluate_nested(fitted, X, y, by_row, update)
+    fitted._verdict = found.verdict
+    if len(found.scores) < found.n_folds:
+        said.append(
+            "A fold's test rows all have one label, so the predictions of all folds are scored "
+            "together. That can understate a weak model."
         )
-        found = evaluate_nested(fitted, data, by_row, update)
-        # Class weights would distort the shares in the pictures.
-        unweighted = replace(data.target, weights=None)
-        data = replace(data, target=with_weights(unweighted, by_row.get("sample_weight"), None))
-        strongest = np.argsort(found.columns["rank"].to_numpy())[: fitted.support_.sum()]
-        pictures = [draw_picture(data, position) for position in strongest[:_PICTURES].tolist()]
-    update(1, 1)
-    return SelectionReport(fitted, found, list(said), title, pictures=pictures)
-
-
-def _from_first_release(state: dict[str, Any]) -> NestedEvaluation:
-    """What a report that the first release pickled knows. Its intervals come from the folds."""
-    columns, scores, curve = state["columns"], state["scores"], state["curve"]
-    leads = scores[["all", "trivial"]].rsub(scores["selected"], axis=0)
-    errors = {"selected": scores["selected"].sem(), "all": leads["all"].sem()}
-    errors["dummy"] = leads["trivial"].sem()
-    factor = stats.t.ppf(0.975, len(scores) - 1)
-    return NestedEvaluation(
-        columns,
-        scores,
-        curve,
-        state["_next_model"],
-        state["_n_folds"],
-        margins={name: np.nan_to_num(factor * error) for name, error in errors.items()},
-        order=np.argsort(columns["rank"].to_numpy()),
-        lists=pd.DataFrame({"cost": np.nan, "agreement": np.nan}, curve.columns),
-    )
+    # Class weights would distort the shares in the pictures.
+    weights = by_row.get("sample_weight")
+    weights = None if weights is None else np.asarray(weights, dtype=float)[data.rows]
+    data = replace(data, target=replace(data.target, weights=weights))
+    strongest = np.argsort(found.columns["rank"].to_numpy())[: fitted.support_.sum()]
+    pictures = [draw_picture(data, position) for position in strongest[:_PICTURES].tolist()]
+    return SelectionReport(fitted, found, list(dict.fromkeys(said)), title, pictures=pictures)

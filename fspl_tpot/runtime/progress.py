@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -37,7 +38,8 @@ def progress_bar(title: str, verbose: int | None = None) -> Iterator[Callable[..
     note = TextColumn("{task.fields[note]}", markup=False)
     columns = (TextColumn(title), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), note)
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task, cells, printed = bar.add_task(title, total=None, note=""), [], -float("inf")
+    task, printed = bar.add_task(title, total=None, note=""), -float("inf")
+    cells: list[Any] = []
 
     def update(done: float, total: float, note: str = "") -> None:
         nonlocal printed

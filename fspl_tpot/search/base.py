@@ -1,6 +1,7 @@
 """What the searches share: they end with one fitted model, predict by it and hand it over."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -17,11 +18,11 @@ from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import aligned, input_names
 from fspl_tpot.data.held_out import HeldOut, Score
-from fspl_tpot.data.metrics import dummy_outputs
+from fspl_tpot.data.metrics import dummy_outputs, predict_outputs
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.splits import Fold, warn_of_small_classes
 from fspl_tpot.data.table_estimator import TableEstimator
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target, encode_numbers
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target
 from fspl_tpot.data.weights import with_weights
 from fspl_tpot.display import plots
 from fspl_tpot.display.notebook import ShowsSummary, Text
@@ -38,7 +39,7 @@ from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
 from fspl_tpot.search.evaluator import CVResult, Evaluator
-from fspl_tpot.search.importances import deferred_importances
+from fspl_tpot.search.training_sample import TrainingSample
 from fspl_tpot.selection.used_features import used_features
 
 
@@ -89,6 +90,8 @@ class Search(ShowsSummary, TableEstimator):
     if TYPE_CHECKING:  # What a subclass sets.
         ensemble_: Any = field(init=False)
         history_: pd.DataFrame = field(init=False)
+        support_: np.ndarray = field(init=False)
+        _importances: Any = field(init=False)
         leaderboard_: pd.DataFrame = field(init=False)
         _cv_score: tuple[float, float] = field(init=False)
 
@@ -145,20 +148,43 @@ class Search(ShowsSummary, TableEstimator):
         warn_of_small_classes(data.target, self.cv)
         warn_of_dominant_class(data.target, self._scoring)
 
-        self._measure: Any = deferred_importances(data, scorer, self._seed)
+        self._sample: Any = TrainingSample(data, scorer, self._table_options)
+        self._dummy_outputs: Any = dummy_outputs(data.target, 1)
+        self._linear: Any = None
         dummy = dummy_outputs(data.target, len(problem.held_out.data.rows))
         self._dummy_score = problem.held_out.fold_scores(dummy).mean()
         self._use(self._search(problem))
         return self
+
+    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
+        """Score by ``scoring``, as scikit-learn's own searches do.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The score; by default, accuracy.
+        """
+        target, outputs = self._test(X, y, sample_weight)
+        predicted = None if target.is_regression else self._decide(outputs[:, : len(self.classes_)])
+        return Scorer(self._scoring, target).score(outputs, target, X, predicted)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """What the score loses when each feature is shuffled. It is measured on first use."""
         check_is_fitted(self)
         if self._importances is None:
-            if self._measure is None:
+            if self._sample is None:
                 raise AttributeError("This search holds no rows to measure importances on. Fit it.")
-            self._importances = self._measure(self._pipeline, self.support_)
+            self._importances = self._sample.importances(self._pipeline, self.support_)
         return self._importances
 
     def explain(self) -> str:
@@ -303,7 +329,8 @@ class Search(ShowsSummary, TableEstimator):
             lines.append("Be careful: that is not clearly better than guessing.")
         return [
             *lines,
-            f"Those folds chose it among {len(self.leaderboard_):,} pipelines, so the score is optimistic.",
+            f"Those folds chose it among {len(self.leaderboard_):,} pipelines, so the score is "
+            "optimistic.",
         ]
 
     @property
@@ -313,13 +340,52 @@ class Search(ShowsSummary, TableEstimator):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """A saved search holds no rows, so the importances are measured before it is saved."""
-        if getattr(self, "_measure", None) is None:
-            return super().__getstate__()
-        return super().__getstate__() | {
-            "_importances": self.feature_importances_,
-            "_measure": None,
-        }
+        """A saved search holds no rows, so what needs them is measured before it is saved."""
+        if getattr(self, "_sample", None) is None or not self.__sklearn_is_fitted__():
+            return super().__getstate__() | ({"_sample": None} if hasattr(self, "_sample") else {})
+        measured = {"_importances": self.feature_importances_, "_linear": self._linear_baseline()}
+        return super().__getstate__() | measured | {"_sample": None}
+
+    def _linear_baseline(self) -> Any:
+        if self._linear is None and self._sample is not None:
+            self._linear = self._sample.linear_model()
+        return self._linear
+
+    def _baselines(self, X: Table, target: Target) -> dict[str, np.ndarray]:
+        """The outputs of a plain linear model, if it can read these rows, and of a dummy model."""
+        found = {"dummy": self._guesses(target)}
+        if linear := self._linear_baseline():
+            with suppress(ValueError):
+                X = aligned(self, X, np.ones_like(self.support_))
+                return {"linear": predict_outputs(linear, X, target)} | found
+        return found
+
+    def _guesses(self, target: Target) -> np.ndarray:
+        guess = dummy_outputs(target, 1) if self._dummy_outputs is None else self._dummy_outputs
+        return np.pad(guess, [(0, 0), (0, target.n_outputs - guess.size)]).repeat(len(target), 0)
+
+    def _has_seen(self, test: Dataset) -> bool:
+        return self._sample is not None and self._sample.overlaps(test, self.support_)
+
+    def _test(self, X: Table, y: Any, sample_weight: Any) -> tuple[Target, np.ndarray]:
+        """New rows' target, in which new classes follow the known ones, and their outputs."""
+        check_is_fitted(self)
+        known = Target(np.empty(0), self._task, getattr(self, "classes_", np.empty(0)))
+        target = with_weights(known.encode_like(y), sample_weight)
+        if len(outputs := self._outputs(X, target)) != len(target):
+            raise ValueError(f"There are {len(outputs)} rows in X and {len(target)} in y.")
+        return target, outputs
+
+    def _outputs(self, X: Table, target: Target) -> np.ndarray:
+        if target.is_regression:
+            return self._ask("predict", X)[:, None]
+        return np.pad(
+            self._ask("predict_proba", X), [(0, 0), (0, target.n_outputs - len(self.classes_))]
+        )
+
+    def _decide(self, outputs: np.ndarray) -> np.ndarray:
+        last = self._pipeline[-1]
+        return decide(outputs, last.threshold if isinstance(last, EnsembleClassifier) else 0.5)
 
     def _search(self, problem: Problem) -> Pipeline:
         """Search, set the attributes that describe the run, and return the fitted model."""
@@ -356,6 +422,8 @@ class SearchClassifier(ClassifierMixin, Search):
 
     class_weight: Any = None
 
+    score = Search.score
+
     _task = CLASSIFICATION
 
     def predict_proba(self, X: Table) -> np.ndarray:
@@ -389,39 +457,11 @@ class SearchClassifier(ClassifierMixin, Search):
         codes = self._decide(self.predict_proba(X))
         return self.classes_[codes]
 
-    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
-        """Score by ``scoring``, as scikit-learn's own searches do.
-
-        Parameters
-        ----------
-        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
-        y : array-like of shape (n_samples,)
-            The true labels.
-        sample_weight : array-like of shape (n_samples,), optional
-            How much each row counts.
-
-        Returns
-        -------
-        float
-            The score; by default, accuracy.
-        """
-        probabilities = self.predict_proba(X)
-        known = Target(np.arange(len(self.classes_)), self._task, self.classes_)
-        target = with_weights(known.encode_like(y), sample_weight)
-        outputs = np.pad(probabilities, [(0, 0), (0, target.n_outputs - known.n_outputs)])
-        return Scorer(self._scoring, target).score(outputs, target, X, self._decide(probabilities))
-
-    def _decide(self, probabilities: np.ndarray) -> np.ndarray:
-        last = self._pipeline[-1]
-        return decide(
-            probabilities, last.threshold if isinstance(last, EnsembleClassifier) else 0.5
-        )
-
 
 class SearchRegressor(RegressorMixin, Search):
     """The predictions of a search for numbers."""
 
+    score = Search.score
     _task = REGRESSION
 
     def predict(self, X: Table) -> np.ndarray:
@@ -438,27 +478,6 @@ class SearchRegressor(RegressorMixin, Search):
             The predictions.
         """
         return self._ask("predict", X)
-
-    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
-        """Score by ``scoring``, as scikit-learn's own searches do.
-
-        Parameters
-        ----------
-        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
-        y : array-like of shape (n_samples,)
-            The true numbers.
-        sample_weight : array-like of shape (n_samples,), optional
-            How much each row counts.
-
-        Returns
-        -------
-        float
-            The score; by default, R².
-        """
-        outputs = self.predict(X)[:, None]
-        target = with_weights(encode_numbers(y, len(outputs)), sample_weight)
-        return Scorer(self._scoring, target).score(outputs, target, X)
 
 
 def leaderboard(

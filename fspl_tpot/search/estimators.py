@@ -73,7 +73,7 @@ class GeneSearch(Settings, Search):
                 f"The smallest model that this search found reads {self.frontier_['size'].min()} "
                 f"features. Search again with max_features={max_features}."
             )
-        smaller = object.__new__(type(self))
+        smaller: Any = object.__new__(type(self))
         vars(smaller).update(vars(self), max_features=max_features)
         if count < len(self.frontier_):
             smaller.frontier_, smaller._frontier = (
@@ -167,7 +167,8 @@ class GeneSearch(Settings, Search):
             pipeline = self._adopt(models[-1])
 
         # A row has more features than the one before it, and a higher score.
-        names, rows, self._frontier = input_names(self), [], []
+        names, self._frontier = input_names(self), []
+        rows: list[tuple[Any, ...]] = []
         n_read = (support := used_features(pipeline)).sum()
         for model in models[:-1]:
             size = (mask := model.ensemble.get_support()).sum()

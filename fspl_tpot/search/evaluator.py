@@ -148,7 +148,10 @@ class Evaluator:
                     self.deadline.check()
                 with inner_fits():
                     masks.append(merge_filters(shared, *selection))
-            self._masks[selection] = masks, hashlib.sha256(np.packbits(masks)).hexdigest()[:16]
+            self._masks[selection] = (
+                masks,
+                hashlib.sha256(np.packbits(masks).tobytes()).hexdigest()[:16],
+            )
         return self._masks[selection]
 
     def knows(self, selection: Any) -> bool:

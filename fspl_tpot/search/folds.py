@@ -89,7 +89,7 @@ class FoldFitter:
         self._cache: dict[tuple[Any, ...], tuple[Any, ...]] = {}
 
     def __call__(self, task: tuple[Callable[..., Any], str, list[np.ndarray], float]) -> np.ndarray:
-        """The outputs for all test rows or, if the first fold's loss is above ``bar``, for those."""
+        """The outputs for all test rows, or for the first fold's if its loss is above ``bar``."""
         (build, view, masks, bar), outputs = task, []
         for number, (fold, mask) in enumerate(zip(self.folds, masks, strict=True)):
             key: tuple[Any, ...] = (number, view, mask.tobytes())

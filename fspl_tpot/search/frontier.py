@@ -115,7 +115,7 @@ def fit_frontier(
 
 
 def _on_best_selection(candidates: list[Candidate], evaluator: Evaluator) -> list[Candidate]:
-    """Those on one selection. It is the best cut of the selector's order, unless another is clearly better.
+    """Those on the best cut of the selector's order, or on a selection that is clearly better.
 
     Among many selections of a few features, the best on the folds is mostly the luckiest.
     """

@@ -29,7 +29,7 @@ class GeneSpace:
             raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
         self.learners = learners
         self.choices: dict[str, dict[str, Parameters]] = {
-            "filters": dict.fromkeys(filters, {"keep": keep}),
+            "filters": {name: {"keep": keep} for name in filters},
             "merge": dict.fromkeys(MERGES, _SIZE),
             "learners": {name: learner.parameters for name, learner in learners.items()},
             "vote": {"hard": _SIZE, "soft": _SIZE, "weighted": _SIZE | _WEIGHTS},

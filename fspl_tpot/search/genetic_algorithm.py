@@ -102,7 +102,8 @@ class GeneticAlgorithm:
 
         Seeds fill half of a generation at most, and those that are left join the next.
         """
-        size, population = self.settings.population_size, []
+        size = self.settings.population_size
+        population: list[Individual] = []
         self._seeds = [self.space.fill(seed, self.rng) for seed in seeds]
         try:
             with self.evaluator.opened():

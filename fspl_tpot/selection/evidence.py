@@ -5,6 +5,8 @@ Each test's p-value is valid for a feature that is independent of the target and
 features. A Bonferroni correction joins the three, and Benjamini and Hochberg's gives the q-values.
 """
 
+from dataclasses import replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.selection.forward import forward_paths
 from fspl_tpot.selection.marginal_tests import marginal_tests, minus_log_p
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
-from fspl_tpot.selection.whitening import residuals, whiten
+from fspl_tpot.selection.whitening import whiten
 
 #: A feature passes the filter at this q-value. It is also the chance of any false alarm among the
 #: features and pairs that are called clear.
@@ -43,15 +45,28 @@ class Evidence(NamedTuple):
     #: For several targets, the q-values of each by itself, in one row each.
     by_target: np.ndarray | None = None
 
+    def of_features(self, features: np.ndarray) -> "Evidence":
+        """For a table of only the features at these ascending positions."""
+        order = self.order[np.isin(self.order, features)]
+        pairs = self.pairs[np.isin(self.pairs, features).all(axis=1)]
+        return Evidence(
+            self.strength[features],
+            self.q_values[features],
+            np.searchsorted(features, order),
+            np.searchsorted(features, pairs),
+            None if self.by_target is None else self.by_target[:, features],
+        )
 
 
 def weigh_evidence(data: Dataset, usable: np.ndarray, alone: np.ndarray | None = None) -> Evidence:
     """Test each usable feature alone on all rows, and together with others on a sample.
 
-    If the results of the first test are given, ``data`` need only be that sample.
+    If the results of the first test are given, a row for each target, ``data`` need only be that
+    sample.
     """
     if data.target.kinds:
-        each = [weigh_evidence(replace(data, target=part), usable) for part in data.target.parts]
+        parts = zip(data.target.parts, repeat(None) if alone is None else alone, strict=False)
+        each = [weigh_evidence(replace(data, target=part), usable, own) for part, own in parts]
         strength = np.max([one.strength for one in each], axis=0) - np.log(len(each))
         found = _adjusted(strength, each[0].order, np.vstack([one.pairs for one in each]))
         return found._replace(by_target=np.array([one.q_values for one in each]))
@@ -61,7 +76,7 @@ def weigh_evidence(data: Dataset, usable: np.ndarray, alone: np.ndarray | None =
     if len(order):
         if alone is None:
             alone = marginal_tests(data.features, whiten(data))
-        strength[order] = alone[order] + _ALONE
+        strength[order] = np.ravel(alone)[order] + _ALONE
         pairs = _test_jointly(data.sample(JOINT_ROWS), _by_strength(order, strength), strength)
     return _adjusted(strength, order, pairs)
 
@@ -134,8 +149,10 @@ def joint_p_value(data: Dataset, features: np.ndarray) -> float:
     """
     data = data.sample(1000)
     categories, n_rows = data.features.categories, data.shape[0]
-    numbers = [i for i in features if i not in categories or len(categories[i].levels) == 2]
-    if not numbers:
+    numbers = np.array(
+        [i for i in features if i not in categories or len(categories[i].levels) == 2]
+    )
+    if not len(numbers):
         return 1.0
     numbers = np.random.default_rng(0).permutation(np.sort(numbers))[: 2 * _JOINT_CELLS // n_rows]
     scores = normal_scores(data, numbers).values[:, : len(numbers)]

@@ -42,7 +42,10 @@ def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
     It goes below zero, so that weak features have an order too.
     """
     (n_rows, n_features), parts = table.shape, []
-    stacked = np.column_stack([np.ones(n_rows), target.vectors, *[target.variances] * (target.variances is not None)])
+    stacked = (
+        target.vectors if target.variances is None else np.c_[target.vectors, target.variances]
+    )
+    stacked = np.c_[np.ones(n_rows), stacked]
     size = _BLOCK_FEATURES // (1 + stacked.shape[1] // 10)
     for start in range(0, n_features, size):
         block = table
@@ -146,7 +149,10 @@ class BinSums:
         trend /= np.sqrt(np.maximum(self._by_feature(scores**2 * own), 1))[:, None]
         trend = _deviance(trend, self._by_feature(share * scores**3), *tails)
         spread = np.sqrt(np.maximum(share * (1 - share), 1e-300))
-        cells = sums / np.sqrt(n_rows * np.maximum((1 - 2 * share) * own + share**2, spread**2))[:, None]
+        cells = (
+            sums
+            / np.sqrt(n_rows * np.maximum((1 - 2 * share) * own + share**2, spread**2))[:, None]
+        )
         cells[(share <= 0) | (share >= 1)] = 0
         cells = _deviance(cells, (1 - 2 * share) / spread, *tails)
 
@@ -182,7 +188,7 @@ class BinSums:
 
 
 def _tails(target: WhiteTarget) -> tuple[np.ndarray, np.ndarray]:
-    """The skewness of a sum of the target over all rows, and what its kurtosis adds on each side."""
+    """The skewness of the target's sum over all rows, and what its kurtosis adds on each side."""
     terms = target.vectors if target.groups is None else group_sums(target.vectors, target.groups)
     terms = terms / np.sqrt(len(target.vectors), dtype=float)
     squares = terms * terms

@@ -17,7 +17,7 @@ from fspl_tpot.selection.filters import FILTERS, parse_keep
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, FilterEmbeddedSelector
 from fspl_tpot.selection.quick_models import linear_model
 from fspl_tpot.selection.rankers import RANKERS
-from fspl_tpot.selection.stepwise import STEPWISE
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
@@ -206,7 +206,9 @@ BLENDS = tuple(
     PipelineSpec("blend", NONE, keep) for keep in (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8)
 )
 #: The selector's order, cut at a few sizes.
-STEPWISE_PIPELINES = tuple(PipelineSpec(PERMUTATION, SELECTORS_ORDER, size) for size in (8, 32, 128))
+STEPWISE_PIPELINES = tuple(
+    PipelineSpec(PERMUTATION, SELECTORS_ORDER, size) for size in (8, 32, 128)
+)
 _STRENGTHS = (("svc", 0.3), ("svc", 3), ("lasso", 0.4), ("lasso", 2), ("tree", 4))
 
 

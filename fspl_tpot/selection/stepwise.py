@@ -104,7 +104,7 @@ def order_features(
     best = np.argsort(-(relevance * preference).astype(np.float32), kind="stable")
     best, rest = best[:_MAX_COLUMNS], best[_MAX_COLUMNS:]
     if method == "boosting":
-        votes, picks = _boosting_gains(X[:, best], targets, weights, preference[best]), []
+        votes, picks = _boosting_gains(X[:, best], targets, weights, preference[best]), np.empty(0)
     else:
         votes, picks = _vote(X[:, best], targets, weights, preference[best], n_paths)
     places, votes = _spread(X[:, best], votes)
@@ -117,7 +117,7 @@ def order_features(
 
     paths = [completed(members[best[path]].ravel()) for path in picks] or [completed(tail[:0])]
     order = completed(tail[:0])
-    n_related = len(required) + np.count_nonzero(tiers[order[len(required) :]] < 2)
+    n_related = len(required) + int(np.count_nonzero(tiers[order[len(required) :]] < 2))
     return FeatureOrder(order, importances / (importances.sum() or 1), paths, n_related, originals)
 
 
@@ -127,7 +127,9 @@ def robust_targets(target: Target) -> np.ndarray:
     Each of several targets counts the same, however many columns it has.
     """
     if target.kinds:
-        return np.hstack([each / np.sqrt(each.shape[1]) for each in map(robust_targets, target.parts)])
+        return np.hstack(
+            [each / np.sqrt(each.shape[1]) for each in map(robust_targets, target.parts)]
+        )
     if not target.is_regression:
         return standardise(target_columns(target))
     y = target.values.reshape(len(target), -1)
@@ -145,7 +147,9 @@ def _originals(X: np.ndarray) -> np.ndarray:
     order = np.argsort(np.abs(np.cos(np.arange(len(X)) ** 2) @ X), kind="stable")
     is_same = np.abs(np.einsum("ij,ij->j", X[:, order[1:]], X[:, order[:-1]])) >= _COPY * len(X)
     is_first = np.r_[True, ~is_same]
-    return np.minimum.reduceat(order, np.flatnonzero(is_first))[np.cumsum(is_first) - 1][np.argsort(order)]
+    return np.minimum.reduceat(order, np.flatnonzero(is_first))[np.cumsum(is_first) - 1][
+        np.argsort(order)
+    ]
 
 
 def _with_products(X: np.ndarray, source: np.ndarray, pairs: np.ndarray) -> tuple[Any, Any]:
@@ -222,7 +226,7 @@ def _boosting_gains(
 
 
 def _spread(X: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns by their votes, and those. A near copy of an earlier column loses most of its own."""
+    """The columns by their votes, and the votes. A near copy of an earlier one loses most."""
     voted, votes, order = np.flatnonzero(votes), votes.round(9), []
     lengths = np.maximum(np.linalg.norm(X[:, voted], axis=0), 1e-6)
     similarity = np.abs(X[:, voted].T @ X[:, voted]) / np.outer(lengths, lengths)

@@ -12,7 +12,10 @@ from scipy import sparse
 
 from fspl_tpot.data.containers import range_scaled, to_dense
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.selection.normal_scores import normal_scores, standardise
+from fspl_tpot.data.target import SURVIVAL
+from fspl_tpot.data.weights import unit_weights
+from fspl_tpot.data.wide_targets import expected_events
+from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
 
 #: The orders of autoregression to choose among, and the slow waves that are removed as a trend.
 _LAGS, _WAVES = (0, 1, 2, 4, 8, 16, 24), 4
@@ -37,7 +40,10 @@ def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
     groups, times, filter = data.groups, data.times, None
     basis, vectors, variances = confounders(data), target_vectors(data.target), None
     if data.task == SURVIVAL:
-        events, expected = data.target.values[:, 1], expected_events(data.target, standardise(basis))
+        events, expected = (
+            data.target.values[:, 1],
+            expected_events(data.target, standardise(basis)),
+        )
         vectors = standardise((unit_weights(data.target) * (events - expected))[:, None])
         variances = (events + expected) / np.mean(events + expected)
     if known is not None:

@@ -9,10 +9,10 @@ from fspl_tpot.data.containers import Matrix, to_csc, to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.splits import sample_keeping_rare
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.selection.closed_form import fit_kernel_ridge, fit_ridge
-from fspl_tpot.selection.normal_scores import normal_scores, standardise
+from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_columns
 from fspl_tpot.selection.stepwise import MAX_SCORED, robust_range, robust_targets
 
 #: The kernel is fitted on this many rows, unless the linear model needs that of all rows anyway.
@@ -85,7 +85,9 @@ def _as_outputs(predicted: np.ndarray, target: Target) -> np.ndarray:
     if target.kinds:
         widths = [robust_targets(part).shape[1] for part in target.parts]
         each = zip(np.split(predicted, np.cumsum(widths)[:-1], axis=1), target.parts, strict=True)
-        return np.hstack([_as_outputs(found * np.sqrt(found.shape[1]), part) for found, part in each])
+        return np.hstack(
+            [_as_outputs(found * np.sqrt(found.shape[1]), part) for found, part in each]
+        )
     if target.task == SURVIVAL:
         return predicted
     if target.is_regression:

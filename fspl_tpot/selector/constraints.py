@@ -74,11 +74,15 @@ class Constraints:
         return float(self.costs[np.unique(self.group_of[kept])].sum())
 
     def arrange(self, order: np.ndarray, then: np.ndarray | None = None) -> np.ndarray:
-        """The order with each group whole, at its best feature's place; ``then`` those under a mask.
+        """The order, and ``then`` a mask's features. A group stands whole at its best place.
 
         A group that does not fit within the limit makes way for smaller ones.
         """
-        order = pd.unique(np.r_[np.flatnonzero(self.required), order, [] if then is None else np.flatnonzero(then)].astype(np.intp))
+        order = pd.unique(
+            np.r_[
+                np.flatnonzero(self.required), order, [] if then is None else np.flatnonzero(then)
+            ].astype(np.intp)
+        )
         sizes, groups = np.bincount(self.group_of), pd.unique(self.group_of[order])
         if sizes.max() == 1:
             return order
@@ -93,13 +97,23 @@ class Constraints:
         """The length nearest to ``size`` at which an arranged order ends with a whole group."""
         ends = np.r_[np.flatnonzero(np.diff(self.group_of[order])) + 1, len(order)]
         ends = ends[(ends >= self.required.sum()) & ((ends <= self.most) | (size > self.most))]
-        return int(ends[min(np.searchsorted(ends, size), len(ends) - 1)]) if len(ends) and size else 0
+        return (
+            int(ends[min(np.searchsorted(ends, size), len(ends) - 1)]) if len(ends) and size else 0
+        )
 
     def apply(self, shared: SharedSelections, spec: PipelineSpec) -> tuple[Selection, np.ndarray]:
         """What a fixed pipeline selects, and the features that are kept within the constraints."""
         selection = shared.select(spec.filter, spec.embedded, spec.keep, spec.strength)
-        scores = selection.importances if spec.embedded != NONE else shared.ranking("blend" if spec.filter == NONE else spec.filter)
-        order = self.arrange(np.argsort(-np.where(selection.kept, scores, -np.inf), kind="stable")[: selection.kept.sum()])
-        return selection._replace(importances=np.maximum(scores, 0)), order[: self.cut(order, min(len(order), self.most))]
-
-
+        scores = (
+            selection.importances
+            if spec.embedded != NONE
+            else shared.ranking("blend" if spec.filter == NONE else spec.filter)
+        )
+        order = self.arrange(
+            np.argsort(-np.where(selection.kept, scores, -np.inf), kind="stable")[
+                : selection.kept.sum()
+            ]
+        )
+        return selection._replace(importances=np.maximum(scores, 0)), order[
+            : self.cut(order, min(len(order), self.most))
+        ]

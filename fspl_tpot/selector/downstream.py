@@ -1,5 +1,24 @@
 """The model that a user will train on the kept features, and how it is scored."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
+
+from fspl_tpot.data.containers import Table, take_columns
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.held_out import HeldOut, Score
+from fspl_tpot.data.metrics import dummy_outputs, predict_outputs
+from fspl_tpot.data.scorer import Scorer
+from fspl_tpot.data.target import CLASSIFICATION, DOWNSTREAM_METRICS, REGRESSION, SURVIVAL, Target
+from fspl_tpot.data.weights import fit_weighted
+from fspl_tpot.selector.closed_form_curve import nested_outputs
+
 #: A model's outputs for a fold's test rows, and the codes that a classifier predicts by itself.
 Prediction = tuple[np.ndarray, np.ndarray | None]
 _DEFAULT_SCORES = {CLASSIFICATION: "roc_auc", REGRESSION: "r2", SURVIVAL: "concordance"}
@@ -11,7 +30,9 @@ class DownstreamModel:
     Without ``encode``, the estimator gets the user's own columns if it can take them.
     """
 
-    def __init__(self, estimator: Any, scoring: Any, target: Target, encode: Any, seed: int) -> None:
+    def __init__(
+        self, estimator: Any, scoring: Any, target: Target, encode: Any, seed: int
+    ) -> None:
         self.estimator, self.encode, self.seed = estimator, encode, seed
         defaults = {_DEFAULT_SCORES[part.task] for part in target.parts}
         is_default = scoring is None or scoring in (*defaults, *DOWNSTREAM_METRICS)
@@ -22,23 +43,36 @@ class DownstreamModel:
         self.scorer = None if is_default else Scorer(scoring, target)
         #: The name of the score.
         self.scoring = self.scorer.name if self.scorer else "_and_".join(sorted(defaults))
-        self.title = "a linear and a kernel ridge regression" if estimator is None else type(estimator).__name__
+        self.title = (
+            "a linear and a kernel ridge regression"
+            if estimator is None
+            else type(estimator).__name__
+        )
 
     def predict(
         self, train: Dataset, test: Dataset, order: np.ndarray, sizes: Sequence[int]
     ) -> list[list[Prediction]]:
         """For each of the ascending ``sizes``, what its models predict from the first features."""
-        dummy, count = dummy_outputs(train.target, test.shape[0]), 2 if self.estimator is None else 1
-        blank = np.zeros_like(dummy) if self.scorer is None and train.task == CLASSIFICATION else dummy
+        dummy, count = (
+            dummy_outputs(train.target, test.shape[0]),
+            2 if self.estimator is None else 1,
+        )
+        blank = (
+            np.zeros_like(dummy) if self.scorer is None and train.task == CLASSIFICATION else dummy
+        )
         found: list[list[Prediction]] = [[(blank, None)] * count for size in sizes if not size]
         sizes = sizes[len(found) :]
         if self.estimator is not None:
-            return found + [[self._by_estimator(train, test, np.sort(order[:size]))] for size in sizes]
+            return found + [
+                [self._by_estimator(train, test, np.sort(order[:size]))] for size in sizes
+            ]
         for models in nested_outputs(train, test, order, sizes) if len(sizes) else ():
             found.append([(self._for_scorer(each, dummy, train.target), None) for each in models])
         return found
 
-    def scores(self, data: Dataset, tests: Sequence[np.ndarray], folds: Sequence[Any]) -> list[Score]:
+    def scores(
+        self, data: Dataset, tests: Sequence[np.ndarray], folds: Sequence[Any]
+    ) -> list[Score]:
         """From each fold's list of what ``predict`` gives, the mean of the models' scores."""
         held_out, scores = HeldOut(data, tests, self.scorer), []
         for by_fold in zip(*folds, strict=True):
@@ -51,12 +85,14 @@ class DownstreamModel:
         return scores
 
     def _for_scorer(self, outputs: np.ndarray, dummy: np.ndarray, target: Target) -> np.ndarray:
-        """Probabilities, or numbers in the training range: an error on a log scale needs the sign."""
+        """Probabilities, or numbers in the training range, since a log error needs the sign."""
         if self.scorer is None:
             return outputs
         if target.kinds:
             parts = zip(target.split_outputs(outputs), target.split_outputs(dummy), strict=True)
-            return np.hstack([self._for_scorer(found, level, part) for (part, found), (_, level) in parts])
+            return np.hstack(
+                [self._for_scorer(found, level, part) for (part, found), (_, level) in parts]
+            )
         if target.is_regression:
             return outputs.clip(target.values.min(), target.values.max())
         shares = np.maximum(outputs + dummy, 0.01 * dummy)
@@ -67,7 +103,9 @@ class DownstreamModel:
 
         def fit_and_predict(X: Table, X_test: Table) -> Prediction:
             model = clone(self.estimator)
-            unseeded = [n for n, v in model.get_params().items() if "random_state" in n and v is None]
+            unseeded = [
+                n for n, v in model.get_params().items() if "random_state" in n and v is None
+            ]
             fit_weighted(model.set_params(**dict.fromkeys(unseeded, self.seed)), X, labels, target)
             on_labels = labels is not target.values
             outputs = predict_outputs(model, X_test, target, on_labels=on_labels)
@@ -80,7 +118,9 @@ class DownstreamModel:
             with suppress(ValueError, TypeError):  # It needs numbers without missing values.
                 return fit_and_predict(_native(train, kept), _native(test, kept))
         table = fit_encoding(train.features.take_features(kept), target)
-        return fit_and_predict(table.filled, table.encoding.apply(test.features.take_features(kept)).filled)
+        return fit_and_predict(
+            table.filled, table.encoding.apply(test.features.take_features(kept)).filled
+        )
 
 
 def _native(data: Dataset, kept: np.ndarray) -> Table:

@@ -1,6 +1,41 @@
 """The selector that chooses its own number of features."""
 
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from fspl_tpot.data.containers import Table
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.scorer import warn_of_dominant_class
+from fspl_tpot.data.splits import warn_of_small_classes
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL, TASKS
 from fspl_tpot.display import plots
+from fspl_tpot.display.notebook import ShowsSummary, Text
+from fspl_tpot.meta.model import MetaModel, resolve_model
+from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
+from fspl_tpot.runtime.progress import progress_bar
+from fspl_tpot.runtime.randomness import draw_seed
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.evidence import Evidence
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selector.constraints import Constraints
+from fspl_tpot.selector.cross_validation import FoldResults, FoldRunner
+from fspl_tpot.selector.downstream import DownstreamModel
+from fspl_tpot.selector.feature_table import describe_features
+from fspl_tpot.selector.sizes import Decision, choose_pipeline, choose_size
+from fspl_tpot.selector.verdict import NO_SIGNAL, NoSignalWarning, explain_selection, judge
 
 
 @dataclass(eq=False, repr=False)
@@ -220,10 +255,14 @@ class FSPLSelector(ShowsSummary, BaseSelector):
             What was drawn on.
         """
         check_is_fitted(self)
-        return plots.plot_importances(self.columns_.query("kept")["importance"], "Share of the importance", ax)
+        return plots.plot_importances(
+            self.columns_.query("kept")["importance"], "Share of the importance", ax
+        )
 
     @outer_fit()
-    def _fit(self, X: Table, y: Any, evidence: Evidence | None = None, **by_row: Any) -> SharedSelections:
+    def _fit(
+        self, X: Table, y: Any, evidence: Evidence | None = None, **by_row: Any
+    ) -> SharedSelections:
         """The command line brings the ``evidence`` of all rows, where ``X`` is a sample of them."""
         self._check_params()
         deadline = Deadline(rules.to_seconds(self.max_time_mins))
@@ -241,7 +280,9 @@ class FSPLSelector(ShowsSummary, BaseSelector):
                 shared.evidence = evidence
 
             def cross_validate(sizes: Any, specs: Any) -> FoldResults:
-                return FoldRunner(data, downstream, constraints, sizes, specs).run(folds, self.n_jobs, deadline, update)
+                return FoldRunner(data, downstream, constraints, sizes, specs).run(
+                    folds, self.n_jobs, deadline, update
+                )
 
             choice = self._choose(shared, constraints, downstream, cross_validate)
             self._describe(choice, shared, constraints, downstream)
@@ -251,12 +292,18 @@ class FSPLSelector(ShowsSummary, BaseSelector):
             warnings.warn("No fold could be scored, so tolerance had no effect.", stacklevel=4)
         return self._store_selection(shared.mask(choice.kept), shared)
 
-    def _prepare(self, X: Table, y: Any, by_row: dict[str, Any]) -> tuple[Dataset, Constraints, DownstreamModel]:
+    def _prepare(
+        self, X: Table, y: Any, by_row: dict[str, Any]
+    ) -> tuple[Dataset, Constraints, DownstreamModel]:
         """The rows in the order of their content, with whole groups of features required."""
         data = self._validate(X, y, task=self._task(), any_target=self.candidates is None, **by_row)
-        constraints = Constraints.of(data.names, self.always_keep, self.max_features, self.feature_groups, self.costs)
+        constraints = Constraints.of(
+            data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
+        )
         data = replace(data, required=tuple(np.flatnonzero(constraints.required).tolist()))
-        downstream = DownstreamModel(self.estimator, self.scoring, data.target, self.encode, draw_seed(self.random_state))
+        downstream = DownstreamModel(
+            self.estimator, self.scoring, data.target, self.encode, draw_seed(self.random_state)
+        )
         return data.in_content_order().with_repeats_grouped(), constraints, downstream
 
     def _choose(
@@ -268,7 +315,14 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     ) -> Decision:
         self.recommendation_, data = None, shared.data
         if self.candidates is None:
-            return choose_size(shared, constraints, cross_validate, tolerance=self.tolerance, fdr=self.fdr, is_limited=self.max_features is not None)
+            return choose_size(
+                shared,
+                constraints,
+                cross_validate,
+                downstream.scoring,
+                tolerance=self.tolerance,
+                fdr=self.fdr,
+            )
         model = resolve_model(self.model, data.task)
         self.recommendation_ = shortlist_for(
             data,
@@ -278,26 +332,48 @@ class FSPLSelector(ShowsSummary, BaseSelector):
             candidates=self.candidates,
             seed=downstream.seed,
         )
-        return choose_pipeline(shared, constraints, cross_validate, self.recommendation_.pipelines, self.tolerance)
+        return choose_pipeline(
+            shared, constraints, cross_validate, self.recommendation_.pipelines, self.tolerance
+        )
 
-    def _describe(self, choice: Decision, shared: SharedSelections, constraints: Constraints, downstream: DownstreamModel) -> None:
+    def _describe(
+        self,
+        choice: Decision,
+        shared: SharedSelections,
+        constraints: Constraints,
+        downstream: DownstreamModel,
+    ) -> None:
         """Set the attributes that say what was found."""
         evidence, kept = shared.evidence, shared.mask(choice.kept)
         self.best_spec_, self.fallback_ = choice.spec, choice.fell_back
-        counts = np.bincount(np.concatenate([[], *choice.resampled]).astype(np.intp), minlength=len(kept))
+        counts = np.bincount(
+            np.concatenate([[], *choice.resampled]).astype(np.intp), minlength=len(kept)
+        )
         frequency = counts / (len(choice.resampled) or np.nan)
-        self.columns_ = describe_features(shared, evidence, choice.order, kept, shared.mask(choice.wanted), frequency)
+        self.columns_ = describe_features(
+            shared, evidence, choice.order, kept, shared.mask(choice.wanted), frequency
+        )
         rows = [
-            (len(features), constraints.cost(features), score.mean, score.standard_error, features is choice.kept)
+            (
+                len(features),
+                constraints.cost(features),
+                score.mean,
+                score.standard_error,
+                features is choice.kept,
+            )
             for features, score in choice.curve
         ]
         curve = pd.DataFrame(rows, columns=["size", "cost", "score", "standard_error", "selected"])
-        self.curve_ = curve.sort_values(["size", "selected", "score"]).drop_duplicates("size", keep="last", ignore_index=True)
+        self.curve_ = curve.sort_values(["size", "selected", "score"]).drop_duplicates(
+            "size", keep="last", ignore_index=True
+        )
         self._verdict = judge(choice, shared, downstream, self.columns_, self.fdr)
 
     def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
         kept = self.columns_.query("kept").sort_values("rank")
-        return [self._verdict.headline(), self._verdict.caution()], kept[["importance", "q_value", "frequency"]].head(10)
+        return [self._verdict.headline(), self._verdict.caution()], kept[
+            ["importance", "q_value", "frequency"]
+        ].head(10)
 
     def _check_params(self) -> None:
         rules.check_estimator_params(self)

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.selection.evidence import PASSING_Q
-from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.two_stages import PERMUTATION, Selection, SharedSelections
-from fspl_tpot.selector.constraints import Constraints, merits
-from fspl_tpot.selector.substitutes import find_substitutes
+from fspl_tpot.selection.evidence import PASSING_Q, Evidence
+from fspl_tpot.selection.stepwise import FeatureOrder
+from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selector.substitutes import find_originals
 
 #: Why a feature is dropped. Each reason continues a sentence that starts with its name.
 SET_ASIDE = "looks like an identifier or free text"
@@ -35,7 +34,11 @@ def describe_features(
     outcomes = [
         (required, "always_keep", "is required by always_keep"),
         (kept & has_passed, "kept", "is related to the target, and is among the best"),
-        (kept, "kept", "is among the best together with the others, though its own evidence is weak"),
+        (
+            kept,
+            "kept",
+            "is among the best together with the others, though its own evidence is weak",
+        ),
         (shared.table.kinds == "set aside", "set aside", SET_ASIDE),
         (~shared.usable, "constant", CONSTANT),
         (wanted, "max_features", NO_ROOM),
@@ -46,7 +49,9 @@ def describe_features(
     outcome = np.select(conditions, list(range(len(outcomes))))
     reasons = np.array(reason, dtype=object)[outcome]
 
-    originals, correlations = find_originals(shared.data, order[shared.usable[order]], kept, found.originals)
+    originals, correlations = find_originals(
+        shared.data, order[shared.usable[order]], kept, found.originals
+    )
     substitutes: list[list] = [[] for _ in kept]
     for feature in order[~np.isnan(correlations[order]) & ~kept[order]]:
         original, correlation = originals[feature], correlations[feature]
@@ -64,7 +69,11 @@ def describe_features(
         "frequency": np.where(kept, frequency[found.originals], frequency),
         "substitutes": np.fromiter(substitutes, dtype=object),
         "reason": reasons,
-        "duplicates": pd.Series(np.where(np.isnan(correlations), None, np.fromiter(names, object)[originals]), names, object),
+        "duplicates": pd.Series(
+            np.where(np.isnan(correlations), None, np.fromiter(names, object)[originals]),
+            names,
+            object,
+        ),
         "correlation": correlations,
     }
     if evidence.by_target is not None:

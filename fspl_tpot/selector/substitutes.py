@@ -1,5 +1,10 @@
 """Which features could stand in for each other, by the absolute correlation of normal scores."""
 
+import numpy as np
+
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.selection.normal_scores import normal_scores
+
 LEAST_CORRELATION = 0.9
 #: Near copies are sought among so many of the best features, on so many rows. A handful of rows
 #: would correlate by chance.
@@ -23,6 +28,9 @@ def find_originals(
         for row in np.flatnonzero(similar.any(axis=1)):
             among = similar[row] * is_kept if similar[row, is_kept].any() else similar[row]
             if among.any():
-                originals[ranked[row]], correlations[ranked[row]] = ranked[among.argmax()], among.max()
+                originals[ranked[row]], correlations[ranked[row]] = (
+                    ranked[among.argmax()],
+                    among.max(),
+                )
                 similar[:, row] *= is_kept[row]
     return originals, correlations.round(4)

@@ -1,10 +1,27 @@
-"""What a selection amounts to, in plain words. The terminal, ``explain`` and the page all use it."""
+"""What a selection amounts to, in plain words, for the terminal, ``explain`` and the page."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.data.held_out import Score
+from fspl_tpot.display.wording import one_point, score_meaning, score_title, show_score
+from fspl_tpot.migrations import MigratesPickles
+from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selector.downstream import DownstreamModel
+from fspl_tpot.selector.sizes import Decision
 
 NO_SIGNAL = "No feature predicts the target better than chance."
 #: In points: "as well as" needs an interval above minus the first, and the second is a large loss.
 _AS_WELL, _LARGE_LOSS = 1, 5
 #: A list is uncertain if other rows keep less than this share of it.
 LEAST_AGREEMENT = 0.6
+_OWN_FOLDS = "in cross-validation"
 
 
 class NoSignalWarning(UserWarning):
@@ -27,9 +44,8 @@ class NoSignalWarning(UserWarning):
     """
 
 
-
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(MigratesPickles):
     """The facts about a selection. NaN is unknown, and a margin is half a 95% interval."""
 
     n_kept: int
@@ -50,7 +66,7 @@ class Verdict:
     dummy_margin: float = math.nan
     #: The share of the list that other rows would keep too.
     agreement: float = math.nan
-    where: str = "in cross-validation"
+    where: str = _OWN_FOLDS
 
     @property
     def point(self) -> float:
@@ -65,71 +81,88 @@ class Verdict:
 
     def headline(self) -> str:
         """The result in a sentence or two. It always says how many features are kept."""
-        subject, is_one = f"{self.n_kept:,} of {self.n_features:,} features", self.n_kept == 1
-        kept = f"{subject} {'is' if is_one else 'are'} kept"
-        score, of_all = f"{score_title(self.scoring)} {self.show(self.score)}", self.show(self.score_of_all)
+        kept = f"{self._count(self.n_kept, 'is', 'are')} kept"
         if not self.has_signal:
-            return f"{NO_SIGNAL} {kept}" + (", so that a pipeline can run." if self.n_kept else ".")
+            return f"{NO_SIGNAL} {kept}{', so that a pipeline can run' * bool(self.n_kept)}."
         if self.leaks:
-            return f"{kept}, but the scores are meaningless: the target has a copy, {list_names(self.leaks)}."
+            copy = f"the target has a copy, {list_names(self.leaks)}"
+            return f"{kept}, but the scores are meaningless: {copy}."
         if self.fdr is not None:
-            related = f"{self.n_related:,} of {self.n_features:,} features {'is' if self.n_related == 1 else 'are'} related"
+            related = f"{self._count(self.n_related, 'is', 'are')} related to the target"
             rate = f"at an estimated false discovery rate of {100 * self.fdr:g}%"
-            return f"{related} to the target, {rate}." + f" {kept}." * (self.n_related != self.n_kept)
+            return f"{related}, {rate}." + f" {kept}." * (self.n_related != self.n_kept)
         if math.isnan(self.score):
             return f"{kept}."
+        score = f"{score_title(self.scoring)} {self.show(self.score)}"
         if not self.beats_guessing:
-            guessing = f"against {self.show(self.dummy_score)} {self.where}"
-            return f"{kept}, and {'does' if is_one else 'do'} not clearly beat guessing: {score} {guessing}."
+            against = f"{score} against {self.show(self.dummy_score)} {self.where}"
+            return f"{kept}, with no clear lead on guessing: {against}."
         if self.n_kept == self.n_features or math.isnan(self.score_of_all):
             return f"{kept}: {score} {self.where}."
-        lead, does = self.score - self.score_of_all, "does" if is_one else "do"
-        against = f"all of them: {score} against {of_all} {self.where}"
+        lead, does = self.score - self.score_of_all, self._count(self.n_kept, "does", "do")
+        against = f"all of them: {score} against {self.show(self.score_of_all)} {self.where}"
+        if lead > max(self.margin, self.point):
+            return f"{does} better than {against}."
         if lead - self.margin >= -_AS_WELL * self.point:
-            return f"{subject} {does} {'better than' if lead > max(self.margin, self.point) else 'as well as'} {against}."
+            return f"{does} as well as {against}."
         if lead + self.margin < 0:
-            return f"{subject} {does} less well than {against}, a cost of {self.show(-lead)}."
-        return f"{subject} may do less well than {against}, and the cost may be up to {self.show(self.margin - lead)}."
+            return f"{does} less well than {against}, a cost of {self.show(-lead)}."
+        cost = f"The cost, if any, may be up to {self.show(self.margin - lead)}."
+        return f"{self._count(self.n_kept, 'is', 'are')} kept, in place of {against}. {cost}"
 
-    def concerns(self) -> list[str]:
+    def _count(self, count: int, singular: str, plural: str) -> str:
+        return f"{count:,} of {self.n_features:,} features {singular if count == 1 else plural}"
+
+    def concerns(self) -> Iterator[str]:
         """What to be careful of, the gravest first."""
-        loss = self.score_of_all - self.score
-        is_usable = self.has_signal and not self.leaks
-        cases = [
-            (self.leaks, f"Drop {list_names(self.leaks or [''])} unless it is known at the time of prediction."),
-            (not self.has_signal, "Do not rely on this selection."),
-            (
-                self.suspects,
-                f"Possible leak: {list_names(self.suspects or [''])} alone predicts the target almost "
-                "perfectly. Unless it is known at the time of prediction, the scores are meaningless.",
-            ),
-            (is_usable and not self.beats_guessing, "The kept features predict little."),
-            (
-                is_usable and loss > max(self.margin, _LARGE_LOSS * self.point),
-                f"Much is lost: all features score {self.show(self.score_of_all)}, and these {self.show(self.score)}.",
-            ),
-            (is_usable and self.agreement < LEAST_AGREEMENT, self.stability()),
-        ]
-        return [text for applies, text in cases if applies]
+        if self.leaks:
+            yield f"Drop {list_names(self.leaks)} unless it is known at the time of prediction."
+        if not self.has_signal:
+            yield "Do not rely on this selection."
+        if self.leaks or not self.has_signal:
+            return
+        if self.suspects:
+            yield (
+                f"Possible leak: {list_names(self.suspects)} alone predicts the target almost "
+                "perfectly. Unless it is known at the time of prediction, the scores are "
+                "meaningless."
+            )
+        if not self.beats_guessing:
+            yield "The kept features predict little."
+        if self.score_of_all - self.score > max(self.margin, _LARGE_LOSS * self.point):
+            of_all, score = self.show(self.score_of_all), self.show(self.score)
+            yield f"Much is lost: all features score {of_all}, and these {score}."
+        if self.agreement < LEAST_AGREEMENT:
+            yield self.stability()
 
     def caution(self) -> str:
         """The line under the headline."""
-        concerns = self.concerns()
-        return " ".join(["Be careful:", *concerns]) if concerns else "There is no concern."
+        concerns = " ".join(self.concerns())
+        return f"Be careful. {concerns}" if concerns else "There is no concern."
 
     def stability(self) -> str:
-        if math.isnan(self.agreement):
-            return ""
-        state = "uncertain" if self.agreement < LEAST_AGREEMENT else "fairly stable" if self.agreement < 0.9 else "stable"
+        state = "stable" if self.agreement >= 0.9 else "fairly stable"
+        state = "uncertain" if self.agreement < LEAST_AGREEMENT else state
         return f"The list is {state}: other rows would change about {1 - self.agreement:.0%} of it."
 
 
 def judge(
-    decision: Decision, shared: SharedSelections, downstream: DownstreamModel, columns: pd.DataFrame, fdr: float | None
+    decision: Decision,
+    shared: SharedSelections,
+    downstream: DownstreamModel,
+    columns: pd.DataFrame,
+    fdr: float | None,
 ) -> Verdict:
     """The verdict from a selector's own cross-validation."""
     data, kept = shared.data, columns[columns["kept"]]
-    verdict = Verdict(len(kept), len(columns), downstream.scoring, downstream.title, decision.has_signal, data.leaks)
+    verdict = Verdict(
+        len(kept),
+        len(columns),
+        downstream.scoring,
+        downstream.title,
+        decision.has_signal,
+        data.leaks,
+    )
     verdict = replace(verdict, fdr=fdr, n_related=int((columns["q_value"] <= (fdr or 0)).sum()))
     if not decision.curve:
         return verdict
@@ -148,7 +181,12 @@ def judge(
 
 def with_scores(verdict: Verdict, score: Score, whole: Score | None, dummy: Any) -> Verdict:
     """The verdict for the scores of the selection, of all features and of a dummy model."""
-    verdict = replace(verdict, score=score.mean, dummy_score=dummy.mean, dummy_margin=2 * (score - dummy).standard_error)
+    verdict = replace(
+        verdict,
+        score=score.mean,
+        dummy_score=dummy.mean,
+        dummy_margin=2 * (score - dummy).standard_error,
+    )
     if whole is None:
         return verdict
     return replace(verdict, score_of_all=whole.mean, margin=2 * (score - whole).standard_error)
@@ -161,17 +199,23 @@ def explain_selection(selector: Any) -> Iterator[str]:
     yield from (verdict.headline(), verdict.caution())
     if len(kept) and verdict.has_signal:
         yield f"{'The strongest are' if len(kept) > 1 else 'It is'} {list_names(kept.index)}."
-        yield from [verdict.stability()] * (verdict.agreement >= LEAST_AGREEMENT)
-        yield from _other_sizes(selector.curve_, verdict, int((kept["stage"] == "always_keep").sum()))
-    reasons = dropped["reason"].where(~dropped["reason"].str.contains(" a copy of "), "")
-    for reason, features in dropped.groupby(reasons.to_numpy(), sort=False):
-        subject = "1 feature is dropped because it" if len(features) == 1 else f"{len(features):,} features are dropped because each"
-        yield f"{subject} {reason or 'is a copy, or nearly a copy, of a kept feature'}: {list_names(features.index, 3)}."
-    if not math.isnan(verdict.score):
-        yield (
-            f"{score_meaning(verdict.scoring, verdict.dummy_score)} The scores are those of "
-            f"{verdict.model}. The same folds chose the size, so they are a little optimistic."
+        if verdict.agreement >= LEAST_AGREEMENT:
+            yield verdict.stability()
+        yield from _other_sizes(
+            selector.curve_, verdict, int((kept["stage"] == "always_keep").sum())
         )
+    copy = "is a copy, or nearly a copy, of a kept feature"
+    reasons = dropped["reason"].mask(dropped["reason"].str.contains(" a copy of "), copy)
+    for reason, features in dropped.groupby(reasons.to_numpy(), sort=False):
+        count = f"{len(features):,} features are" if len(features) > 1 else "1 feature is"
+        subject = "each" if len(features) > 1 else "it"
+        yield f"{count} dropped because {subject} {reason}: {list_names(features.index, 3)}."
+    if not math.isnan(verdict.score):
+        optimism = " The same folds chose the size, so they are a little optimistic."
+        source = (
+            f"The scores are those of {verdict.model}.{optimism * (verdict.where == _OWN_FOLDS)}"
+        )
+        yield f"{score_meaning(verdict.scoring, verdict.dummy_score)} {source}"
     yield explain_method(selector)
 
 
@@ -187,12 +231,15 @@ def explain_method(selector: Any) -> str:
 def _other_sizes(curve: pd.DataFrame, verdict: Verdict, n_required: int) -> Iterator[str]:
     """What the required features score alone, and what a short list would cost."""
     scores = curve.set_index("size")["score"]
-    if n_required in scores and n_required and not math.isnan(verdict.score):
-        added = verdict.show(verdict.score - scores[n_required], "+")
-        others = f"the others add {added}" if verdict.n_kept > n_required else "no other adds to that"
+    if verdict.n_kept not in scores:
+        return
+    costs = scores[verdict.n_kept] - scores
+    if n_required and n_required in scores:
+        others = f"the others add {verdict.show(costs[n_required])}"
+        others = others if verdict.n_kept > n_required else "no other adds to that"
         yield f"The required features alone score {verdict.show(scores[n_required])}, and {others}."
-    costs = {size: verdict.score - scores[size] for size in (10, 50) if size in scores and size < verdict.n_kept}
-    if costs and verdict.n_kept > 20:
-        each = " and ".join(f"the best {size} would cost {verdict.show(max(cost, 0))}" for size, cost in costs.items())
-        opening = "No small set will do" if min(costs.values()) > verdict.point else "With max_features"
-        yield f"{opening}: {each}."
+    costs = costs[costs.index.isin([10, 50]) & (costs.index < verdict.n_kept)].clip(lower=0)
+    if len(costs) and verdict.n_kept > 20:
+        each = (f"the best {size} would cost {verdict.show(cost)}" for size, cost in costs.items())
+        opening = "No small set will do" if costs.min() > verdict.point else "With max_features"
+        yield f"{opening}: {' and '.join(each)}."

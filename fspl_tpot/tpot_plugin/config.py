@@ -20,7 +20,7 @@ from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.first_population import portfolio_genes
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
-from fspl_tpot.selection.spec import SIZES, PipelineSpec
+from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 from fspl_tpot.tpot_plugin.compat import require_generation
@@ -178,7 +178,11 @@ def tpot_search_space(
     if not fixed:
         grid = {**_merged_grid(specs), "encode": [has_missing]}
         first.append(spaces.grid_node(MergedFilterSelector, grid, None))
-        grid = {"filter": [PERMUTATION], "embedded": [*STEPWISE], "keep": [4, 8, 16, 32, 64, 128, 256]}
+        grid = {
+            "filter": [PERMUTATION],
+            "embedded": [*STEPWISE],
+            "keep": [4, 8, 16, 32, 64, 128, 256],
+        }
         grid |= {"task": [target.task], "encode": [has_missing]}
         first.append(spaces.grid_node(FilterEmbeddedSelector, grid, None))
         first.append(spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step())

@@ -226,7 +226,7 @@ class _WarmTPOT(Search):
             selections += [steps[0] for steps in given if starts_with_selection(steps)]
             ours = recommended_seeds(advice.pipelines, votes)
 
-        # Our seeds are a minority of the first population. Unless constrained, one is the portfolio's.
+        # Our seeds are a minority. Unless the search is constrained, one is the portfolio's.
         room = (
             0
             if self._has_own_limits

@@ -11,8 +11,6 @@ from fspl_tpot import LEARNERS, Gene, Learner
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.export.plain_model import to_plain_model
 from fspl_tpot.export.source import Source
-from fspl_tpot.learners.catalogue import suitable_learners
-from fspl_tpot.learners.category_codes import category_coder, one_hot_blocks
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.search.evaluator import Evaluator
 

@@ -15,7 +15,6 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.display.wording import show_number, show_score
 from fspl_tpot.report.chart import _ticks
 from fspl_tpot.report.feature_plots import draw_picture
-from fspl_tpot.selector.substitutes import find_all_substitutes
 
 
 def normal(*shape, seed=0):

@@ -19,7 +19,6 @@ from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 from fspl_tpot import LEARNERS, EnsembleRegressor, FSPLSearch, FSPLSearchRegressor, Learner
 from fspl_tpot.data.target import Target
-from fspl_tpot.learners.ensemble_selection import greedy_weights
 from fspl_tpot.learners.rank_scaling import RankScaler
 
 QUICK = {name: LEARNERS[name] for name in ("svc", "linear", "kernel_svc", "tree")}

@@ -9,10 +9,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import PipelineSpec
 from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.data.metrics import model_metrics, roc_auc
+from fspl_tpot.data.metrics import model_metrics
 from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.weights import with_weights
-from fspl_tpot.selection.fold_scorer import FoldScorer
+from fspl_tpot.meta.fold_scorer import FoldScorer
 from fspl_tpot.selection.quick_models import fit_forest
 from fspl_tpot.selection.spec import NO_SELECTION, PAPER_PIPELINES
 

@@ -15,31 +15,56 @@ function makeRow(row) {
   return line;
 }
 
-function show(matches, start) {
+const rowsWhere = (test) => [...names.keys()].filter(test);
+let matches = [];
+let printed = [];
+
+function show(start) {
   const end = Math.min(start + PAGE, matches.length);
+  const [previous, next] = [element("previous"), element("next")];
+  const focused = document.activeElement;
   element("features").tBodies[0].replaceChildren(...matches.slice(start, end).map(makeRow));
-  element("shown").textContent = end
-    ? `${count(start + 1)} to ${count(end)} of ${count(matches.length)}`
-    : "No feature matches.";
-  const turnTo = (first) => () => {
-    show(matches, first);
-    element("top").scrollIntoView();
-  };
-  Object.assign(element("previous"), { disabled: start === 0, onclick: turnTo(start - PAGE) });
-  Object.assign(element("next"), { disabled: end === matches.length, onclick: turnTo(end) });
+  element("shown").textContent = `${count(start + 1)} to ${count(end)} of ${count(matches.length)}`;
+  Object.assign(previous, { disabled: start === 0, onclick: () => show(start - PAGE) });
+  Object.assign(next, { disabled: end === matches.length, onclick: () => show(end) });
+  if (focused.disabled) (focused === next ? previous : next).focus();
+}
+
+function fillPrint(most) {
+  const rows = document.createElement("tbody");
+  for (const row of printed.slice(0, most)) rows.append(makeRow(row));
+  element("printed").tBodies[0].replaceWith(rows);
 }
 
 function filter() {
   const text = element("search").value.trim().toLowerCase();
-  const [outcome, copiesOnly] = [element("outcome").value, element("copies").checked];
-  const matches = [...names.keys()].filter(
-    (row) =>
-      folded[row].includes(text) &&
-      field("outcome", row).startsWith(outcome) &&
-      (!copiesOnly || field("substitutes", row)),
-  );
+  const { value, selectedOptions } = element("outcome");
+  const named = rowsWhere((row) => folded[row].includes(text));
+  matches = named.filter((row) => field("outcome", row).startsWith(value));
   if (text) matches.sort((a, b) => (folded[b] === text) - (folded[a] === text));
-  show(matches, 0);
+  show(0);
+  const hidden = text ? named.length - matches.length : 0;
+  if (!matches.length) element("shown").textContent = hidden ? "" : "No feature matches.";
+  else if (hidden) element("shown").textContent += ".";
+  if (hidden) {
+    const which = hidden > 1 ? "features that match" : "feature that matches";
+    element("shown").textContent += ` The filter hides ${count(hidden)} ${which}.`;
+  }
+  const title = selectedOptions[0].text + (text && `, named like “${text}”`);
+  element("printed-title").textContent = text || value ? title : "The kept features";
+  printed = text || value ? matches : rowsWhere((row) => field("kept", row));
+  fillPrint(500);
+}
+
+// The apostrophe keeps a spreadsheet from running a name as a formula.
+const cell = (text) => `"${String(text).replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"`;
+
+function download() {
+  const texts = ["outcome", "importance", "q_value", "frequency", "substitutes", "reason"];
+  const rows = matches.map((row) => [row + 1, names[row], ...texts.map((name) => field(name, row))]);
+  const lines = [["rank", "feature", ...texts], ...rows].map((row) => row.map(cell).join(",") + "\r\n");
+  const href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href, download: "features.csv" }).click();
 }
 
 function pick() {
@@ -57,6 +82,8 @@ element("copy").onclick = () => {
   element("copy").textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
 };
 element("curve").oninput = pick;
-for (const id of ["search", "outcome", "copies"]) element(id).oninput = filter;
+element("download").onclick = download;
+element("search").oninput = element("outcome").oninput = filter;
+addEventListener("beforeprint", () => fillPrint(Infinity));
 filter();
 pick();

@@ -1,0 +1,213 @@
+"""A search's model, scored on test rows, as one page that can be sent to a reviewer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import confusion_matrix
+from sklearn.utils.validation import check_is_fitted
+
+from fspl_tpot.data.containers import Table, with_rows_of_column
+from fspl_tpot.data.dataset import Dataset, validate_input
+from fspl_tpot.data.feature_names import aligned, input_names
+from fspl_tpot.data.held_out import HeldOut
+from fspl_tpot.data.scorer import Scorer
+from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.data.target import Target
+from fspl_tpot.display.wording import one_point, score_meaning, score_title, show_score
+from fspl_tpot.report.feature_plots import draw_picture
+from fspl_tpot.report.model_charts import class_charts, residual_charts, search_charts
+from fspl_tpot.report.page import Page, score_interval
+from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.search.base import Search
+
+_PICTURES, _DEPENDENCE_ROWS, _IMPORTANCES, _MAX_CLASSES = 6, 200, 15, 12
+_SEARCH = rules.instance(Search, "a fitted FSPLSearch or TPOT estimator of this package")
+
+
+@dataclass(eq=False, repr=False)
+class ModelReport(Page):
+    """A model's scores on test rows. ``model_report`` makes it, and a notebook shows the page.
+
+    Attributes
+    ----------
+    title : str
+        The page's title.
+    verdict : str
+        The sentence that the page opens with.
+    warnings : list of str
+        What to be careful of.
+    interval : tuple of float
+        An approximate 95% interval for the model's score.
+    scores : DataFrame
+        For the ``model``, the ``linear`` baseline and the ``dummy``: the ``score``, the model's
+        ``lead`` on it, and the ``margin`` of that lead's 95% interval.
+
+    Examples
+    --------
+    >>> ModelReport("Loans", "The model scores...", [], (0.7, 0.8), pd.DataFrame(), {})
+    <ModelReport: Loans>
+    """
+
+    title: str
+    verdict: str
+    warnings: list[str]
+    interval: tuple[float, float]
+    scores: pd.DataFrame
+    _values: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"<ModelReport: {self.title}>"
+
+    def _content(self) -> tuple[str, dict[str, Any]]:
+        return "model.html", self._values | {"report": self}
+
+
+def model_report(
+    search: Search,
+    X_test: Table,
+    y_test: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    title: str = "Model report",
+) -> ModelReport:
+    """Score a fitted search on test rows, and show what its model does.
+
+    Parameters
+    ----------
+    search : FSPLSearch, FSPLTPOTClassifier, or their regressors
+        Fitted, on other rows than these.
+    X_test : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+        Rows that the search has not seen.
+    y_test : array-like of shape (n_samples,)
+        Their target.
+    groups : array-like of shape (n_samples,), optional
+        Rows of one group are not independent, which widens the intervals.
+    sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts in the scores.
+    title : str, default="Model report"
+        The page's title.
+
+    Returns
+    -------
+    ModelReport
+        The figures and the page.
+
+    See Also
+    --------
+    selection_report : The same for a selection of features.
+
+    Examples
+    --------
+    >>> from fspl_tpot import FSPLSearchRegressor
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> y = X[:, 0] * X[:, 1]
+    >>> search = FSPLSearchRegressor(population_size=12, generations=0).fit(X[:150], y[:150])
+    >>> model_report(search, X[150:], y[150:]).scores["lead"].gt(0.3).to_dict()
+    {'model': False, 'linear': True, 'dummy': True}
+    """
+    rules.check("search", search, _SEARCH)
+    check_is_fitted(search)
+    X = aligned(search, X_test, search.support_)
+    target, outputs = search._test(X_test, y_test, None)
+    with inner_fits():
+        options = {"groups": groups, "sample_weight": sample_weight, **search._table_options}
+        data = validate_input(X, target, **options).with_repeats_grouped()
+        held_out = HeldOut(data, [np.arange(data.shape[0])], Scorer(search._scoring, data.target))
+        outputs, predicted = outputs[data.rows], None
+        if not target.is_regression:
+            predicted = search._decide(outputs[:, : len(search.classes_)])
+        others = {
+            name: held_out.score(found[data.rows])
+            for name, found in search._baselines(X_test, target).items()
+        }
+        score = held_out.score(outputs, predicted)
+        importances = pd.Series(
+            getattr(search, "feature_importances_", np.nan), input_names(search)
+        ).rename(str)
+        strongest = np.argsort(-importances.to_numpy(), kind="stable")[
+            : min((importances > 0).sum(), _PICTURES)
+        ]
+        pictures = [
+            draw_picture(data, i, partial(_mean_outputs, search, data, i)) for i in strongest
+        ]
+
+    rows = {
+        name: (one.mean, (score - one).mean, 2 * (score - one).standard_error)
+        for name, one in ({"model": score} | others).items()
+    }
+    scores, name = pd.DataFrame(rows, ["score", "lead", "margin"]).T, search._score_name
+    show = partial(show_score, point=one_point(name, others["dummy"].mean))
+    values = {
+        "show": show,
+        "meaning": score_meaning(name, others["dummy"].mean),
+        "importances": importances[importances > 0].nlargest(_IMPORTANCES),
+        "pictures": pictures,
+        "search_charts": list(search_charts(search)),
+        "search_verdict": " ".join(search._verdict()),
+        "members": search.leaderboard_.query("weight > 0").sort_values("weight", ascending=False),
+        "metric": score_title(name),
+    }
+    if predicted is None:
+        values |= {"charts": list(residual_charts(data.target, outputs)), "confusion": None}
+    else:
+        values |= _for_classes(search, data.target, outputs, predicted)
+    verdict = f"{score_title(name)} {show(score.mean)} on {len(outputs):,} test rows"
+    verdict += f": {_compared(scores)}."
+    concerns = list(_concerns(scores, data, search._has_seen(data)))
+    interval = score_interval(score.mean, 2 * score.standard_error, name)
+    return ModelReport(title, verdict[0].upper() + verdict[1:], concerns, interval, scores, values)
+
+
+def _compared(scores: pd.DataFrame) -> str:
+    phrases = []
+    for name, other in (("dummy", "guessing"), ("linear", "a plain linear model")):
+        if name in scores.index:
+            _, lead, margin = scores.loc[name]
+            how = "better" if lead > margin else "worse" if lead < -margin else "not clearly better"
+            phrases.append(f"{how} than {other}")
+    return "the model is " + ", and ".join(phrases)
+
+
+def _concerns(scores: pd.DataFrame, data: Dataset, has_seen: bool) -> Iterator[str]:
+    if has_seen:
+        yield "The search was fitted on many of these rows, so the scores are too good."
+    if data.leaks:
+        yield f"The target has a copy, {list_names(data.leaks)}, so the scores are meaningless."
+    if scores.loc["dummy", "lead"] <= scores.loc["dummy", "margin"]:
+        yield "These rows do not show that the model predicts anything."
+    elif (scores["lead"] < -scores["margin"]).any():
+        yield "A plain linear model does better."
+    if not data.target.is_regression and np.bincount(data.target.values, minlength=2).min() < 10:
+        yield "A class has fewer than ten test rows, so the scores say little about it."
+
+
+def _mean_outputs(search: Search, data: Dataset, position: int, row: int) -> np.ndarray:
+    """What the model predicts on average if every row has one row's value of a feature."""
+    rows = np.r_[row, sample_rows(data.target, _DEPENDENCE_ROWS, 0)]
+    X = with_rows_of_column(data.take(rows).raw, position, np.zeros(len(rows), dtype=np.intp))
+    return search._outputs(X, data.target)[1:].mean(axis=0)
+
+
+def _for_classes(
+    search: Search, target: Target, outputs: np.ndarray, predicted: np.ndarray
+) -> dict[str, Any]:
+    labels = list(map(str, target.classes))
+    positive = labels.index(str(getattr(search._scoring, "pos_label", labels[1])))
+    shown = np.sort(
+        np.argsort(-np.bincount(target.values, minlength=len(labels)), kind="stable")[:_MAX_CLASSES]
+    )
+    counts = confusion_matrix(target.values, predicted, labels=shown)
+    names, threshold = np.array(labels)[shown], getattr(search._pipeline[-1], "threshold", 0.5)
+    rule = f"“{labels[1]}” is predicted from a probability of {threshold:.3g}."
+    return {
+        "charts": list(class_charts(target, outputs, positive)),
+        "confusion": pd.DataFrame(counts, names, names),
+        "rule": rule if len(labels) == 2 else "The most probable class is predicted.",
+    }

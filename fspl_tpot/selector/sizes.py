@@ -1,0 +1,191 @@
+"""How many features to keep.
+
+The tests say how many features carry signal. A cross-validated score is far noisier, so it moves
+that number only where it clearly shows a better one.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.data.held_out import Score
+from fspl_tpot.display.wording import one_point
+from fspl_tpot.selection.evidence import PASSING_Q, joint_p_value, weigh_evidence
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER, FeatureOrder
+from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
+from fspl_tpot.selector.constraints import Constraints
+from fspl_tpot.selector.cross_validation import FoldResults
+
+#: Without evidence for more, a table whose features move with the signal starts from this many. So
+#: does a wide table of at most so many rows, on which the tests miss most weak features.
+_GENEROUS, _FEW_ROWS = 64, 250
+#: The standard errors by which more features must win, and by which fewer must be shown to lose
+#: no more than so many points.
+_TO_ADD, _TO_CUT, _NEGLIGIBLE = 1.0, 2.0, 0.5
+#: There is a signal if a test has a p-value this low, or a score beats guessing by so many errors.
+_SIGNAL_P, _SIGNAL_ERRORS = 0.03, 4.0
+
+CrossValidate = Callable[[Sequence[int], Sequence[PipelineSpec]], FoldResults]
+
+
+class Decision(NamedTuple):
+    """A selection, and what it rests on. Features are positions, the best first."""
+
+    kept: np.ndarray
+    #: What would be kept without ``max_features``.
+    wanted: np.ndarray
+    spec: PipelineSpec
+    order: FeatureOrder
+    #: What each resample of the rows kept.
+    resampled: list[np.ndarray]
+    #: Each set that was cross-validated, with its score; ``kept`` itself is one of them.
+    curve: list[tuple[np.ndarray, Score]]
+    dummy: Score | None
+    has_signal: bool
+    #: The number of features that stands for all, since constants and copies do not count.
+    n_distinct: int
+    fell_back: bool = False
+
+
+def choose_size(
+    shared: SharedSelections,
+    constraints: Constraints,
+    cross_validate: CrossValidate,
+    scoring: str,
+    *,
+    tolerance: float | None,
+    fdr: float | None,
+) -> Decision:
+    """Cut the selector's order."""
+    found, q_values, n_required = (
+        shared.order(),
+        shared.evidence.q_values,
+        len(shared.data.required),
+    )
+    order = constraints.arrange(found.features)
+    if not len(order):
+        raise ValueError("No column can be used: each is constant, an identifier or free text.")
+    limit = constraints.cut(order, min(constraints.most, len(order)))
+    start = _size_by_evidence(shared, order)
+    related = constraints.arrange(pd.unique(np.r_[found.features, shared.evidence.order]))
+    related = constraints.arrange(related[q_values[related] <= (fdr or -1)])
+
+    steps = [*2 ** np.arange(0, 8, 0.5), *2 ** np.arange(8, np.log2(len(order)) + 1), 10, 50]
+    steps += [n_required, start, limit, len(order), min(len(related), limit)]
+    sizes = sorted({constraints.cut(order, max(round(step), 1)) for step in steps})
+    results = cross_validate(sizes, ())
+    scores, dummy = dict(zip(sizes, results.scores, strict=False)), results.dummy
+    has_signal = _has_signal(shared, scores.values(), dummy) or len(related) > n_required
+    start = constraints.cut(order, start if has_signal else max(n_required, 1))
+
+    wanted, size = start, min(start, limit)
+    if scores and dummy and has_signal:
+        point, allowed = one_point(scoring, dummy.mean), {s: scores[s] for s in sizes if s <= limit}
+        wanted = _settle(scores, start, point)
+        size = wanted if wanted <= limit else _settle(allowed, limit, point, may_lose=0)
+        if tolerance is not None:
+            least = max(score.mean for score in allowed.values()) - tolerance
+            size = min(size for size, score in allowed.items() if score.mean >= least)
+            wanted = size if size < limit else wanted
+    lists = {size: order[:size] for size in (*sizes, size)}
+    if fdr is not None:
+        order, wanted = related, len(related)
+        size = constraints.cut(order, min(constraints.most, wanted))
+        lists[size] = order[:size]
+    spec = PipelineSpec(PERMUTATION, SELECTORS_ORDER, keep=max(size, 1))
+    return Decision(
+        lists[size],
+        order[:wanted],
+        spec if fdr is None else PipelineSpec(PERMUTATION, NONE, 1.0, strength=PASSING_Q / fdr),
+        found,
+        [path[:size] for path in results.subsamples or found.by_subsample],
+        [(lists[size], score) for size, score in scores.items()],
+        dummy,
+        has_signal,
+        max(sizes),
+    )
+
+
+def choose_pipeline(
+    shared: SharedSelections,
+    constraints: Constraints,
+    cross_validate: CrossValidate,
+    specs: Sequence[PipelineSpec],
+    tolerance: float | None,
+) -> Decision:
+    """The first pipeline unless another clearly wins, or the cheapest within ``tolerance``."""
+    results, made = cross_validate((), specs), [constraints.apply(shared, spec) for spec in specs]
+    scores, dummy, best = results.scores, results.dummy, 0
+    if scores and tolerance is None:
+        best = int(np.argmax([_at_least(score - scores[0], _TO_ADD) for score in scores]))
+    elif scores and tolerance is not None:
+        least = max(score.mean for score in scores) - tolerance
+        within = [place for place, score in enumerate(scores) if score.mean >= least]
+        best = min(within, key=lambda place: constraints.cost(made[place][1]))
+    (selection, kept), everything = made[best], np.arange(shared.data.shape[1])
+    return Decision(
+        kept,
+        np.flatnonzero(selection.kept),
+        specs[best],
+        FeatureOrder(kept, selection.importances, [], len(kept), everything),
+        [lists[best] for lists in results.lists],
+        [(features, score) for (_, features), score in zip(made, scores, strict=False)],
+        dummy,
+        _has_signal(shared, scores, dummy),
+        int(shared.usable.sum()),
+        selection.fell_back,
+    )
+
+
+def _size_by_evidence(shared: SharedSelections, order: np.ndarray) -> int:
+    """The features that passed the filter, and some of those that it had no power to pass."""
+    found, (n_rows, _) = shared.order(), shared.data.shape
+    has_passed = shared.evidence.q_values[found.features] <= PASSING_Q
+    n_passed = len(shared.data.required) + np.count_nonzero(has_passed)
+    is_underpowered = n_rows <= min(_FEW_ROWS, len(order)) and not shared.data.required
+    count = min(len(order) if is_underpowered else found.n_related, max(n_passed, _GENEROUS))
+    return int(np.flatnonzero(np.isin(order, found.features[: max(count, 1)]))[-1]) + 1
+
+
+def _settle(
+    scores: dict[int, Score], start: int, point: float, may_lose: float = _NEGLIGIBLE
+) -> int:
+    """Go up to each size that is clearly better, then down to the smallest that is as good."""
+    best = start
+    for size in scores:
+        if size > best and _at_least(scores[size] - scores[best], _TO_ADD) > 0.1 * point:
+            best = size
+
+    def is_as_good(size: int, other: int) -> bool:
+        return (
+            _at_least(scores[size] - scores[other], _TO_CUT * (size < _GENEROUS))
+            >= -may_lose * point
+        )
+
+    smaller = [size for size in scores if size <= best and is_as_good(size, best)]
+    highest = max(scores[size].mean for size in smaller)
+    return min(size for size in smaller if scores[size].mean >= highest - may_lose * point)
+
+
+def _at_least(difference: Score, errors: float) -> float:
+    return difference.mean - errors * difference.standard_error
+
+
+def _has_signal(shared: SharedSelections, scores: Iterable[Score], dummy: Any) -> bool:
+    evidence, data = shared.evidence, shared.data
+    return bool(
+        evidence.q_values.min() <= _SIGNAL_P
+        or any(_at_least(score - dummy, _SIGNAL_ERRORS) > 0 for score in scores)
+        or (
+            data.required
+            and weigh_evidence(
+                replace(data, required=()), shared.mask(data.required)
+            ).q_values.min()
+            <= _SIGNAL_P
+        )
+        or joint_p_value(data, evidence.order) <= _SIGNAL_P
+    )
