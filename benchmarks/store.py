@@ -36,6 +36,7 @@ class Store:
         if self._has_old_rows and not is_peer:
             path.write_text("".join(_line(r) for r in _read(path) if r["code"] == self.code))
             self._has_old_rows = False
+        RESULTS.mkdir(exist_ok=True)
         with path.open("a") as file:
             file.write(_line(row))
         print(_line(case | figures)[:200].rstrip(), flush=True)

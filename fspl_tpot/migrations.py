@@ -198,7 +198,9 @@ def _upgrade_report(state: State) -> State:
     selector._verdict = verdict = replace(
         selector._verdict,
         scoring=old["downstream"].scoring,
-        model=old["downstream"].title,
+        model="a linear model and a forest"
+        if (own := old["downstream"].estimator) is None
+        else type(own).__name__,
         score=means["selected"],
         score_of_all=means["all"],
         dummy_score=means["trivial"],

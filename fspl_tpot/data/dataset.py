@@ -120,7 +120,13 @@ class Dataset:
         sides = ((order[train], order[test]) for train, test in splits)
         folds = [(train[train >= 0], test[test >= 0]) for train, test in sides]
         if groups is None and (repeats := self.groups) is not None:
-            folds = [(a[~np.isin(repeats[a], repeats[b])], b) for a, b in folds]
+            apart = [(a[~np.isin(repeats[a], repeats[b])], b) for a, b in folds]
+            if any(self.target.take(train).varies for train, _ in apart):
+                return usable_folds(apart, self.target)
+            warnings.warn(
+                "The test rows of cv repeat its training rows, so scores are too high.",
+                stacklevel=4,
+            )
         return usable_folds(folds, self.target)
 
 

@@ -49,6 +49,8 @@ class ParsedTable:
     values: Matrix
     #: By position, for the features that are more than plain numbers.
     types: dict[int, FeatureType]
+    #: For each feature, the place of its name among all. It decides between copies.
+    precedence: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,9 +75,9 @@ class ParsedTable:
         """The features in an order that their places, units and spellings do not change."""
         values = self.values[:_SORTING_ROWS]
         weights = np.cos(np.arange(values.shape[0]) ** 2)
-        if sparse.issparse(values):
-            return np.argsort((weights @ (values != 0)).round(9), kind="stable")
-        return np.argsort((weights @ range_scaled(values)).round(9), kind="stable")
+        key = weights @ (values != 0 if sparse.issparse(values) else range_scaled(values))
+        ties = np.arange(len(key)) if self.precedence is None else self.precedence
+        return np.lexsort([ties, key.round(9)])
 
     def take(self, rows: np.ndarray) -> "ParsedTable":
         """The rows at the given positions."""
@@ -135,7 +137,9 @@ def infer_and_parse(
         problem = f"Not used, because it looks like an identifier or free text: {names}."
         remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
         warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
-    return replace(table, types=table.types | dict.fromkeys(aside, SetAside()))
+    written = np.array(list(map(str, X.columns)))
+    precedence = np.lexsort([written, np.char.str_len(written)]).argsort()
+    return ParsedTable(table.values, table.types | dict.fromkeys(aside, SetAside()), precedence)
 
 
 def _with_labels(X: pd.DataFrame, table: ParsedTable, required: np.ndarray) -> ParsedTable:

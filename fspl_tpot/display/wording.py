@@ -31,8 +31,9 @@ _SCORES = {
     "r2": ("R²", "is the share of the variance explained: 0 for guessing the mean, and 1 at best"),
     "concordance": (
         "concordance",
-        "is the share of the pairs of rows whose events are put in order",
+        "is the share of pairs of rows whose events are put in the right order: 0.5 for guessing",
     ),
+    "r2_and_roc_auc": ("mean score", "is the mean of each target's R² or ROC AUC"),
     "accuracy": ("accuracy", "is the share of the rows that are classified correctly"),
     "balanced_accuracy": ("balanced accuracy", "is the mean of each class's share found"),
     "f1": ("F1", "joins precision and recall, from 0 to 1"),

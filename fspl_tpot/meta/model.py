@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -193,6 +194,9 @@ class MetaModel(MigratesPickles):
                 targets = learner_targets(regrets)
                 learner = gene.to_pipeline(outputs=targets.shape[1], random_state=self.random_state)
                 self._learners[key] = learner.fit(learner_inputs(known), targets)
+                # A table may be far from all known ones, and its meta-features are still true.
+                encoder = learner[0].encoder_
+                encoder.encoding_ = replace(encoder.encoding_, bounds=None)
             outputs = self._learners[key].predict(learner_inputs(features[known.columns]))
         predicted = _POINTS * (outputs[:, :-1] + outputs[:, -1:])
         predicted -= np.minimum(predicted.min(axis=1, keepdims=True), 0)  # No regret is negative.

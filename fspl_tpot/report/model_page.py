@@ -143,9 +143,9 @@ def model_report(
         for name, one in ({"model": score} | others).items()
     }
     scores, name = pd.DataFrame(rows, ["score", "lead", "margin"]).T, search._score_name
-    show = partial(show_score, point=one_point(name, others["dummy"].mean))
+    point = one_point(name, others["dummy"].mean)
     values = {
-        "show": show,
+        "point": point,
         "meaning": score_meaning(name, others["dummy"].mean),
         "importances": importances[importances > 0].nlargest(_IMPORTANCES),
         "pictures": pictures,
@@ -158,7 +158,7 @@ def model_report(
         values |= {"charts": list(residual_charts(data.target, outputs)), "confusion": None}
     else:
         values |= _for_classes(search, data.target, outputs, predicted)
-    verdict = f"{score_title(name)} {show(score.mean)} on {len(outputs):,} test rows"
+    verdict = f"{score_title(name)} {show_score(score.mean, point)} on {len(outputs):,} test rows"
     verdict += f": {_compared(scores)}."
     concerns = list(_concerns(scores, data, search._has_seen(data)))
     interval = score_interval(score.mean, 2 * score.standard_error, name)

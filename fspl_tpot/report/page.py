@@ -6,7 +6,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fspl_tpot.display.notebook import page_html
-from fspl_tpot.display.wording import show_number
+from fspl_tpot.display.wording import show_number, show_score
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 
@@ -30,7 +30,7 @@ class Page(MigratesPickles):
         loader, (name, values) = PackageLoader(__package__), self._content()
         templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
         templates.filters |= {"count": "{:,.0f}".format, "number": show_number}
-        templates.filters["score"] = values["show"]
+        templates.filters["score"] = lambda score, sign="": show_score(score, values["point"], sign)
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         return templates.get_template(name).render(title=self.title, **values)
 

@@ -104,7 +104,7 @@ class SelectionReport(Page):
         order = (self.columns["rank"].iloc[found.order] - 1).tolist()
         return "selection.html", {
             "verdict": verdict,
-            "show": verdict.show,
+            "point": verdict.point,
             "metric": score_title(verdict.scoring),
             "meaning": score_meaning(verdict.scoring, verdict.dummy_score),
             "interval": self.interval,

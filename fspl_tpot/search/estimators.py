@@ -11,7 +11,6 @@ from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.display import plots
 from fspl_tpot.export.source import Code, Source, describe, gene_source
@@ -167,7 +166,7 @@ class GeneSearch(Settings, Search):
             pipeline = self._adopt(models[-1])
 
         # A row has more features than the one before it, and a higher score.
-        names, self._frontier = input_names(self), []
+        names, self._frontier = np.array(problem.data.names, dtype=object), []
         rows: list[tuple[Any, ...]] = []
         n_read = (support := used_features(pipeline)).sum()
         for model in models[:-1]:

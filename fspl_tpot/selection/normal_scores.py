@@ -1,9 +1,11 @@
 """Features and the target as standardised columns that outliers cannot sway."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy import sparse
+from scipy.special import chdtri, ndtr, ndtri
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
@@ -16,6 +18,9 @@ from fspl_tpot.data.wide_targets import expected_events
 _FOLDS, _PRIOR_ROWS, _COMPONENTS = 5, 2, 3
 #: Missing values get a column if their correlation with the target is this many standard errors.
 _CLEAR = 3.0
+#: The first features are cut into bins, whose means get a column if they leave a straight line by
+#: more than this chance allows.
+_MAX_BENT, _BINS, _BENT_P = 100, 10, 1e-4
 
 
 class NormalScores(NamedTuple):
@@ -30,7 +35,8 @@ def normal_scores(data: Dataset, features: np.ndarray, new: Dataset | None = Non
     """Scores of the rows of ``data``, and below them those of ``new`` rows, which fit nothing.
 
     A number becomes the normal quantile of its rank, and a category the target's mean for its
-    level. Missing values that are related to the target get a column of their own.
+    level. An effect that is clearly bent, and missing values that are related to the target, each
+    get a column of their own.
     """
     table, n_rows = data.features.take_features(features), data.shape[0]
     values = to_dense(table.values)
@@ -42,7 +48,11 @@ def normal_scores(data: Dataset, features: np.ndarray, new: Dataset | None = Non
     tells = np.abs(missing[:n_rows].T @ vectors).max(axis=1) > _CLEAR * np.sqrt(n_rows)
     tells |= ~scores[:n_rows, incomplete].any(axis=0)
     extra, source = [missing[:, tells]], [np.arange(len(features)), incomplete[tells]]
-    folds = _folds(data) if table.categories else np.empty(0)
+    folds = _folds(data)
+    for place, bins in _bent(scores[:, :_MAX_BENT], vectors):
+        if place not in table.categories:
+            extra.append(_level_means(bins, vectors, folds)[:, :1])
+            source.append(np.array([place]))
     for place, category in table.categories.items():
         if len(category.levels) > 2:
             means = _level_means(values[:, place].astype(np.intp), vectors, folds)
@@ -101,6 +111,24 @@ def _quantiles(values: np.ndarray, n_fitted: int) -> np.ndarray:
     scores = np.empty(values.shape, dtype=np.float32)
     scores.put(order, ndtri(levels).astype(np.float32).take(below))
     return scores.T
+
+
+def _bent(scores: np.ndarray, vectors: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """The place and the bins of each column whose bins tell more of the target than its trend."""
+    bins = np.minimum(ndtr(scores) * _BINS, _BINS - 1).astype(np.intp)
+    n_rows, n_columns = len(vectors), scores.shape[1]
+    cells = (bins[:n_rows] + _BINS * np.arange(n_columns)).ravel()
+    rows = np.arange(0, cells.size + 1, n_columns or 1)
+    members = sparse.csc_array(
+        (np.ones(cells.size), cells, rows), (_BINS * n_columns, len(rows) - 1)
+    )
+    by_bin = np.square(members @ vectors[: len(rows) - 1]).sum(axis=1) / np.maximum(
+        members.sum(axis=1), 1
+    )
+    by_trend = np.square(standardise(scores[:n_rows]).T @ vectors).sum(axis=1) / n_rows
+    bends = by_bin.reshape(-1, _BINS).sum(axis=1) - by_trend
+    for place in np.flatnonzero(bends > chdtri((_BINS - 2) * vectors.shape[1], _BENT_P)):
+        yield place, bins[:, place]
 
 
 def _folds(data: Dataset) -> np.ndarray:

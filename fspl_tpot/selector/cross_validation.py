@@ -48,6 +48,7 @@ class FoldResults(NamedTuple):
     lists: list[list[np.ndarray]]
     #: The order of the features in each subsample of each fold.
     subsamples: list[np.ndarray]
+    n_tested: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,7 @@ class FoldRunner:
             scores[-1] if is_defined else None,
             lists,
             list(chain(*subsamples)),
+            sum(len(test) for (_, test), _ in tasks),
         )
 
     def __call__(

@@ -90,7 +90,8 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     k : int, default=5
         The length of that shortlist. With 1, nothing is cross-validated, with or without one.
     model : MetaModel or path, optional
-        Your own meta-model for that shortlist, instead of the shipped one.
+        Your own meta-model for that shortlist. Without ``candidates``, it shortlists among all the
+        pipelines that it knows.
     encode : bool, default=False
         Return floats without missing values, ready for any model, instead of the features as they
         came. They are those of ``TableEncoder`` with a target.
@@ -121,7 +122,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     best_spec_ : PipelineSpec
         The pipeline that made the selection.
     recommendation_ : Recommendation or None
-        With ``candidates``, the meta-model's shortlist.
+        With ``candidates`` or ``model``, the meta-model's shortlist.
     fallback_ : bool
         Whether the embedded method kept nothing, so that the best-ranked feature was kept.
     set_aside_ : list of str
@@ -296,7 +297,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         self, X: Table, y: Any, by_row: dict[str, Any]
     ) -> tuple[Dataset, Constraints, DownstreamModel]:
         """The rows in the order of their content, with whole groups of features required."""
-        data = self._validate(X, y, task=self._task(), any_target=self.candidates is None, **by_row)
+        data = self._validate(X, y, task=self._task(), any_target=not self._shortlists, **by_row)
         constraints = Constraints.of(
             data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
         )
@@ -314,7 +315,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         cross_validate: Callable[..., FoldResults],
     ) -> Decision:
         self.recommendation_, data = None, shared.data
-        if self.candidates is None:
+        if not self._shortlists:
             return choose_size(
                 shared,
                 constraints,
@@ -383,6 +384,10 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         if self.tolerance is not None and self.k == 1:
             raise ValueError("tolerance needs cross-validation, which k=1 turns off.")
 
+    @property
+    def _shortlists(self) -> bool:
+        return self.fdr is None and not (self.candidates is None and self.model is None)
+
     def _task(self) -> str:
         """An estimator knows its task better than a guess from the target does."""
         if self.task == "auto" and self.estimator is not None:
@@ -394,5 +399,5 @@ class FSPLSelector(ShowsSummary, BaseSelector):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self.candidates is None
+        tags.target_tags.multi_output = not self._shortlists
         return tags

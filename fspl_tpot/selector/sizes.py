@@ -26,6 +26,8 @@ _GENEROUS, _FEW_ROWS = 64, 250
 #: The standard errors by which more features must win, and by which fewer must be shown to lose
 #: no more than so many points.
 _TO_ADD, _TO_CUT, _NEGLIGIBLE = 1.0, 2.0, 0.5
+#: Of a faint signal, a point would be most. So it is at most this share of the lead on guessing.
+_POINT_OF_LEAD = 0.04
 #: There is a signal if a test has a p-value this low, or a score beats guessing by so many errors.
 _SIGNAL_P, _SIGNAL_ERRORS = 0.03, 4.0
 
@@ -84,9 +86,12 @@ def choose_size(
 
     wanted, size = start, min(start, limit)
     if scores and dummy and has_signal:
-        point, allowed = one_point(scoring, dummy.mean), {s: scores[s] for s in sizes if s <= limit}
-        wanted = _settle(scores, start, point)
-        size = wanted if wanted <= limit else _settle(allowed, limit, point, may_lose=0)
+        allowed, lead = {s: scores[s] for s in sizes if s <= limit}, scores[start].mean - dummy.mean
+        point = min(one_point(scoring, dummy.mean), _POINT_OF_LEAD * max(lead, 0))
+        # Folds that saw a sample have to show more, since the tests saw all rows.
+        doubt = np.sqrt(max(shared.data.shape[0] / results.n_tested, 1))
+        wanted = _settle(scores, start, point, doubt)
+        size = wanted if wanted <= limit else _settle(allowed, limit, 0, doubt)
         if tolerance is not None:
             least = max(score.mean for score in allowed.values()) - tolerance
             size = min(size for size, score in allowed.items() if score.mean >= least)
@@ -151,24 +156,22 @@ def _size_by_evidence(shared: SharedSelections, order: np.ndarray) -> int:
     return int(np.flatnonzero(np.isin(order, found.features[: max(count, 1)]))[-1]) + 1
 
 
-def _settle(
-    scores: dict[int, Score], start: int, point: float, may_lose: float = _NEGLIGIBLE
-) -> int:
+def _settle(scores: dict[int, Score], start: int, point: float, doubt: float) -> int:
     """Go up to each size that is clearly better, then down to the smallest that is as good."""
     best = start
     for size in scores:
-        if size > best and _at_least(scores[size] - scores[best], _TO_ADD) > 0.1 * point:
+        if size > best and _at_least(scores[size] - scores[best], _TO_ADD * doubt) > 0.1 * point:
             best = size
 
     def is_as_good(size: int, other: int) -> bool:
         return (
-            _at_least(scores[size] - scores[other], _TO_CUT * (size < _GENEROUS))
-            >= -may_lose * point
+            _at_least(scores[size] - scores[other], _TO_CUT * doubt * (size < _GENEROUS))
+            >= -_NEGLIGIBLE * point
         )
 
     smaller = [size for size in scores if size <= best and is_as_good(size, best)]
     highest = max(scores[size].mean for size in smaller)
-    return min(size for size in smaller if scores[size].mean >= highest - may_lose * point)
+    return min(size for size in smaller if scores[size].mean >= highest - _NEGLIGIBLE * point)
 
 
 def _at_least(difference: Score, errors: float) -> float:

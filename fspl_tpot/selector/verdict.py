@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.held_out import Score
+from fspl_tpot.data.target import SEVERAL
 from fspl_tpot.display.wording import one_point, score_meaning, score_title, show_score
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.errors import list_names
@@ -221,8 +222,9 @@ def explain_selection(selector: Any) -> Iterator[str]:
 
 def explain_method(selector: Any) -> str:
     """Which pipeline was used, and what chose it."""
-    method = f"The method for this {selector.task_} task: {selector.best_spec_.describe()}."
-    if selector.candidates is None or selector.recommendation_ is None:
+    task = "these targets" if selector.task_ == SEVERAL else f"this {selector.task_} task"
+    method = f"The method for {task}: {selector.best_spec_.describe()}."
+    if not selector._shortlists or selector.recommendation_ is None:
         return method
     nearest = ", ".join(selector.recommendation_.nearest)
     return f"{method} The meta-model, whose nearest known tables are {nearest}, shortlisted it."
