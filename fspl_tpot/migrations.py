@@ -124,6 +124,8 @@ class MigratesPickles:
 
 def _upgrade_vote(state: State) -> State:
     """A gene's vote had classes of its own, with bare members and no calibration."""
+    if counted := [one for one in state.get("estimators_", ()) if hasattr(one, "n_features_in_")]:
+        state.setdefault("n_features_in_", counted[0].n_features_in_)
     if "estimators" not in state:
         return state
     from sklearn.pipeline import Pipeline
@@ -133,6 +135,7 @@ def _upgrade_vote(state: State) -> State:
     if members := state.get("estimators_"):
         classes, fitted = state.get("classes_"), [Pipeline([("m", one)]) for one in members]
         task = "regression" if classes is None else "classification"
+        new |= {"n_features_in_": state.get("n_features_in_")}
         new |= {"estimators_": fitted, "_target": _find("data.target.Target")((), task, classes)}
         new |= (
             {"bounds_": (-float("inf"), float("inf"))} if classes is None else {"classes_": classes}

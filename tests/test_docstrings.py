@@ -8,7 +8,8 @@ from numpydoc.validate import validate
 import fspl_tpot
 
 #: An extended summary and See Also are optional, and the summary follows the opening quotes.
-OPTIONAL = {"ES01", "SA01", "GL01"}
+#: Parameters are documented by importance, and not in the order of the base classes.
+OPTIONAL = {"ES01", "SA01", "GL01", "PR03"}
 
 
 def public_names():

@@ -53,13 +53,16 @@ def test_meta_model_2():
 
 def test_meta_model_3(wide):
     model = MetaModel.load(FIXTURES / "meta-model-3.json")
-    sizes = model.size_model
-    assert str(sizes.gene) == "pearson(keep=1.0) -> linear(C=0.01)"
-    predicted = sizes.predict(sizes.experience.features[:1]).iloc[0]
-    assert predicted.tolist() == pytest.approx([9.09, 0.64, 0.44], abs=0.3)
+    assert (model.task, len(model.experience)) == ("regression", 4)
     selector = FSPLSelector(model=model).fit(wide[0], wide[0][:, :3].sum(axis=1))
-    assert selector.best_spec_.embedded == "forward"
+    assert selector.best_spec_.name in model.experience.kept
     assert selector.support_[:3].all()
+
+
+def test_meta_model_4():
+    features = MetaDataset.load(FIXTURES / "meta-dataset-2").feature_table()
+    predicted = MetaModel.load(FIXTURES / "meta-model-4.json").predict(features)
+    assert predicted.loc["t0"].tolist() == pytest.approx([0, 4.824], abs=0.01)
 
 
 def test_predictions_1_and_a_meta_model_3_with_a_portfolio(tmp_path):
@@ -93,8 +96,8 @@ def test_gene_1():
     assert str(gene).endswith("spearman(keep=0.71), variance(keep=0.82)] -> linear(C=0.17)")
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_an_old_checkpoint_opens_and_its_search_goes_on(version, tmp_path):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_checkpoint_opens_and_its_search_goes_on(version, tmp_path):
     i = np.arange(40)
     X = np.column_stack([i * step % 17 for step in (3, 5, 7, 9)]).astype(float)
     y = (X[:, 0] + X[:, 1] > 16).astype(int)

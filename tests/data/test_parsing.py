@@ -157,11 +157,10 @@ def test_any_text_is_a_candidate_or_refused(name):
         assert 0 < spec.strength < np.inf
 
 
+@pytest.mark.filterwarnings("ignore:Used as a number")
 @pytest.mark.parametrize("dtype", [int, "Int64", "string"])
-def test_a_year_that_looks_like_an_identifier_can_be_kept(dtype):
+def test_a_year_that_rises_with_every_row_is_a_number(dtype):
     year = np.arange(1950, 2020)
     X = pd.DataFrame({"year": pd.Series(year).astype(dtype), "noise": np.sin(year**2)})
-    with pytest.warns(UserWarning, match=r"\['year'\] set aside"):
-        FSPLSelector().fit(X, year > 1985)
-    selector = FSPLSelector(always_keep=["year"], max_features=1, encode=True)
+    selector = FSPLSelector(max_features=1, encode=True)
     assert np.ravel(selector.fit_transform(X, year > 1985)).tolist() == year.tolist()

@@ -7,7 +7,7 @@ PAST_THE_LIMITS = """
 import resource
 import numpy as np, pandas as pd
 from scipy import sparse
-from fspl_tpot import FSPLSelector
+from fspl_tpot import TableEncoder
 
 pages = int(open("/proc/self/statm").read().split()[0])
 cap = pages * resource.getpagesize() + 2**30
@@ -21,7 +21,7 @@ for X, y in [
     (np.ones((len(rows), 2)), rows % 1000),
 ]:
     try:
-        FSPLSelector().fit(X, y)
+        TableEncoder().fit(X, y)
     except ValueError as error:
         print(error)
 """

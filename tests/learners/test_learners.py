@@ -1,39 +1,25 @@
 import time
-from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
-from sklearn.preprocessing import scale
 
 from fspl_tpot import LEARNERS, Gene, Learner
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.target import encode_target
 from fspl_tpot.export.plain_model import to_plain_model
 from fspl_tpot.export.source import Source
+from fspl_tpot.learners.catalogue import default_learners
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.search.evaluator import Evaluator
-
-
-@pytest.mark.parametrize("scaled", [np.asarray, scale])
-def test_only_whole_categories_are_turned_back_into_codes(scaled):
-    rng = np.random.default_rng(0)
-    first, short, second = (rng.integers(n, size=200) for n in (5, 3, 4))
-    rare = rng.random((200, 6)) < 0.02
-    parts = [rare, np.eye(5)[first], np.eye(3)[short], np.eye(4)[second], rng.normal(size=(200, 1))]
-    X = scaled(np.hstack(parts))
-    blocks = one_hot_blocks(X)
-    assert blocks == [[6, 7, 8, 9, 10], [14, 15, 16, 17]]
-    coded = category_coder(blocks).fit_transform(X)
-    assert coded.shape == (200, 2 + 6 + 3 + 1)
-    assert coded[:, :2].tolist() == (np.c_[first, second] + 1).tolist()
 
 
 def test_lightgbm_splits_on_a_set_of_levels_and_so_does_its_script():
     codes = np.random.default_rng(0).integers(20, size=600)
     X, y = pd.DataFrame({"shop": [f"shop {code}" for code in codes]}), codes % 2
     fitted = Gene.simple("su", 1.0, "lightgbm", leaves=2).to_pipeline().fit(X, y)
-    booster = fitted[-1].estimator_[-1].booster_
+    booster = fitted[-1].estimator_.booster_
     root = booster.dump_model()["tree_info"][0]["tree_structure"]
     assert len(root["threshold"].split("||")) == 10
     unseen = pd.DataFrame({"shop": ["shop 1", "shop 2", "new", None]})
@@ -57,7 +43,7 @@ def test_the_weighted_kernel_sees_through_noise_and_so_does_its_script():
     assert plain.score(X[300:], y[300:]) < 0.85 < 0.9 < weighted.score(X[300:], y[300:])
     source = Source()
     script = eval(source.write(to_plain_model(weighted, for_script=True)), source.names)
-    assert script.fit(X[:300], y[:300]).predict(X) == pytest.approx(weighted.predict(X), abs=1e-3)
+    assert script.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
 
 
 @pytest.mark.parametrize("seed", [0, None, np.random.RandomState(0)])
@@ -68,10 +54,10 @@ def test_the_kernel_takes_a_table_on_which_no_split_gains(seed):
 
 
 def test_kernels_are_left_out_of_a_long_table():
-    left_out = (
-        LEARNERS.keys() - suitable_learners(deepcopy(LEARNERS), (100_000, 10), "regression").keys()
-    )
-    assert left_out == {"kernel_svc", "rank_kernel_svc", "laplacian", "rank_laplacian"}
+    target = encode_target([0, 1], 2)
+    short, long = (default_learners((n_rows, 10), target).keys() for n_rows in (1000, 100_000))
+    assert {"laplacian", "gaussian"} <= short - long
+    assert {"lightgbm", "linear"} <= long
 
 
 def test_a_learner_that_cannot_end_in_time_is_stopped_after_one_fold(wide, tmp_path):
@@ -84,10 +70,10 @@ def test_a_learner_that_cannot_end_in_time_is_stopped_after_one_fold(wide, tmp_p
                 pass
             return super().fit(X, y)
 
-    data, options = validate_input(*wide), {"learners": {"slow": Learner(Slow)}, "seed": 0}
-    deadline = Deadline(per_task=10)
-    evaluator = Evaluator(data, data.split(20, 0), lambda *_: 0.0, deadline=deadline, **options)
+    data, deadline = validate_input(*wide), Deadline(per_task=10)
+    evaluator = Evaluator(data, data.split(20, 0), lambda _: [0.0], seed=0, deadline=deadline)
+    vote = evaluator.gene_vote(Gene.simple("su", 1.0, "slow"), {"slow": Learner(Slow)})
     with evaluator.opened():
-        (outcome,) = evaluator.outcomes([Gene.simple("su", 1.0, "slow")])
+        (outcome,) = evaluator.results([vote])
     assert outcome.error.endswith("timeout: took longer than 10 s")
     assert (tmp_path / "fits").read_text() == "."

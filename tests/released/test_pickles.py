@@ -5,6 +5,7 @@ import json
 import lzma
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -76,9 +77,10 @@ def test_pickled_learners_can_still_be_fitted(release, task, cases):
     for name in learners:
         values = {key: kind.default for key, kind in learners[name].parameters.items()}
         gene = fspl_tpot.Gene.simple("fisher", 0.5, name, **values)
+        today = replace(fspl_tpot.LEARNERS[name], takes_categories=learners[name].takes_categories)
         old, new = (
             gene.to_pipeline(outputs=int(task == "regression"), learners=each).fit(X, y)
-            for each in (learners, fspl_tpot.LEARNERS)
+            for each in (learners, {name: today})
         )
         np.testing.assert_allclose(old.predict(X_test), new.predict(X_test), err_msg=name)
 
@@ -116,7 +118,7 @@ def test_a_model_from_fspl_search_predicts_as_it_did(folder, task, cases, tmp_pa
 def test_a_pickled_search_can_still_be_handed_over(name, cases):
     search, X = load(name), cases.table(*MODELS[name]["table"])[2]
     assert "pipeline = " in search.export(standalone=True)
-    if MODELS[name]["table"][0] == "numeric":
+    if MODELS[name]["table"][0] in ("numeric", "coded"):
         converted = cases.plain(search.to_sklearn().predict(X))
         assert list(cases.differences(converted, MODELS[name]["answers"]["predict"])) == []
 

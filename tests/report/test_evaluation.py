@@ -44,9 +44,9 @@ def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
     fitted, trained, scored = [], [], []
 
     class Selector(FSPLSelector):
-        def fit(self, X, y, **by_row):
+        def _fit(self, X, *arguments, **by_row):
             fitted.append(set(X.index))
-            return super().fit(X, y, **by_row)
+            return super()._fit(X, *arguments, **by_row)
 
     class Model(LinearRegression):
         def fit(self, X, y):
@@ -65,7 +65,7 @@ def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
     assert {fit for fit, _ in scored} == {1, 2, 3}
     for rows, (fit, test) in zip(trained, scored, strict=True):
         assert max(rows | fitted[fit]) < min(test)
-    assert capsys.readouterr().err.startswith("Reporting: ")
+    assert "Checking on held-out rows" in capsys.readouterr().err
     assert report.selector.verbose == 1
     assert not hasattr(selector, "support_")
 
@@ -73,10 +73,12 @@ def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
 @pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
 def test_a_selection_from_noise_is_no_better_than_guessing():
     report = quick(normal(60, 1000), normal(60, seed=1))
-    assert report.verdict.startswith("The selection is no better than guessing: R² -")
+    assert report.verdict.startswith(
+        "No feature predicts the target better than chance. 1 of 1,000"
+    )
     assert "The selection's lead" not in text(report)
     assert report.curve.mean().max() < 0.1
-    assert any("disagrees with the folds'" in warning for warning in report.warnings)
+    assert "Do not rely on this selection." in report.warnings
     assert "At a hollow point" in text(report)
 
 
@@ -88,24 +90,29 @@ def test_two_features_of_twelve_thousand_are_confirmed():
 
 
 @pytest.mark.parametrize(
-    ("selected", "every", "opening"),
+    ("score", "of_all", "margin", "words"),
     [
-        (0.7, 0.6, "2 of 12 features do better than all of them: R² 0.700 against 0.600 on held"),
-        (0.7, 0.705, "2 of 12 features do as well as all"),
-        (0.7, 0.74, "2 of 12 features may do less well than all"),
-        (0.7, 0.8, "2 of 12 features do less well than all"),
-        (0.04, 0.0, "The selection is not clearly better than guessing"),
-        (-0.1, -0.2, "The selection is no better than guessing"),
-        (-0.1, 0.5, "The selection is no better than guessing"),
+        (0.7, 0.6, 0.05, "features do better than all of them: R² 0.700 against 0.600 on held"),
+        (0.7, 0.705, 0.004, "features do as well as all"),
+        (0.7, 0.705, 0.05, "The cost, if any, may be up to 0.055."),
+        (0.7, 0.8, 0.05, "do less well than all of them: R² 0.700 against 0.800"),
+        (0.04, 0.0, 0.05, "with no clear lead on guessing"),
     ],
 )
-def test_the_verdict_follows_the_scores(selected, every, opening, two_signals):
-    scores = two_signals.scores.assign(selected=selected, all=every, trivial=0.0)
-    report = altered(
-        two_signals, scores=scores, margins=dict.fromkeys(["selected", "all", "dummy"], 0.05)
-    )
-    assert report.verdict.startswith(opening)
-    assert any("misses something" in warning for warning in report.warnings) == (every == 0.5)
+def test_the_verdict_follows_the_scores(score, of_all, margin, words, two_signals):
+    scores = {"score": score, "score_of_all": of_all, "dummy_score": 0.0}
+    verdict = replace(two_signals._found.verdict, **scores, margin=margin, dummy_margin=0.05)
+    assert verdict.headline().startswith("2 of 12 features ")
+    assert words in verdict.headline()
+    assert ("Much is lost" in verdict.caution()) == (of_all == 0.8)
+
+
+def test_the_page_and_explain_have_one_verdict():
+    X = normal(200, 12)
+    report = quick(X, X[:, :8].sum(axis=1), {"fdr": 0.05, "max_features": 5})
+    assert report.verdict == report.selector.explain().splitlines()[0]
+    assert report.verdict.startswith("8 of 12 features are related")
+    assert report.verdict.endswith("5 of 12 features are kept.")
 
 
 def test_the_interval_holds_the_true_score(two_signals):
@@ -117,14 +124,13 @@ def test_the_interval_holds_the_true_score(two_signals):
 def test_the_page_says_when_the_folds_kept_other_sizes(two_signals):
     assert "The folds kept" not in text(two_signals)
     page = text(altered(two_signals, scores=two_signals.scores.assign(kept=[2, 5, 9])))
-    assert "The folds kept 2 to 9 of the features, so the score is that of the method" in page
-    assert f"Their best 2 scored {two_signals.curve[2].mean():.3f}." in page
+    assert "The folds kept 2 to 9 features, where the final list has 2." in page
 
 
 def test_fdr_may_keep_nothing():
     with pytest.warns(NoSignalWarning):
         report = quick(normal(90, 10), np.arange(90) % 2, {"fdr": 0.01})
-    assert report.verdict.startswith("None of the 10 features is related to the target")
+    assert report.verdict.endswith("better than chance. 0 of 10 features are kept.")
     assert report.warnings[0] in text(report)
     assert "nan" not in text(report).partition("<script")[0]
 
@@ -139,9 +145,9 @@ def test_copies_that_fdr_keeps_together_are_shown():
 def test_copies_are_found_at_the_end_of_a_wide_ranking():
     X = normal(100, 4000)
     X[:, 3990], X[:, 3995], X[:, 2] = -X[:, 3500], np.exp(X[:, 3500]), X[:, 0] + 0.2 * X[:, 1]
-    data, kept = validate_input(X, np.arange(100) % 2), np.arange(4000) < 1
-    found = find_all_substitutes(data, np.arange(4000), kept, kept, seed=0)
-    assert found["original"].to_dict() == {3990: 3500, 3995: 3500, 2: 0}
+    found = FSPLSelector(k=1, max_features=1).fit(X, X[:, 0] > 0).columns_["duplicates"].dropna()
+    assert found.pop("x2") == "x0"
+    assert {*found, *found.index} == {"x3500", "x3990", "x3995"}
 
 
 def test_groups_show_what_they_buy_and_stay_whole_on_the_curve():
@@ -166,10 +172,11 @@ def test_groups_show_what_they_buy_and_stay_whole_on_the_curve():
 
 @pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
 def test_folds_and_intervals_respect_groups():
-    X, y, people = (np.repeat(a, 6, axis=0) for a in (normal(40, 6), np.arange(40) % 2, range(40)))
+    X, y, people = (np.repeat(a, 15, axis=0) for a in (normal(20, 9), np.arange(20) % 2, range(20)))
+    X += 0.3 * normal(300, 9, seed=1)
     leaky, grouped = (quick(X, y, groups=groups) for groups in (None, people))
     assert grouped.scores["all"].mean() < 0.7 < leaky.scores["all"].mean()
-    assert np.ptp(grouped.interval) > 0.2  # As 240 independent rows, it would be 0.15.
+    assert np.ptp(grouped.interval) > 0.2  # As 300 independent rows, it would be 0.13.
 
 
 def test_weights_count_in_the_scores():
@@ -191,15 +198,15 @@ def test_the_selectors_own_folds_are_the_outer_ones():
     X = normal(80, 5)
     report = quick(sparse.csr_array(X), X[:, 0] + X[:, 1], {"cv": list(KFold(2).split(X))})
     assert len(report.scores) == 2
-    assert "those of a ridge regression" in text(report)
+    assert "those of a linear and a kernel ridge regression" in text(report)
 
 
 def test_a_leak_is_marked_and_voids_the_score():
     X = pd.DataFrame(normal(90, 3), columns=list("abc"))
     with pytest.warns(LeakWarning):
         report = quick(X.assign(outcome=X["a"] > 0), X["a"] > 0)
-    assert report.verdict.startswith("The scores are meaningless")
-    assert "Likely leak: 'outcome'" in text(report)
+    assert "scores are meaningless: the target has a copy, 'outcome'" in report.verdict
+    assert text(report).count("Drop 'outcome' unless") == 3  # Wherever the list is.
     assert '"Leak"' in text(report)
 
 

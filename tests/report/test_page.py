@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fspl_tpot import FSPLSelector, selection_report
+from fspl_tpot import FSPLSearch, FSPLSelector, model_report, selection_report
 
 MARKUP = '</script><img src=x onerror="document.title=1"> & {{ 7 }}'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+pytestmark = pytest.mark.xdist_group("browser")
 ROWS, NAMES = "#features tbody tr", "#features tbody th"
 
 
@@ -76,10 +77,10 @@ def test_the_verdict_comes_first_the_method_last_and_text_stays_text(report, ope
     expect(page.locator("#selected")).to_have_text(f"{report.scores['selected'].mean():.3f}")
     expect(page.locator("#interval")).to_contain_text("{:.3f} to {:.3f}".format(*report.interval))
     expect(page.locator("#meaning")).to_contain_text("ROC AUC is 0.5 for guessing")
-    expect(page.locator("#warnings")).to_contain_text("identifiers or free text: 'patient'")
+    expect(page.locator("#warnings")).to_contain_text("identifier or free text: 'patient'")
     expect(page.locator(".pictures figure")).to_have_count(len(report.columns.query("kept")))
     expect(page.locator("h2").last).to_have_text("The method")
-    expect(page.locator("#candidates .kept")).to_contain_text(report.selector.best_spec_.describe())
+    expect(page.locator("h2 + p").last).to_contain_text(report.selector.best_spec_.describe())
     for place in ("h1", ".pictures", "#groups", "#features"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("img")).to_have_count(0)
@@ -89,8 +90,8 @@ def test_every_outcome_and_every_set_of_copies_can_be_listed(report, open_page):
     page, columns = open_page(report.to_html()), report.columns.sort_values("rank")
     page.fill("#search", "age")
     cells = page.locator(ROWS).first.locator("td").all_inner_texts()
-    importance, survival = columns.loc["age", ["importance", "survival"]]
-    assert cells[1:4] == [f"{importance:.0%}", "< 0.001", f"{3 * survival:.0f} of 3"]
+    importance, frequency = columns.loc["age", ["importance", "frequency"]]
+    assert cells[1:4] == [f"{importance:.0%}", "< 0.001", f"{frequency:.0%}"]
     assert columns.loc["age", "reason"] in cells[-1]
     page.fill("#search", "")
     for outcome, names in {
@@ -99,17 +100,14 @@ def test_every_outcome_and_every_set_of_copies_can_be_listed(report, open_page):
         "Kept on request": ["site"],
         "Dropped as constant": ["unit"],
         "Dropped as an identifier or free text": ["patient"],
-        "Dropped as a substitute for a kept feature": columns.loc[["tau", "ptau"]]
-        .query("~kept")
-        .index,
+        "Dropped as a copy of another feature": columns["duplicates"].dropna().index,
     }.items():
         page.select_option("#outcome", outcome)
         expect(page.locator(NAMES)).to_have_text(list(names))
+    expect(page.locator(ROWS)).to_contain_text(["copy of 'tau'", "It repeats 'hum'"])
+    page.fill("#search", "age")
+    expect(page.locator("#shown")).to_contain_text("The filter hides 1 feature that matches.")
     page.select_option("#outcome", "")
-    page.check("#copies")
-    assert set(page.locator(NAMES).all_inner_texts()) == {"tau", "ptau", "noise", "hum"}
-    expect(page.locator(ROWS).filter(has_text="hum (1.00)")).to_contain_text("noise")
-    page.uncheck("#copies")
     page.fill("#search", "Tau ")
     expect(page.locator(NAMES)).to_have_text(["tau", "ptau"])
 
@@ -142,15 +140,16 @@ def test_a_list_that_the_folds_disagree_with_has_a_warning(report, open_page):
     page = open_page(doubted.to_html())
     expect(page.locator("#doubt")).to_be_empty()
     page.click("label:has([value='2'])")
-    expect(page.locator("#doubt")).to_contain_text("only 25% of this list among their best 2")
+    expect(page.locator("#doubt")).to_contain_text("other rows would change about 75% of it")
 
 
 def test_a_wide_table_is_paged_searched_and_printed(wide_report, open_page):
     page = open_page(wide_report.to_html())
     assert page.locator("*").count() < 2000
-    page.click("#next")
+    page.press("#next", "Enter")
+    expect(page.locator("#next")).to_be_focused()
+    expect(page.locator("#next")).to_be_in_viewport()
     expect(page.locator("#shown")).to_have_text("26 to 50 of 5,000")
-    expect(page.locator(ROWS).first).to_be_in_viewport()
     page.fill("#search", "gene_2")
     expect(page.locator(NAMES).first).to_have_text("gene_2")
 
@@ -175,3 +174,32 @@ def test_without_scripts_the_kept_features_are_listed(report, open_page):
 def test_a_notebook_shows_the_same_page(report, open_page):
     frame = open_page(f'<meta charset="utf-8">{report._repr_html_()}').frame_locator("iframe")
     expect(frame.locator("#shown")).to_have_text("1 to 10 of 10")
+
+
+def test_print_and_the_download_follow_the_filter(report, open_page):
+    page, dropped = open_page(report.to_html()), report.columns.query("~kept").sort_values("rank")
+    page.select_option("#outcome", "Dropped")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert pd.read_csv(download.value.path())["feature"].tolist() == dropped.index.tolist()
+    page.emulate_media(media="print")
+    expect(page.locator(".features tbody th:visible")).to_have_text(dropped.index.tolist())
+
+
+def test_the_page_of_a_model_fits_a_phone_and_prints(open_page):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 3)), columns=[MARKUP, "age", "noise"])
+    y = np.where(X[MARKUP] + X["age"] + rng.normal(size=600) > 2, MARKUP, "well")
+    search = FSPLSearch(population_size=4, generations=0, cv=2, scoring="roc_auc")
+    report = model_report(search.fit(X[:300], y[:300]), X[300:], y[300:], title=MARKUP)
+    page = open_page(report.to_html(), viewport={"width": 390, "height": 700})
+    expect(page.locator("#model")).to_have_text(f"{search.score(X[300:], y[300:]):.3f}")
+    assert sum(map(int, page.locator("#confusion td").all_inner_texts())) == 300
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("region")).to_be_focused()
+    page.emulate_media(media="print")
+    for place in ("h1", "#confusion", "#importances"):
+        expect(page.locator(f"{place}:visible")).to_contain_text(MARKUP)
+    expect(page.locator("figcaption b")).to_contain_text(["ROC curve", "Calibration", "progress"])
+    expect(page.locator("img")).to_have_count(0)

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 from fspl_tpot import LEARNERS, EnsembleRegressor, FSPLSearch, FSPLSearchRegressor, Learner
-from fspl_tpot.data.target import Target
+from fspl_tpot.learners.ensemble_selection import mixing_weights
 from fspl_tpot.learners.rank_scaling import RankScaler
 
 QUICK = {name: LEARNERS[name] for name in ("svc", "linear", "kernel_svc", "tree")}
@@ -48,8 +48,8 @@ def test_max_features_bounds_all_members_together(wide, most):
 
 def test_complementary_models_share_the_weight_and_a_useless_one_gets_none():
     rng = np.random.default_rng(0)
-    y, noise = rng.normal(size=500), rng.normal(size=(4, 500)) * [[0.5], [0.5], [0.5], [9]]
-    weights = greedy_weights((y + noise)[:, :, None], Target(y, "regression"), 0)
+    errors = rng.normal(size=(4, 500)) * [[0.5], [0.5], [0.5], [9]]
+    weights = mixing_weights(errors, np.square, np.ones(500))
     assert weights[:3].min() > 0.15
     assert weights[3] == 0
 
@@ -89,7 +89,7 @@ def test_a_member_may_start_with_a_step_that_does_not_count_its_features(wide):
     assert ensemble.to_frame()["n_features"].tolist() == [ensemble.get_support().sum()] == [60]
 
 
-def test_a_wild_extrapolation_is_clipped():
+def test_a_margin_clips_the_predictions():
     model = EnsembleRegressor([("line", LinearRegression())], margin=0.25).fit([[0], [4]], [0, 4])
     assert model.predict([[4.5], [1000]]) == pytest.approx([4.5, 5])
 
@@ -104,8 +104,8 @@ def test_a_poor_learner_is_dropped_after_one_fold_and_is_no_failure(wide):
 
     learners = {"svc": QUICK["svc"], "linear": QUICK["linear"], "guess": Learner(Guess)}
     fitted = search(learners=learners, max_eval_time_mins=None).fit(*wide)
-    dropped = [error for error in fitted.cv_results_["error"] if error.startswith("dropped: guess")]
-    assert 1 <= len(fits) <= len(dropped) + 1
+    dropped = [error for error in fitted.cv_results_["error"] if error.startswith("dropped")]
+    assert 1 <= len(fits) <= len(dropped)
     assert fitted.n_failed_ == 0
 
 
@@ -113,7 +113,7 @@ def test_jobs_and_a_checkpoint_do_not_change_the_ensemble(wide, tmp_path):
     whole = search(generations=2).fit(*wide)
     search(generations=1, checkpoint=tmp_path / "c.json").fit(*wide)
     resumed = search(generations=2, checkpoint=tmp_path / "c.json", n_jobs=2).fit(*wide)
-    assert json.loads((tmp_path / "c.json").read_text())["version"] == 2
+    assert json.loads((tmp_path / "c.json").read_text())["version"] == 3
     assert resumed.cv_results_["error"] == whole.cv_results_["error"]
     assert resumed.ensemble_.to_frame().equals(whole.ensemble_.to_frame())
     assert_array_equal(resumed.predict_proba(wide[0]), whole.predict_proba(wide[0]))

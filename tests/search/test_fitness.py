@@ -1,10 +1,11 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from sklearn.datasets import make_regression
 from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from fspl_tpot import LEARNERS, Gene, Learner
@@ -18,9 +19,12 @@ from fspl_tpot.search.gene_space import GeneSpace
 SPACE = GeneSpace()
 
 
-def evaluator(X, y, score, learners=LEARNERS):
-    folds = list(KFold(2, shuffle=True, random_state=0).split(X))
-    return Evaluator(validate_input(X, y), folds, score, learners=learners, seed=0)
+def evaluator(X, y, scoring):
+    """The first fold trains on the first rows, so both see the levels in the same order."""
+    data, rows = validate_input(X, y), np.arange(len(X))
+    folds = [(rows[: len(X) // 2], rows[len(X) // 2 :])]
+    target = data.target.take(folds[0][1])
+    return Evaluator(data, folds, lambda found: [scoring(found, target)], seed=0), folds
 
 
 def led_by(name, seed):
@@ -30,26 +34,31 @@ def led_by(name, seed):
     return replace(gene, learners=(SPACE.default_learner(name), *gene.learners[1:]), vote=vote)
 
 
+def vote_of(gene, fitness):
+    """A gene's own pipeline passes categories on only if all its members take them."""
+    is_native = all(LEARNERS[part.name].takes_categories for part in gene.members)
+    return fitness.gene_vote(gene, LEARNERS, is_native=is_native)
+
+
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(LEARNERS)))
 def test_fitness_is_the_decoded_classifiers_score(mixed, seed, name):
-    X, y = mixed
-    target = encode_target(y, len(y))
-    for scoring in ("accuracy", "neg_log_loss")[seed % 2 :]:
-        scorer = Scorer(scoring, target)
-        fitness = evaluator(X, y, lambda found, rows, s=scorer: s.score(found, target.take(rows)))
-        (outcome,) = fitness.outcomes([gene := led_by(name, seed)])
-        expected = cross_val_score(gene.to_pipeline(), X, y, cv=fitness.folds, scoring=scoring)
-        assert outcome.scores == pytest.approx(expected, abs=1e-4)
+    (X, y), gene = mixed, led_by(name, seed)
+    fitness, folds = evaluator(X, y, Scorer("neg_log_loss", encode_target(y, len(y))).score)
+    (result,) = fitness.results([vote_of(gene, fitness)])
+    expected = cross_val_score(gene.to_pipeline(), X, y, cv=folds, scoring="neg_log_loss")
+    assert result.scores == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(LEARNERS)))
 def test_fitness_is_the_decoded_regressors_score(seed, name):
     X, Y = make_regression(80, 8, n_informative=3, n_targets=3, random_state=0)
-    Y /= Y.std()
-    fitness = evaluator(X, Target(Y, "regression"), lambda found, rows: r2_score(Y[rows], found))
-    (outcome,) = fitness.outcomes([gene := led_by(name, seed)])
-    expected = cross_val_score(gene.to_pipeline(outputs=3), X, Y, cv=fitness.folds, scoring="r2")
-    assert outcome.scores == pytest.approx(expected, abs=1e-4)
+    Y, gene = Y / Y.std(), led_by(name, seed)
+    fitness, folds = evaluator(
+        X, Target(Y, "regression"), lambda found, t: r2_score(t.values, found)
+    )
+    (result,) = fitness.results([vote_of(gene, fitness)])
+    expected = cross_val_score(gene.to_pipeline(outputs=3), X, Y, cv=folds, scoring="r2")
+    assert result.scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_what_a_gene_really_does_is_fitted_once(wide):
@@ -60,12 +69,15 @@ def test_what_a_gene_really_does_is_fitted_once(wide):
             fits.append(X.shape)
             return super().fit(X, y)
 
-    fitness = evaluator(*wide, lambda *_: 0.5, {**LEARNERS, "counting": Learner(Counting)})
+    fitness, learners = (
+        evaluator(*wide, lambda *_: 0.5)[0],
+        {**LEARNERS, "counting": Learner(Counting)},
+    )
     gene = Gene.simple("fisher", 0.5, "counting")
     idle_parts = SPACE.fill(gene, random.Random(0))
     same_columns = Gene.simple("pearson", 0.5, "counting")  # The same order, for two classes.
     in_a_vote = replace(idle_parts, vote=Part.of("hard", size=2))
-    genes = [gene, idle_parts, same_columns, in_a_vote]
-    assert len({fitness.key(one) for one in genes}) == 2
-    assert not any(outcome.error for outcome in fitness.outcomes(genes))
-    assert fits == [(100, 30)] * 2
+    votes = [fitness.gene_vote(g, learners) for g in (gene, idle_parts, same_columns, in_a_vote)]
+    assert len({vote.key for vote in votes}) == 2
+    assert not any(result.error for result in fitness.results(votes))
+    assert fits == [(100, 30)]

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fspl_tpot import PipelineSpec
 from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.data.metrics import model_metrics
+from fspl_tpot.data.metrics import auc_or_r2, model_metrics
 from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.weights import with_weights
 from fspl_tpot.meta.fold_scorer import FoldScorer
@@ -45,7 +45,7 @@ def test_small_forest_is_as_good_as_scikit_learns():
     ours = fit_forest(X[:500], encode_target(y[:500], 500), seed=0)
     theirs = RandomForestClassifier(20, random_state=0).fit(X[:500], y[:500])
     test = encode_target(y[500:], len(y) - 500)
-    ours, theirs = (roc_auc(test, model.predict_proba(X[500:])) for model in (ours, theirs))
+    ours, theirs = (auc_or_r2(test, model.predict_proba(X[500:])) for model in (ours, theirs))
     assert ours == pytest.approx(theirs, abs=0.01)
 
 
@@ -53,7 +53,7 @@ def test_small_forest_is_as_good_as_scikit_learns():
 def test_scores_are_those_of_the_public_pipeline(mixed, spec):
     X, y = mixed
     data = validate_input(X, y)
-    train, test = fold = data.split(3, seed=0)[0]
+    train, test = fold = np.arange(120), np.arange(120, 180)
     scorer = FoldScorer(data, fold, seed=0)
     kept, _ = scorer.select(spec)
     pipeline = spec.to_pipeline().fit(X.iloc[train], y.iloc[train])
@@ -79,5 +79,5 @@ def test_nothing_is_learnt_from_the_rows_that_score():
 def test_equal_masks_are_fitted_once(wide):
     data = validate_input(*wide)
     scorer = FoldScorer(data, data.split(3, seed=0)[0], seed=0)
-    masks = [scorer.stages.passed(name, 0.5) for name in ("pearson", "fisher")]
-    assert scorer.stages.model("svc", masks[0]) is scorer.stages.model("svc", masks[1])
+    masks = [scorer.shared.passed(name, 0.5) for name in ("pearson", "fisher")]
+    assert scorer.shared.model("svc", masks[0]) is scorer.shared.model("svc", masks[1])

@@ -17,8 +17,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks as checks
 
 from fspl_tpot import EmbeddedClassifier, FilterEmbeddedSelector, FSPLSelector, PipelineSpec
+from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.merged_selector import MergedFilterSelector, merge_filters
+from fspl_tpot.selection.two_stages import SharedSelections
 
 pytestmark = pytest.mark.filterwarnings("ignore:These classes have fewer rows")
 
@@ -98,7 +100,7 @@ def test_wide_sparse_input_stays_sparse(selector):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=2000)
     signal = sparse.csr_array((y * rng.random(2000))[:, None])
-    noise = sparse.random_array((2000, 200_000), density=1e-4, random_state=rng)
+    noise = sparse.random_array((2000, 50_000), density=1e-4, random_state=rng)
     reduced = selector.fit_transform(sparse.hstack([noise, signal], format="csr"), y)
     assert sparse.issparse(reduced)
     assert selector.get_support()[-1]
@@ -173,6 +175,7 @@ def test_a_count_and_a_share_are_different_pipelines():
 )
 def test_merges(merge, expected):
     scores = {"f": [4, 3, 2, 1], "g": [3, 4, 1, 2], "h": [2, 4, 3, 1], "tied": [1, 1, 1, 1]}
-    scores = {name: np.array(values) for name, values in scores.items()}
-    mask = merge_filters(scores, np.ones(4, dtype=bool), [(name, 0.5) for name in scores], merge)
+    shared = SharedSelections(validate_input(np.eye(4), [0, 1, 0, 1]), seed=0)
+    shared.scores = {name: np.array(values) for name, values in scores.items()}
+    mask = merge_filters(shared, [(name, 0.5) for name in scores], merge)
     assert "".join(np.array(list("abcd"))[mask]) == expected

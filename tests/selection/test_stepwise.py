@@ -9,10 +9,9 @@ from fspl_tpot import FilterEmbeddedSelector, Gene
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.selection.forward import forward_paths
 from fspl_tpot.selection.marginal_tests import marginal_tests
-from fspl_tpot.selection.normal_scores import standardise, target_vectors
+from fspl_tpot.selection.normal_scores import standardise
 from fspl_tpot.selection.stepwise import STEPWISE
-
-NO_SHUFFLES = np.empty((0, 0), dtype=int)
+from fspl_tpot.selection.whitening import whiten
 
 
 def test_forward_selection_equals_refitting_at_every_step():
@@ -40,7 +39,7 @@ def test_noise_of_any_type_is_seldom_significant(kind, share):
         "levels": lambda: pd.DataFrame(rng.integers(15, size=shape)).astype("category"),
     }[kind]()
     data = validate_input(X, rng.random(400) < share)
-    p_values = np.exp(-marginal_tests(data.features, target_vectors(data.target), NO_SHUFFLES)[0])
+    p_values = np.exp(-marginal_tests(data.features, whiten(data)))
     assert 0 < np.mean(p_values < 0.05) < 0.07
     assert np.mean(p_values < 0.001) < 0.005
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from fspl_tpot import PAPER_PIPELINES, FSPLSelector
+from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.weights import repeated_positions, with_weights
 
@@ -30,16 +31,16 @@ def test_the_amount_suits_the_table():
 
 
 @pytest.mark.parametrize("estimator", [KNeighborsClassifier(), LinearSVC()])
-def test_the_users_estimator_runs_the_race(estimator, wide):
-    ours, theirs = (FSPLSelector(e, scoring="neg_log_loss").fit(*wide) for e in (None, estimator))
-    assert theirs.race_["folds"].iloc[0] > 0
-    assert theirs.race_["score"].iloc[0] != ours.race_["score"].iloc[0]
+def test_the_users_estimator_gives_the_curve(estimator, wide):
+    theirs = FSPLSelector(estimator, scoring="accuracy", cv=KFold(2), encode=True).fit(*wide)
+    expected = cross_val_score(estimator, *wide, cv=KFold(2)).mean()
+    assert theirs.curve_["score"].iloc[-1] == pytest.approx(expected)
     assert not hasattr(estimator, "classes_")
 
 
 def test_an_estimator_gets_the_users_labels(mixed):
     estimator = LogisticRegression(class_weight={"leaves": 2, "stays": 1})
-    assert FSPLSelector(estimator).fit(*mixed).race_["score"].max() > 0.8
+    assert FSPLSelector(estimator).fit(*mixed).curve_["score"].max() > 0.8
 
 
 def test_the_task_is_inferred_or_given(wide):
@@ -91,13 +92,11 @@ def test_max_features_keeps_the_best(most, wide):
     assert kept.sum() == kept[:4].sum() == 2
 
 
-def test_without_time_the_first_pick_stands(wide):
-    rushed, calm = (
-        FSPLSelector(scoring="f1", max_time_mins=minutes).fit(*wide) for minutes in (1e-9, 10)
-    )
-    assert calm.race_["folds"].any()
-    assert not rushed.race_["folds"].any()
-    assert rushed.best_spec_ == rushed.recommendation_.pipelines[0]
+def test_without_time_the_evidence_decides(wide):
+    rushed, calm = (FSPLSelector(max_time_mins=minutes).fit(*wide) for minutes in (1e-9, 10))
+    assert rushed.curve_.empty
+    assert not calm.curve_.empty
+    assert rushed.support_[:4].sum() >= 2
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -170,17 +169,31 @@ def test_bad_options(options, arguments, message, mixed):
 
 
 def test_a_feature_that_must_stay_is_not_lost_in_encoding(mixed):
-    X = mixed[0].assign(year=np.arange(1840, 2020))
-    with pytest.warns(UserWarning, match="'year'.* set aside"):
-        assert "year" in FSPLSelector(k=1).fit(X, mixed[1]).set_aside_
-    selector = FSPLSelector(always_keep=["year"], encode=True, k=1).set_output(transform="pandas")
-    assert selector.fit_transform(X, mixed[1])["year"].tolist() == X["year"].tolist()
+    X = mixed[0].assign(order_id=np.arange(1840, 2020))
+    with pytest.warns(UserWarning, match="identifier .*'order_id'.* always_keep"):
+        assert "order_id" in FSPLSelector(k=1).fit(X, mixed[1]).set_aside_
+    selector = FSPLSelector(always_keep=["order_id"], encode=True, k=1)
+    encoded = selector.set_output(transform="pandas").fit_transform(X, mixed[1])
+    assert encoded["order_id"].tolist() == X["order_id"].tolist()
 
 
 def test_folds_may_be_masks(wide):
     test = np.arange(200) % 2 == 0
     by_mask, by_position = (
-        FSPLSelector(cv=[fold]).fit(*wide).race_
+        FSPLSelector(cv=[fold]).fit(*wide).curve_
         for fold in ((~test, test), (np.flatnonzero(~test), np.flatnonzero(test)))
     )
     assert by_mask.equals(by_position)
+
+
+def test_each_of_forty_classes_keeps_its_marker():
+    y, X = np.arange(480) % 40, np.random.default_rng(0).normal(size=(480, 100))
+    X[np.arange(480), y] += 6
+    assert FSPLSelector(cv=2).fit(X, y).get_support(indices=True).tolist() == list(range(40))
+
+
+def test_a_sample_keeps_the_rare_rows_and_weighs_them_down():
+    y = np.arange(40_000) < 80
+    sample = validate_input(np.random.default_rng(0).normal(size=(40_000, 2)), y).sample(2000)
+    assert sample.target.values.sum() == 80
+    assert np.average(sample.target.values, weights=sample.target.weights) == pytest.approx(0.002)

@@ -1,13 +1,18 @@
 """tolerance, fdr, feature_groups and costs, and what the selector says of its result."""
 
+import subprocess
+import sys
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from pandas.testing import assert_frame_equal
 from sklearn import config_context
-from sklearn.metrics import brier_score_loss, make_scorer, mean_squared_error
-from sklearn.model_selection import GroupKFold
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, make_scorer, mean_squared_error, roc_auc_score
+from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, LeaveOneOut
 from sklearn.pipeline import make_pipeline
 
 from fspl_tpot import FSPLSelector
@@ -89,16 +94,16 @@ def test_a_costly_group_has_to_earn_its_price(fading):
 
 def test_the_explanation_starts_with_a_verdict_and_names_features(fading):
     selector = FSPLSelector().fit(*fading)
-    verdict, strongest, *rest = selector.explain().splitlines()
+    verdict, caution, strongest, *rest = selector.explain().splitlines()
     score, whole = (
         selector.curve_.query("selected")["score"].item(),
         selector.curve_["score"].iloc[-1],
     )
     assert verdict.startswith(f"{selector.support_.sum()} of 26 features do")
-    assert f"R² {score:.3g} against {whole:.3g}" in verdict
+    assert f"R² {score:.3f} against {whole:.3f}" in verdict
+    assert caution == "There is no concern."
     assert strongest.startswith("The strongest are 'a', 'b', 'c'")
-    assert "meta-model" in rest[-1]
-    assert selector.best_spec_.describe() in rest[-2]
+    assert selector.best_spec_.describe() in rest[-1]
     columns = selector.columns_
     assert columns["importance"].sum() == pytest.approx(1)
     assert columns["importance"].idxmax() == "a"
@@ -106,11 +111,10 @@ def test_the_explanation_starts_with_a_verdict_and_names_features(fading):
     assert columns.loc["z", "reason"] == "does no better than shuffled copies of itself"
 
 
-def test_the_winner_decides_and_jobs_do_not(wide):
+def test_jobs_change_nothing(wide):
     one, two = (FSPLSelector(scoring="f1", n_jobs=jobs).fit(*wide) for jobs in (1, 2))
-    assert one.race_["folds"].max() == 3
-    assert_frame_equal(one.race_, two.race_)
-    assert (one.best_spec_.to_selector().fit(*wide).get_support() == one.get_support()).all()
+    assert_frame_equal(one.curve_, two.curve_)
+    assert_frame_equal(one.columns_, two.columns_)
 
 
 def test_the_unit_of_an_error_does_not_matter(fading):
@@ -118,7 +122,8 @@ def test_the_unit_of_an_error_does_not_matter(fading):
     small, large = (
         FSPLSelector(scoring=scoring).fit(fading[0], fading[1] * unit) for unit in (2**-10, 8)
     )
-    assert small.race_["regret"].tolist() == pytest.approx(large.race_["regret"].tolist(), abs=0.01)
+    assert names(small) == names(large)
+    assert (small.curve_["score"] * 2**26).tolist() == pytest.approx(large.curve_["score"].tolist())
 
 
 def test_an_estimator_that_takes_categories_gets_the_native_frame(mixed):
@@ -154,14 +159,14 @@ def test_groups_are_routed_without_a_request(wide):
     with config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(FSPLSelector(cv=GroupKFold(2)))
         pipeline.fit(*wide, groups=np.arange(200) % 4)
-    assert pipeline[0].race_["folds"].max() == 2
+    assert pipeline[0].curve_["score"].max() > 0.8
 
 
 def test_small_classes_give_one_warning():
     X = np.random.default_rng(0).normal(size=(11, 4))
     with pytest.warns(UserWarning, match="fewer rows|No feature") as caught:
         FSPLSelector().fit(X, list("aaaaabbbbbc"))
-    assert sum("fewer rows than the 3 folds" in str(w.message) for w in caught) == 1
+    assert sum("fewer rows than the 5 folds" in str(w.message) for w in caught) == 1
 
 
 def test_verbose_shows_progress(wide, capsys):
@@ -195,10 +200,49 @@ def test_a_required_feature_replaces_its_copy(fading):
     assert selector.get_feature_names_out().tolist() == ["b", "twin"]
 
 
-def test_a_fold_without_a_score_is_left_out(fading):
-    def undefined_once(estimator, X, y):
-        return np.nan if 0 in X.index else estimator.score(X, y)
+def test_without_a_defined_score_the_evidence_decides(fading):
+    selector = FSPLSelector(scoring=lambda estimator, X, y: np.nan).fit(*fading)
+    assert selector.curve_.empty
+    assert set(names(selector)) >= set("abcd")
 
-    selector = FSPLSelector(scoring=undefined_once, k=2).fit(*fading)
-    assert selector.race_["folds"].tolist() == [2, 2]
-    assert selector.race_["regret"].notna().all()
+
+@pytest.mark.parametrize("splitter", [LeaveOneOut(), LeaveOneGroupOut()])
+def test_folds_of_one_class_are_scored_together(splitter):
+    people = np.arange(24) // 3
+    X = np.random.default_rng(0).normal(size=(24, 4)) + 5 * np.outer(people % 2, [1, 0, 0, 0])
+    selector = FSPLSelector(cv=splitter).fit(X, people % 2, groups=people)
+    assert selector.curve_["score"].iloc[0] == 1
+
+
+def test_an_estimator_takes_intervals_and_a_scorer_margins(fading):
+    scoring = make_scorer(roc_auc_score, response_method="decision_function")
+    selector = FSPLSelector(LogisticRegression(), scoring=scoring, cv=2)
+    assert selector.fit(fading[0], pd.qcut(fading[1], 2)).curve_["score"].max() > 0.99
+
+
+def test_no_warning_under_pandas_output_and_no_filter_left_by_threads(fading):
+    with config_context(transform_output="pandas"), warnings.catch_warnings():
+        warnings.simplefilter("error")
+        before = warnings.filters[:]
+        FSPLSelector(cv=2, encode=True).fit_transform(*fading)
+        with ThreadPoolExecutor(3) as threads:
+            list(threads.map(lambda _: FSPLSelector(cv=2).fit(*fading), range(6)))
+        assert warnings.filters == before
+
+
+FORK_AFTER_OPENMP = """
+import numpy as np
+from lightgbm import LGBMClassifier
+from fspl_tpot import FSPLSelector
+
+X = np.random.default_rng(0).normal(size=(300, 4))
+model = LGBMClassifier(n_estimators=5, n_jobs=2, verbose=-1).fit(X, X[:, 0] > 0)
+selector = FSPLSelector(model, cv=2, n_jobs=2, max_time_mins=1).fit(X, X[:, 0] > 0)
+print(selector.curve_.score[0] > 0.9)
+"""
+
+
+def test_workers_run_after_openmp_was_used():
+    command = [sys.executable, "-c", FORK_AFTER_OPENMP]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert run.stdout == "True\n", run.stderr
