@@ -135,7 +135,7 @@ def _upgrade_vote(state: State) -> State:
     if members := state.get("estimators_"):
         classes, fitted = state.get("classes_"), [Pipeline([("m", one)]) for one in members]
         task = "regression" if classes is None else "classification"
-        new |= {"n_features_in_": state.get("n_features_in_")}
+        new |= {name: state[name] for name in state.keys() & {"n_features_in_"}}
         new |= {"estimators_": fitted, "_target": _find("data.target.Target")((), task, classes)}
         new |= (
             {"bounds_": (-float("inf"), float("inf"))} if classes is None else {"classes_": classes}

@@ -119,7 +119,11 @@ def test_predict_needs_only_the_selected_columns_in_any_order(rng):
 
 def test_codes_that_differ_in_leading_zeros_are_three_levels():
     X = pd.DataFrame({"code": pd.Categorical(["01", "1", "001"])})
-    assert fspl.TableEncoder().fit_transform(X).tolist() == np.eye(3).tolist()
+    assert fspl.TableEncoder().fit(X).get_feature_names_out().tolist() == [
+        "code=001",
+        "code=01",
+        "code=1",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,11 @@ import numpy as np
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.learners.calibration import (
     best_power,
+    calibrated_loss,
     loss_function,
     loss_inputs,
     sharpen,
@@ -30,6 +32,10 @@ _MAX_ROWS, _MAX_CELLS = 10_000, 200_000
 #: Calibrated probabilities need no other threshold for the first two. The others would be
 #: highest for a model that always gives one answer.
 _UNTUNED = ("accuracy", "roc_auc", "precision", "recall")
+
+#: A linear model replaces an ensemble if their predictions differ by less than this share of the
+#: target's variance, and its loss is at most this multiple of the ensemble's.
+_ALIKE, _LOSS_RATIO = 0.003, 1.05
 
 
 class Candidate(NamedTuple):
@@ -103,6 +109,9 @@ def blend_candidates(
     )
     recipes = [candidates[i].recipe for i in chosen]
     if target.is_regression:
+        for one in candidates:
+            if one.kind == "ridge" and _is_as_good(one.outputs, mean, data.target):
+                return Blend([one.recipe], {"weights": [1.0], "bounds": bounds}, one.outputs)
         return Blend(recipes, {"weights": shares, "bounds": bounds}, mean)
     mean = sharpen(mean, power := best_power(mean[rows], target))
     parameters = {"weights": shares, "member_powers": [powers[i] for i in chosen], "power": power}
@@ -111,6 +120,13 @@ def blend_candidates(
         parameters | {"threshold": _best_threshold(mean[rows], data.take(rows), scorer)},
         mean,
     )
+
+
+def _is_as_good(linear: np.ndarray, blended: np.ndarray, target: Target) -> bool:
+    """Whether a linear model can stand for the ensemble. Only it follows a trend out of range."""
+    own, other = (calibrated_loss(outputs, target)[0] for outputs in (linear, blended))
+    is_alike = np.mean(np.square(linear - blended)) < _ALIKE * target.values.var()
+    return bool(is_alike and own <= _LOSS_RATIO * other)
 
 
 def mixing_weights(

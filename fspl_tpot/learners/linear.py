@@ -57,7 +57,11 @@ class TunedRidge(Wrapper):
         roots = np.sqrt(weights)[:, None]
         X, targets = roots * (X - centre), roots * (targets - level)
         if self.components:
-            count = min(self.components, len(X) - 1, np.count_nonzero(X.any(axis=0)) or 1)
+            # Components beyond the rank, which indicators of levels lower, would fit rounding errors.
+            some = X[:, np.argsort(~X.any(axis=0), kind="stable")[: 10 * self.components]]
+            count = min(
+                self.components, int(np.linalg.matrix_rank(some.T @ some, hermitian=True)) or 1
+            )
             coefficients = PLSRegression(count, scale=False, max_iter=20).fit(X, targets).coef_.T
             left_out = X @ coefficients
         else:

@@ -1,7 +1,7 @@
 """Features and the target as standardised columns that outliers cannot sway."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -93,7 +93,9 @@ def _quantiles(values: np.ndarray, n_fitted: int) -> np.ndarray:
     """The normal quantile of each value's rank among the first rows, and zero if it is missing."""
     missing = np.isnan(values.T)
     values = np.where(missing, np.inf, np.ascontiguousarray(values.T))  # NaN would sort slowly.
-    order = np.argsort(values, axis=1)
+    # The default sort is many times slower than the stable one on columns that are mostly zero.
+    kind: Any = "stable" if 4 * np.count_nonzero(values) < values.size else None
+    order = np.argsort(values, axis=1, kind=kind)
     is_fitted = order < n_fitted
     order += np.arange(len(values))[:, None] * values.shape[1]
     ordered, up_to = values.take(order), np.cumsum(is_fitted, axis=1, dtype=np.int32)

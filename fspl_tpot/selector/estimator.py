@@ -352,7 +352,13 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         )
         frequency = counts / (len(choice.resampled) or np.nan)
         self.columns_ = describe_features(
-            shared, evidence, choice.order, kept, shared.mask(choice.wanted), frequency
+            shared,
+            evidence,
+            choice.order,
+            kept,
+            shared.mask(choice.wanted),
+            frequency,
+            constraints.group_of,
         )
         rows = [
             (

@@ -23,6 +23,7 @@ def describe_features(
     kept: np.ndarray,
     wanted: np.ndarray,
     frequency: np.ndarray,
+    group_of: np.ndarray,
 ) -> pd.DataFrame:
     """One row per feature. ``wanted`` is the mask that would be kept without ``max_features``."""
     names, q_values = shared.data.names, evidence.q_values
@@ -34,6 +35,7 @@ def describe_features(
     outcomes = [
         (required, "always_keep", "is required by always_keep"),
         (kept & has_passed, "kept", "is related to the target, and is among the best"),
+        (kept & (np.bincount(group_of)[group_of] > 1), "kept", "is in a group that is kept"),
         (
             kept,
             "kept",

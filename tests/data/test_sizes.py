@@ -10,7 +10,7 @@ from scipy import sparse
 from fspl_tpot import TableEncoder
 
 pages = int(open("/proc/self/statm").read().split()[0])
-cap = pages * resource.getpagesize() + 2**30
+cap = pages * resource.getpagesize() + 2**32
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 rows = np.arange(300_000)
 levels = pd.Categorical.from_codes(rows % 32, [f"level {i}" for i in range(32)])

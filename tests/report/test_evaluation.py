@@ -216,7 +216,7 @@ def test_folds_of_one_label_are_scored_together():
     report = selection_report(X, groups % 2, selector=FSPLSelector(cv=PredefinedSplit(groups)))
     assert report.scores["selected"].tolist() == [pytest.approx(1, abs=0.01)]
     page = text(report).partition("<script")[0]
-    assert all(part in page for part in ("scored together", "<mark>Possible leak", "4 of 4"))
+    assert all(part in page for part in ("scored together", "<mark>Possible leak", "in 4 folds"))
     assert "nan" not in page
 
 

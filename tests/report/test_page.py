@@ -35,7 +35,7 @@ def report():
 def wide_report(report):
     """5,000 features, of which 60 are kept."""
     wide, count = copy.copy(report), 5000
-    rows = report.columns.loc[["age", "weak"]].iloc[(np.arange(count) >= 60).astype(int)]
+    rows = report.columns.loc[["age", "noise"]].iloc[(np.arange(count) >= 60).astype(int)]
     names = [f"gene_{count - i}" for i in range(count)]
     wide.columns = rows.assign(rank=np.arange(count) + 1).set_axis(names)
     lists = report._found.lists.rename({10: count})
@@ -104,7 +104,7 @@ def test_every_outcome_and_every_set_of_copies_can_be_listed(report, open_page):
     }.items():
         page.select_option("#outcome", outcome)
         expect(page.locator(NAMES)).to_have_text(list(names))
-    expect(page.locator(ROWS)).to_contain_text(["copy of 'tau'", "It repeats 'hum'"])
+    expect(page.locator(ROWS)).to_contain_text(["copy of 'tau'", "It repeats 'noise'"])
     page.fill("#search", "age")
     expect(page.locator("#shown")).to_contain_text("The filter hides 1 feature that matches.")
     page.select_option("#outcome", "")

@@ -98,9 +98,9 @@ def test_encoded_output_is_ready_for_a_model(selector, mixed):
 
 def test_wide_sparse_input_stays_sparse(selector):
     rng = np.random.default_rng(0)
-    y = rng.integers(2, size=2000)
-    signal = sparse.csr_array((y * rng.random(2000))[:, None])
-    noise = sparse.random_array((2000, 50_000), density=1e-4, random_state=rng)
+    y = rng.integers(2, size=200)
+    signal = sparse.csr_array((y * rng.random(200))[:, None])
+    noise = sparse.random_array((200, 200_000), density=1e-3, random_state=rng)
     reduced = selector.fit_transform(sparse.hstack([noise, signal], format="csr"), y)
     assert sparse.issparse(reduced)
     assert selector.get_support()[-1]

@@ -169,13 +169,14 @@ def repeated_rows(rng):
     return values[:, 1:], values[:, 0]
 
 
-@pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
 @pytest.mark.parametrize("make", [random_categories, correlated, repeated_rows])
 def test_noise_seldom_gives_a_discovery(task, make):
     found = 0
     for rng in map(np.random.default_rng, range(10)):
         X, y = make(rng)
-        found += FSPLSelector(fdr=0.1, k=1).fit(X, target(task, y, rng, noise=0)).support_.any()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", NoSignalWarning)
+            found += FSPLSelector(fdr=0.1, k=1).fit(X, target(task, y, rng, noise=0)).support_.any()
     assert found <= 2
 
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -79,16 +80,14 @@ def test_a_cheap_copy_beats_its_costly_original(fading):
         assert costly not in kept
 
 
-def test_a_costly_group_has_to_earn_its_price(fading):
-    def fit(features, cost):
-        options = {"feature_groups": {"paid": features}, "costs": {"paid": cost}}
-        return FSPLSelector(**options).fit(*fading)
-
-    assert "d" in names(fit(["d", "z"], 1))
-    assert "d" not in names(fit(["d", "z"], 1000))
-    worth_it = fit(["a", "z"], 1000)
-    assert "a" in names(worth_it)
-    selected = worth_it.curve_.query("selected").iloc[0]
+def test_a_costly_group_moves_down_the_order_and_is_paid_for_once(fading):
+    cheap, costly = (
+        FSPLSelector(feature_groups={"paid": ["b", "z"]}, costs={"paid": cost}).fit(*fading)
+        for cost in (1, 1000)
+    )
+    assert cheap.columns_.loc["b", "rank"] == 2 < costly.columns_.loc["b", "rank"]
+    assert "b" in names(costly)
+    selected = costly.curve_.query("selected").iloc[0]
     assert selected["cost"] == 1000 + selected["size"] - 2
 
 
@@ -171,7 +170,7 @@ def test_small_classes_give_one_warning():
 
 def test_verbose_shows_progress(wide, capsys):
     for verbose in (0, 1):
-        FSPLSelector(k=1, verbose=verbose).fit(*wide)
+        FSPLSelector(cv=2, verbose=verbose).fit(*wide)
         assert ("Selecting" in capsys.readouterr().err) == verbose
 
 

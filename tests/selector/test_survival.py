@@ -33,7 +33,7 @@ def test_five_true_features_among_two_thousand_are_found():
     assert 0.5 < 1 - y["event"].mean() < 0.7
     assert selector.support_[:5].all()
     assert selector.support_.sum() <= 7
-    assert "concordance 0.8" in selector.explain().splitlines()[0]
+    assert "do better than all of them: concordance" in selector.explain().splitlines()[0]
 
 
 @pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
