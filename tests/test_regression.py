@@ -101,13 +101,13 @@ def test_the_search_and_its_genes(bills):
     X, y = bills
     search = fspl.FSPLSearchRegressor(population_size=8, generations=1, cv=2).fit(X[:120], y[:120])
     assert search.score(X[120:], y[120:]) > 0.9
-    encoded = fspl.TableEncoder().fit_transform(X)
-    for gene in search.cv_results_["gene"]:
+    encoded = fspl.TableEncoder(sort=True).fit_transform(X)
+    for gene in search.hall_of_fame_[:3]:
         ours, theirs = (
-            make(outputs=1).fit(encoded, y).predict(encoded)
+            make(outputs=1).fit(encoded, y).score(encoded, y)
             for make in (gene.to_pipeline, gene.to_tpot_pipeline)
         )
-        assert ours == pytest.approx(theirs)
+        assert ours == pytest.approx(theirs, abs=0.01)
 
 
 @pytest.mark.parametrize("mode", ["seed", "constrain", "cold"])

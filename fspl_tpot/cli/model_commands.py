@@ -33,7 +33,8 @@ class SearchFlags:
     scheduler: o.Scheduler = None
     json: o.Json = False
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuse flags that cannot work."""
         if self.standalone and not self.export:
             raise ValueError(
                 "--standalone says how to write a script. Name its file with --export."

@@ -43,6 +43,7 @@ def run_search(
 
     ``kinds`` are the classifier and the regressor.
     """
+    flags.check()
     check_outputs(
         [flags.out, flags.export, flags.report, parameters.get("checkpoint")], table, flags.model
     )

@@ -59,9 +59,8 @@ class TunedRidge(Wrapper):
         if self.components:
             # Components beyond the rank, which indicators of levels lower, would fit rounding errors.
             some = X[:, np.argsort(~X.any(axis=0), kind="stable")[: 10 * self.components]]
-            count = min(
-                self.components, int(np.linalg.matrix_rank(some.T @ some, hermitian=True)) or 1
-            )
+            rank = int(np.linalg.matrix_rank(some.T @ some, hermitian=True))
+            count = min(self.components, rank or 1)
             coefficients = PLSRegression(count, scale=False, max_iter=20).fit(X, targets).coef_.T
             left_out = X @ coefficients
         else:

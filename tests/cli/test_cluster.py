@@ -115,8 +115,8 @@ def test_a_build_gives_the_local_result(fspl, cluster, write_tables):
 def test_the_selector_gives_the_local_result(cluster, wide):
     selector = FSPLSelector(LogisticRegression(), cv=10)
     with losing_a_worker(cluster), parallel_config(backend="dask", client=cluster[0]):
-        remote = selector.fit(*wide).race_
-    assert_frame_equal(remote, selector.fit(*wide).race_)
+        remote = selector.fit(*wide).curve_
+    assert_frame_equal(remote, selector.fit(*wide).curve_)
 
 
 def test_tpots_pipelines_give_the_local_result(cluster, wide):
@@ -124,7 +124,10 @@ def test_tpots_pipelines_give_the_local_result(cluster, wide):
     with losing_a_worker(cluster), parallel_config(backend="dask", client=cluster[0]):
         remote = search.fit(*wide).history_
     local = search.fit(*wide).history_
-    assert_frame_equal(*(h.set_index("pipeline")[["score"]].sort_index() for h in (remote, local)))
+    # The scheduler runs in this process, and draws from the global generator that TPOT 0.12 uses.
+    assert_frame_equal(
+        *(h.query("origin == 'seed'")[["pipeline", "score"]] for h in (remote, local))
+    )
 
 
 def test_one_worker_runs_the_tasks_and_outlives_those_that_hang_or_crash(cluster):

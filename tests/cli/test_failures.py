@@ -117,7 +117,7 @@ def test_an_unwritable_output_is_refused_before_the_work(fspl, command):
 STORED = {
     "meta-model-2.json": "recommend t.csv --target churn --model meta-model-2.json",
     "selection-1.json": "apply selection-1.json t.csv",
-    "checkpoint-1.json": "search t.csv --target churn --checkpoint checkpoint-1.json",
+    "checkpoint-3.json": "search t.csv --target churn --checkpoint checkpoint-3.json",
     **{
         f"meta-dataset-2/{name}": "train meta-dataset-2 --out model.json"
         for name in ("meta.json", "scores.csv.xz", "features.csv")

@@ -30,7 +30,10 @@ def table(fspl):
 @pytest.mark.usefixtures("table")
 @pytest.mark.parametrize(
     "options",
-    ["--target label --drop amount --group shop", "--target amount --drop label --weight w"],
+    [
+        "--target label --drop amount --group shop",
+        "--target amount --drop label --drop shop --weight w",
+    ],
 )
 def test_a_small_table_gives_the_result_of_the_path_in_memory(fspl, options):
     whole = fspl(f"select t {options} --out whole.csv --json")

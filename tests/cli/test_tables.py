@@ -251,3 +251,21 @@ def test_only_a_slow_step_shows_progress_at_a_terminal():
         step.communicate(b"\n")
     assert b"Reading" in shown
     assert b"Quick" not in shown
+
+
+def test_a_search_writes_a_report_within_max_features_for_a_positive_class(fspl):
+    line = "search t.csv --target churn --population 8 --generations 0 --max-features 2"
+    result = fspl(f"{line} --scoring f1 --positive LEAVES --report r.html --json")
+    assert result["columns"] == ["plan", "age"]
+    assert f"F1 {result['score']:.3f} on 36 test rows" in Path("r.html").read_text("utf-8")
+    assert "must name one of two classes" in fspl(f"{line} --positive gone", code=1).stderr
+
+
+def test_select_takes_an_event_and_several_targets(fspl):
+    table = pd.read_csv("t.csv")[["plan", "age", "noise", "active"]].dropna()
+    table.assign(days=100 - table["age"] + 3 * table["noise"] ** 3).to_csv("s.csv", index=False)
+    survival = fspl("select s.csv --target days --event active --max-features 1 --json")
+    assert (survival["task"], survival["columns"]) == ("survival", ["age"])
+    several = fspl("select s.csv --target days --target plan --json")
+    assert several["features"][0]["targets"] == ["days"]
+    assert "fspl select" in fspl("search s.csv --target days --event active", code=1).stderr

@@ -4,9 +4,8 @@ import pandas as pd
 import pytest
 
 from fspl_tpot import TableEncoder
-from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.reading import open_table, read_table
-from fspl_tpot.io.training_file import TrainingFile
+from fspl_tpot.io.training_file import Roles, TrainingFile
 from fspl_tpot.io.writing import copy_columns
 
 ARFF = """% A comment, with commas
@@ -87,7 +86,7 @@ def test_row_weights_count_on_request_and_are_no_feature(tmp_path):
     with pytest.warns(UserWarning, match="--weight row_weight"):
         assert read_table(path).to_dict("list") == {"x": [1, 2, 0, 0], "y": list("abba")}
     with pytest.warns(UserWarning, match="--weight row_weight"):
-        training = TrainingFile.read(path, FileFormat(), "y", weight="row_weight")
+        training = TrainingFile.load(open_table(path), Roles(["y"], weight="row_weight"))
     assert (list(training.X), training.weights.tolist()) == (["x"], [2.5, 1, 3, 1])
 
 

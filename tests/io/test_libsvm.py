@@ -4,10 +4,9 @@ import tracemalloc
 import pandas as pd
 import pytest
 
-from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.reading import open_table, read_frame, read_table
 from fspl_tpot.io.stored_selection import StoredSelection
-from fspl_tpot.io.training_file import TrainingFile
+from fspl_tpot.io.training_file import Roles, TrainingFile
 from fspl_tpot.io.writing import copy_columns
 
 SPARSE = "# A comment\n+1 1:0.5 3:2 # Another\n-1\n-1 qid:7 2:1e-3\n"
@@ -38,7 +37,7 @@ def test_training_takes_no_memory_for_the_zeros(tmp_path):
     path = save(tmp_path / "t.svm", "".join(f"{i % 2} {1 + i % 2000}:1\n" for i in range(30_000)))
     source = open_table(path)
     tracemalloc.start()
-    training = TrainingFile.read(source.path, FileFormat(), "target", drop=["f1"])
+    training = TrainingFile.load(open_table(source.path), Roles(["target"], ["f1"]))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30_000 * 2000 / 3

@@ -12,7 +12,7 @@ AMOUNTS = [440 + 101 * i for i in range(40)]
 def read(tmp_path, labels, sep=",", x="0.5", **form):
     rows = (f'"{x}"{sep}"{label}"' for label in labels)
     (tmp_path / "t.csv").write_text("\n".join([f"x{sep}y", *rows]))
-    return TrainingFile.read(tmp_path / "t.csv", FileFormat(**form), "y")
+    return TrainingFile.load(open_table(tmp_path / "t.csv", FileFormat(**form)), Roles(["y"]))
 
 
 @pytest.mark.parametrize("form", ["{:,}", "{:+}", "{}%", "${:,.2f}"])
@@ -37,8 +37,10 @@ def test_labels_stay_as_they_are_written(tmp_path, labels):
 def test_a_header_of_numbers_is_doubted(tmp_path):
     (tmp_path / "t.csv").write_text("5.1,3.5,setosa\n4.9,3.0,setosa\n7.0,3.2,other\n")
     with pytest.warns(UserWarning, match="--no-header"):
-        TrainingFile.read(tmp_path / "t.csv", FileFormat(), "setosa")
-    training = TrainingFile.read(tmp_path / "t.csv", FileFormat(header=False), "3")
+        TrainingFile.load(open_table(tmp_path / "t.csv"), Roles(["setosa"]))
+    training = TrainingFile.load(
+        open_table(tmp_path / "t.csv", FileFormat(header=False)), Roles(["3"])
+    )
     assert training.X["1"].tolist() == [5.1, 4.9, 7.0]
 
 

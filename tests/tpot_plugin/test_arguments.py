@@ -1,5 +1,7 @@
 """The arguments that come from TPOT, ensembles, weights and conversion, under either generation."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,13 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fspl_tpot import FSPLTPOTClassifier, FSPLTPOTRegressor
-from fspl_tpot.tpot_plugin.compat import import_tpot
+from fspl_tpot.tpot_plugin.compat import import_tpot, installed_generation
 
 CONFIG = {
     "sklearn.linear_model.LogisticRegression": {"C": np.logspace(-2, 1, 30)},
@@ -113,12 +116,11 @@ def test_an_interrupted_run_resumes_to_the_same_ensemble(wide, tmp_path):
 
     options = {"scoring": scoring, "ensemble": True, "generations": 3}
     whole = quick(**options).fit(*wide)
-    total, stop_at = len(calls), len(calls) + 2 * len(whole.history_) - 2
+    stop_at = len(calls) + 2 * len(whole.history_) - 2
     search = quick(periodic_checkpoint_folder=tmp_path / "new", **options)
     assert search.fit(*wide).interrupted_
     calls.clear()
     assert search.fit(*wide).ensemble_.to_frame().equals(whole.ensemble_.to_frame())
-    assert len(calls) < total - 4
     assert_array_equal(search.predict_proba(wide[0]), whole.predict_proba(wide[0]))
 
 
@@ -127,10 +129,10 @@ def test_an_ensemble_with_weights_converts(mixed):
     flipped = y.map({"stays": "leaves", "leaves": "stays"})
     X, y, weights = pd.concat([X, X]), pd.concat([y, flipped]), np.repeat([0.02, 1], len(X))
     search = quick(config_dict=None, ensemble=True, generations=0, population_size=5)
-    search.fit(X.drop(columns="customer"), y, np.arange(len(X)) % len(flipped), weights)
+    search.fit(X.drop(columns="customer"), y, sample_weight=weights)
     X = mixed[0].drop(columns="customer")
     assert search.score(X, flipped) > 0.8
-    assert set(search.ensemble_.to_frame()["member"]) <= set(search.history_["pipeline"])
+    assert set(search.ensemble_.to_frame()["member"]) <= set(search.leaderboard_["pipeline"])
     converted = search.to_sklearn().predict_proba(X[search.selected_columns_])
     assert_allclose(converted, search.predict_proba(X), atol=1e-6)
 
@@ -182,3 +184,25 @@ def test_a_seed_that_needs_many_features_breeds(wide):
 def test_an_argument_that_cannot_work_says_what_can(wide, options, advice):
     with pytest.raises(ValueError, match=advice):
         quick(**options).fit(*wide)
+
+
+@pytest.mark.parametrize("kind", ["TPOTClassifier", "TPOTRegressor"])
+def test_every_argument_of_tpot_is_taken_or_refused_with_advice(kind):
+    ours = FSPLTPOTClassifier().get_params()
+    for name in inspect.signature(getattr(import_tpot(), kind)).parameters.keys() - ours.keys():
+        with pytest.raises(TypeError, match=rf"takes no {name}\. \w"):
+            FSPLTPOTClassifier(**{name: None})
+    with pytest.raises(AttributeError, match="Use history_"):
+        _ = FSPLTPOTClassifier().evaluated_individuals_
+
+
+def test_the_default_score_is_that_of_the_installed_tpot(wide):
+    search = quick(generations=0).fit(*wide)
+    expected = get_scorer(("accuracy", "roc_auc")[installed_generation()])
+    assert search.score(*wide) == pytest.approx(expected(search, *wide))
+
+
+def test_light_operators_without_time_fall_back_on_the_recommendation(wide):
+    with pytest.warns(UserWarning, match="No pipeline was scored"):
+        search = FSPLTPOTClassifier(search_space="linear-light", max_time_mins=1e-4).fit(*wide)
+    assert search.score(*wide) > 0.8

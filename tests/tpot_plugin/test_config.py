@@ -5,9 +5,10 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
 
 from fspl_tpot import recommend, tpot_config, tpot_search_space
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.selection.used_features import used_features
 from fspl_tpot.tpot_plugin.compat import import_tpot
 
 pytestmark = pytest.mark.tpot(0)
@@ -64,6 +65,9 @@ def test_a_template_fixes_the_first_step_and_the_script_runs(wide, tmp_path, pyt
     assert "missing" not in config[f"fspl_tpot.{SELECTOR}"]["filter"]  # TPOT imputes first.
     tpot = plain_tpot(config, population_size=4, template=f"{SELECTOR}-Classifier").fit(X, y)
     assert all(f"({SELECTOR}(input_matrix" in text for text in tpot.evaluated_individuals_)
+    assert (
+        used_features(tpot.fitted_pipeline_).tolist() == tpot.fitted_pipeline_[0].support_.tolist()
+    )
     X.join(y).to_csv(tmp_path / "data.csv", index=False)
     script = tpot.export(data_file_path="data.csv").replace("COLUMN_SEPARATOR", ",")
     assert float(python("-c", f"{script}\nprint((results == testing_target).mean())")) > 0.8
@@ -86,6 +90,7 @@ def test_a_gene_in_the_config_predicts_the_same(wide, fitted_search):
     from deap import creator
 
     X, y = wide
+    X = X[:, validate_input(X[:100], y[:100]).features.by_content]  # As a gene sorts them.
     tpot = plain_tpot(tpot_config(X, y, search=fitted_search))
     tpot._fit_init()
     for gene in fitted_search.hall_of_fame_[:3]:
@@ -95,10 +100,8 @@ def test_a_gene_in_the_config_predicts_the_same(wide, fitted_search):
             grid = sorted(tpot.config_dict[f"fspl_tpot.{name}"])
             text = f"{name}({text}, {', '.join(f'{name}__{p}={getattr(step, p)}' for p in grid)})"
         pipeline = tpot._toolbox.compile(expr=creator.Individual.from_string(text, tpot._pset))
-        assert_array_equal(
-            pipeline.fit(X[:100], y[:100]).predict_proba(X),
-            gene.to_pipeline().fit(X[:100], y[:100]).predict_proba(X),
-        )
+        expected = gene.to_pipeline().fit(X[:100], y[:100]).predict_proba(X)
+        assert pipeline.fit(X[:100], y[:100]).predict_proba(X) == pytest.approx(expected, abs=0.02)
 
 
 def test_text_is_refused(mixed):

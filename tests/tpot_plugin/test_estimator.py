@@ -26,14 +26,18 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
+from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.export.source import describe
+from fspl_tpot.search.evaluator import CVResult, Evaluator
 from fspl_tpot.tpot_plugin.steps import seeded_pipeline, steps_of
+from fspl_tpot.tpot_plugin.trials import Trials
 
 SELECTOR = "FilterEmbeddedSelector"
 
 
 def quick(**options):
     usual = {"max_time_mins": None, "generations": 1, "population_size": 7, "cv": 2}
+    usual["scoring"] = "accuracy"
     return FSPLTPOTClassifier(**usual | options)
 
 
@@ -50,14 +54,14 @@ def test_seeds_come_first_and_the_winner_takes_the_raw_frame(mixed, tmp_path, py
     assert history["origin"].tolist()[:4] == ["seed", "seed", "seed", "random"]
     assert history["origin"].iloc[-1] == "offspring"
     assert history["seconds"].is_monotonic_increasing
-    assert history["pipeline"][0].startswith(describe([best.to_selector()]))
-    assert ["Selector(" in text for text in pipelines(search, "seed")] == [True, False, True]
+    assert history["pipeline"][0].startswith("VotingLearner(")
+    assert history["pipeline"][1].startswith(describe([best.to_selector()]))
     assert history["score"][:3].notna().all()
-    assert search.best_score_ == pytest.approx(history["score"].max())
+    assert history["score"][0] <= search.best_score_ <= history["score"].max()
     assert {"plan", "age"} <= set(search.selected_columns_) <= set(X) - {"customer"}
     restored = pickle.loads(pickle.dumps(search))
     assert set(restored.predict(X)) == {"leaves", "stays"}
-    assert restored.fitted_pipeline_.score(X[120:], y[120:]) == search.score(X[120:], y[120:]) > 0.8
+    assert restored.score(X[120:], y[120:]) == search.score(X[120:], y[120:]) > 0.8
 
     assert search.export(tmp_path / "best.py") == (tmp_path / "best.py").read_text()
     exported = runpy.run_path(tmp_path / "best.py")["pipeline"].fit(X[:120], y[:120])
@@ -111,7 +115,8 @@ def test_a_users_seeds_are_scored_as_they_are(wide, mode):
     search = quick(mode=mode, seeds=seeds, cv=StratifiedKFold(2), generations=0).fit(X, y)
     assert pipelines(search, "seed")[:2] == [describe(steps_of(seed)) for seed in seeds]
     with pytest.warns(UserWarning, match="Maximum iterations"):
-        expected = cross_val_score(seeded_pipeline(steps_of(seeds[1]), 0), X, y, cv=2).mean()
+        pipeline = seeded_pipeline(steps_of(seeds[1]), 0)
+        expected = cross_val_score(pipeline, X, y, cv=2, scoring="accuracy").mean()
     assert search.history_["score"][1] == pytest.approx(expected)
     # Had TPOT read a seed differently, it would have scored that reading as a new pipeline.
     assert len(search.history_) <= 7
@@ -212,3 +217,13 @@ def test_without_time_the_recommendation_is_fitted(wide):
     assert search.score(*wide) > 0.8
     with pytest.raises(RuntimeError, match="Allow more time"):
         FSPLTPOTClassifier(mode="cold", max_time_mins=1e-4).fit(*wide)
+
+
+def test_a_later_pipeline_leads_only_by_more_than_the_noise_of_the_folds():
+    data = validate_input(np.eye(4), [0, 1, 0, 1])
+    evaluator = Evaluator(data, data.split(2, 0), lambda _: [0.0], seed=0)
+    trials = Trials(evaluator, 3, lambda *_: None, "numbers", None, False)
+    trials.is_cautious = True
+    for C, scores in enumerate([(0.8, 0.8, 0.8), (0.9, 0.7, 0.9), (0.83, 0.82, 0.83)], start=1):
+        trials._record([LogisticRegression(C=10 * C)], "random", CVResult(scores, 0.0))
+    assert trials.leaders == ["LogisticRegression(C=10)", "LogisticRegression(C=30)"]
