@@ -19,7 +19,7 @@ from importlib import import_module
 from pathlib import Path
 
 NAMES = (
-    *("search", "selector", "fdr", "raw", "survival", "targets"),
+    *("search", "selector", "sizes", "fdr", "raw", "survival", "targets"),
     *("study", "recommend", "filters", "scale", "files", "large_file"),
 )
 
@@ -29,8 +29,9 @@ def main() -> None:
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("--corpus", type=Path, help="the folder that holds manifest.csv")
     parser.add_argument("--arm", action="append", help="run only this arm; can be repeated")
+    parser.add_argument("--peers", action="store_true", help="run only the peers' arms")
     parser.add_argument("--part", default="1/1", help="such as 1/2, to share the rows among runs")
-    parser.add_argument("--report", action="store_true", help="only write the stored results")
+    parser.add_argument("--report", action="store_true", help="write the arms that are complete")
     arguments = parser.parse_args()
     if arguments.corpus:
         os.environ["FSPL_CORPUS"] = str(arguments.corpus)
@@ -46,14 +47,16 @@ def main() -> None:
     can_run = getattr(benchmark, "can_run", lambda arm: True)
     for case in [] if arguments.report else list(benchmark.cases())[part - 1 :: parts]:
         is_wanted = case["arm"] in (arguments.arm or [case["arm"]])
+        is_wanted &= case["arm"] in benchmark.PEERS or not arguments.peers
         if is_wanted and not store.has(case) and can_run(case["arm"]):
             # A process for each row, so that none inherits the caches or the memory of another.
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
                 store.add(case, process.submit(benchmark.measure, case).result())
-    if lacking := sorted({case["arm"] for case in benchmark.cases() if not store.has(case)}):
-        print(f"These arms lack rows for today's code, so the manual is unchanged: {lacking}")
-    else:
-        write_blocks(benchmark.report(store.frame()))
+    lacking = sorted({case["arm"] for case in benchmark.cases() if not store.has(case)})
+    if lacking:
+        print(f"These arms lack rows for today's code: {lacking}")
+    if arguments.report or not lacking:
+        write_blocks(benchmark.report(store.frame().query("arm not in @lacking")))
 
 
 if __name__ == "__main__":

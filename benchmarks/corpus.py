@@ -21,10 +21,14 @@ def manifest() -> pd.DataFrame:
     return pd.read_csv(folder() / "manifest.csv", index_col="name")
 
 
-def read(name: str) -> tuple[pd.DataFrame, pd.Series, str]:
-    """A table's features, target and task. Classes are numbered."""
+def read(name: str, max_rows: int | None = None) -> tuple[pd.DataFrame, pd.Series, str]:
+    """A table's features, target and task. Classes are numbered, and survival has two columns."""
     task = manifest().loc[name, "task"]
     X = pd.read_csv(folder() / task / f"{name}.csv.gz", low_memory=False)
+    if max_rows and len(X) > max_rows:
+        X = X.sample(max_rows, random_state=0).reset_index(drop=True)
+    if task == "survival":
+        return X.iloc[:, :-2], X.iloc[:, -2:], task
     y = X.pop("target")
     return X, y if task == "regression" else y.astype("category").cat.codes.astype(int), task
 

@@ -57,7 +57,7 @@ class TunedRidge(Wrapper):
         roots = np.sqrt(weights)[:, None]
         X, targets = roots * (X - centre), roots * (targets - level)
         if self.components:
-            # Components beyond the rank, which indicators of levels lower, would fit rounding errors.
+            # Components beyond the rank would fit rounding errors.
             some = X[:, np.argsort(~X.any(axis=0), kind="stable")[: 10 * self.components]]
             rank = int(np.linalg.matrix_rank(some.T @ some, hermitian=True))
             count = min(self.components, rank or 1)
