@@ -34,7 +34,7 @@ _SEARCH = rules.instance(Search, "a fitted FSPLSearch or TPOT estimator of this 
 class ModelReport(Page):
     """A model's scores on test rows. ``model_report`` makes it, and a notebook shows the page.
 
-    Attributes
+    Parameters
     ----------
     title : str
         The page's title.
@@ -47,6 +47,8 @@ class ModelReport(Page):
     scores : DataFrame
         For the ``model``, the ``linear`` baseline and the ``dummy``: the ``score``, the model's
         ``lead`` on it, and the ``margin`` of that lead's 95% interval.
+    _values : dict
+        What the page's template is filled with.
 
     Examples
     --------

@@ -280,18 +280,30 @@ class FSPLSearch(GeneSearch, SearchClassifier):
     crossover_rate, mutation_rate : float, default=0.5
         A child that would repeat an earlier gene is mutated in any case, unless the rate is 0.
     learners : dict of str to Learner, optional
-        Replaces ``LEARNERS``. To add one: ``{**LEARNERS, "name": Learner(...)}``.
+        By default, those of ``LEARNERS`` that suit the table and whose models hold no rows. To
+        add one: ``{**LEARNERS, "name": Learner(...)}``.
     checkpoint : path, optional
-        Scores are saved here as they come. A later ``fit`` with the same data, ``cv``,
-        ``scoring`` and integer ``random_state`` resumes from them, to the same result.
+        Predictions are saved here as they come. A later ``fit`` with the same data, ``cv``
+        and integer ``random_state`` resumes from them, to the same result.
+    always_keep : list of str or int, optional
+        Features that every selection keeps, by name or position.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, optional
         The number of processes. It does not change the result, unless a time limit fires.
     random_state : int, RandomState or None, default=0
         Seeds the folds, the evolution and the learners.
-    verbose : int, default=0
-        Above zero, show progress on standard error.
+    verbose : int, optional
+        By default, a long fit shows progress at a terminal or in a notebook. Zero is silent, and
+        more shows it always.
 
     Attributes
     ----------
@@ -306,6 +318,17 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         Its score on the folds that chose it, and so an overestimate.
     selected_columns_ : list of str
         The features that ``predict`` reads; ``support_`` is their mask.
+    leaderboard_ : DataFrame
+        One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
+        and ``seconds``, and its ``weight`` in the model that predicts.
+    feature_importances_ : ndarray
+        What the score loses when each feature is shuffled, on rows that did not train the model.
+        Only the 50 most promising features are measured, and the others get zero.
+    frontier_ : DataFrame
+        One row per number of features: its ``size``, ``score``, ``standard_error`` and
+        ``features``. ``with_max_features`` gives a row's model.
+    history_ : DataFrame
+        One row per gene, with its ``score``, its ``origin`` and the ``seconds`` since the start.
     cv_results_ : dict of arrays
         An entry for each gene that did something new, ready for ``DataFrame``.
     best_index_ : int
@@ -367,18 +390,28 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
     crossover_rate, mutation_rate : float, default=0.5
         A child that would repeat an earlier gene is mutated in any case, unless the rate is 0.
     learners : dict of str to Learner, optional
-        Replaces ``LEARNERS``. To add one: ``{**LEARNERS, "name": Learner(...)}``.
+        By default, those of ``LEARNERS`` that suit the table and whose models hold no rows. To
+        add one: ``{**LEARNERS, "name": Learner(...)}``.
     checkpoint : path, optional
-        Scores are saved here as they come. A later ``fit`` with the same data, ``cv``,
-        ``scoring`` and integer ``random_state`` resumes from them, to the same result.
+        Predictions are saved here as they come. A later ``fit`` with the same data, ``cv``
+        and integer ``random_state`` resumes from them, to the same result.
+    always_keep : list of str or int, optional
+        Features that every selection keeps, by name or position.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, optional
         The number of processes. It does not change the result, unless a time limit fires.
     random_state : int, RandomState or None, default=0
         Seeds the folds, the evolution and the learners.
-    verbose : int, default=0
-        Above zero, show progress on standard error.
+    verbose : int, optional
+        By default, a long fit shows progress at a terminal or in a notebook. Zero is silent, and
+        more shows it always.
 
     Attributes
     ----------
@@ -393,6 +426,17 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         Its score on the folds that chose it, and so an overestimate.
     selected_columns_ : list of str
         The features that ``predict`` reads; ``support_`` is their mask.
+    leaderboard_ : DataFrame
+        One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
+        and ``seconds``, and its ``weight`` in the model that predicts.
+    feature_importances_ : ndarray
+        What the score loses when each feature is shuffled, on rows that did not train the model.
+        Only the 50 most promising features are measured, and the others get zero.
+    frontier_ : DataFrame
+        One row per number of features: its ``size``, ``score``, ``standard_error`` and
+        ``features``. ``with_max_features`` gives a row's model.
+    history_ : DataFrame
+        One row per gene, with its ``score``, its ``origin`` and the ``seconds`` since the start.
     cv_results_ : dict of arrays
         An entry for each gene that did something new, ready for ``DataFrame``.
     best_index_ : int

@@ -306,7 +306,7 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     Parameters
     ----------
     mode : {"seed", "constrain", "cold"}, default="seed"
-        "seed" puts the shortlist into the first population, as a minority of it.
+        "seed" starts from the portfolio's best vote and the shortlist, as a minority.
         "constrain" also makes a recommended selection every pipeline's first step. "cold" is
         TPOT's own search, with the same encoding, folds and budget.
     ensemble : bool, default=False
@@ -326,9 +326,19 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     cv : int, splitter or list of folds, default=5
         The folds on which every pipeline is scored.
     scoring : str or callable, optional
-        By default, accuracy.
+        By default, that of the installed TPOT: accuracy under 0.12, and ROC AUC under 1.1.
     max_eval_time_mins : float, default=5
         The limit for one pipeline. None gets more than a quarter of ``max_time_mins``.
+    always_keep : list of str or int, optional
+        Features that every selection keeps, by name or position.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, default=1
@@ -336,7 +346,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     random_state : int, RandomState or None, default=0
         Seeds the folds, the evolution and the pipelines.
     verbose, verbosity : int, optional
-        If either is above zero, show progress on standard error.
+        By default, a long fit shows progress at a terminal or in a notebook. Zero is silent, and
+        more shows it always.
     early_stop : int, optional
         Stop after this many generations without a better score.
     warm_start : bool, default=False
@@ -356,8 +367,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     mutation_rate, crossover_rate, mutate_probability, crossover_probability : float, optional
         How children are made, under the names of either generation. The defaults are TPOT's.
     periodic_checkpoint_folder : path, optional
-        Scores are saved here as they come. A later ``fit`` with the same data, ``cv``,
-        ``scoring`` and integer ``random_state`` resumes from them.
+        Predictions are saved here as they come. A later ``fit`` with the same data, ``cv``
+        and integer ``random_state`` resumes from them.
     scorers, scorers_weights : list of one item, optional
         TPOT 1's form of ``scoring``.
     memory, disable_update_check : object
@@ -368,7 +379,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     Attributes
     ----------
     fitted_pipeline_ : Pipeline
-        The best pipeline, refitted on all rows. It takes the raw table.
+        The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
+        a later pipeline counts as better only by more than the noise of the folds.
     best_pipeline_ : str
         The same in one line.
     best_score_ : float
@@ -378,6 +390,12 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
         ``ensemble_.to_frame()`` lists its members and weights.
     selected_columns_ : list of str
         The features that ``predict`` reads; ``support_`` is their mask.
+    leaderboard_ : DataFrame
+        One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
+        and ``seconds``, and its ``weight`` in the model that predicts.
+    feature_importances_ : ndarray
+        What the score loses when each feature is shuffled, on rows that did not train the model.
+        Only the 50 most promising features are measured, and the others get zero.
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
@@ -404,7 +422,7 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     Parameters
     ----------
     mode : {"seed", "constrain", "cold"}, default="seed"
-        "seed" puts the shortlist into the first population, as a minority of it.
+        "seed" starts from the portfolio's best vote and the shortlist, as a minority.
         "constrain" also makes a recommended selection every pipeline's first step. "cold" is
         TPOT's own search, with the same encoding, folds and budget.
     ensemble : bool, default=False
@@ -427,6 +445,14 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
         By default, R².
     max_eval_time_mins : float, default=5
         The limit for one pipeline. None gets more than a quarter of ``max_time_mins``.
+    always_keep : list of str or int, optional
+        Features that every selection keeps, by name or position.
+    categorical : list of str or int, optional
+        Features that hold categories, even if they look like numbers.
+    day_first : bool, optional
+        Whether text such as ``01/02/2024`` is in February. By default a day above 12 must show it.
+    date_format : str, optional
+        A format such as ``"%d%b%y"``. Each feature whose values all match it is read as dates.
     model : MetaModel or path, optional
         Your own, instead of the shipped one.
     n_jobs : int, default=1
@@ -434,7 +460,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     random_state : int, RandomState or None, default=0
         Seeds the folds, the evolution and the pipelines.
     verbose, verbosity : int, optional
-        If either is above zero, show progress on standard error.
+        By default, a long fit shows progress at a terminal or in a notebook. Zero is silent, and
+        more shows it always.
     early_stop : int, optional
         Stop after this many generations without a better score.
     warm_start : bool, default=False
@@ -454,8 +481,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     mutation_rate, crossover_rate, mutate_probability, crossover_probability : float, optional
         How children are made, under the names of either generation. The defaults are TPOT's.
     periodic_checkpoint_folder : path, optional
-        Scores are saved here as they come. A later ``fit`` with the same data, ``cv``,
-        ``scoring`` and integer ``random_state`` resumes from them.
+        Predictions are saved here as they come. A later ``fit`` with the same data, ``cv``
+        and integer ``random_state`` resumes from them.
     scorers, scorers_weights : list of one item, optional
         TPOT 1's form of ``scoring``.
     memory, disable_update_check : object
@@ -466,7 +493,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     Attributes
     ----------
     fitted_pipeline_ : Pipeline
-        The best pipeline, refitted on all rows. It takes the raw table.
+        The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
+        a later pipeline counts as better only by more than the noise of the folds.
     best_pipeline_ : str
         The same in one line.
     best_score_ : float
@@ -476,6 +504,12 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
         ``ensemble_.to_frame()`` lists its members and weights.
     selected_columns_ : list of str
         The features that ``predict`` reads; ``support_`` is their mask.
+    leaderboard_ : DataFrame
+        One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
+        and ``seconds``, and its ``weight`` in the model that predicts.
+    feature_importances_ : ndarray
+        What the score loses when each feature is shuffled, on rows that did not train the model.
+        Only the 50 most promising features are measured, and the others get zero.
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
@@ -509,7 +543,7 @@ def _subsampled(problem: Problem, share: float) -> Problem:
 def _survivors(trials: Trials, task: str, count: int) -> list[Steps]:
     """The best pipelines, as far as they can be seeds."""
     found: list[Steps] = []
-    for text in trials.ranked()[:count]:
+    for text in [*dict.fromkeys(trials.leaders[-1:] + trials.ranked())][:count]:
         with suppress(ValueError):
             found.append(expressible(trials.asked[text], task))
     return found

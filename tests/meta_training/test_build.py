@@ -11,8 +11,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 
-from fspl_tpot import MetaDataset, MetaModel, PipelineSpec
+from fspl_tpot import Gene, MetaDataset, MetaModel, PipelineSpec
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta_training import gene_predictions
 from fspl_tpot.meta_training.protocol import Protocol
 from fspl_tpot.selection.embedded import EMBEDDED, Embedded
 
@@ -200,13 +201,10 @@ def test_a_parquet_folder_is_one_table_and_a_new_part_changes_it(folder):
     assert (build(folder)[0].tables["hash"] != before["hash"]).tolist() == [True, False]
 
 
-def test_a_variant_with_distractors_trains_only_the_selector(folder):
-    stepwise = [PipelineSpec("permutation", "forward", size) for size in (1, 4)]
-    options = {"candidates": [*SPECS, *stepwise], "repeats": 1, "distractors": 1.0}
+def test_a_variant_with_distractors_is_only_for_the_portfolio(folder, monkeypatch):
+    monkeypatch.setattr(gene_predictions, "CANDIDATES", [Gene.simple("fisher", 1.0, "ridge")])
+    options = {"repeats": 1, "distractors": 1.0, "portfolio": True}
     meta = build(folder, **options)[0]
     assert meta.tables["family"].tolist() == ["t0", "t0", "t1", "t1"]
-    widths = meta.feature_table()["n_columns"].to_numpy()
-    assert (widths[1::2] - widths[::2]).tolist() == [100, 100]
-    model = MetaModel().fit(meta)
-    assert (len(model.experience), len(model.size_model.experience)) == (2, 4)
+    assert len(MetaModel().fit(meta).experience) == 2
     assert not build(folder, **options)[1]

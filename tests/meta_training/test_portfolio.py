@@ -8,13 +8,15 @@ from typer.testing import CliRunner
 
 from fspl_tpot import LEARNERS, FSPLSearch, Gene, MetaDataset, MetaModel, PipelineSpec
 from fspl_tpot.cli import app
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.learners.catalogue import STORE_ROWS
 from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
+from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.meta_training import gene_predictions
 from fspl_tpot.meta_training.gene_predictions import predictions_path, write_predictions
 from fspl_tpot.meta_training.portfolio_mining import mine_portfolio
 from fspl_tpot.meta_training.protocol import Protocol
-from fspl_tpot.search.first_population import starting_genes
-from fspl_tpot.search.gene_space import GeneSpace
+from fspl_tpot.search.first_population import portfolio_genes
 
 GENES = [Gene.simple("fisher", 1.0, "linear", C=C) for C in (1.0, 2.0, 3.0, 4.0)]
 
@@ -73,15 +75,15 @@ def test_a_users_own_portfolio_starts_the_search(tmp_path, write_tables, wide, m
     shutil.rmtree(meta)
     search = FSPLSearch(model=path, population_size=6, generations=0, cv=2, ensemble=False)
     tried = list(map(str, search.fit(*wide).cv_results_["gene"]))
-    assert set(tried[1:3]) == set(printed)
+    assert set(tried[:2]) == set(printed)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_shipped_portfolio_lies_in_todays_space(task):
-    genes = MetaModel.shipped(task).portfolio.genes
-    assert len(genes) > 10
-    assert all(gene in GeneSpace(LEARNERS) for gene in genes)
-    short, long = (starting_genes([PipelineSpec()], genes, GeneSpace(), (n, 9)) for n in (99, 9999))
-    assert short[1] == genes[0]
-    assert (long[1].voters[0][1], long[1].members[0].name) == (1, "lightgbm")
-    assert "kernel" in long[-1].members[0].name
+    model, rng = MetaModel.shipped(task), np.random.default_rng(0)
+    assert len(model.portfolio.genes) > 10
+    assert {gene.members[0].name for gene in model.portfolio.genes} <= LEARNERS.keys() - STORE_ROWS
+    X = rng.normal(size=(2500, 3))
+    data = validate_input(X, X[:, 0] if task == "regression" else X[:, 0] > rng.normal(size=2500))
+    first = portfolio_genes(data, model, shortlist_for(data, metric=None, model=model), LEARNERS)[0]
+    assert (first.voters[0][1], first.members[0].name) == (1, "lightgbm")  # For a long table.

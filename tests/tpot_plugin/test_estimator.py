@@ -114,8 +114,8 @@ def test_a_users_seeds_are_scored_as_they_are(wide, mode):
     ]
     search = quick(mode=mode, seeds=seeds, cv=StratifiedKFold(2), generations=0).fit(X, y)
     assert pipelines(search, "seed")[:2] == [describe(steps_of(seed)) for seed in seeds]
+    pipeline = seeded_pipeline(steps_of(seeds[1]), 0)
     with pytest.warns(UserWarning, match="Maximum iterations"):
-        pipeline = seeded_pipeline(steps_of(seeds[1]), 0)
         expected = cross_val_score(pipeline, X, y, cv=2, scoring="accuracy").mean()
     assert search.history_["score"][1] == pytest.approx(expected)
     # Had TPOT read a seed differently, it would have scored that reading as a new pipeline.
@@ -170,10 +170,10 @@ def test_inside_cross_val_score_nothing_is_left_running(mixed):
     assert clone(search).get_params() == search.get_params()
     assert cross_val_score(search, *mixed, cv=2, error_score="raise").min() > 0.7
     with (
-        pytest.raises(RuntimeError, match="The first failed with error: ZeroDivisionError"),
+        pytest.raises(RuntimeError, match="The first failed with scoring: the folds gave"),
         pytest.warns(UserWarning, match="The seed"),
     ):
-        search.set_params(scoring=lambda *_: 1 / 0).fit(*mixed)
+        search.set_params(scoring=lambda *_: np.nan).fit(*mixed)
     assert set(threading.enumerate()) <= before[0]
     assert set(multiprocessing.active_children()) <= before[1]
 
