@@ -1,17 +1,15 @@
-"""`fspl select` and `fspl apply` on a table of 8 GB as floats, under a memory cap of 2 GB.
-
-Usage: python benchmarks/large_file.py [ROWS [COLUMNS]]
+"""`fspl select` on a table of 8 GB as floats, under a memory cap of 2 GB.
 
 Ten features shift the chance of a class so little that 20,000 rows do not show it. Linux only.
 """
 
 import json
-import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +17,11 @@ import pyarrow as pa
 from pyarrow import parquet
 from scipy import stats
 
+from benchmarks.manual import as_stored
+
+CODE = ("cli", "data", "io", "selection", "selector")
+PEERS = ()
+N_ROWS, N_FEATURES = 1_000_000, 1000
 CAP, PART_ROWS, SAMPLE_ROWS, N_SIGNALS = 2 * 10**9, 50_000, 20_000, 10
 #: Each signal's correlation with the class.
 CORRELATION = 0.009
@@ -35,38 +38,35 @@ def make_table(folder, n_rows, names, signals):
     return stats.ttest_ind(X[:, y], X[:, ~y], axis=1).pvalue
 
 
-def fspl(*arguments):
-    """Run a command under the cap, print what it took, and return its result."""
-    command = [sys.executable, "-m", "fspl_tpot", *map(str, arguments), "--json"]
-    process = subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
-    )
-    output, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-    seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-    print(f"{arguments[0]}: exit {status}, {seconds:.0f} CPU seconds, peak {peak:.0f} MB")
-    return json.loads(output)
+def cases():
+    return [{"arm": f"{N_ROWS:,} x {N_FEATURES:,}"}]
 
 
-def main(n_rows=1_000_000, n_features=1000):
-    names = np.array([f"f{i}" for i in range(n_features)])
-    signals = np.linspace(0, n_features - 1, N_SIGNALS).astype(int)
-    with tempfile.TemporaryDirectory() as scratch:
-        table, saved, out = (Path(scratch, name) for name in ("table", "s.json", "out.parquet"))
-        table.mkdir()
+def measure(case: dict) -> dict:
+    names = np.array([f"f{i}" for i in range(N_FEATURES)])
+    signals = np.linspace(0, N_FEATURES - 1, N_SIGNALS).astype(int)
+    with tempfile.TemporaryDirectory() as table:
         # In a process of its own, since a child's peak starts at its parent's.
-        with multiprocessing.Pool(1) as pool:
-            p_values = pool.apply(make_table, (table, n_rows, names.tolist(), signals))
-        found = (stats.false_discovery_control(p_values) <= 0.05)[signals].sum()
-        print(f"{8 * n_rows * n_features / 1e9:.1f} GB as floats")
-        print(
-            f"A t-test on {SAMPLE_ROWS:,} rows finds {found} signals at a 5% false discovery rate"
+        with ProcessPoolExecutor(1) as pool:
+            p_values = pool.submit(
+                make_table, Path(table), N_ROWS, names.tolist(), signals
+            ).result()
+        process = subprocess.Popen(
+            [sys.executable, "-m", "fspl_tpot", "select", table, "--target", "y", "--json"],
+            stdout=subprocess.PIPE,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
         )
-        kept = fspl("select", table, "--target", "y", "--save", saved, "--out", out)["columns"]
-        print(f"Kept {len(kept)} features, with {np.isin(names[signals], kept).sum()} signals")
-        fspl("apply", saved, table, "--out", out.with_suffix(".csv"))
+        kept, (*_, usage) = json.load(process.stdout)["columns"], os.wait4(process.pid, 0)
+    return {
+        "CPU seconds": round(usage.ru_utime + usage.ru_stime),
+        "Peak, MB": round(usage.ru_maxrss * 1024 / 1e6),
+        "Kept": len(kept),
+        "Signals kept": np.isin(names[signals], kept).sum(),
+        "Signals found by t-tests on 20,000 rows": (
+            stats.false_discovery_control(p_values) <= 0.05
+        )[signals].sum(),
+    }
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def report(rows):
+    return {"large_file": as_stored(rows, "Shape")}

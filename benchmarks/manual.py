@@ -28,6 +28,12 @@ def markdown(rows: list[dict]) -> str:
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
+def as_stored(rows: pd.DataFrame, arm: str) -> str:
+    """Rows whose keys are headings already, with ``arm`` as that of the first column."""
+    shown = rows.drop(columns=["commit", "code"]).rename(columns={"arm": arm})
+    return markdown(shown.fillna("").to_dict("records"))
+
+
 def lead(first: pd.Series, second: pd.Series, digits: int = 1) -> str:
     """The mean difference on the tables that both have, and its standard error in brackets."""
     differences = (first - second).dropna()

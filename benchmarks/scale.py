@@ -1,29 +1,23 @@
-"""Time and peak memory of recommend and FSPLSelector on large tables, each in a fresh process.
+"""FSPLSelector on large generated tables: its time beside one F-test's, and its peak memory."""
 
-Usage: python benchmarks/scale.py [CASE ...]
-"""
-
-import multiprocessing
 import resource
-import sys
 import time
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
+from sklearn.feature_selection import f_classif
 
-from fspl_tpot import FSPLSelector, recommend
+from benchmarks.manual import as_stored
+from fspl_tpot import FSPLSelector
 
-#: Rows, columns and the share of cells that are filled. The first is the unit of the ratios.
-CASES = {
-    "base": (10_000, 500, 1),
-    "10x rows": (100_000, 500, 1),
-    "10x columns": (10_000, 5_000, 1),
-    "tall": (1_000_000, 100, 1),
-    "wide": (200, 100_000, 1),
-    "sparse": (100_000, 1_000_000, 1e-4),
+CODE = ("data", "selection", "selector")
+PEERS = ()
+#: Rows, columns and the share of cells that are filled.
+SHAPES = {
+    "1,000,000 x 100": (1_000_000, 100, 1),
+    "200 x 100,000": (200, 100_000, 1),
+    "100,000 x 1,000,000, sparse": (100_000, 1_000_000, 1e-4),
 }
-CALLS = {"recommend": recommend, "FSPLSelector": lambda X, y: FSPLSelector().fit(X, y)}
 SIGNALS = 10
 
 
@@ -45,26 +39,25 @@ def make_table(rows, columns, filled):
     return X, y, X.data.nbytes + X.indices.nbytes + X.indptr.nbytes
 
 
-def run(case, call):
-    X, y, size = make_table(*CASES[case])
-    CALLS[call](*make_table(100, 20, 1)[:2])  # Loads and refits the meta-model, which is not timed.
-    start = time.perf_counter()
-    result = CALLS[call](X, y)
-    figures = {
-        "seconds": time.perf_counter() - start,
-        "input MB": size / 1e6,
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6,
+def cases():
+    return ({"arm": shape} for shape in SHAPES)
+
+
+def measure(case: dict) -> dict:
+    X, y, size = make_table(*SHAPES[case["arm"]])
+    start = time.process_time()
+    kept = FSPLSelector().fit(X, y).support_
+    end, peak = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    f_classif(X, y)
+    return {
+        "CPU seconds": round(end - start),
+        "Times `f_classif`": round((end - start) / (time.process_time() - end)),
+        "Peak, MB": round(peak / 1e6),
+        "Three times the input and 500 MB": round(3 * size / 1e6 + 500),
+        "Kept": kept.sum(),
+        "Signals kept": kept[:SIGNALS].sum(),
     }
-    figures["of 3 x input + 500"] = figures["peak MB"] / (3 * figures["input MB"] + 500)
-    if call == "FSPLSelector":
-        figures |= {"kept": result.support_.sum(), "signals": result.support_[:SIGNALS].sum()}
-    return figures
 
 
-if __name__ == "__main__":
-    cases = sys.argv[1:] or CASES
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for call in CALLS:
-            frame = pd.DataFrame({case: pool.apply(run, (case, call)) for case in cases}).T
-            frame.insert(1, "times the first", frame["seconds"] / frame["seconds"].iloc[0])
-            print(call, frame.round(2).to_string(), sep="\n", flush=True)
+def report(rows):
+    return {"scale": as_stored(rows, "Shape")}

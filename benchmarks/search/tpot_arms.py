@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import fspl_tpot as fspl
@@ -89,10 +89,12 @@ def facts(model, X, y, score) -> dict:
     curve = {}
     for mark in (mark for mark in MARKS if mark <= 60 * model.max_time_mins):
         if len(known := history[history["seconds"] <= mark]):
-            leader = known["pipeline"].iloc[np.argmax(known["score"].round(12))]
+            leader = known["pipeline"][known["pipeline"].isin(model.trials.leaders)].iloc[-1]
             if leader not in scores:
                 pipeline = seeded_pipeline(model.trials.asked[leader], 0)
-                scores[leader] = score(make_pipeline(fspl.TableEncoder(), pipeline).fit(X, y))
+                scores[leader] = score(
+                    make_pipeline(clone(model.fitted_pipeline_[0]), pipeline).fit(X, y)
+                )
             curve[mark] = scores[leader]
     tried = len(model.history_)
     return {"tried": tried, "failed": tried - len(history), "curve": curve}
