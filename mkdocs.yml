@@ -8,9 +8,9 @@ nav:
   - examples.md
   - How to:
       - selecting.md
-      - report.md
-      - tpot.md
       - search.md
+      - tpot.md
+      - report.md
       - meta-model.md
       - clusters.md
   - Background:
