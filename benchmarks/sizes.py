@@ -116,6 +116,8 @@ def measure(case: dict) -> dict:
         q_values, kept = selector.columns_["q_value"], selector.support_.sum()
         sizes = np.clip(np.ceil(kept * MULTIPLES), 1, X.shape[1]).astype(int)
         lists.append([np.argsort(selector.columns_["rank"].to_numpy())[:size] for size in sizes])
+        if not selector._verdict.has_signal:  # One feature is kept then, whatever chooses the size.
+            sizes, lists[-1] = np.full(len(sizes), kept), [lists[-1][OWN]] * len(sizes)
         scores = {n: np.mean(split.scores(lists[-1][-1][:n])) for n in set(sizes)}
         curve = np.interp(sizes, selector.curve_["size"], 100 * selector.curve_["score"])
         evidence = [len(split.y), X.shape[1], kept, task == "regression", curve[OWN]]
@@ -132,7 +134,7 @@ def measure(case: dict) -> dict:
 def report(rows: pd.DataFrame) -> dict[str, str]:
     folds = [fold for pair in rows["folds"] for fold in pair]
     evidence, scores, sizes = (np.array([fold[name] for fold in folds]) for name in folds[0])
-    shares, tables = sizes / sizes[:, -1:], np.arange(len(folds)) // 2
+    shares, tables = sizes / evidence[:, 1:2], np.arange(len(folds)) // 2
     worth = scores - FEATURE_PRICE * shares
     picks = {"The selector's rule": np.full(len(folds), OWN)}
     for name, model in {

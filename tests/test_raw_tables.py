@@ -131,3 +131,23 @@ def test_codes_that_differ_in_leading_zeros_are_three_levels():
 )
 def test_unusual_dates_are_read(written):
     assert fspl.TableEncoder().fit_transform(pd.DataFrame({"d": [written]})).tolist() == [[18687]]
+
+
+def test_an_identifier_whose_rows_share_a_label_groups_them(search, rng):
+    patients = np.arange(200) // 5
+    X, y = noise(rng, 200).assign(patient_id=7 * patients + 1000), rng.normal(size=40)[patients]
+    with pytest.warns(UserWarning, match="share their target: 'patient_id'"):
+        assert search.fit(X, y).best_score_ < 0.1
+    assert "patient_id" not in search.selected_columns_
+
+
+def test_a_time_stamp_does_not_hide_repeated_rows(rng):
+    X = noise(rng, 50, 8).round(1).loc[np.arange(150) % 50]
+    X["loaded"] = pd.date_range("2024", periods=150, freq="h")
+    groups = validate_input(X, np.arange(150) % 2).with_repeats_grouped().groups
+    assert groups.tolist() == [*range(50)] * 3
+
+
+def test_a_zip_code_with_one_common_value_is_a_category(rng):
+    codes = np.where(rng.random(300) < 0.3, 10001, rng.integers(10002, 10040, 300))
+    assert fspl.TableEncoder().fit(pd.DataFrame({"zip": codes})).kinds_.tolist() == ["category"]

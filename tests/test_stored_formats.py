@@ -111,3 +111,8 @@ def test_a_checkpoint_opens_and_its_search_goes_on(version, tmp_path):
     path = shutil.copy(FIXTURES / f"checkpoint-{version}.json", tmp_path)
     resumed = clone(search).set_params(checkpoint=path).fit(X, y)
     assert resumed.best_score_ == search.fit(X, y).best_score_
+
+
+def test_a_meta_model_of_ones_own_takes_a_tolerance(wide):
+    selector = FSPLSelector(model=FIXTURES / "meta-model-1.json", tolerance=1, cv=2).fit(*wide)
+    assert selector.support_.sum() == selector.curve_["size"].min()

@@ -23,8 +23,9 @@ Scoring = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="accuracy (the default), balanced_accuracy, f1, precision, recall or roc_auc. For "
-        "regression, r2 (the default) or d2_absolute_error_score.",
+        help="accuracy, balanced_accuracy, f1, precision, recall, roc_auc, r2 or "
+        "d2_absolute_error_score; a search takes any scikit-learn scorer.  [default: accuracy or "
+        "r2; under TPOT 1, roc_auc]",
     ),
 ]
 Task = Annotated[

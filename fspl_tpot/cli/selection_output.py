@@ -26,7 +26,7 @@ def show_selection(selector: FSPLSelector, screening: Screening | None = None) -
                 (
                     str(row.Index),
                     f"{row.importance:.0%}",
-                    f"{row.q_value:.1g}",
+                    "" if pd.isna(row.q_value) else f"{row.q_value:.1g}",
                     "" if pd.isna(row.frequency) else f"{row.frequency:.0%}",
                     ", ".join(
                         [*map(str, row.substitutes[:3]), *["..."] * (len(row.substitutes) > 3)]

@@ -19,13 +19,14 @@ from fspl_tpot.data.containers import (
 )
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.data.feature_types import SetAside
-from fspl_tpot.data.leaks import LeakWarning, find_leaks
+from fspl_tpot.data.leaks import LeakWarning, find_leaks, find_subjects
+from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
 from fspl_tpot.data.repeated_rows import group_repeats
 from fspl_tpot.data.splits import Fold, make_folds, sample_keeping_rare, usable_folds
 from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.data.weights import check_weights, with_weights
-from fspl_tpot.data.wide_targets import encode_any_target
+from fspl_tpot.runtime.errors import InputWarning, list_names
 
 _MAX_SORTED_CELLS = 5_000_000
 
@@ -111,9 +112,8 @@ class Dataset:
         order, splitter = np.argsort(self.rows), check_cv(cv)
         if splitter is cv and not isinstance(cv, PredefinedSplit):
             groups = None if groups is None else np.ravel(groups)[self.rows[order]]
-            splits = cv.split(
-                take_rows(self.original, self.rows[order]), self.target.values[order], groups
-            )
+            y = self.target.values if self.target.values.ndim == 1 else self.target.strata
+            splits = cv.split(take_rows(self.original, self.rows[order]), y[order], groups)
         else:  # These count the rows of weight zero too.
             splits, order = splitter.split(), np.full(self.original.shape[0], -1)
             order[self.rows] = np.arange(len(self.rows))
@@ -145,9 +145,8 @@ def validate_input(
 ) -> Dataset:
     """Check the input of any entry point, infer its task and types, and warn of leaks.
 
-       ``y`` may already be a ``Target``, and with ``any_target`` have several columns.
-    ``regressor`` is as in ``encode_target``, and the ``options``
-       are those of ``infer_and_parse``.
+    ``y`` may already be a ``Target``, and with ``any_target`` have several columns. ``regressor``
+    is as in ``encode_target``, and the ``options`` are those of ``infer_and_parse``.
     """
     X = as_table(X)
     n_rows = X.shape[0]
@@ -182,7 +181,25 @@ def validate_input(
         required = np.flatnonzero(
             feature_mask(column_names(X), always_keep, "always_keep")
         ).tolist()
-    return Dataset(features, target, X, rows, groups, times, tuple(required), leaks)
+    data = Dataset(features, target, X, rows, groups, times, tuple(required), leaks)
+    return _with_subjects_grouped(data) if features.categories else data
+
+
+def _with_subjects_grouped(data: Dataset) -> Dataset:
+    """Set aside an identifier that gives the target away, and keep each subject's rows together."""
+    table = data.features
+    found = [i for i in find_subjects(table, data.target, data.names) if i not in data.required]
+    if not found or len(found) == table.usable.sum():
+        return data
+    problem = (
+        f"Not used, because it looks like an identifier whose rows share their target: "
+        f"{list_names(data.names[found])}. Those rows stay on one side of each split."
+    )
+    remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
+    warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
+    groups = table.values[:, found[0]].astype(np.intp) if data.groups is None else data.groups
+    types = table.types | dict.fromkeys(found, SetAside())
+    return replace(data, features=replace(table, types=types), groups=groups)
 
 
 def check_groups(groups: Any, n_rows: int) -> np.ndarray | None:

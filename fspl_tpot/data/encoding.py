@@ -28,7 +28,7 @@ from fspl_tpot.data.containers import (
 )
 from fspl_tpot.data.feature_types import Category, Empty, FeatureType, Number, SetAside
 from fspl_tpot.data.parsed_table import ParsedTable
-from fspl_tpot.data.target import CLASSIFICATION, Target
+from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 
 #: A category with more levels is also encoded by the target's mean, and its rare levels may go
 #: without an indicator. They get one as far as a number of cells, and of indicators, allows.
@@ -206,7 +206,7 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
     many = [i for i, found in codes.items() if np.count_nonzero(np.bincount(found)) > FEW_LEVELS]
     most = np.clip(_INDICATOR_CELLS // (n_rows * len(many) or 1), FEW_LEVELS, _MAX_INDICATORS)
     types = table.types | {
-        position: _choose_levels(category, codes[position], None if target is None else most)
+        position: _choose_levels(category, codes[position], most, target)
         for position, category in table.categories.items()
     }
     encoding, means, cross_fitted = Encoding(n_features, types), {}, {}
@@ -227,17 +227,19 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
     return replace(encoded, encoding=encoding)
 
 
-def _choose_levels(category: Category, codes: np.ndarray, most: int | None) -> Category:
-    """The most frequent levels. For a model, which sets ``most``, no spelling has a say."""
+def _choose_levels(category: Category, codes: np.ndarray, most: int, target: Any) -> Category:
+    """The most frequent levels. With a target there may be more, and no spelling has a say."""
     counts = np.bincount(codes)
     present = np.flatnonzero(counts).tolist()
-    if most is None:
-        present.sort(key=category.levels.__getitem__)
+    if target is None:
+        present, most = sorted(present, key=category.levels.__getitem__), 0
     frequent = sorted(present, key=lambda code: -counts[code])
-    chosen = {*frequent[:FEW_LEVELS], *(code for code in frequent[: most or 0] if counts[code] > 1)}
+    chosen = {*frequent[:FEW_LEVELS], *(code for code in frequent[:most] if counts[code] > 1)}
     levels = [category.levels[code] for code in present if code in chosen]
     if len(levels) == 2:  # One indicator says it all: that of missing values, if there are any.
         levels = [""] if "" in levels else levels[1:]
+    elif len(levels) > 2 and target is not None and target.task == SURVIVAL:
+        levels.remove(category.levels[frequent[0]])  # A Cox model needs a reference level.
     indicated, known = set(levels), (category.levels[code] for code in present)
     return Category(tuple(levels), tuple(level for level in known if level not in indicated))
 

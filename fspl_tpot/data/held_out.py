@@ -69,7 +69,9 @@ class HeldOut:
         return Score(*np.split(both, [len(self._folds)]))
 
     def _scores(self, masks: np.ndarray, outputs: np.ndarray, predicted: Any) -> np.ndarray:
-        if self.scorer is None or self.scorer.scoring in ("roc_auc", "r2"):
+        # R² has a floor, so that one wild fold cannot outweigh the others. One set needs none.
+        quick = ("roc_auc", "r2")[: len(self._folds)]
+        if self.scorer is None or self.scorer.scoring in quick:
             return default_scores(self.data.target, outputs, masks)
         with inner_fits():
             return np.array(

@@ -1,6 +1,7 @@
 """Whole numbers that label rows. Only its name tells a patient's number from a week's."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,14 @@ def find_labels(names: pd.Index, values: np.ndarray, among: np.ndarray) -> list[
     head = values[:_MIN_ROWS, among]
     labels = []
     for position in among[~(head % 1 > 0).any(axis=0)] if len(values) >= _MIN_ROWS else ():
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9#]+", " ", str(names[position]))
-        words = words.strip().lower()
+        words = _words(names[position])
         if _TIME.search(words) or not (_LABEL.search(words) or _SERIAL.search(words)):
             continue
         known = pd.Series(values[:, position]).dropna()
-        is_spread = len(known) and known.value_counts().iloc[0] < len(known) / 4  # Unlike counts.
+        # Counts have few values, or one that most rows hold.
+        is_spread = known.value_counts(normalize=True).max() < (
+            0.5 if known.nunique() > 10 else 0.25
+        )
         is_label = is_spread if _LABEL.search(words) else known.nunique() > 0.9 * len(known)
         if is_label and (known % 1 == 0).all():
             labels.append(int(position))
@@ -45,3 +48,12 @@ def find_counters(values: np.ndarray, among: np.ndarray) -> np.ndarray:
         steps = np.diff(rows[:, among], axis=0)
         among = among[(steps >= 1).all(axis=0) & (steps % 1 == 0).all(axis=0)]
     return among[: len(among) * (len(values) >= _MIN_ROWS)]
+
+
+def names_a_subject(name: Any) -> bool:
+    """Whether a name is that of an identifier of people or things, and not of places."""
+    return bool(re.search(rf"\b({_ENTITY})( ?(id|no|nr|number))?$|\b(id|mrn)$", _words(name)))
+
+
+def _words(name: Any) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9#]+", " ", str(name)).strip().lower()

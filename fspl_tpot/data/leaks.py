@@ -1,12 +1,14 @@
 """Features that give the target away."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.identifiers import names_a_subject
 from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
-from fspl_tpot.data.target import Target
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 
 _MIN_ROWS = 20
 _SAMPLED_ROWS = 60
@@ -29,6 +31,14 @@ class LeakWarning(UserWarning):
 
 def find_leaks(table: ParsedTable, target: Target) -> list[int]:
     """The features that relabel the classes or, for regression, put the rows in the same order."""
+    if target.kinds or target.task == SURVIVAL:
+        times, events = target.values[:, 0], target.values[:, -1].astype(np.intp)
+        parts = (
+            target.parts
+            if target.kinds
+            else [Target(times, REGRESSION), Target(events, CLASSIFICATION)]
+        )
+        return sorted({position for part in parts for position in find_leaks(table, part)})
     if len(target) < _MIN_ROWS or target.values.ndim > 1 or not target.varies:
         return []
     # A few rows rule out nearly every feature, so that only suspects are read in full.
@@ -43,6 +53,19 @@ def find_leaks(table: ParsedTable, target: Target) -> list[int]:
         for position in suspects[follows(sample, target.values[rows])].tolist()
         if follows(to_dense(table.values[:, [position]]), target.values)[0]
     ]
+
+
+def find_subjects(table: ParsedTable, target: Target, names: pd.Index) -> list[int]:
+    """The identifiers of many subjects, each of which has one value of the target in all its rows.
+
+    A model would only look that value up, and learn nothing about a new subject.
+    """
+    found, outcomes = [], pd.DataFrame(target.values)
+    for position, category in table.categories.items():
+        if len(category.levels) >= _MIN_ROWS and names_a_subject(names[position]):
+            counts = outcomes.groupby(table.values[:, position]).nunique()
+            found += [position] * bool((counts == 1).to_numpy().mean() >= 0.9)
+    return found
 
 
 def _keeps_order(values: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -11,9 +11,9 @@ from scipy.special import softmax
 from sklearn.metrics import d2_absolute_error_score
 
 from fspl_tpot.data.containers import Table
+from fspl_tpot.data.multi_column_targets import concordance
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.data.wide_targets import concordance
 
 #: One wild extrapolation would otherwise outweigh every other fold and table.
 _LOWEST_SKILL = -1.0
@@ -104,8 +104,9 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
                 for p, part in zip(found, target.parts, strict=True)
             ]
         )
-    if target.task != CLASSIFICATION:
-        return np.reshape(model.predict(X), (X.shape[0], -1))
+    if target.task != CLASSIFICATION:  # A model of scikit-survival says so if it predicts times.
+        sign = 1 if getattr(model, "_predict_risk_score", True) else -1
+        return sign * np.reshape(model.predict(X), (X.shape[0], -1))
     seen = np.searchsorted(target.classes, model.classes_) if on_labels else model.classes_
     outputs = np.zeros((X.shape[0], target.n_outputs))
     outputs[:, seen] = probabilities(model, X)

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
 from fspl_tpot.data.containers import Matrix, range_scaled
-from fspl_tpot.data.feature_types import SetAside
+from fspl_tpot.data.feature_types import Date, SetAside
 from fspl_tpot.data.parsed_table import ParsedTable
 
 #: Equal rows are a coincidence if independent features would give a row this many equals.
@@ -25,11 +25,13 @@ _MAX_FEATURES = 500
 def group_repeats(table: ParsedTable, groups: np.ndarray | None) -> np.ndarray | None:
     """The groups, joined so that each set of repeated rows is in one. None if there are neither."""
     n_rows, values = table.shape[0], table.values
-    features = [i for i in table.by_content if table.types.get(i) != SetAside()]
+    # A copy of a row may have an identifier or a time stamp of its own.
+    ignored = {i for i, kind in table.types.items() if isinstance(kind, SetAside | Date)}
+    features = [i for i in table.by_content if i not in ignored]
     if sparse.issparse(values):
         links = [_equal_rows(values, np.asarray(values @ np.cos(np.arange(values.shape[1]))))]
     else:
-        if len(features) > _MAX_FEATURES or SetAside() in table.types.values():
+        if len(features) > _MAX_FEATURES or ignored:
             values = values[:, features[:: 1 + len(features) // _MAX_FEATURES]]
         hashes = np.zeros(n_rows, dtype=np.uint64)
         for column in values.T:

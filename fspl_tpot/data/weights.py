@@ -35,7 +35,7 @@ def with_weights(target: Target, sample_weight: Any, class_weight: Any = None) -
     factors = [target.weights, check_weights(sample_weight, len(target))]
     if class_weight is not None:
         if target.task != CLASSIFICATION:
-            raise ValueError(f"class_weight is for classes, and the task is {target.task}.")
+            raise ValueError("class_weight is for one target of classes. Use sample_weight.")
         y = target.values if isinstance(class_weight, str) else target.labels
         factors.append(check_weights(compute_sample_weight(class_weight, y), len(target)))
     weights = np.prod([factor for factor in factors if factor is not None], axis=0)

@@ -40,7 +40,8 @@ def plot_progress(history: pd.DataFrame, scoring: str, ax: Any) -> Any:
     ax, history = _axes(ax), history.dropna(subset="score")
     seeds = history[history["origin"] == "seed"]
     others = history.drop(seeds.index)
-    ax.plot(others["seconds"], others["score"], ".", color="silver", label="Other pipelines")
+    label = "Other pipelines" if len(others) else None
+    ax.plot(others["seconds"], others["score"], ".", color="silver", label=label)
     ax.plot(seeds["seconds"], seeds["score"], "D", color="C1", label="Seeds")
     ax.step(
         history["seconds"], history["score"].cummax(), where="post", color="C0", label="Best so far"

@@ -1,4 +1,4 @@
-"""The one class that a standalone script needs besides libraries. Its source is copied there."""
+"""Temperature scaling as a plain classifier, whose source is copied into standalone scripts."""
 
 from typing import Any
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.feature_types import Category, Date, Number, infer_type
+from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsing import are_numbers
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL
-from fspl_tpot.data.wide_targets import encode_any_target
 from fspl_tpot.io.header import find_column
 from fspl_tpot.io.reading import read_frame
 from fspl_tpot.io.table_file import TableFile
@@ -92,6 +92,8 @@ class TrainingFile:
             for name in dict.fromkeys(roles.targets)
         ]
         if roles.event:
+            if task not in ("auto", SURVIVAL):
+                raise ValueError(f"--event is for survival, and --task is {task}.")
             events, task = labels(frame[roles.event], REGRESSION), SURVIVAL
             truth = events.astype(str).str.lower().map({"true": True, "false": False})
             parts.append(events if truth.isna().any() else truth.astype(bool))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
 
 from fspl_tpot.data.containers import Matrix, Table, take_rows
@@ -112,5 +113,5 @@ def _native_parameters(model: Any, n_classes: int) -> dict[str, Any]:
 def _codes(X: Table) -> Matrix:
     """A frame's categories as their codes, so that the fitted model takes a plain matrix."""
     if not isinstance(X, pd.DataFrame):
-        return X
+        return sparse.csr_matrix(X) if sparse.issparse(X) else X
     return X.apply(lambda c: c.cat.codes if c.dtype == "category" else c).to_numpy(float)

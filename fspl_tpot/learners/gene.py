@@ -124,7 +124,7 @@ class Gene:
         return self.vote.name == "hard" and len(self.members) > 1
 
     def __str__(self) -> str:
-        filters = ", ".join(f"{name}(keep={keep})" for name, keep in self.voters)
+        filters = ", ".join(f"{name}(keep={float(f'{keep:.3g}')})" for name, keep in self.voters)
         learners = ", ".join(
             f"{weight} * {part}" if self.vote.name == "weighted" and self.members[1:] else str(part)
             for weight, part in zip(self.weights, self.members, strict=True)

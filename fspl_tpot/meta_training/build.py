@@ -68,6 +68,8 @@ class Build:
         """Compute what ``out`` lacks."""
         if self.repeats < 1 or not self.candidates:
             raise ValueError("A build needs at least one repeat and one candidate.")
+        if self.distractors and not self.portfolio:
+            warnings.warn("Distractors are only for a portfolio, so none is added.", stacklevel=3)
         if self.time_limit is not None and not self.time_limit > 0:
             raise ValueError(f"The time limit must be above zero, got {self.time_limit!r}.")
         tables, is_new = self._find_tables(), not self.out.exists()

@@ -35,7 +35,10 @@ class Picture:
 
 
 def draw_picture(
-    data: Dataset, position: int, predict: Callable[[int], np.ndarray] | None = None
+    data: Dataset,
+    position: int,
+    predict: Callable[[int], np.ndarray] | None = None,
+    positive: int = 1,
 ) -> Picture:
     """The mean of the target, or the share of one class, in up to five bins and where missing.
 
@@ -67,7 +70,9 @@ def draw_picture(
     if target.task == CLASSIFICATION:
         by_size = np.argsort(-np.bincount(y), kind="stable")[:30]
         shown = max(by_size, key=lambda code: surprise(y == code).sum())
-        if len(by_size) == 2:  # The positive class of numbers, or the rarer of two words.
+        if predict and target.n_outputs == 2:
+            shown = positive
+        elif len(by_size) == 2:  # The positive class of numbers, or the rarer of two words.
             shown = by_size.max() if target.classes.dtype.kind in "biuf" else by_size[1]
         y, subject = (
             y == shown,
@@ -96,10 +101,11 @@ def draw_picture(
             f"Predicted {subject[0].lower()}{subject[1:]}",
         )
     overall = np.average(means, weights=[weights[some].sum() for some in rows.values()])
-    reaches = (means - overall) / (np.abs(means - overall).max() or 1)
+    # A bar is full at one standard deviation of the target, so that a small effect looks small.
+    reaches = (means - overall) / (max(np.abs(means - overall).max(), y.std()) or 1)
     return Picture(
         name,
-        f"{subject}; {show(overall)} overall",
+        subject if predict else f"{subject}; {show(overall)} overall",
         list(zip(rows, map(show, means), reaches.tolist(), strict=True)),
     )
 

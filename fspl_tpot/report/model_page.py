@@ -137,7 +137,8 @@ def model_report(
             : min((importances > 0).sum(), _PICTURES)
         ]
         pictures = [
-            draw_picture(data, i, partial(_mean_outputs, search, data, i)) for i in strongest
+            draw_picture(data, i, partial(_mean_outputs, search, data, i), _positive(search))
+            for i in strongest
         ]
 
     rows = {
@@ -201,7 +202,6 @@ def _for_classes(
     search: Search, target: Target, outputs: np.ndarray, predicted: np.ndarray
 ) -> dict[str, Any]:
     labels = list(map(str, target.classes))
-    positive = labels.index(str(getattr(search._scoring, "pos_label", labels[1])))
     shown = np.sort(
         np.argsort(-np.bincount(target.values, minlength=len(labels)), kind="stable")[:_MAX_CLASSES]
     )
@@ -209,7 +209,13 @@ def _for_classes(
     names, threshold = np.array(labels)[shown], getattr(search._pipeline[-1], "threshold", 0.5)
     rule = f"“{labels[1]}” is predicted from a probability of {threshold:.3g}."
     return {
-        "charts": list(class_charts(target, outputs, positive)),
+        "charts": list(class_charts(target, outputs, _positive(search))),
         "confusion": pd.DataFrame(counts, names, names),
         "rule": rule if len(labels) == 2 else "The most probable class is predicted.",
     }
+
+
+def _positive(search: Search) -> int:
+    """The position of the class that the scorer is about."""
+    label = getattr(search._scoring, "pos_label", None)
+    return 1 if label is None else search.classes_.tolist().index(label)

@@ -31,6 +31,8 @@ class TaskRunner:
         self.deadline = deadline or Deadline()
         self._function = partial(_call_as_inner_fit, function)
         self._pool: DaskPool | ProcessPool | None = None
+        #: The time limit of each running task, by its position.
+        self._limits: dict[int, float] = {}
         client = active_client()
         size = effective_n_jobs(n_jobs) if client is None else 1
         if client is not None and not is_dask_task():
@@ -54,10 +56,11 @@ class TaskRunner:
 
         A task that raises, overruns or kills its worker has an ``error``. That is ``OutOfTime`` if
         it had less than ``deadline.per_task``. If the deadline leaves a task unfinished, this
-        raises ``OutOfTime``. Only a run that was read to its end may be followed by another.
+        raises ``OutOfTime``. So does every later run, since a late result could pass for its own.
         """
-        limits: dict[int, float] = {}
-        size = self.n_workers
+        limits, size = self._limits, self.n_workers
+        if limits:
+            raise OutOfTime
         for position, task in enumerate(tasks):
             if self._pool is None:
                 self.deadline.check()

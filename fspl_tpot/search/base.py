@@ -1,5 +1,6 @@
 """What the searches share: they end with one fitted model, predict by it and hand it over."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,7 +40,7 @@ from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
 from fspl_tpot.search.evaluator import CVResult, Evaluator
-from fspl_tpot.search.training_sample import TrainingSample
+from fspl_tpot.search.importances import TrainingSample
 from fspl_tpot.selection.used_features import used_features
 
 
@@ -171,7 +172,7 @@ class Search(ShowsSummary, TableEstimator):
         Returns
         -------
         float
-            The score; by default, accuracy.
+            The score that the search optimised.
         """
         target, outputs = self._test(X, y, sample_weight)
         predicted = None if target.is_regression else self._decide(outputs[:, : len(self.classes_)])
@@ -327,6 +328,8 @@ class Search(ShowsSummary, TableEstimator):
         lines = [f"{reads}: {score_title(name)} {show(score)} in cross-validation{guess}."]
         if score - 2 * np.nan_to_num(error) <= self._dummy_score:
             lines.append("Be careful: that is not clearly better than guessing.")
+        if len(self.leaderboard_) == 1:
+            return [*lines, "Be careful: only one pipeline was scored. Allow more time."]
         return [
             *lines,
             f"Those folds chose it among {len(self.leaderboard_):,} pipelines, so the score is "
@@ -372,6 +375,9 @@ class Search(ShowsSummary, TableEstimator):
         check_is_fitted(self)
         known = Target(np.empty(0), self._task, getattr(self, "classes_", np.empty(0)))
         target = with_weights(known.encode_like(y), sample_weight)
+        if len(known.classes) and target.values.min() >= len(known.classes):
+            message = f"No label in y is one of the classes {known.classes[:5].tolist()}."
+            warnings.warn(message, stacklevel=3)
         if len(outputs := self._outputs(X, target)) != len(target):
             raise ValueError(f"There are {len(outputs)} rows in X and {len(target)} in y.")
         return target, outputs

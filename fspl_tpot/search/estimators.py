@@ -280,11 +280,11 @@ class FSPLSearch(GeneSearch, SearchClassifier):
     crossover_rate, mutation_rate : float, default=0.5
         A child that would repeat an earlier gene is mutated in any case, unless the rate is 0.
     learners : dict of str to Learner, optional
-        By default, those of ``LEARNERS`` that suit the table and whose models hold no rows. To
-        add one: ``{**LEARNERS, "name": Learner(...)}``.
+        By default, those of ``LEARNERS`` that suit the table and whose models hold no rows.
+        All that you give are tried, so ``LEARNERS`` itself brings those that do hold rows.
     checkpoint : path, optional
         Predictions are saved here as they come. A later ``fit`` with the same data, ``cv``
-        and integer ``random_state`` resumes from them, to the same result.
+        and integer ``random_state`` resumes from them; without a time limit, to the same result.
     always_keep : list of str or int, optional
         Features that every selection keeps, by name or position.
     categorical : list of str or int, optional
@@ -322,8 +322,8 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What the score loses when each feature is shuffled, on rows that did not train the model.
-        Only the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
+        the 50 most promising features are measured, and the others get zero.
     frontier_ : DataFrame
         One row per number of features: its ``size``, ``score``, ``standard_error`` and
         ``features``. ``with_max_features`` gives a row's model.
@@ -390,11 +390,11 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
     crossover_rate, mutation_rate : float, default=0.5
         A child that would repeat an earlier gene is mutated in any case, unless the rate is 0.
     learners : dict of str to Learner, optional
-        By default, those of ``LEARNERS`` that suit the table and whose models hold no rows. To
-        add one: ``{**LEARNERS, "name": Learner(...)}``.
+        By default, those of ``LEARNERS`` that suit the table and whose models hold no rows.
+        All that you give are tried, so ``LEARNERS`` itself brings those that do hold rows.
     checkpoint : path, optional
         Predictions are saved here as they come. A later ``fit`` with the same data, ``cv``
-        and integer ``random_state`` resumes from them, to the same result.
+        and integer ``random_state`` resumes from them; without a time limit, to the same result.
     always_keep : list of str or int, optional
         Features that every selection keeps, by name or position.
     categorical : list of str or int, optional
@@ -430,8 +430,8 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What the score loses when each feature is shuffled, on rows that did not train the model.
-        Only the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
+        the 50 most promising features are measured, and the others get zero.
     frontier_ : DataFrame
         One row per number of features: its ``size``, ``score``, ``standard_error`` and
         ``features``. ``with_max_features`` gives a row's model.

@@ -9,9 +9,9 @@ from scipy.special import chdtri, ndtr, ndtri
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.multi_column_targets import expected_events
 from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.data.wide_targets import expected_events
 
 #: A category's levels get the target's mean from the other folds, shrunk as if each had two more
 #: rows. Of the means of several classes, a few principal components are kept.

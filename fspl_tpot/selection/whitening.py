@@ -1,4 +1,4 @@
-"""Making the target fit for tests that take the rows for independent.
+"""Removing the effects of required features, time and groups from the target before testing.
 
 If the target's values are uncorrelated with a variance of at most one, then its sum over any rows
 that an unrelated feature picks has at most the variance that a shuffle would give it. So whatever
@@ -9,18 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr
+from sklearn.preprocessing import SplineTransformer
 
 from fspl_tpot.data.containers import range_scaled, to_dense
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.multi_column_targets import expected_events
 from fspl_tpot.data.target import SURVIVAL
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.data.wide_targets import expected_events
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
 
 #: The orders of autoregression to choose among, and the slow waves that are removed as a trend.
 _LAGS, _WAVES = (0, 1, 2, 4, 8, 16, 24), 4
 #: Differences within groups are magnified no more than this, since a few rows may make them all.
 _MAX_GAIN = 3.0
+_MAX_KNOTS = 20
 
 
 class WhiteTarget(NamedTuple):
@@ -40,10 +43,9 @@ def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
     groups, times, filter = data.groups, data.times, None
     basis, vectors, variances = confounders(data), target_vectors(data.target), None
     if data.task == SURVIVAL:
-        events, expected = (
-            data.target.values[:, 1],
-            expected_events(data.target, standardise(basis)),
-        )
+        # Outside the Cox model, a known effect would seem to grow with whatever delays censoring.
+        risks = standardise(basis if known is None else np.hstack([basis, known]))
+        events, expected = data.target.values[:, 1], expected_events(data.target, risks)
         vectors = standardise((unit_weights(data.target) * (events - expected))[:, None])
         variances = (events + expected) / np.mean(events + expected)
     if known is not None:
@@ -66,7 +68,7 @@ def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
 
 def confounders(data: Dataset) -> np.ndarray:
     """Columns that span the effects of the required features: levels, and curves of numbers."""
-    columns = [np.empty((data.shape[0], 0))]
+    columns = [np.empty((n_rows := data.shape[0], 0))]
     for position in data.required:
         values = to_dense(data.features.values[:, [position]])
         if position in data.features.categories or len(np.unique(values)) <= 5:
@@ -74,7 +76,10 @@ def confounders(data: Dataset) -> np.ndarray:
             columns.append(codes == np.flatnonzero(np.bincount(codes[:, 0]) > 1))
         else:
             score = normal_scores(data, np.array([position])).values[:, :1]
-            columns += [score ** [1, 2, 3], range_scaled(values), np.isnan(values)]
+            # A cubic spline of the ranks follows any smooth effect, and a step closely enough.
+            knots = np.clip(min(n_rows**0.4, n_rows / 10 / len(data.required)), 2, _MAX_KNOTS)
+            spline = SplineTransformer(round(knots), include_bias=False).fit_transform(ndtr(score))
+            columns += [spline, score, range_scaled(values), np.isnan(values)]
     return np.hstack(columns)
 
 

@@ -38,6 +38,8 @@ class DownstreamModel:
         is_default = scoring is None or scoring in (*defaults, *DOWNSTREAM_METRICS)
         if not is_default and target.task == SURVIVAL:
             raise ValueError("Survival is scored by the concordance index. Leave scoring out.")
+        if scoring is not None and len(defaults) > 1:
+            raise ValueError("No one scoring suits both classes and numbers. Leave it out.")
         if estimator is not None:
             _check_estimator(estimator, target)
         self.scorer = None if is_default else Scorer(scoring, target)

@@ -327,7 +327,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         model = resolve_model(self.model, data.task)
         self.recommendation_ = shortlist_for(
             data,
-            k=self.k if self.tolerance is None else max(len(self.candidates), 1),
+            k=self.k if self.tolerance is None else max(len(self.candidates or ()), self.k),
             metric=model.experience.downstream_metric,
             model=model,
             candidates=self.candidates,

@@ -44,7 +44,7 @@ def describe_features(
         (shared.table.kinds == "set aside", "set aside", SET_ASIDE),
         (~shared.usable, "constant", CONSTANT),
         (wanted, "max_features", NO_ROOM),
-        (is_weak, "filter", NO_EVIDENCE),
+        (is_weak, "filter", NO_EVIDENCE + ", given the required features" * bool(required.any())),
         (True, "embedded", REDUNDANT),
     ]
     conditions, stage, reason = (list(part) for part in zip(*outcomes, strict=True))
@@ -67,7 +67,7 @@ def describe_features(
         "stage": np.array(stage, dtype=object)[outcome],
         "rank": np.argsort(order) + 1,
         "importance": found.importances / (found.importances.sum() or 1),
-        "q_value": q_values,
+        "q_value": np.where(required, np.nan, q_values),
         "frequency": np.where(kept, frequency[found.originals], frequency),
         "substitutes": np.fromiter(substitutes, dtype=object),
         "reason": reasons,

@@ -19,9 +19,10 @@ from fspl_tpot.selection.stepwise import SELECTORS_ORDER, FeatureOrder
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
 from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import FoldResults
+from fspl_tpot.selector.substitutes import find_originals
 
 #: Without evidence for more, a table whose features move with the signal starts from this many. So
-#: does a wide table of at most so many rows, on which the tests miss most weak features.
+#: does one on which the tests have little power: none passes, or it is wide with so few rows.
 _GENEROUS, _FEW_ROWS = 64, 250
 #: The standard errors by which more features must win, and by which fewer must be shown to lose
 #: no more than so many points.
@@ -29,7 +30,10 @@ _TO_ADD, _TO_CUT, _NEGLIGIBLE = 1.0, 2.0, 0.5
 #: Of a faint signal, a point would be most. So it is at most this share of the lead on guessing.
 _POINT_OF_LEAD = 0.04
 #: There is a signal if a test has a p-value this low, or a score beats guessing by so many errors.
-_SIGNAL_P, _SIGNAL_ERRORS = 0.03, 4.0
+#: That of all features is not the best of many, and needs fewer.
+_SIGNAL_P, _SIGNAL_ERRORS, _ERRORS_OF_ALL = 0.03, 4.0, 2.5
+#: So many related features stay in any case, since a forest needs more than the curve's models.
+_FOR_TREES = 8
 
 CrossValidate = Callable[[Sequence[int], Sequence[PipelineSpec]], FoldResults]
 
@@ -73,15 +77,18 @@ def choose_size(
         raise ValueError("No column can be used: each is constant, an identifier or free text.")
     limit = constraints.cut(order, min(constraints.most, len(order)))
     start = _size_by_evidence(shared, order)
+    floor = constraints.cut(order, min(_distinct_related(shared), start))
     related = constraints.arrange(pd.unique(np.r_[found.features, shared.evidence.order]))
     related = constraints.arrange(related[q_values[related] <= (fdr or -1)])
 
     steps = [*2 ** np.arange(0, 8, 0.5), *2 ** np.arange(8, np.log2(len(order)) + 1), 10, 50]
-    steps += [n_required, start, limit, len(order), min(len(related), limit)]
+    steps += [n_required, floor, start, limit, len(order), min(len(related), limit)]
     sizes = sorted({constraints.cut(order, max(round(step), 1)) for step in steps})
     results = cross_validate(sizes, ())
     scores, dummy = dict(zip(sizes, results.scores, strict=False)), results.dummy
     has_signal = _has_signal(shared, scores.values(), dummy) or len(related) > n_required
+    if scores and dummy:
+        has_signal |= _at_least(scores[sizes[-1]] - dummy, _ERRORS_OF_ALL) > 0
     start = constraints.cut(order, start if has_signal else max(n_required, 1))
 
     wanted, size = start, min(start, limit)
@@ -90,8 +97,10 @@ def choose_size(
         point = min(one_point(scoring, dummy.mean), _POINT_OF_LEAD * max(lead, 0))
         # Folds that saw a sample have to show more, since the tests saw all rows.
         doubt = np.sqrt(max(shared.data.shape[0] / results.n_tested, 1))
-        wanted = _settle(scores, start, point, doubt)
-        size = wanted if wanted <= limit else _settle(allowed, limit, 0, doubt)
+        n_passed = np.count_nonzero(q_values <= PASSING_Q)
+        backed = max(found.n_related, n_required + n_passed) if n_passed > 1 else _GENEROUS
+        wanted = _settle({s: scores[s] for s in sizes if s >= floor}, start, point, doubt, backed)
+        size = wanted if wanted <= limit else _settle(allowed, limit, 0, doubt, _GENEROUS)
         if tolerance is not None:
             least = max(score.mean for score in allowed.values()) - tolerance
             size = min(size for size, score in allowed.items() if score.mean >= least)
@@ -151,23 +160,33 @@ def _size_by_evidence(shared: SharedSelections, order: np.ndarray) -> int:
     found, (n_rows, _) = shared.order(), shared.data.shape
     has_passed = shared.evidence.q_values[found.features] <= PASSING_Q
     n_passed = len(shared.data.required) + np.count_nonzero(has_passed)
-    is_underpowered = n_rows <= min(_FEW_ROWS, len(order)) and not shared.data.required
+    is_underpowered = n_rows <= min(_FEW_ROWS, len(order)) or not has_passed.any()
+    is_underpowered &= not shared.data.required
     count = min(len(order) if is_underpowered else found.n_related, max(n_passed, _GENEROUS))
     return int(np.flatnonzero(np.isin(order, found.features[: max(count, 1)]))[-1]) + 1
 
 
-def _settle(scores: dict[int, Score], start: int, point: float, doubt: float) -> int:
-    """Go up to each size that is clearly better, then down to the smallest that is as good."""
+def _distinct_related(shared: SharedSelections) -> int:
+    """How many of the first few features are related to the target, and no near copies."""
+    found = shared.order()
+    first = found.features[: min(found.n_related, _FOR_TREES)]
+    correlations = find_originals(shared.data, first, shared.mask(first), found.originals)[1]
+    return int(np.isnan(correlations[first]).sum())
+
+
+def _settle(scores: dict[int, Score], start: int, point: float, doubt: float, backed: int) -> int:
+    """Go up to each size that is clearly better, then down to the smallest that is as good.
+
+    Less has to be shown to drop the features beyond the first ``backed``, which lack evidence.
+    """
     best = start
     for size in scores:
         if size > best and _at_least(scores[size] - scores[best], _TO_ADD * doubt) > 0.1 * point:
             best = size
 
     def is_as_good(size: int, other: int) -> bool:
-        return (
-            _at_least(scores[size] - scores[other], _TO_CUT * doubt * (size < _GENEROUS))
-            >= -_NEGLIGIBLE * point
-        )
+        errors = 0 if size >= _GENEROUS else _TO_CUT / 2 if size >= backed else _TO_CUT
+        return _at_least(scores[size] - scores[other], errors * doubt) >= -_NEGLIGIBLE * point
 
     smaller = [size for size in scores if size <= best and is_as_good(size, best)]
     highest = max(scores[size].mean for size in smaller)

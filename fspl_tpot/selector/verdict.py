@@ -13,6 +13,7 @@ from fspl_tpot.data.target import SEVERAL
 from fspl_tpot.display.wording import one_point, score_meaning, score_title, show_score
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.sizes import Decision
@@ -68,6 +69,11 @@ class Verdict(MigratesPickles):
     #: The share of the list that other rows would keep too.
     agreement: float = math.nan
     where: str = _OWN_FOLDS
+    n_required: int = 0
+    #: The kept features that did not pass the filter.
+    n_weak: int = 0
+    #: What the features that ``max_features`` left out would add.
+    cost_of_limit: float = 0.0
 
     @property
     def point(self) -> float:
@@ -90,6 +96,7 @@ class Verdict(MigratesPickles):
             return f"{kept}, but the scores are meaningless: {copy}."
         if self.fdr is not None:
             related = f"{self._count(self.n_related, 'is', 'are')} related to the target"
+            related += ", given the required ones" * bool(self.n_required)
             rate = f"at an estimated false discovery rate of {100 * self.fdr:g}%"
             return f"{related}, {rate}." + f" {kept}." * (self.n_related != self.n_kept)
         if math.isnan(self.score):
@@ -133,6 +140,13 @@ class Verdict(MigratesPickles):
         if self.score_of_all - self.score > max(self.margin, _LARGE_LOSS * self.point):
             of_all, score = self.show(self.score_of_all), self.show(self.score)
             yield f"Much is lost: all features score {of_all}, and these {score}."
+        elif self.cost_of_limit > _LARGE_LOSS * self.point:
+            yield f"Much is lost: the limit on features costs {self.show(self.cost_of_limit)}."
+        if self.n_weak > max(self.n_kept / 2, 2):
+            yield (
+                f"{self.n_weak:,} of the kept features have weak evidence of their own, and many "
+                "may be noise. They stay because the rows cannot show that dropping them is safe."
+            )
         if self.agreement < LEAST_AGREEMENT:
             yield self.stability()
 
@@ -144,7 +158,7 @@ class Verdict(MigratesPickles):
     def stability(self) -> str:
         state = "stable" if self.agreement >= 0.9 else "fairly stable"
         state = "uncertain" if self.agreement < LEAST_AGREEMENT else state
-        return f"The list is {state}: other rows would change about {1 - self.agreement:.0%} of it."
+        return f"The list is {state}: resampling changes about {1 - self.agreement:.0%} of it."
 
 
 def judge(
@@ -165,6 +179,9 @@ def judge(
         data.leaks,
     )
     verdict = replace(verdict, fdr=fdr, n_related=int((columns["q_value"] <= (fdr or 0)).sum()))
+    chosen = kept[kept["stage"] != "always_keep"]
+    n_weak = int((chosen["q_value"] > (fdr or PASSING_Q)).sum())
+    verdict = replace(verdict, n_required=len(data.required), n_weak=n_weak)
     if not decision.curve:
         return verdict
     by_size = {len(features): score for features, score in decision.curve}
@@ -175,9 +192,9 @@ def judge(
         verdict = replace(verdict, suspects=[str(columns["rank"].idxmin())])
     if score := next((s for features, s in decision.curve if features is decision.kept), None):
         whole = by_size[max(by_size)] if max(by_size) >= decision.n_distinct else None
-        verdict = with_scores(verdict, score, whole, decision.dummy)
-    chosen = kept.loc[kept["stage"] != "always_keep", "frequency"]
-    return replace(verdict, agreement=chosen.mean() if fdr is None else math.nan)
+        cost = by_size.get(len(decision.wanted), score).mean - score.mean
+        verdict = replace(with_scores(verdict, score, whole, decision.dummy), cost_of_limit=cost)
+    return replace(verdict, agreement=chosen["frequency"].mean() if fdr is None else math.nan)
 
 
 def with_scores(verdict: Verdict, score: Score, whole: Score | None, dummy: Any) -> Verdict:
@@ -199,12 +216,13 @@ def explain_selection(selector: Any) -> Iterator[str]:
     kept, dropped = columns[columns["kept"]], columns[~columns["kept"]]
     yield from (verdict.headline(), verdict.caution())
     if len(kept) and verdict.has_signal:
-        yield f"{'The strongest are' if len(kept) > 1 else 'It is'} {list_names(kept.index)}."
-        if verdict.agreement >= LEAST_AGREEMENT:
+        if len(chosen := kept.index[kept["stage"] != "always_keep"]):
+            opening = "The strongest are" if len(chosen) > 1 else "The strongest is"
+            besides = ", besides the required ones" * (len(chosen) < len(kept))
+            yield f"{opening} {list_names(chosen)}{besides}."
+        if verdict.agreement >= LEAST_AGREEMENT and verdict.n_weak <= len(chosen) / 2:
             yield verdict.stability()
-        yield from _other_sizes(
-            selector.curve_, verdict, int((kept["stage"] == "always_keep").sum())
-        )
+        yield from _other_sizes(selector.curve_, verdict, len(kept) - len(chosen))
     copy = "is a copy, or nearly a copy, of a kept feature"
     reasons = dropped["reason"].mask(dropped["reason"].str.contains(" a copy of "), copy)
     for reason, features in dropped.groupby(reasons.to_numpy(), sort=False):

@@ -25,8 +25,8 @@ from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 from fspl_tpot.tpot_plugin.compat import require_generation
 from fspl_tpot.tpot_plugin.grids import Config, extend_grids, working_operators
+from fspl_tpot.tpot_plugin.search_setup import distinct
 from fspl_tpot.tpot_plugin.seeds import gene_seeds, portfolio_votes
-from fspl_tpot.tpot_plugin.setup import distinct
 
 #: The shortlist is for the embedded models. A vote may do better with more features.
 _OTHER_SELECTIONS = [PipelineSpec(PERMUTATION, SELECTORS_ORDER, keep).name for keep in (0.3, 1.0)]

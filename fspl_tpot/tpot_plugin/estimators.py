@@ -49,6 +49,7 @@ from fspl_tpot.tpot_plugin.arguments import (
 from fspl_tpot.tpot_plugin.compat import import_tpot, installed_generation
 from fspl_tpot.tpot_plugin.grids import working_operators
 from fspl_tpot.tpot_plugin.named_configs import resolve_config
+from fspl_tpot.tpot_plugin.search_setup import TPOTSetup, distinct
 from fspl_tpot.tpot_plugin.seeds import (
     expressible,
     gene_seeds,
@@ -57,7 +58,6 @@ from fspl_tpot.tpot_plugin.seeds import (
     recommended_seeds,
     vote_of,
 )
-from fspl_tpot.tpot_plugin.setup import TPOTSetup, distinct
 from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline, starts_with_selection
 from fspl_tpot.tpot_plugin.trials import Trials
 
@@ -394,8 +394,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What the score loses when each feature is shuffled, on rows that did not train the model.
-        Only the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
+        the 50 most promising features are measured, and the others get zero.
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
@@ -508,8 +508,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What the score loses when each feature is shuffled, on rows that did not train the model.
-        Only the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
+        the 50 most promising features are measured, and the others get zero.
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.

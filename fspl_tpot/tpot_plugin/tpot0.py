@@ -19,7 +19,7 @@ from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.grids import Config, position_of
 from fspl_tpot.tpot_plugin.named_configs import tpot0_config
-from fspl_tpot.tpot_plugin.setup import TPOTSetup
+from fspl_tpot.tpot_plugin.search_setup import TPOTSetup
 from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline, starts_with_selection, steps_of
 from fspl_tpot.tpot_plugin.trials import Trials
 

@@ -15,7 +15,7 @@ import numpy as np
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import Target
 from fspl_tpot.tpot_plugin.compat import import_tpot
-from fspl_tpot.tpot_plugin.setup import TPOTSetup
+from fspl_tpot.tpot_plugin.search_setup import TPOTSetup
 from fspl_tpot.tpot_plugin.spaces import LinearSpace, choice, fixed_node, no_step, sequence
 from fspl_tpot.tpot_plugin.steps import steps_of
 from fspl_tpot.tpot_plugin.trials import Trials

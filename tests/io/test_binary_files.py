@@ -77,3 +77,16 @@ def test_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(ImportError, match=r"pip install .*\[readstat\]"):
         read_table(tmp_path / "t.sav")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"), [("t.dta", pyreadstat.write_dta), ("t.sav", pyreadstat.write_sav)]
+)
+def test_a_quantity_with_one_label_stays_a_number(tmp_path, name, write):
+    write(
+        pd.DataFrame({"pay": [0, 5, 7, 9]}),
+        tmp_path / name,
+        variable_value_labels={"pay": {0: "no"}},
+    )
+    with pytest.warns(UserWarning, match="'pay' is read as numbers"):
+        assert read_table(tmp_path / name)["pay"].tolist() == [0, 5, 7, 9]

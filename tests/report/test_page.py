@@ -140,7 +140,7 @@ def test_a_list_that_the_folds_disagree_with_has_a_warning(report, open_page):
     page = open_page(doubted.to_html())
     expect(page.locator("#doubt")).to_be_empty()
     page.click("label:has([value='2'])")
-    expect(page.locator("#doubt")).to_contain_text("other rows would change about 75% of it")
+    expect(page.locator("#doubt")).to_contain_text("resampling changes about 75% of it")
 
 
 def test_a_wide_table_is_paged_searched_and_printed(wide_report, open_page):

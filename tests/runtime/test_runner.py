@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from functools import partial
 
 import psutil
@@ -127,3 +128,14 @@ command()
         except subprocess.TimeoutExpired:
             worker.kill()
             raise
+
+
+def test_a_task_that_a_run_left_behind_never_answers_for_a_later_one():
+    def tasks():
+        yield 0.2
+        raise OutOfTime
+
+    with TaskRunner(time.sleep, 2) as runner:
+        for each in (tasks(), [0]):
+            with pytest.raises(OutOfTime):
+                list(runner.run(each))

@@ -88,3 +88,8 @@ def test_the_report_scores_the_model_beside_two_baselines(fitted):
 
 def test_the_report_knows_training_rows(search):
     assert "fitted on many of these rows" in fspl.model_report(search, X[:100], Y[:100]).warnings[0]
+
+
+def test_the_report_gives_a_very_low_score_as_it_is(search):
+    report = fspl.model_report(search, X[300:], Y[300:] + 20)
+    assert report.scores.loc["model", "score"] == pytest.approx(search.score(X[300:], Y[300:] + 20))

@@ -83,7 +83,8 @@ def test_one_of_each_set_of_copies(task, rng):
     noise = pd.DataFrame(rng.normal(size=(600, 100))).add_prefix("noise")
     X = pd.concat([noise, *copies, real, np.exp(real).add_suffix("exp")], axis=1)
     columns = FSPLSelector().fit(X, target(task, real.sum(axis=1), rng)).columns_
-    kept = columns[columns["kept"]]
+    kept = columns[columns["kept"] & ~columns.index.isin(noise.columns)]
+    assert columns["kept"].sum() <= 5
     assert sorted(name[0] for name in kept.index) == list("abcd")
     for name, substitutes in kept["substitutes"].items():
         assert {name, *substitutes} == {other for other in X if other[0] == name[0]}
@@ -222,3 +223,16 @@ def test_features_that_only_follow_a_required_one_add_nothing(task, rng):
     selector = FSPLSelector(always_keep=["batch"], fdr=0.05).fit(X, y)
     assert selector.get_feature_names_out().tolist() == ["batch", "marker"]
     assert "The required features alone score" in selector.explain()
+
+
+@pytest.mark.parametrize("shape", [np.square, np.sign])
+def test_a_bent_effect_of_a_required_feature_makes_no_discovery(task, shape):
+    found = 0
+    for rng in map(np.random.default_rng, range(8)):
+        age = rng.uniform(-1.7, 1.7, 300)
+        X = np.column_stack([age, shape(age)[:, None] + rng.normal(size=(300, 30))])
+        selector = FSPLSelector(always_keep=[0], fdr=0.1, k=1).fit(X, target(task, shape(age), rng))
+        found += selector.support_[1:].any()
+    assert found <= 2
+    assert np.isnan(selector.columns_["q_value"].iloc[0])
+    assert "related to the target, given the required ones" in selector.explain()

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sklearn.model_selection import StratifiedKFold
+from sksurv.linear_model import CoxPHSurvivalAnalysis, IPCRidge
 from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
 import fspl_tpot as fspl
-from fspl_tpot.data.wide_targets import concordance, encode_any_target
+from fspl_tpot.data.multi_column_targets import concordance, encode_any_target
 
 
 def outcome(risk, rng, censoring=0.0):
@@ -92,3 +93,32 @@ def test_the_other_entry_points_name_the_selector(patients, fit):
     for y in (patients[1], patients[1].to_records(index=False)):
         with pytest.raises(ValueError, match="FSPLSelector"):
             fit(patients[0], y)
+
+
+def test_censoring_beside_a_true_signal_makes_no_discovery():
+    found = 0
+    for rng in map(np.random.default_rng, range(10)):
+        X = rng.normal(size=(400, 10))
+        y = outcome(X[:, 0], rng, censoring=2 * X[:, 5])
+        found += fspl.FSPLSelector(fdr=0.1, k=1).fit(X, y).support_[5]
+    assert found <= 1
+
+
+@pytest.mark.parametrize("estimator", [CoxPHSurvivalAnalysis(), IPCRidge()])
+def test_an_estimator_may_lack_a_penalty_or_predict_times(patients, estimator):
+    X = patients[0][["a", "b"]].assign(ward=["x", "y", "z"] * 100)
+    selector = fspl.FSPLSelector(estimator, task="survival", cv=StratifiedKFold(2)).fit(
+        X, patients[1]
+    )
+    assert selector.curve_["score"].min() > 0.6
+
+
+@pytest.mark.parametrize("column", ["time", "event"])
+def test_a_copy_of_the_outcome_is_a_leak(patients, column):
+    with pytest.warns(fspl.LeakWarning, match="'copy'"):
+        fspl.FSPLSelector(k=1).fit(patients[0].assign(copy=patients[1][column]), patients[1])
+
+
+def test_a_time_and_a_flag_under_other_names_are_doubted(patients):
+    with pytest.warns(UserWarning, match='no time is censored.*task="survival"'):
+        fspl.FSPLSelector(k=1).fit(patients[0], patients[1].set_axis(["days", "died"], axis=1))

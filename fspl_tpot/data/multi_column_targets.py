@@ -1,5 +1,7 @@
 """The targets of more than one column: survival times, and several targets at once."""
 
+import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,10 @@ from sklearn.linear_model import PoissonRegressor
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.target import SEVERAL, SURVIVAL, Target, encode_target
 from fspl_tpot.data.weights import unit_weights
+from fspl_tpot.runtime.errors import InputError, InputWarning, list_names
+
+_SURVIVAL_NAMES = ({"time", "event"}, {"time", "status"})
+_TIME = re.compile("time|days|months|years|duration|surv")
 
 
 def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -> Target:
@@ -25,8 +31,16 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
     if len(frame) != n_rows:
         raise ValueError(f"There are {n_rows} rows in X and {len(frame)} in y.")
     names = {str(name).strip().lower() for name in frame.columns}
-    if is_structured or task == SURVIVAL or (task == "auto" and names == {"time", "event"}):
+    if is_structured or task == SURVIVAL or (task == "auto" and names in _SURVIVAL_NAMES):
         return _survival(frame.iloc[rows])
+    is_flag = [column.isin([0, 1]).all() for _, column in frame.items()]
+    if task == "auto" and sorted(is_flag) == [False, True] and _TIME.search(" ".join(names)):
+        problem = f"{list_names(frame.columns)} count as two targets, so no time is censored."
+        remedies = (
+            'For survival, pass task="survival".',
+            "For survival, name the event with --event.",
+        )
+        warnings.warn(InputWarning(problem, *remedies), stacklevel=2)
     parts = []
     for name, column in frame.items():
         try:
@@ -43,9 +57,8 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
 
 def _survival(frame: pd.DataFrame) -> Target:
     if frame.shape[1] != 2:
-        raise ValueError(
-            "A survival target has two columns: the time, and whether the event happened."
-        )
+        problem = "A survival target has two columns: the time, and whether the event happened."
+        raise InputError(problem, "Pass both in y.", "Name the second with --event.")
     (_, times), (_, events) = frame.items()
     if (
         times.dtype.kind == "b"
@@ -60,7 +73,7 @@ def _survival(frame: pd.DataFrame) -> Target:
             f"The event {events.name!r} holds {others[0]!r}. It must be 1 where it happened, "
             "and 0 where the time is censored."
         )
-    if not events.any():
+    if not (events := events.astype(float)).any():
         raise ValueError(f"There is no event: {events.name!r} is 0 in every row.")
     numbers = times.dt.total_seconds() if times.dtype.kind == "m" else times
     if numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():

@@ -16,6 +16,7 @@ from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.scorer import Scorer
+from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.learners.ensemble import decide
 from fspl_tpot.runtime.inner_fits import inner_fits
@@ -51,10 +52,15 @@ class TrainingSample:
     def importances(self, model: Pipeline, support: np.ndarray) -> np.ndarray:
         """What a copy of the model loses on other rows when each feature is shuffled."""
         try:
-            train, test = map(self.data.take, self.data.split(4, 0)[-1])
+            folds = self.data.split(3, 0)
         except ValueError:  # The user's own folds made do with rows that cannot be split again.
             return np.full(len(support), np.nan)
-        train, test = train.sample(_TRAINING_ROWS), test.sample(_TEST_ROWS)
+        folds = folds[-1:] if len(folds[-1][1]) >= _TEST_ROWS else folds[-2:]
+        return np.mean([self._on_fold(model, support, fold) for fold in folds], axis=0)
+
+    def _on_fold(self, model: Pipeline, support: np.ndarray, fold: Fold) -> np.ndarray:
+        train = self.data.take(fold[0]).sample(_TRAINING_ROWS)
+        test = self.data.take(fold[1]).sample(_TEST_ROWS)
         target, features, importances = (
             train.target,
             np.flatnonzero(support),
@@ -76,7 +82,7 @@ class TrainingSample:
             )
 
         rows = np.repeat(np.arange(test.shape[0])[:, None], len(features), axis=1)
-        repeats = int(np.clip(_TEST_ROWS // len(rows), 1, 3))
+        repeats = int(np.clip(_TEST_ROWS // len(rows) // 2, 1, 2))
         found = permutation_importance(
             fitted, rows, test.target.values, scoring=score, n_repeats=repeats, random_state=0
         )
