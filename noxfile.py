@@ -13,12 +13,14 @@ ROOT = Path(__file__).parent
 PICKLED_UNDER = "scikit-learn==1.9.1"
 #: What the versions of Python and of the libraries bear on most, and what needs no TPOT.
 CORE = [
-    "tests/data",
+    "tests/data/test_encoder.py",
+    "tests/data/test_frames.py",
+    "tests/data/test_parsing.py",
     "tests/io",
-    "tests/selection",
-    "tests/learners",
+    "tests/selection/test_filters.py",
+    "tests/selection/test_stepwise.py",
+    "tests/learners/test_learners.py",
     "tests/selector/test_selector.py",
-    "tests/cli/test_formats.py",
     "tests/test_stored_formats.py",
 ]
 
@@ -26,7 +28,7 @@ CORE = [
 @nox.session
 def tpot0(session):
     """Every test, with TPOT 0.12."""
-    session.install("-e", ".[tpot,test]", PICKLED_UNDER)
+    session.install("-e", ".[tpot,test,examples]", PICKLED_UNDER)
     session.run("pytest", "-n", "2", *session.posargs)
 
 
@@ -45,16 +47,14 @@ def lowest(session):
     """The core, with the lowest version that each dependency is declared with."""
     declared = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
     session.install("-e", ".[test]", *(line.replace(">=", "==") for line in declared))
-    session.run("pytest", "-n", "2", *(session.posargs or CORE))
+    session.run("pytest", *(session.posargs or CORE))
 
 
 @nox.session(default=False, python="3.13")
 def newest(session):
     """The core and our patches of TPOT 0.12, on the newest Python that TPOT runs on."""
     session.install("-e", ".[tpot,test]")
-    session.run(
-        "pytest", "-n", "2", *(session.posargs or [*CORE, "tests/tpot_plugin/test_config.py"])
-    )
+    session.run("pytest", *(session.posargs or [*CORE, "tests/tpot_plugin/test_config.py"]))
 
 
 @nox.session(default=False)
@@ -110,6 +110,6 @@ def _repository(session):
 @nox.session(default=False)
 def notebooks(session):
     """Run the notebooks on their full budget, and store their outputs."""
-    session.install("-e", ".[tpot,test]")
+    session.install("-e", ".[tpot,test,examples]")
     for path in session.posargs or sorted(ROOT.glob("examples/*.ipynb")):
         session.run("jupyter", "execute", "--inplace", path)

@@ -138,7 +138,7 @@ def train(
         run.best.gene, found_for=training.metric(scoring), portfolio=portfolio, random_state=seed
     )
     model.fit(training).save(out)
-    found = {
+    found: dict[str, Any] = {
         "datasets": len(training),
         "gene": run.best.gene,
         "genes_tried": len(run.records),

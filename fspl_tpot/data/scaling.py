@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fspl_tpot.data.containers import Matrix, column_range, entry_columns, to_csc
 
 
-class Standardizer(
+class Standardizer(  # type: ignore[call-arg]
     OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 ):
     """Scale to unit variance, and centre the features that are mostly non-zero.

@@ -69,7 +69,7 @@ class TrainingFile:
     weights: pd.Series | None = None
 
     @classmethod
-    def load(cls, source: TableFile, roles: Roles, task: str) -> "TrainingFile":
+    def load(cls, source: TableFile, roles: Roles, task: str = "auto") -> "TrainingFile":
         """Read and check all rows of an open file."""
         _warn_if_header_holds_values(source)
         roles = roles.found_in(source)

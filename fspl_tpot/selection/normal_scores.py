@@ -129,7 +129,7 @@ def _bent(scores: np.ndarray, vectors: np.ndarray) -> Iterator[tuple[int, np.nda
     )
     by_trend = np.square(standardise(scores[:n_rows]).T @ vectors).sum(axis=1) / n_rows
     bends = by_bin.reshape(-1, _BINS).sum(axis=1) - by_trend
-    for place in np.flatnonzero(bends > chdtri((_BINS - 2) * vectors.shape[1], _BENT_P)):
+    for place in np.flatnonzero(bends > chdtri((_BINS - 2) * vectors.shape[1], _BENT_P)).tolist():
         yield place, bins[:, place]
 
 

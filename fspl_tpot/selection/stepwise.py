@@ -104,7 +104,10 @@ def order_features(
     best = np.argsort(-(relevance * preference).astype(np.float32), kind="stable")
     best, rest = best[:_MAX_COLUMNS], best[_MAX_COLUMNS:]
     if method == "boosting":
-        votes, picks = _boosting_gains(X[:, best], targets, weights, preference[best]), np.empty(0)
+        votes, picks = (
+            _boosting_gains(X[:, best], targets, weights, preference[best]),
+            np.empty((0, 0), dtype=np.intp),
+        )
     else:
         votes, picks = _vote(X[:, best], targets, weights, preference[best], n_paths)
     places, votes = _spread(X[:, best], votes)

@@ -97,7 +97,7 @@ def choose_size(
         point = min(one_point(scoring, dummy.mean), _POINT_OF_LEAD * max(lead, 0))
         # Folds that saw a sample have to show more, since the tests saw all rows.
         doubt = np.sqrt(max(shared.data.shape[0] / results.n_tested, 1))
-        n_passed = np.count_nonzero(q_values <= PASSING_Q)
+        n_passed = int(np.count_nonzero(q_values <= PASSING_Q))
         backed = max(found.n_related, n_required + n_passed) if n_passed > 1 else _GENEROUS
         wanted = _settle({s: scores[s] for s in sizes if s >= floor}, start, point, doubt, backed)
         size = wanted if wanted <= limit else _settle(allowed, limit, 0, doubt, _GENEROUS)

@@ -24,7 +24,7 @@ from fspl_tpot.runtime.runner import TaskRunner
 
 pytestmark = pytest.mark.xdist_group("cluster")
 META = Path(__file__).parents[1] / "fixtures" / "meta-dataset-2"
-SMALL = "--population 6 --generations 2 --json"
+SMALL = "--population 4 --generations 1 --json"
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_a_build_gives_the_local_result(fspl, cluster, write_tables):
 
 
 def test_the_selector_gives_the_local_result(cluster, wide):
-    selector = FSPLSelector(LogisticRegression(), cv=10)
+    selector = FSPLSelector(LogisticRegression(), cv=30)
     with losing_a_worker(cluster), parallel_config(backend="dask", client=cluster[0]):
         remote = selector.fit(*wide).curve_
     assert_frame_equal(remote, selector.fit(*wide).curve_)

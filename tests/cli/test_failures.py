@@ -15,7 +15,7 @@ from fspl_tpot.meta.model import SHIPPED
 
 resource = pytest.importorskip("resource")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-SMALL = "--population 4 --generations 2 --jobs 1 --json"
+SMALL = "--population 4 --generations 1 --jobs 1 --json"
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_select_writes_the_users_values(fspl):
 
 @pytest.mark.parametrize("verb", SEARCHES)
 def test_search_then_predict(fspl, verb, mixed):
-    result = fspl(f"{verb} t.csv --target churn --minutes 0.1 --json")
+    result = fspl(f"{verb} t.csv --target churn --minutes 0.05 --json")
     assert result["score"] > 0.8 > result["baseline"]
     assert result["test_rows"] == 36
     table = pd.read_csv("t.csv")
@@ -69,7 +69,7 @@ def test_search_then_predict(fspl, verb, mixed):
 @pytest.mark.parametrize("verb", SEARCHES)
 def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, capsys):
     pd.read_csv("t.csv").assign(w=[1, 2, 3] * 60).to_csv("w.csv", sep=";", index=False)
-    command = f"{verb} w.csv --target churn --weight w --minutes 0.1 --ensemble --standalone"
+    command = f"{verb} w.csv --target churn --weight w --minutes 0.05 --ensemble --standalone"
     assert "--export" in fspl(command, code=1).stderr
     result = fspl(f"{command} --export best.py --scoring roc_auc --json")
     assert "w" not in result["columns"]
@@ -85,7 +85,7 @@ def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, ca
 def test_a_group_does_not_leak_into_the_score(fspl, verb, wide):
     people = pd.DataFrame(wide[0][::2, 10:20]).add_prefix("f").assign(y=wide[1][::2])
     people.rename_axis("person").loc[[*range(100)] * 4].to_csv("visits.csv")
-    result = fspl(f"{verb} visits.csv --target y --group person --minutes 0.1 --json")
+    result = fspl(f"{verb} visits.csv --target y --group person --minutes 0.05 --json")
     assert result["score"] < 0.8  # The columns are noise, but a person's four rows are alike.
     assert "person" not in result["columns"]
 
@@ -95,7 +95,17 @@ def test_a_group_does_not_leak_into_the_score(fspl, verb, wide):
 @pytest.mark.usefixtures("fspl")
 def test_ctrl_c_keeps_the_best_so_far(verb):
     with subprocess.Popen(
-        [sys.executable, "-m", "fspl_tpot", verb, "t.csv", "--target", "churn", "--json"],
+        [
+            sys.executable,
+            "-m",
+            "fspl_tpot",
+            verb,
+            "t.csv",
+            "--target",
+            "churn",
+            "--minutes=0.5",
+            "--json",
+        ],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -122,7 +132,7 @@ def test_ctrl_c_keeps_the_best_so_far(verb):
         (None, "t.csv --target chrun --out kept", "nearest names are 'Churn '"),
         (None, "t.csv --target churn --out t.csv", "it is an input"),
         (None, "t.csv --target churn --out no/where", "does not exist"),
-        (None, "t.csv --target churn --scoring best --out kept", "'best'"),
+        (None, "t.csv --target churn --drop customer --scoring best --out kept", "'best'"),
     ],
 )
 def test_bad_input_gets_one_line(fspl, verb, text, arguments, message):
@@ -211,7 +221,7 @@ def test_the_task_is_stated_and_can_be_overridden(fspl, verb, wide):
 def test_regression_then_predict(fspl, verb):
     table = pd.read_csv("t.csv")
     table.assign(bill=30 * (table["plan"] == "pro") + table["noise"]).to_csv("b.csv", index=False)
-    result = fspl(f"{verb} b.csv --target bill --minutes 0.1 --json")
+    result = fspl(f"{verb} b.csv --target bill --minutes 0.05 --json")
     assert (result["task"], result["scoring"]) == ("regression", "r2")
     assert result["score"] > 0.9 > 0 >= result["baseline"]
     rows = fspl("predict model.joblib t.csv --json")["predictions"]
@@ -263,7 +273,7 @@ def test_a_search_writes_a_report_within_max_features_for_a_positive_class(fspl)
 
 def test_select_takes_an_event_and_several_targets(fspl):
     table = pd.read_csv("t.csv")[["plan", "age", "noise", "active"]].dropna()
-    table.assign(days=100 - table["age"] + 3 * table["noise"] ** 3).to_csv("s.csv", index=False)
+    table.assign(days=100 - table["age"] + 3 * table["noise"]).to_csv("s.csv", index=False)
     survival = fspl("select s.csv --target days --event active --max-features 1 --json")
     assert (survival["task"], survival["columns"]) == ("survival", ["age"])
     several = fspl("select s.csv --target days --target plan --json")

@@ -37,9 +37,11 @@ def test_training_takes_no_memory_for_the_zeros(tmp_path):
     path = save(tmp_path / "t.svm", "".join(f"{i % 2} {1 + i % 2000}:1\n" for i in range(30_000)))
     source = open_table(path)
     tracemalloc.start()
-    training = TrainingFile.load(open_table(source.path), Roles(["target"], ["f1"]))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    try:
+        training = TrainingFile.load(source, Roles(["target"], ["f1"]))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
     assert peak < 30_000 * 2000 / 3
     assert set(training.X.dtypes) == {pd.SparseDtype(float, 0)}
     assert (training.X.shape, training.y[:2].tolist()) == ((30_000, 1999), [0, 1])
