@@ -83,7 +83,7 @@ def install(session, source, extra):
         url = _wheel(session) if source == "wheel" else _repository(session)
         session.install(f"fspl-tpot[{extra}] @ {url}")
         session.run("python", ROOT / "tests" / "installed.py", extra)
-        if (source, extra) == ("wheel", "tpot"):
+        if extra:
             session.run("python", ROOT / "examples" / "breast_cancer.py")
 
 

@@ -25,7 +25,7 @@ if __name__ == "__main__":
     table = load_wine(as_frame=True).frame
     table.to_csv("wine.csv", index=False)
     if sys.argv[1]:
-        result = fspl("automl wine.csv --target target --minutes 0.5")
+        result = fspl("automl wine.csv --target target --minutes 0.25")
     else:
         assert fspl("select wine.csv --target target --report report.html")["columns"]
         result = fspl("search wine.csv --target target --population 4 --generations 0")

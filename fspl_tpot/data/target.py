@@ -237,10 +237,6 @@ class Task(NamedTuple):
     default_model_metrics: tuple[str, str]
     #: The mean of those two.
     downstream_metric: str
-    #: The scikit-learn scorer behind them, and what a dummy model gets from it.
-    downstream_scoring: str
-    dummy_score: float
-    linear_model: str
 
     @property
     def learnt_metrics(self) -> tuple[str, ...]:
@@ -253,17 +249,11 @@ TASKS = {
         metrics=("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc"),
         default_model_metrics=("logistic_auc", "forest_auc"),
         downstream_metric="next_model_auc",
-        downstream_scoring="roc_auc",
-        dummy_score=0.5,
-        linear_model="logistic regression",
     ),
     REGRESSION: Task(
         metrics=("r2", "d2_absolute_error_score"),
         default_model_metrics=("ridge_r2", "forest_r2"),
         downstream_metric="next_model_r2",
-        downstream_scoring="r2",
-        dummy_score=0.0,
-        linear_model="ridge regression",
     ),
 }
 DOWNSTREAM_METRICS = tuple(task.downstream_metric for task in TASKS.values())

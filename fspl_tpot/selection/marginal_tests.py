@@ -52,7 +52,7 @@ def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
         if n_features > size:
             block = table.take_features(np.arange(start, min(start + size, n_features)))
         values = block.values
-        if sparse.issparse(values) and _is_very_sparse(table.values):
+        if sparse.issparse(values) and is_very_sparse(table.values):
             sums = BinSums(np.full(block.shape[1], 5), np.ones(block.shape[1], dtype=bool))
             sums.add_sparse(values, stacked)
         else:
@@ -77,7 +77,7 @@ def _filtered(table: ParsedTable, filter: Any) -> ParsedTable:
     return ParsedTable(filtered, table.types)
 
 
-def _is_very_sparse(values: Matrix) -> bool:
+def is_very_sparse(values: Matrix) -> bool:
     cells = values.shape[0] * values.shape[1]
     return cells > _SPARSE_CELLS and values.nnz < _SPARSE_SHARE * cells
 

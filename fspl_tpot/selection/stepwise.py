@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.stats import false_discovery_control
 
 from fspl_tpot.data.containers import range_scaled
@@ -14,7 +15,7 @@ from fspl_tpot.runtime.errors import import_lightgbm
 from fspl_tpot.selection.closed_form import fit_ridge
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence
 from fspl_tpot.selection.forward import forward_paths
-from fspl_tpot.selection.marginal_tests import minus_log_p
+from fspl_tpot.selection.marginal_tests import is_very_sparse, minus_log_p
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_columns
 from fspl_tpot.selection.whitening import confounders, residuals
 
@@ -69,7 +70,7 @@ def order_features(
 ) -> FeatureOrder:
     """Order the features of ``evidence``. Of two that tell the same, the cheaper comes first."""
     required, n_rows = np.array(data.required, dtype=np.intp), data.shape[0]
-    importances, ranked = np.zeros(data.shape[1]), evidence.order[:MAX_SCORED]
+    importances, ranked = np.zeros(data.shape[1]), evidence.order[: n_scored(data)]
     originals = np.arange(data.shape[1])
     if not len(ranked):
         return FeatureOrder(required, importances, [required], len(required), originals)
@@ -112,16 +113,25 @@ def order_features(
         votes, picks = _vote(X[:, best], targets, weights, preference[best], n_paths)
     places, votes = _spread(X[:, best], votes)
     np.add.at(importances, members[best], votes[:, None])
-    tail = np.r_[members[np.r_[best[places], rest]].ravel(), evidence.order[MAX_SCORED:]]
+    tail = pd.unique(
+        np.r_[members[np.r_[best[places], rest]].ravel(), evidence.order[len(ranked) :]]
+    )
+    tail = tail[np.argsort(tiers[tail], kind="stable")]
 
     def completed(first: np.ndarray) -> np.ndarray:
-        order = pd.unique(np.r_[first, tail])
+        order = pd.unique(np.r_[first, tail[:MAX_SCORED]])
         return np.r_[required, order[np.argsort(tiers[order], kind="stable")]]
 
     paths = [completed(members[best[path]].ravel()) for path in picks] or [completed(tail[:0])]
-    order = completed(tail[:0])
+    order = np.r_[required, tail]
     n_related = len(required) + int(np.count_nonzero(tiers[order[len(required) :]] < 2))
     return FeatureOrder(order, importances / (importances.sum() or 1), paths, n_related, originals)
+
+
+def n_scored(data: Dataset) -> int:
+    """How many features get normal scores. Those are dense, so a very sparse table gets fewer."""
+    values = data.features.values
+    return _MAX_COLUMNS if sparse.issparse(values) and is_very_sparse(values) else MAX_SCORED
 
 
 def robust_targets(target: Target) -> np.ndarray:

@@ -13,7 +13,7 @@ from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.selection.closed_form import fit_kernel_ridge, fit_ridge
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_columns
-from fspl_tpot.selection.stepwise import MAX_SCORED, robust_range, robust_targets
+from fspl_tpot.selection.stepwise import n_scored, robust_range, robust_targets
 
 #: The kernel is fitted on this many rows, unless the linear model needs that of all rows anyway.
 _KERNEL_ROWS = 600
@@ -26,8 +26,8 @@ def nested_outputs(
 
     For classes, those are deviations from the classes' shares, which are no probabilities.
     """
-    target, n_rows = train.target, train.shape[0]
-    X, source = normal_scores(train, order[:MAX_SCORED], test)
+    target, n_rows, ranked = train.target, train.shape[0], n_scored(train)
+    X, source = normal_scores(train, order[:ranked], test)
     X, source = X[:, np.argsort(source, kind="stable")], np.sort(source)
     y, roots = robust_targets(target), np.sqrt(unit_weights(target))[:, None]
     y = y - np.average(y, axis=0, weights=roots[:, 0] ** 2)
@@ -41,8 +41,8 @@ def nested_outputs(
     for size in sizes:
         width = int(np.searchsorted(source, size))
         blocks = [X[:, done:width][rows] if len(basis) < n_rows else X[:, done:width]]
-        if size > MAX_SCORED:
-            blocks.append(standardised(train, test, order[max(previous, MAX_SCORED) : size])[rows])
+        if size > ranked:
+            blocks.append(standardised(train, test, order[max(previous, ranked) : size])[rows])
         for block in blocks:
             products += to_dense(block @ block[: len(basis)].T)
             lengths += np.ravel((block * block).sum(axis=1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,10 @@ class Constraints:
             raise ValueError(f"Every feature group is larger than max_features, which is {most}.")
         return cls(required, most, group_of, prices)
 
+    @cached_property
+    def largest_group(self) -> int:
+        return int(np.bincount(self.group_of).max())
+
     @property
     def extra_costs(self) -> np.ndarray:
         """A required feature is there anyway, so it is preferred to its copies."""
@@ -83,9 +88,9 @@ class Constraints:
                 np.flatnonzero(self.required), order, [] if then is None else np.flatnonzero(then)
             ].astype(np.intp)
         )
-        sizes, groups = np.bincount(self.group_of), pd.unique(self.group_of[order])
-        if sizes.max() == 1:
+        if self.largest_group == 1:
             return order
+        sizes, groups = np.bincount(self.group_of), pd.unique(self.group_of[order])
         place, room = np.full(len(self.group_of), np.inf), self.most
         for number, group in enumerate(groups):
             place[group] = number + len(groups) * (sizes[group] > room)
@@ -95,6 +100,7 @@ class Constraints:
 
     def cut(self, order: np.ndarray, size: int) -> int:
         """The length nearest to ``size`` at which an arranged order ends with a whole group."""
+        order = order[: int(size) + self.largest_group + self.required.sum()]
         ends = np.r_[np.flatnonzero(np.diff(self.group_of[order])) + 1, len(order)]
         ends = ends[(ends >= self.required.sum()) & ((ends <= self.most) | (size > self.most))]
         return (

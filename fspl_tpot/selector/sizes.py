@@ -81,7 +81,7 @@ def choose_size(
     related = constraints.arrange(pd.unique(np.r_[found.features, shared.evidence.order]))
     related = constraints.arrange(related[q_values[related] <= (fdr or -1)])
 
-    steps = [*2 ** np.arange(0, 8, 0.5), *2 ** np.arange(8, np.log2(len(order)) + 1), 10, 50]
+    steps = [*2 ** np.arange(0, 8, 0.5), *2 ** np.arange(8, 13), 10, 50]
     steps += [n_required, floor, start, limit, len(order), min(len(related), limit)]
     sizes = sorted({constraints.cut(order, max(round(step), 1)) for step in steps})
     results = cross_validate(sizes, ())
@@ -116,7 +116,10 @@ def choose_size(
         order[:wanted],
         spec if fdr is None else PipelineSpec(PERMUTATION, NONE, 1.0, strength=PASSING_Q / fdr),
         found,
-        [path[:size] for path in results.subsamples or found.by_subsample],
+        [
+            np.r_[path[:size], order[len(path) : size]]
+            for path in results.subsamples or found.by_subsample
+        ],
         [(lists[size], score) for size, score in scores.items()],
         dummy,
         has_signal,
