@@ -139,14 +139,23 @@ def _folds(data: Dataset) -> np.ndarray:
 
 
 def _level_means(codes: np.ndarray, vectors: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """For each row, the mean of ``vectors`` over the fitted rows of its level in other folds."""
+    """For each row, the mean of ``vectors`` over the fitted rows of its level in other folds.
+
+    Without a signal, such means run against the rows' own values, and would pass for one. They
+    are zero then.
+    """
     n_levels, n_rows = codes.max() + 1, len(vectors)
     cells = codes * (_FOLDS + 1) + np.r_[folds, np.full(len(codes) - n_rows, _FOLDS)]
     weights = np.column_stack([np.ones(n_rows), vectors])
     by_cell = np.array([np.bincount(cells[:n_rows], w, n_levels * (_FOLDS + 1)) for w in weights.T])
     by_level = by_cell.reshape(len(by_cell), n_levels, -1).sum(axis=2)
     counts, *sums = by_level[:, codes] - by_cell[:, cells]
-    means = np.transpose(sums / (counts + _PRIOR_ROWS))
+    by_fold = by_cell.reshape(len(by_cell), n_levels, -1).sum(axis=1)
+    total, *overall = by_fold.sum(axis=1, keepdims=True) - by_fold[:, cells % (_FOLDS + 1)]
+    means = np.transpose(
+        (sums - counts * np.array(overall) / total.clip(1)) / (counts + _PRIOR_ROWS)
+    )
+    means *= (means[:n_rows] * vectors).sum(axis=0) > 0
     if means.shape[1] == 1:
         return means
     spread = by_level[1:] / np.sqrt(by_level[0] + _PRIOR_ROWS)

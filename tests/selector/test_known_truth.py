@@ -8,6 +8,8 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes
 
 from fspl_tpot import FSPLSelector, NoSignalWarning
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.selection.normal_scores import normal_scores
 
 pytestmark = [
     pytest.mark.parametrize("task", ["classification", "regression"]),
@@ -236,3 +238,13 @@ def test_a_bent_effect_of_a_required_feature_makes_no_discovery(task, shape):
     assert found <= 2
     assert np.isnan(selector.columns_["q_value"].iloc[0])
     assert "related to the target, given the required ones" in selector.explain()
+
+
+def test_random_categories_rank_below_a_weak_signal(task, rng):
+    X = pd.DataFrame(rng.integers(3, size=(150, 30))).astype("category").add_prefix("c")
+    y = target(task, X["c7"].astype(int) * 0.5, rng)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NoSignalWarning)
+        assert FSPLSelector(k=1).fit(X, y).columns_.loc["c7", "rank"] == 1
+    scores = normal_scores(validate_input(X, y), np.arange(30)).values
+    assert (scores.T @ (y - y.mean())).min() > -0.05 * np.abs(y - y.mean()).sum()
