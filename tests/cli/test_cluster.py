@@ -157,7 +157,14 @@ def test_a_task_that_kills_the_worker_itself_fails_and_the_run_goes_on(cluster):
     client, refill = cluster
     refill()
     client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
-    tasks = [lambda: os.kill(os.getppid(), signal.SIGKILL) or time.sleep(600), lambda: 1]
+    workers = set(client.run(os.getpid).values())
+
+    def kill_the_worker():
+        (worker,) = workers & {os.getppid()}
+        os.kill(worker, signal.SIGKILL)
+        time.sleep(600)
+
+    tasks = [kill_the_worker, lambda: 1]
     try:
         with (
             parallel_config(backend="dask", client=client),
