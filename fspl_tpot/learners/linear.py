@@ -59,7 +59,7 @@ class TunedRidge(Wrapper):
         if self.components:
             # Components beyond the rank would fit rounding errors.
             some = X[:, np.argsort(~X.any(axis=0), kind="stable")[: 10 * self.components]]
-            rank = int(np.linalg.matrix_rank(some.T @ some, hermitian=True))
+            rank = int(np.linalg.matrix_rank(some, tol=1e-6 * np.linalg.norm(some)))
             count = min(self.components, rank or 1)
             coefficients = PLSRegression(count, scale=False, max_iter=20).fit(X, targets).coef_.T
             left_out = X @ coefficients

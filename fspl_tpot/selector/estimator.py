@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from joblib.parallel import get_active_backend, parallel_config
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -275,15 +276,16 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         can_split = self.k > 1 and data.shape[0] > 3 and np.bincount(data.target.strata).max() > 1
         folds = data.split(self.cv, 0, by_row.get("groups")) if can_split else []
 
+        backend, n_jobs = get_active_backend()  # The user's, which inner_fits puts aside.
         with progress_bar("Selecting", self.verbose) as update, inner_fits():
             shared = SharedSelections(data, downstream.seed, constraints.extra_costs)
             if evidence is not None:
                 shared.evidence = evidence
 
             def cross_validate(sizes: Any, specs: Any) -> FoldResults:
-                return FoldRunner(data, downstream, constraints, sizes, specs).run(
-                    folds, self.n_jobs, deadline, update
-                )
+                runner = FoldRunner(data, downstream, constraints, sizes, specs)
+                with parallel_config(backend, n_jobs=n_jobs):
+                    return runner.run(folds, self.n_jobs, deadline, update)
 
             choice = self._choose(shared, constraints, downstream, cross_validate)
             self._describe(choice, shared, constraints, downstream)

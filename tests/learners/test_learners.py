@@ -77,3 +77,13 @@ def test_a_learner_that_cannot_end_in_time_is_stopped_after_one_fold(wide, tmp_p
         (outcome,) = evaluator.results([vote])
     assert outcome.error.endswith("timeout: took longer than 10 s")
     assert (tmp_path / "fits").read_text() == "."
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_partial_least_squares_on_all_components_is_least_squares_on_one_hot_columns(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([np.eye(3)[rng.integers(3, size=900)], rng.normal(size=900)])
+    X, y = X / X.std(axis=0), X[:, 0] + X[:, 3] + rng.normal(size=900)
+    model = LEARNERS["pls"].build({"components": 8}, outputs=1, seed=0).fit(X, y)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-8)[0]
+    assert model.estimator_.coef_ == pytest.approx(expected, abs=1e-6)

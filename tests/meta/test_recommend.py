@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,9 @@ from pandas.testing import assert_frame_equal
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
 from fspl_tpot.data.target import TASKS
+from fspl_tpot.learners.gene import Part
 from fspl_tpot.meta.features import FEATURE_VERSIONS
+from fspl_tpot.meta.model import STARTING_GENE
 from fspl_tpot.meta.recommendation import complementary
 from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.meta_training.protocol import candidate_version
@@ -127,10 +130,14 @@ def test_importing_is_light():
 
 
 def test_a_gene_serves_the_kind_of_scoring_that_it_was_found_for():
-    shipped = MetaModel.shipped().without("iris")
-    plain, rows = MetaModel().fit(shipped.experience), shipped.experience.features[:3]
+    known = MetaModel.shipped().experience
+    gene = replace(
+        STARTING_GENE, learners=STARTING_GENE.learners[::-1], vote=Part.of("soft", size=1)
+    )
+    evolved, plain = MetaModel(gene, found_for="accuracy").fit(known), MetaModel().fit(known)
+    rows = known.features[:3]
     same = [
-        shipped.predict(rows, scoring=name).equals(plain.predict(rows, scoring=name))
+        evolved.predict(rows, scoring=name).equals(plain.predict(rows, scoring=name))
         for name in ("f1", "next_model_auc")
     ]
     assert same == [False, True]

@@ -35,7 +35,7 @@ def report():
 def wide_report(report):
     """5,000 features, of which 60 are kept."""
     wide, count = copy.copy(report), 5000
-    rows = report.columns.loc[["age", "noise"]].iloc[(np.arange(count) >= 60).astype(int)]
+    rows = report.columns.loc[["tau", "noise"]].iloc[(np.arange(count) >= 60).astype(int)]
     names = [f"gene_{count - i}" for i in range(count)]
     wide.columns = rows.assign(rank=np.arange(count) + 1).set_axis(names)
     lists = report._found.lists.rename({10: count})
