@@ -157,8 +157,10 @@ def _number_steps(kind: FeatureType | None) -> list[Any]:
             _step(_frame.apply, func=pd.to_timedelta),
             _step(_frame.truediv, other=pd.Timedelta(seconds=1)),
         ]
+    # pandas 2 cannot match a pattern against objects that are all missing. This makes them floats.
+    gaps = _step(_frame.replace, to_replace=[None], value=np.nan)
     if not isinstance(kind, Number):
-        return [_step(_frame.replace, regex=missing)]
+        return [gaps, _step(_frame.replace, regex=missing)]
     grouping = "." if kind.decimal == "," else ","
     spellings = [
         {rf"[{grouping}$€£¥%\s'\u2019]": ""},
@@ -167,7 +169,11 @@ def _number_steps(kind: FeatureType | None) -> list[Any]:
     ]
     spellings += [{"(?i)^true$": "1", "(?i)^false$": "0"}]
     as_objects = _step(_frame.astype, dtype=object)  # A cell that is a number stays one.
-    return [as_objects, *(_step(_frame.replace, regex=each) for each in (missing, *spellings))]
+    return [
+        as_objects,
+        gaps,
+        *(_step(_frame.replace, regex=each) for each in (missing, *spellings)),
+    ]
 
 
 def _level_steps(categories: list[Category]) -> list[Any]:
