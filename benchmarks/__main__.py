@@ -20,7 +20,7 @@ from pathlib import Path
 
 NAMES = (
     *("search", "selector", "sizes", "fdr", "raw", "survival", "targets"),
-    *("study", "recommend", "filters", "scale", "files", "large_file"),
+    *("study", "recommend", "filters", "genes", "scale", "files", "large_file"),
 )
 
 
