@@ -1,7 +1,7 @@
 """The genes that either search starts from, fitted to its table."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
+from itertools import chain, product
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.learners.catalogue import LEARNERS, Learner
@@ -19,6 +19,8 @@ _MANY_ROWS = 2000
 FRONTIER_SIZES = (1, 2, 5, 10, 20, 50, 100)
 #: So many of the portfolio's genes come before those for the frontier and the shortlist.
 _LEADING = 6
+#: Models on fewer features than this serve the frontier, and rarely win.
+_FEW = 10
 
 
 def portfolio_genes(
@@ -71,6 +73,13 @@ def starting_genes(
     )
     rows = [*mined[:2], *recommended[:1], *mined[2:_LEADING], *first, *mined[_LEADING:]]
     rows += [*chain(*later), *recommended[1:]]
+    # On a large table the selector's order can take most of the time. Once a gene has paid for it,
+    # models on a tenth of its features cost little, and they win where few features matter.
+    for place, (filter, keep, part) in enumerate(rows):
+        if filter == SELECTORS_ORDER:
+            few = [share for share in smaller if _FEW / n_features <= share <= keep / 10]
+            rows[place + 1 : place + 1] = product([filter], few, (quick, part))
+            break
     genes = (
         _gene(f, keep, part, learners[part.name]) for f, keep, part in rows if part.name in learners
     )
