@@ -131,3 +131,11 @@ def test_what_cannot_be_converted_is_named(wide):
         search.to_sklearn()
     with pytest.raises(ValueError, match=r"\['mine'\] are your own"):
         search.export()
+
+
+def test_a_log_linear_model_stops_at_the_largest_target_and_so_does_its_export():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = np.exp(X[:, 0])
+    ours = Gene.simple("fisher", 1.0, "log_linear", C=1.0).to_pipeline(outputs=1).fit(X, y)
+    for model in (ours, to_plain_model(ours)):
+        assert_allclose(model.predict(np.array([[0.0, 0, 0], [6, 0, 0]])), [1, y.max()], rtol=0.02)
