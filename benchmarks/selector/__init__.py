@@ -12,7 +12,7 @@ from benchmarks import corpus
 from benchmarks.selector.methods import METHODS
 from benchmarks.selector.report import report as report
 from benchmarks.selector.tables import NARROW, WIDE
-from benchmarks.subsets import SIZES, Split, forest, summary
+from benchmarks.subsets import SIZES, Split, summary
 from fspl_tpot.meta_training.distractors import add_distractors
 
 CODE = ("data", "selection", "selector")
@@ -31,6 +31,7 @@ def cases():
         for variant in ["probes"] if arm in ("fdr=0.1", "Boruta") else ["clean", "probes"]:
             yield from ({"arm": arm, "variant": variant, "table": name} for name in WIDE + NARROW)
     yield from ({"arm": "FSPLSelector", "variant": "arithmetic", "table": t} for t in WIDE[::3])
+    yield from ({"arm": "FSPLSelector", "variant": "cost", "table": t} for t in WIDE + NARROW)
 
 
 def splits(table: str, variant: str) -> list[Split]:
@@ -42,24 +43,33 @@ def splits(table: str, variant: str) -> list[Split]:
 
 def measure(case: dict) -> dict:
     parts = splits(case["table"], case["variant"])
-    first, start = parts[0], time.process_time()
+    first = parts[0]
     if case["variant"] == "arithmetic":
         return {"jaccard": _overlap_with_other_arithmetic(case["table"], first)}
+    if case["variant"] == "cost":
+        return {"task": first.task, "cost": _costs(first)}
     lists, orders = zip(*map(METHODS[case["arm"]], parts), strict=True)
-    figures = {"task": first.task, "seconds": round((time.process_time() - start) / len(parts), 2)}
+    figures = {"task": first.task}
     subsets = {"default": lists}
     if case["variant"] == "probes":
         is_probe = first.raw.columns.str.startswith("probes:")[lists[0]]
         figures["probes"] = round(is_probe.mean(), 3) if len(is_probe) else 0.0
     elif orders[0] is not None and first.n_features >= 2 * max(SIZES):
         subsets |= {str(size): [order[:size] for order in orders] for size in SIZES}
-    elif case["arm"] == "All features":  # Its seconds are the unit of cost.
-        forest(first.task, first.X.shape[1], 100).fit(first.X, first.y)
-        figures["seconds"] = round(time.process_time() - start, 2)
     for name, each in subsets.items():
         scores = [split.scores(kept) for split, kept in zip(parts, each, strict=True)]
         figures[name] = summary(each, scores, first.n_features)
     return figures
+
+
+def _costs(split: Split) -> dict[str, float]:
+    """Each method's CPU time as a multiple of the forest's, from one process."""
+    seconds = {}
+    for name in ("Forest importance", "FSPLSelector", "LightGBM gain", "Lasso"):
+        start = time.process_time()
+        METHODS[name](split)
+        seconds[name] = time.process_time() - start
+    return {name: round(one / seconds["Forest importance"], 2) for name, one in seconds.items()}
 
 
 def _overlap_with_other_arithmetic(table: str, split: Split) -> float:

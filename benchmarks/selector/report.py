@@ -17,7 +17,7 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
     _draw(clean)
     return {
         "selector against all": markdown(list(_against_all(clean))),
-        "selector peers": markdown(list(_defaults(clean))),
+        "selector peers": markdown(list(_defaults(clean, rows[rows["variant"] == "cost"]))),
         "selector sizes": markdown(list(_sizes(clean))),
         "selector probes": markdown(list(_defaults(probes))),
         "selector arithmetic": f"The mean Jaccard overlap is {overlap.mean():.2f} on "
@@ -41,7 +41,7 @@ def _against_all(rows: pd.DataFrame):
             }
 
 
-def _defaults(rows: pd.DataFrame):
+def _defaults(rows: pd.DataFrame, costs: pd.DataFrame | None = None):
     for task, metric in TASKS.items():
         part = rows[rows["task"] == task].set_index(["arm", "table"], drop=False)
         found = unpack(part, "default")
@@ -49,10 +49,10 @@ def _defaults(rows: pd.DataFrame):
             one, row = found.loc[arm], {"Score": metric, "Method": arm}
             row["Mean"] = f"{one['score'].mean():.1f}"
             row["Our lead"] = lead(found.loc[OURS, "score"], one["score"]) * (arm != OURS)
-            if part["probes"].notna().any():
+            if costs is None:
                 row["Probes among the kept"] = f"{part.loc[arm, 'probes'].mean():.0%}"
             elif arm != "All features":
-                cost = part.loc[arm, "seconds"] / part.loc["All features", "seconds"]
+                cost = costs.loc[costs["task"] == task, "cost"].str[arm]
                 row["Kept, median"] = f"{one['share'].median():.0%}"
                 row["Stability"] = f"{one['stability'][one['share'] < 1].mean():.2f}"
                 row["Forest fits"] = f"{cost.median():.1f}"
