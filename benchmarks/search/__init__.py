@@ -30,6 +30,7 @@ _PEERS = {
 ARMS = _PEERS | {
     "seeded 0.12": ("tpot_arms", 30, TABLES),
     "seeded 1.1": ("tpot_arms", 30, TABLES),
+    **{f"seeded for {s} s {g}": ("tpot_arms", s, TABLES) for g in ("0.12", "1.1") for s in (5, 10)},
     "our config 0.12": ("tpot_arms", 30, _FIRST_SPLITS),
     "our space 1.1": ("tpot_arms", 30, _FIRST_SPLITS),
     "FSPLSearch": ("own_arms", 30, TABLES),

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from benchmarks.manual import lead, markdown, save_figure
+from benchmarks.search import ARMS
 from benchmarks.search.tables import LONG, WIDE
 
 GENERATIONS = ("0.12", "1.1")
@@ -13,6 +14,7 @@ PAIRS = [
         for g in GENERATIONS
         for peer in ("cold", "cold for 5 minutes")
     ),
+    *((f"seeded for {s} s {g}", f"cold {g}") for g in GENERATIONS for s in (10, 5)),
     *((f"seeded {g}", "forest") for g in GENERATIONS),
     ("our config 0.12", "TPOT's default 0.12"),
     ("our space 1.1", "TPOT's default 1.1"),
@@ -42,7 +44,7 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
                 "Median": f"{gains.median():+.1f}",
                 "Wide": lead(both[ours][both.index.isin(WIDE)], both[peer]),
                 "Long": lead(both[ours][both.index.isin(LONG)], both[peer])
-                * both.index.isin(LONG).any(),
+                * bool(both.index.isin(LONG).any()),
                 "Ahead on": int((gains > 0).sum()),
                 "Worst": f"{gains.min():+.1f}",
             }
@@ -53,22 +55,29 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
     return {"search": markdown(table), "search seconds": markdown(seconds.to_dict("records"))}
 
 
+def _against_time(rows: pd.DataFrame, mode: str, generation: str) -> pd.DataFrame:
+    """A seeded search plans by its budget, so each point is a run. A cold one gives its curve."""
+    points = []
+    for row in rows[rows["arm"].str.fullmatch(f"{mode} (for .* s )?{generation}")].itertuples():
+        seconds, curve = ARMS[row.arm][1], row.curve if isinstance(row.curve, dict) else {}
+        scores = {s: curve.get(str(s), DUMMY[row.task]) for s in (5, 10) if mode == "cold"}
+        points += [(s, row.table, max(v, -100)) for s, v in (scores | {seconds: row.score}).items()]
+    return pd.DataFrame(points, columns=["seconds", "table", "score"])
+
+
 def _draw(rows: pd.DataFrame) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((8, 3.2), layout="constrained")
-    for ax, (task, dummy) in zip(figure.subplots(1, 2), DUMMY.items(), strict=True):
+    for ax, task in zip(figure.subplots(1, 2), DUMMY, strict=True):
         part = rows[rows["task"] == task]
         for generation, style in zip(GENERATIONS, ("o-", "s--"), strict=True):
-            for mode, colour in (("seeded", "C1"), ("cold", "C0")):
-                if len(arm := part[part["arm"] == f"{mode} {generation}"]):
-                    curves = [curve if isinstance(curve, dict) else {} for curve in arm["curve"]]
-                    curves = pd.DataFrame(curves, arm["table"], ["2", "5", "10", "20", "30"])
-                    means = curves.fillna(dummy).clip(lower=-100).groupby("table").mean().mean()
-                    label = f"TPOT {generation}, {mode}"
-                    ax.plot(means.index.astype(int), means, style, color=colour, label=label)
+            for mode, colour in (("seeded", "C0"), ("cold", "grey")):
+                if len(points := _against_time(part, mode, generation)):
+                    means = points.pivot_table("score", "table", "seconds").mean()
+                    ax.plot(means, style, color=colour, label=f"TPOT {generation}, {mode}")
         metric = "R²" if task == "regression" else "ROC AUC"
-        ax.set(xlabel="Seconds", ylabel=f"Test {metric} x 100")
+        ax.set(xlabel="Seconds allowed", ylabel=f"Test {metric} x 100", xticks=[5, 10, 30])
         ax.set_title(f"{part['table'].nunique()} {task} tables")
     ax.legend()
     save_figure(figure, "score_against_time")
