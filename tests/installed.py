@@ -11,6 +11,7 @@ from pathlib import Path
 from sklearn.datasets import load_wine
 
 import fspl_tpot
+from fspl_tpot.tpot_plugin.compat import import_tpot
 
 
 def fspl(line):
@@ -25,7 +26,8 @@ if __name__ == "__main__":
     table = load_wine(as_frame=True).frame
     table.to_csv("wine.csv", index=False)
     if sys.argv[1]:
-        result = fspl("automl wine.csv --target target --minutes 0.25")
+        import_tpot()  # A first import compiles it, which would use up the command's time.
+        result = fspl("automl wine.csv --target target --minutes 0.5")
     else:
         assert fspl("select wine.csv --target target --report report.html")["columns"]
         result = fspl("search wine.csv --target target --population 4 --generations 0")
