@@ -3,10 +3,10 @@
 import time
 
 from sklearn.datasets import load_wine, make_classification
-from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks import search
 from benchmarks.manual import as_stored
+from benchmarks.subsets import forest
 from fspl_tpot import FSPLSearch
 
 CODE = search.CODE
@@ -33,7 +33,7 @@ def measure(case: dict) -> dict:
     start = time.monotonic()
     found = FSPLSearch(**arguments).fit(X, y)
     end = time.monotonic()
-    RandomForestClassifier(random_state=0).fit(X, y)
+    forest("classification", X.shape[1], 100).fit(X, y)
     return {
         "Seconds": round(end - start),
         "Forest fits": round((end - start) / (time.monotonic() - end)),

@@ -14,6 +14,9 @@ from benchmarks import corpus
 from benchmarks.search.tables import FEWER, TABLES, WIDE
 
 CODE = ("data", "export", "learners", "meta", "runtime", "search", "selection", "tpot_plugin")
+GENERATIONS = ("0.12", "1.1")
+#: The seconds of the short seeded runs, at which the chart also reads the cold runs' curves.
+SHORT = (10, 5)
 _FIRST_SPLITS = dict.fromkeys(FEWER, 1)
 #: Each arm's module, its seconds, and its tables with their numbers of splits.
 _PEERS = {
@@ -30,7 +33,7 @@ _PEERS = {
 ARMS = _PEERS | {
     "seeded 0.12": ("tpot_arms", 30, TABLES),
     "seeded 1.1": ("tpot_arms", 30, TABLES),
-    **{f"seeded for {s} s {g}": ("tpot_arms", s, TABLES) for g in ("0.12", "1.1") for s in (5, 10)},
+    **{f"seeded for {s} s {g}": ("tpot_arms", s, TABLES) for g in GENERATIONS for s in SHORT},
     "our config 0.12": ("tpot_arms", 30, _FIRST_SPLITS),
     "our space 1.1": ("tpot_arms", 30, _FIRST_SPLITS),
     "FSPLSearch": ("own_arms", 30, TABLES),

@@ -3,10 +3,9 @@
 import pandas as pd
 
 from benchmarks.manual import lead, markdown, save_figure
-from benchmarks.search import ARMS
+from benchmarks.search import ARMS, GENERATIONS, SHORT
 from benchmarks.search.tables import LONG, WIDE
 
-GENERATIONS = ("0.12", "1.1")
 #: Each of our arms, and what it is compared with.
 PAIRS = [
     *(
@@ -14,7 +13,7 @@ PAIRS = [
         for g in GENERATIONS
         for peer in ("cold", "cold for 5 minutes")
     ),
-    *((f"seeded for {s} s {g}", f"cold {g}") for g in GENERATIONS for s in (10, 5)),
+    *((f"seeded for {s} s {g}", f"cold {g}") for g in GENERATIONS for s in SHORT),
     *((f"seeded {g}", "forest") for g in GENERATIONS),
     ("our config 0.12", "TPOT's default 0.12"),
     ("our space 1.1", "TPOT's default 1.1"),
@@ -60,7 +59,7 @@ def _against_time(rows: pd.DataFrame, mode: str, generation: str) -> pd.DataFram
     points = []
     for row in rows[rows["arm"].str.fullmatch(f"{mode} (for .* s )?{generation}")].itertuples():
         seconds, curve = ARMS[row.arm][1], row.curve if isinstance(row.curve, dict) else {}
-        scores = {s: curve.get(str(s), DUMMY[row.task]) for s in (5, 10) if mode == "cold"}
+        scores = {s: curve.get(str(s), DUMMY[row.task]) for s in SHORT if mode == "cold"}
         points += [(s, row.table, max(v, -100)) for s, v in (scores | {seconds: row.score}).items()]
     return pd.DataFrame(points, columns=["seconds", "table", "score"])
 
@@ -77,7 +76,7 @@ def _draw(rows: pd.DataFrame) -> None:
                     means = points.pivot_table("score", "table", "seconds").mean()
                     ax.plot(means, style, color=colour, label=f"TPOT {generation}, {mode}")
         metric = "R²" if task == "regression" else "ROC AUC"
-        ax.set(xlabel="Seconds allowed", ylabel=f"Test {metric} x 100", xticks=[5, 10, 30])
+        ax.set(xlabel="Seconds allowed", ylabel=f"Test {metric} x 100", xticks=[*SHORT, 30])
         ax.set_title(f"{part['table'].nunique()} {task} tables")
     ax.legend()
     save_figure(figure, "score_against_time")
