@@ -39,7 +39,7 @@ from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.learners.calibration import FLOOR
 from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.learners.kernel_ridge import KernelFeatures
-from fspl_tpot.learners.linear import LogLinearRegressor, TunedRidgeClassifier, Wrapper
+from fspl_tpot.learners.linear import TunedRidgeClassifier, Wrapper
 from fspl_tpot.learners.rank_scaling import HALF_WIDTH, RankScaler
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import NATIVE, BaseSelector
@@ -109,10 +109,8 @@ class _Converter:
             return inner(step.model_)
         if isinstance(step, TunedRidgeClassifier):
             return self._tempered(self._tempered(step.estimator_, 1.0), step.power_)
-        if isinstance(step, LogLinearRegressor):
-            return inner(step.estimator_)
         if isinstance(step, Wrapper):
-            return step.estimator_
+            return inner(step.estimator_)
         if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
             model = _chain(_scaler(step.scaler_), self._embedded(step.model_, step.strength))
             return _labelled(model, step.classes_) if is_classifier(step) else model

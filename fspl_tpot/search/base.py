@@ -39,6 +39,7 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
+from fspl_tpot.search.budget import FOLDS, affordable_folds
 from fspl_tpot.search.evaluator import CVResult, Evaluator
 from fspl_tpot.search.importances import TrainingSample
 from fspl_tpot.selection.used_features import used_features
@@ -82,7 +83,7 @@ class Search(ShowsSummary, TableEstimator):
     max_time_mins: float | None = None
     max_eval_time_mins: float | None = 5
     scoring: Any = None
-    cv: Any = 5
+    cv: Any = "auto"
     model: MetaModel | PathLike | None = None
     n_jobs: int | None = None
     random_state: Any = 0
@@ -104,7 +105,7 @@ class Search(ShowsSummary, TableEstimator):
         "max_time_mins": rules.MINUTES,
         "max_eval_time_mins": rules.MINUTES,
         "scoring": rules.SCORING,
-        "cv": rules.CV,
+        "cv": rules.one_of("auto") | rules.CV,
         "n_jobs": rules.N_JOBS,
         "random_state": rules.RANDOM_STATE,
         "verbose": rules.VERBOSE,
@@ -143,10 +144,10 @@ class Search(ShowsSummary, TableEstimator):
         data = self._validate(X, y, task=self._task, regressor=self._regressor, **by_row)
         data, self._scoring = data.with_repeats_grouped(), self._chosen_scoring()
         scorer, self._seed = Scorer(self._scoring, data.target), draw_seed(self.random_state)
-        problem = Problem(
-            data, data.split(self.cv, self._seed, groups), scorer, self._seed, deadline
-        )
-        warn_of_small_classes(data.target, self.cv)
+        if isinstance(cv := self.cv, str):  # A checkpoint must serve a run with another limit.
+            cv = FOLDS if self._checkpoint else affordable_folds(data, seconds)
+        problem = Problem(data, data.split(cv, self._seed, groups), scorer, self._seed, deadline)
+        warn_of_small_classes(data.target, cv)
         warn_of_dominant_class(data.target, self._scoring)
 
         self._sample: Any = TrainingSample(data, scorer, self._table_options)
@@ -298,6 +299,10 @@ class Search(ShowsSummary, TableEstimator):
         if wanted and request.fit.requests["groups"] is None:
             request.fit.add_request(param="groups", alias=wanted)
         return request
+
+    @property
+    def _checkpoint(self) -> PathLike | None:
+        raise NotImplementedError
 
     def _chosen_scoring(self) -> Any:
         return self.scoring

@@ -103,6 +103,10 @@ class GeneSearch(Settings, Search):
         """Whether Ctrl-C ended the search."""
         return self.stop_reason_ == "interrupted"
 
+    @property
+    def _checkpoint(self) -> PathLike | None:
+        return self.checkpoint
+
     def _search(self, problem: Problem) -> Pipeline:
         data, n_features = problem.data, problem.data.shape[1]
         most = min(self.max_features or n_features, n_features)
@@ -126,7 +130,7 @@ class GeneSearch(Settings, Search):
             self.recommendation_ = advice = shortlist_for(
                 data, metric=problem.scorer.metric, model=model, seed=problem.seed
             )
-            portfolio = portfolio_genes(data, model, advice, learners)
+            portfolio = portfolio_genes(data, model, advice, learners, problem.deadline.seconds)
             seeds = starting_genes(advice.pipelines, portfolio, learners, sizes, n_features)
 
         evaluator = problem.evaluator(self.n_jobs, self.checkpoint)
@@ -268,8 +272,9 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         The limit for one learner on all folds. A gene with a slower one scores worst.
     scoring : str or callable, optional
         By default, accuracy. A callable gets a stand-in that holds the gene's predictions.
-    cv : int, splitter or list of folds, default=5
-        The folds on which every gene is scored.
+    cv : "auto", int, splitter or list of folds, default="auto"
+        The folds on which every gene is scored. "auto" is five, or as few as two on a table
+        that is large for ``max_time_mins``. With a checkpoint, it is always five.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
         portfolio of complementary genes. With False every gene starts at random, as in the paper.
@@ -378,8 +383,9 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         The limit for one learner on all folds. A gene with a slower one scores worst.
     scoring : str or callable, optional
         By default, R². A callable gets a stand-in that holds the gene's predictions.
-    cv : int, splitter or list of folds, default=5
-        The folds on which every gene is scored.
+    cv : "auto", int, splitter or list of folds, default="auto"
+        The folds on which every gene is scored. "auto" is five, or as few as two on a table
+        that is large for ``max_time_mins``. With a checkpoint, it is always five.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
         portfolio of complementary genes. With False every gene starts at random, as in the paper.

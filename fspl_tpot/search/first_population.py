@@ -1,6 +1,8 @@
 """The genes that either search starts from, fitted to its table."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, product
 
 from fspl_tpot.data.dataset import Dataset
@@ -8,6 +10,7 @@ from fspl_tpot.learners.catalogue import LEARNERS, Learner
 from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import Recommendation
+from fspl_tpot.search.budget import affordable_share
 from fspl_tpot.selection.filters import FILTERS, keep_count
 from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
@@ -24,14 +27,24 @@ _FEW = 10
 
 
 def portfolio_genes(
-    data: Dataset, model: MetaModel, advice: Recommendation, learners: Collection[str]
+    data: Dataset,
+    model: MetaModel,
+    advice: Recommendation,
+    learners: Collection[str],
+    seconds: float = math.inf,
 ) -> list[Gene]:
-    """The meta-model's portfolio, or else the shipped one, in the order for this table."""
+    """The meta-model's portfolio, or else the shipped one, fitted to the table and the time."""
     portfolio = model.portfolio or resolve_model(None, data.task).portfolio
     genes = portfolio.ordered_for(advice.meta_features) if portfolio else []
     if data.shape[0] > _MANY_ROWS:
         boosted = [g for g in genes if g.voters[0][1] == 1 and g.members[0].name == "lightgbm"]
         genes = boosted[:1] + genes
+    share = affordable_share(data, seconds)
+    genes = [
+        replace(gene, filters=(Part.of(filter, keep=min(keep, share)),))
+        for gene in genes
+        for filter, keep in gene.voters[:1]
+    ]
     # The portfolio was mined on cleaned tables. A linear model follows a trend, or many levels.
     names = ["ridge", "log_linear", "log_lightgbm"]
     genes[2:2] = [_gene("fisher", 1.0, Part(name), LEARNERS[name]) for name in names]
@@ -77,7 +90,11 @@ def starting_genes(
     # models on a tenth of its features cost little, and they win where few features matter.
     for place, (filter, keep, part) in enumerate(rows):
         if filter == SELECTORS_ORDER:
-            few = [share for share in smaller if _FEW / n_features <= share <= keep / 10]
+            few = [
+                share
+                for share in smaller
+                if _FEW <= round(share * n_features) <= keep * n_features / 10
+            ]
             rows[place + 1 : place + 1] = product([filter], few, (quick, part))
             break
     genes = (

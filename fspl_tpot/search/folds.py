@@ -90,7 +90,7 @@ class FoldFitter:
 
     def __call__(self, task: tuple[Callable[..., Any], str, list[np.ndarray], float]) -> np.ndarray:
         """The outputs for all test rows, or for the first fold's if its loss is above ``bar``."""
-        (build, view, masks, bar), outputs = task, []
+        (build, view, masks, bar), outputs, spent = task, [], 0.0
         for number, (fold, mask) in enumerate(zip(self.folds, masks, strict=True)):
             key: tuple[Any, ...] = (number, view, mask.tobytes())
             train, test, required = self._cached(key, fold.view, mask, view)
@@ -105,10 +105,9 @@ class FoldFitter:
             )
             if not np.isfinite(outputs[-1]).all():
                 raise ValueError("its predictions are not finite")
-            if (
-                not number
-                and (time.process_time() - start - _WARM_UP) * len(masks) > self.time_limit
-            ):
+            spent += (seconds := time.process_time() - start)
+            to_come = (len(masks) - number - 1) * (seconds - _WARM_UP * (not number))
+            if to_come > 0 and spent + to_come > self.time_limit:
                 raise too_slow(self.time_limit)
             if not number and is_poor(outputs[0], fold.test.target, bar):
                 break

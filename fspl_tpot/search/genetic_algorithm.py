@@ -123,9 +123,10 @@ class GeneticAlgorithm:
             self.stop_reason = "interrupted"
             if self.best is None:
                 raise
-        if self.best is None and (
-            errors := [r.result.error for r in self.records.values() if r.result.has_failed]
-        ):
+        errors = [r.result.error for r in self.records.values() if r.result.has_failed]
+        if self.stop_reason == "time":  # Slow genes then only show that the time was too short.
+            errors = [error for error in errors if not error.startswith("timeout")]
+        if self.best is None and errors:
             raise ValueError(f"All {len(self.records)} genes failed. The first cause: {errors[0]}")
         return self
 

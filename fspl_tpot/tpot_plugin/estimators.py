@@ -121,6 +121,10 @@ class _WarmTPOT(Search):
         return "roc_auc" if is_tpot1_default else given
 
     @property
+    def _checkpoint(self) -> PathLike | None:
+        return self.periodic_checkpoint_folder
+
+    @property
     def _has_own_limits(self) -> bool:
         """Whether the user says what pipelines are made of. Our seeds would break those limits."""
         return (
@@ -216,9 +220,9 @@ class _WarmTPOT(Search):
                 without=["missing"],
                 seed=problem.seed,
             )
-            portfolio = portfolio_genes(
-                data, model, advice, default_learners(data.shape, data.target)
-            )
+            learners = default_learners(data.shape, data.target)
+            seconds = math.inf if data.required else problem.deadline.seconds
+            portfolio = portfolio_genes(data, model, advice, learners, seconds)
             votes = portfolio_votes(portfolio, self._task)
             selections = [spec.to_selector() for spec in advice.pipelines]
             if constrained:
@@ -232,6 +236,7 @@ class _WarmTPOT(Search):
             if self._has_own_limits
             else min(max((size - 1) // 2 - len(given), 2 - constrained), size - len(given))
         )
+        # A vote's own filters do not know of always_keep.
         portfolio = [gene for gene in portfolio if gene.voters[0][1] == 1 or not data.required]
         portfolio = portfolio[: size // 2 + 1] if room and not constrained else []
         operators = working_operators(
@@ -247,7 +252,7 @@ class _WarmTPOT(Search):
             seeds=distinct(given + ours[: room - bool(portfolio)]),
             n_given=len(given),
             portfolio=portfolio,
-            fallback=[*given, *ours][:1],
+            fallback=[*given, *([vote_of([gene], self._task)] for gene in portfolio), *ours][:1],
             selections=[step for [step] in distinct([step] for step in selections)],
             constrained=constrained,
             has_own_operators=config is not None,
@@ -323,8 +328,9 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
         Stop after this many, if that comes first.
     population_size : int, default=50
         The pipelines that a generation keeps.
-    cv : int, splitter or list of folds, default=5
-        The folds on which every pipeline is scored.
+    cv : "auto", int, splitter or list of folds, default="auto"
+        The folds on which every pipeline is scored. "auto" is five, or as few as two on a table
+        that is large for ``max_time_mins``. With a checkpoint, it is always five.
     scoring : str or callable, optional
         By default, that of the installed TPOT: accuracy under 0.12, and ROC AUC under 1.1.
     max_eval_time_mins : float, default=5
@@ -439,8 +445,9 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
         Stop after this many, if that comes first.
     population_size : int, default=50
         The pipelines that a generation keeps.
-    cv : int, splitter or list of folds, default=5
-        The folds on which every pipeline is scored.
+    cv : "auto", int, splitter or list of folds, default="auto"
+        The folds on which every pipeline is scored. "auto" is five, or as few as two on a table
+        that is large for ``max_time_mins``. With a checkpoint, it is always five.
     scoring : str or callable, optional
         By default, R².
     max_eval_time_mins : float, default=5

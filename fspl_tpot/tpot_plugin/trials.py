@@ -81,7 +81,7 @@ class Trials:
             lambda _: self.deadline.elapsed < until or not evaluator.candidates, genes
         )
         votes = (self.vote([vote_of([gene], problem.data.task)]) for gene in later)
-        with suppress(OutOfTime):
+        with self.deadline.until_interrupted(), suppress(OutOfTime):
             for _ in evaluator.results(votes):
                 if evaluator.candidates:
                     evaluator.reserve_refit(CVResult((), 0.0), ensembles=True)
