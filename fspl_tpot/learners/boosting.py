@@ -12,7 +12,10 @@ from fspl_tpot.data.containers import Matrix, Table, take_rows
 from fspl_tpot.learners.linear import Wrapper
 from fspl_tpot.runtime.errors import import_lightgbm
 
-_MAX_TREES, _MAX_ROUNDS, _MIN_ROUNDS, _PATIENCE = 2000, 500, 20, 15
+_MAX_ROUNDS, _MIN_ROUNDS, _PATIENCE = 500, 20, 15
+#: All classes together get two trees a row at most, within these bounds. On few rows that are easy
+#: to separate, the held-out loss falls for ever, and a refit would cost far more than the folds.
+_TREES = (200, 2000)
 #: One row in so many is held out to find the number of rounds.
 _HOLD_OUT_EVERY = 5
 _MIN_ROWS_TO_STOP_EARLY = 100
@@ -34,7 +37,7 @@ class EarlyStopped(Wrapper):
         lightgbm = import_lightgbm()
         kind = lightgbm.LGBMClassifier if is_classifier(self) else lightgbm.LGBMRegressor
         n_classes = len(np.unique(y)) if is_classifier(self) else 1
-        most = int(np.clip(_MAX_TREES // n_classes, _MIN_ROUNDS, _MAX_ROUNDS))
+        most = int(np.clip(np.clip(2 * len(y), *_TREES) // n_classes, _MIN_ROUNDS, _MAX_ROUNDS))
         model = kind(
             n_estimators=min(most, round(6 / self.learning_rate)),
             learning_rate=self.learning_rate,
