@@ -10,13 +10,13 @@ from fspl_tpot.data.dataset import Dataset
 FOLDS = 5
 #: LightGBM's seconds for one class grow about as this power of the table's cells, times the factor.
 _GROWTH, _SECONDS = 2 / 3, 1 / 18_000
-#: The shares of the time that a fit on all folds should take, and may take with two folds.
+#: The share of the time that one model's folds should take, and the most that two folds may take.
 _USUAL_SHARE, _MOST_SHARE = 0.05, 0.15
 _FEWEST_FEATURES = 100
 
 
 def affordable_folds(data: Dataset, seconds: float) -> int:
-    """Five, or as few as two. With k folds, a model is fitted on k - 1 times the table's rows."""
+    """Five, or as few as two. Together, k folds train on k - 1 times the table's rows."""
     return int(np.clip(1 + _USUAL_SHARE * seconds / _fit_seconds(data), 2, FOLDS))
 
 

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
+from scipy import stats
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.export.source import describe
@@ -166,11 +167,12 @@ class Trials:
         )
 
     def _beats(self, challenger: CVResult, leader: CVResult) -> bool:
-        """By two standard errors, corrected for the training rows that the folds share."""
+        """By a one-sided t-test at 5%, corrected for the training rows that the folds share."""
         gains, count = np.subtract(challenger.scores, leader.scores), len(leader.scores)
         noise = 0.0
         if self.is_cautious and count > 1:
-            noise = 2 * gains.std(ddof=1) * np.sqrt(1 / count + 1 / (count - 1))
+            error = gains.std(ddof=1) * np.sqrt(1 / count + 1 / (count - 1))
+            noise = stats.t.isf(0.05, count - 1) * error
         return bool(gains.mean() > noise + 1e-12)
 
 

@@ -60,12 +60,20 @@ def test_kernels_are_left_out_of_a_long_table():
     assert {"lightgbm", "linear"} <= long
 
 
-def test_a_learner_that_cannot_end_in_time_is_stopped_after_one_fold(wide, tmp_path):
+def test_lightgbm_gets_two_trees_a_row_at_most():
+    y = np.arange(120) % 4
+    X = np.random.default_rng(0).normal(size=(120, 3)) + 20 * y[:, None]
+    model = LEARNERS["lightgbm"].build({"learning_rate": 0.03}, outputs=0, seed=0).fit(X, y)
+    assert model.estimator_.n_estimators == 66  # Sixty rounds, and a tenth for the held-out rows.
+
+
+@pytest.mark.parametrize(("seconds", "fits"), [(1.2, "."), (0.6, "..")])
+def test_a_learner_is_stopped_once_its_pace_is_too_slow(wide, tmp_path, seconds, fits):
     class Slow(GaussianNB):
         def fit(self, X, y):
             with (tmp_path / "fits").open("a") as file:
                 file.write(".")
-            until = time.process_time() + 1.2
+            until = time.process_time() + seconds
             while time.process_time() < until:
                 pass
             return super().fit(X, y)
@@ -76,7 +84,7 @@ def test_a_learner_that_cannot_end_in_time_is_stopped_after_one_fold(wide, tmp_p
     with evaluator.opened():
         (outcome,) = evaluator.results([vote])
     assert outcome.error.endswith("timeout: took longer than 10 s")
-    assert (tmp_path / "fits").read_text() == "."
+    assert (tmp_path / "fits").read_text() == fits
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -211,12 +211,28 @@ def test_sparse_input_and_a_class_of_one_row(wide):
     assert search.history_["score"].isna().mean() <= 0.1
 
 
-def test_without_time_the_recommendation_is_fitted(wide):
+def test_without_time_the_portfolios_first_learner_is_fitted(wide):
     with pytest.warns(UserWarning, match="No pipeline was scored"):
         search = FSPLTPOTClassifier(max_time_mins=1e-4).fit(*wide)
+    assert search.best_pipeline_.startswith("VotingLearner(learners=")
     assert search.score(*wide) > 0.8
     with pytest.raises(RuntimeError, match="Allow more time"):
         FSPLTPOTClassifier(mode="cold", max_time_mins=1e-4).fit(*wide)
+
+
+def test_ctrl_c_within_the_portfolio_gives_its_best_vote_so_far(wide):
+    calls = []
+
+    def scoring(model, X, y):
+        calls.append(1)
+        if len(calls) == 6:  # The dummy and the first learner have had their two folds.
+            raise KeyboardInterrupt
+        return np.mean(model.predict(X) == y)
+
+    search = quick(scoring=scoring).fit(*wide)
+    assert search.interrupted_
+    assert search.history_["pipeline"].tolist() == [search.best_pipeline_]
+    assert search.best_score_ > 0.8
 
 
 def test_a_later_pipeline_leads_only_by_more_than_the_noise_of_the_folds():
