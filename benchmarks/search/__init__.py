@@ -17,6 +17,13 @@ CODE = ("data", "export", "learners", "meta", "runtime", "search", "selection", 
 GENERATIONS = ("0.12", "1.1")
 #: The seconds of the short seeded runs, at which the chart also reads the cold runs' curves.
 SHORT = (10, 5)
+#: Other ways to evolve, and a control. They run on the first split of each table.
+DESIGNS = {
+    "proportional selection": {"selection": "proportional"},
+    "a population of 12": {"population_size": 12, "generations": 100, "patience": None},
+    "no seeds": {"use_recommendation": False},
+    "no seeds, random genes": {"use_recommendation": False},
+}
 _FIRST_SPLITS = dict.fromkeys(FEWER, 1)
 #: Each arm's module, its seconds, and its tables with their numbers of splits.
 _PEERS = {
@@ -40,6 +47,7 @@ ARMS = _PEERS | {
     "FSPLSearch for 5 s": ("own_arms", 5, TABLES),
     "ten features": ("own_arms", 30, WIDE),
     "ten features, random genes": ("own_arms", 30, WIDE),
+    **{f"ten features, {design}": ("own_arms", 30, dict.fromkeys(WIDE, 1)) for design in DESIGNS},
     "the selector's ten, FSPLSearch": ("own_arms", 30, WIDE),
 }
 PEERS = set(_PEERS)

@@ -6,6 +6,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks import corpus
+from benchmarks.search import DESIGNS
 from fspl_tpot import FSPLSearch, FSPLSearchRegressor, FSPLSelector, TableEncoder
 
 
@@ -31,6 +32,7 @@ def make_model(arm: str, table: str, task: str, seconds: float):
         scoring="r2" if regresses else "roc_auc",
         model=corpus.unseen_model(table),
         max_features=10 if arm.startswith("ten features") else None,
+        **DESIGNS.get(arm.removeprefix("ten features, "), {}),
     )
     if arm.endswith("random genes"):  # Each row has a process of its own, so this reaches no other.
         from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm

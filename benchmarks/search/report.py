@@ -11,7 +11,7 @@ PAIRS = [
     *(
         (f"seeded {g}", f"{peer} {g}")
         for g in GENERATIONS
-        for peer in ("cold", "cold for 5 minutes")
+        for peer in ("cold", "cold for 5 minutes", "TPOT's default")
     ),
     *((f"seeded for {s} s {g}", f"cold {g}") for g in GENERATIONS for s in SHORT),
     *((f"seeded {g}", "forest") for g in GENERATIONS),
@@ -23,6 +23,10 @@ PAIRS = [
     ("ten features", "LightGBM's ten, AutoGluon"),
     ("ten features", "the selector's ten, FSPLSearch"),
     ("ten features", "ten features, random genes"),
+    ("ten features, proportional selection", "ten features, random genes"),
+    ("ten features, a population of 12", "ten features, random genes"),
+    ("ten features, no seeds", "ten features, no seeds, random genes"),
+    ("ten features", "ten features, no seeds"),
 ]
 DUMMY = {"classification": 50, "regression": 0}
 

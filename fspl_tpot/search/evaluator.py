@@ -229,18 +229,22 @@ class Evaluator:
             )
         self._predictions[member.name] = found
 
+    def outputs(self, vote: Vote) -> np.ndarray:
+        """A vote's outputs for the test rows of all folds, from those of its members."""
+        powers = vote.powers or [1] * len(vote.members)
+        each = [
+            sharpen(self._predictions[member.name].outputs, power)
+            for member, power in zip(vote.members, powers, strict=True)
+        ]
+        return combine(each, vote.weights, hard=vote.is_hard and not self.target.is_regression)
+
     def result(self, vote: Vote) -> CVResult:
         """The result of a vote whose members all have predictions."""
         members = [self._predictions[member.name] for member in vote.members]
         seconds = sum(member.seconds for member in members)
         if error := next((member.error for member in members if member.error), ""):
             return CVResult((), seconds, error)
-        is_hard = vote.is_hard and not self.target.is_regression
-        each = [
-            sharpen(m.outputs, power)
-            for m, power in zip(members, vote.powers or [1] * len(members), strict=True)
-        ]
-        outputs = combine(each, vote.weights, hard=is_hard)
+        outputs = self.outputs(vote)
         try:
             scores = tuple(map(float, self.score(outputs)))
         except Exception as failure:

@@ -278,6 +278,7 @@ class _WarmTPOT(Search):
         verbose = self.verbosity if self.verbose is None else self.verbose
         with progress_bar("TPOT", verbose) as report, evaluator.opened():
             trials = Trials(
+                problem,
                 evaluator,
                 planned,
                 report,
@@ -292,7 +293,7 @@ class _WarmTPOT(Search):
             ):
                 given, ours = setup.seeds[: setup.n_given], setup.seeds[setup.n_given :]
                 trials.score(given, "seed")
-                voted = trials.score_portfolio(setup.portfolio, problem)
+                voted = trials.score_portfolio(setup.portfolio)
                 trials.is_cautious = bool(voted)
                 trials.score(ours, "seed")
                 trials.is_cautious = not setup.cold
@@ -386,7 +387,7 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     ----------
     fitted_pipeline_ : Pipeline
         The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
-        a later pipeline counts as better only by more than the noise of the folds.
+        a later pipeline counts as better only by more than two standard errors.
     best_pipeline_ : str
         The same in one line.
     best_score_ : float
@@ -501,7 +502,7 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     ----------
     fitted_pipeline_ : Pipeline
         The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
-        a later pipeline counts as better only by more than the noise of the folds.
+        a later pipeline counts as better only by more than two standard errors.
     best_pipeline_ : str
         The same in one line.
     best_score_ : float

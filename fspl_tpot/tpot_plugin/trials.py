@@ -8,7 +8,6 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from scipy import stats
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.export.source import describe
@@ -41,6 +40,7 @@ class _ImportsTPOT:
 class Trials:
     """Scores each pipeline once, and reports progress towards ``planned`` pipelines."""
 
+    problem: Problem
     evaluator: Evaluator
     planned: float
     report: Callable[..., None]
@@ -55,7 +55,7 @@ class Trials:
         self.asked: dict[str, Steps] = {}
         #: Each pipeline that took the lead, in turn.
         self.leaders: list[str] = []
-        #: Whether the lead changes only for more than the noise of the folds.
+        #: Whether the lead changes only for more than the noise of the scores.
         self.is_cautious = False
         self._generations_without_gain = 0
 
@@ -75,9 +75,10 @@ class Trials:
             self._generations_without_gain = stalled
         return [self.done[text].score for text in texts]
 
-    def score_portfolio(self, genes: Sequence[Gene], problem: Problem) -> list[Steps]:
+    def score_portfolio(self, genes: Sequence[Gene]) -> list[Steps]:
         """Try the genes for a while, and score the best vote among them as one pipeline."""
-        evaluator, until = self.evaluator, _PORTFOLIO_SHARE * self.deadline.seconds
+        problem, evaluator = self.problem, self.evaluator
+        until = _PORTFOLIO_SHARE * self.deadline.seconds
         later = takewhile(
             lambda _: self.deadline.elapsed < until or not evaluator.candidates, genes
         )
@@ -154,9 +155,7 @@ class Trials:
         text = describe(steps)
         self.asked[text], self.results[text] = steps, result
         self.done[text] = Trial.of(text, result, origin, self.deadline.elapsed)
-        if result.scores and (
-            not self.leaders or self._beats(result, self.results[self.leaders[-1]])
-        ):
+        if result.scores and (not self.leaders or self._beats(text, self.leaders[-1])):
             self.leaders.append(text)
         best = self.results[self.leaders[-1]] if self.leaders else None
         if best:
@@ -166,14 +165,16 @@ class Trials:
             done, 1, f"{len(self.done)} pipelines" + (f", best {best.mean:.4f}" if best else "")
         )
 
-    def _beats(self, challenger: CVResult, leader: CVResult) -> bool:
-        """By a one-sided t-test at 5%, corrected for the training rows that the folds share."""
-        gains, count = np.subtract(challenger.scores, leader.scores), len(leader.scores)
-        noise = 0.0
-        if self.is_cautious and count > 1:
-            error = gains.std(ddof=1) * np.sqrt(1 / count + 1 / (count - 1))
-            noise = stats.t.isf(0.05, count - 1) * error
-        return bool(gains.mean() > noise + 1e-12)
+    def _beats(self, challenger: str, leader: str) -> bool:
+        """If cautious, by two standard errors. A few folds can agree by chance, so rows count."""
+        gain, noise = self.results[challenger].mean - self.results[leader].mean - 1e-12, 0.0
+        if self.is_cautious and gain > 0:
+            new, old = (
+                self.problem.held_out.score(self.evaluator.outputs(self.vote(self.asked[text])))
+                for text in (challenger, leader)
+            )
+            noise = 2 * (new - old).standard_error
+        return gain > noise
 
 
 def _build(_: Any, steps: Steps, seed: int, required: list[int]) -> Pipeline:

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -27,8 +27,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.export.source import describe
-from fspl_tpot.search.evaluator import CVResult, Evaluator
+from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.search.base import Problem
 from fspl_tpot.tpot_plugin.steps import seeded_pipeline, steps_of
 from fspl_tpot.tpot_plugin.trials import Trials
 
@@ -235,11 +237,32 @@ def test_ctrl_c_within_the_portfolio_gives_its_best_vote_so_far(wide):
     assert search.best_score_ > 0.8
 
 
-def test_a_later_pipeline_leads_only_by_more_than_the_noise_of_the_folds():
-    data = validate_input(np.eye(4), [0, 1, 0, 1])
-    evaluator = Evaluator(data, data.split(2, 0), lambda _: [0.0], seed=0)
-    trials = Trials(evaluator, 3, lambda *_: None, "numbers", None, False)
+class Erring(ClassifierMixin, BaseEstimator):
+    """It answers a row's parity, and is wrong on the rows from ``first`` to before ``last``."""
+
+    def __init__(self, first=0, last=0):
+        self.first, self.last = first, last
+
+    def fit(self, X, y):
+        self.classes_ = np.arange(2)
+        return self
+
+    def predict_proba(self, X):
+        row = X[:, 0].astype(int)
+        return np.eye(2)[(row + ((self.first <= row) & (row < self.last))) % 2]
+
+
+def test_a_later_pipeline_leads_only_by_more_than_the_noise_even_if_the_folds_agree():
+    rows = np.arange(200)
+    data = validate_input(rows[:, None] + 0.5, rows % 2)
+    halves = rows[rows % 4 < 2], rows[rows % 4 >= 2]
+    folds = data.split([halves, halves[::-1]], 0)
+    problem = Problem(data, folds, Scorer("accuracy", data.target), 0, Deadline())
+    evaluator = problem.evaluator(None, None)
+    trials = Trials(problem, evaluator, 3, lambda *_: None, "numbers", None, False)
     trials.is_cautious = True
-    for C, scores in enumerate([(0.8, 0.8, 0.8), (0.9, 0.7, 0.9), (0.83, 0.82, 0.83)], start=1):
-        trials._record([LogisticRegression(C=10 * C)], "random", CVResult(scores, 0.0))
-    assert trials.leaders == ["LogisticRegression(C=10)", "LogisticRegression(C=30)"]
+    with evaluator.opened():
+        trials.score([[Erring(0, 40)], [Erring(40, 76)], [Erring(0, 8)]], "random")
+    scores = [result.scores for result in trials.results.values()]
+    assert scores == [(0.8, 0.8), (0.82, 0.82), (0.96, 0.96)]
+    assert trials.leaders == ["Erring(last=40)", "Erring(last=8)"]
