@@ -108,7 +108,7 @@ def _held_out_scores(search: Search, test: TrainingFile) -> dict[str, Any]:
 
 def _described(search: Any, model: Pipeline) -> dict[str, Any]:
     return {
-        "pipeline": getattr(search, "best_pipeline_", None) or str(search.best_gene_),
+        "pipeline": search._best_text,
         "ensemble": search.ensemble_.to_frame().to_dict("records") if search.ensemble_ else [],
         "pipelines_tried": len(search.history_),
         "interrupted": search.interrupted_,

@@ -65,7 +65,10 @@ class HeldOut:
 
     def score(self, outputs: np.ndarray, predicted: Any = None) -> Score:
         """The same, with what its standard error needs."""
-        both = self._scores(np.vstack([self._folds, self._blocks]), outputs, predicted)
+        try:
+            both = self._scores(np.vstack([self._folds, self._blocks]), outputs, predicted)
+        except ValueError:  # A block can hold all of a rare class, and some metrics need each.
+            return Score(self.fold_scores(outputs, predicted), np.zeros(len(self._blocks)))
         return Score(*np.split(both, [len(self._folds)]))
 
     def _scores(self, masks: np.ndarray, outputs: np.ndarray, predicted: Any) -> np.ndarray:

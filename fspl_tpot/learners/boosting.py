@@ -37,7 +37,8 @@ class EarlyStopped(Wrapper):
         lightgbm = import_lightgbm()
         kind = lightgbm.LGBMClassifier if is_classifier(self) else lightgbm.LGBMRegressor
         n_classes = len(np.unique(y)) if is_classifier(self) else 1
-        most = int(np.clip(np.clip(2 * len(y), *_TREES) // n_classes, _MIN_ROUNDS, _MAX_ROUNDS))
+        rounds = np.clip(2 * len(y), *_TREES) // (n_classes if n_classes > 2 else 1)
+        most = int(np.clip(rounds, _MIN_ROUNDS, _MAX_ROUNDS))
         model = kind(
             n_estimators=min(most, round(6 / self.learning_rate)),
             learning_rate=self.learning_rate,

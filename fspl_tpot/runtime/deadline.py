@@ -11,7 +11,8 @@ from typing import Any
 from fspl_tpot.runtime.errors import OutOfTime
 
 _SHORTEST_TASK = 0.05
-_ENSEMBLE_SHARE = 0.2
+#: At most these shares of the time are kept back, to refit the best model and an ensemble.
+_BEST_SHARE, _ENSEMBLE_SHARE = 0.6, 0.2
 
 
 class Deadline:
@@ -26,14 +27,16 @@ class Deadline:
     def elapsed(self) -> float:
         return time.monotonic() - self.start
 
-    def reserve_refit(self, n_folds: int, cv_seconds: float = 0.0, members: float = 0.0) -> None:
+    def reserve_refit(self, passes: float, cv_seconds: float = 0.0, members: float = 0.0) -> None:
         """Keep back time to refit the best model, whose cross-validation took ``cv_seconds``.
 
-        That of an ensemble's members took ``members`` seconds. It can shrink to fit its share.
+        Together the folds train on ``passes`` times the table's rows. The cross-validation of an
+        ensemble's members took ``members`` seconds. It can shrink to fit its share.
         """
-        self._refit_share = 1.5 / max(n_folds - 1, 1)
+        self._refit_share = 1.5 / passes
         for_members = min(self._refit_share * members, _ENSEMBLE_SHARE * self.seconds)
-        self._refit_seconds = self._refit_share * cv_seconds + for_members
+        for_best = min(self._refit_share * cv_seconds, _BEST_SHARE * self.seconds)
+        self._refit_seconds = for_best + for_members
 
     def refittable(self) -> float:
         """The seconds of cross-validation whose models can be refitted in the time left."""
@@ -45,7 +48,8 @@ class Deadline:
 
     def task_limit(self) -> float:
         """The seconds for a task that starts now, so that it could be refitted if it wins."""
-        left = min(self.remaining(), (self.seconds - self.elapsed) / (1 + self._refit_share))
+        share = max(1 / (1 + self._refit_share), 1 - _BEST_SHARE)
+        left = min(self.remaining(), share * (self.seconds - self.elapsed))
         return min(left, self.per_task) if left > _SHORTEST_TASK else 0.0
 
     def check(self) -> None:

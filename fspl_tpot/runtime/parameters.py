@@ -69,7 +69,7 @@ VERBOSE = integer(0) | FLAG | NONE
 RANDOM_STATE = integer(0) | instance(np.random.RandomState, "a RandomState") | NONE
 SCORING = instance(str, "a scorer's name") | Rule(callable, "a callable") | NONE
 CV = integer(2) | Rule(
-    lambda v: v is None or (not isinstance(v, str) and {"split", "__iter__"} & set(dir(v))),
+    lambda v: not isinstance(v, str) and {"split", "__iter__"} & set(dir(v)),
     "a splitter or a list of folds",
 )
 

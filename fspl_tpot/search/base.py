@@ -39,7 +39,7 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
-from fspl_tpot.search.budget import FOLDS, affordable_folds
+from fspl_tpot.search.budget import plan_search, share_of
 from fspl_tpot.search.evaluator import CVResult, Evaluator
 from fspl_tpot.search.importances import TrainingSample
 from fspl_tpot.selection.used_features import used_features
@@ -54,6 +54,8 @@ class Problem:
     scorer: Scorer
     seed: int
     deadline: Deadline
+    #: The share of the features that the time allows a slow learner.
+    affordable: float = 1.0
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -73,6 +75,11 @@ class Problem:
         """An ensemble's score on the folds."""
         threshold = blend.parameters.get("threshold", 0.5)
         return self.held_out.score(blend.outputs, decide(blend.outputs, threshold))
+
+    def estimate(self, outputs: np.ndarray) -> tuple[float, float]:
+        """One model's score on the folds, and its standard error."""
+        score = self.held_out.score(outputs)
+        return score.mean, score.standard_error
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -144,9 +151,15 @@ class Search(ShowsSummary, TableEstimator):
         data = self._validate(X, y, task=self._task, regressor=self._regressor, **by_row)
         data, self._scoring = data.with_repeats_grouped(), self._chosen_scoring()
         scorer, self._seed = Scorer(self._scoring, data.target), draw_seed(self.random_state)
-        if isinstance(cv := self.cv, str):  # A checkpoint must serve a run with another limit.
-            cv = FOLDS if self._checkpoint else affordable_folds(data, seconds)
-        problem = Problem(data, data.split(cv, self._seed, groups), scorer, self._seed, deadline)
+        # A checkpoint must serve a run with another limit.
+        plan = plan_search(data, np.inf if self._checkpoint else seconds)
+        cv, share = (plan.folds, plan.rows) if isinstance(self.cv, str) else (self.cv, 1.0)
+        folds = [
+            (share_of(data, train, share, self._seed), share_of(data, test, share, self._seed))
+            for train, test in data.split(cv, self._seed, groups)
+        ]
+        problem = Problem(data, folds, scorer, self._seed, deadline, plan.features)
+        self.n_splits_ = len(folds)
         warn_of_small_classes(data.target, cv)
         warn_of_dominant_class(data.target, self._scoring)
 
@@ -207,10 +220,9 @@ class Search(ShowsSummary, TableEstimator):
                     f"It relies most on {named}; in brackets is what shuffling each costs."
                 )
         members = self.leaderboard_.query("weight > 0").sort_values("weight", ascending=False)
-        lines += [
-            "It is made of:",
-            *(f"{m.weight:5.0%}  {m.pipeline}" for m in members.itertuples()),
-        ]
+        parts = [f"{m.weight:5.0%}  {m.pipeline}" for m in members.itertuples()]
+        parts = parts or [f"{1:5.0%}  {self._best_text}"]
+        lines += ["It is made of:", *parts]
         return Text("\n".join(lines))
 
     def plot_progress(self, ax: Any = None) -> Any:
@@ -302,6 +314,11 @@ class Search(ShowsSummary, TableEstimator):
 
     @property
     def _checkpoint(self) -> PathLike | None:
+        raise NotImplementedError
+
+    @property
+    def _best_text(self) -> str:
+        """The best single pipeline, in one line."""
         raise NotImplementedError
 
     def _chosen_scoring(self) -> Any:

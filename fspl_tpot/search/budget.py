@@ -3,30 +3,45 @@
 Nothing is timed here, so the same arguments give the same folds and seeds on every machine.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.splits import sample_rows
 
-FOLDS = 5
-#: LightGBM's seconds for one class grow about as this power of the table's cells, times the factor.
-_GROWTH, _SECONDS = 2 / 3, 1 / 18_000
-#: The share of the time that one model's folds should take, and the most that two folds may take.
+#: A slow core fits LightGBM in about (rows + 500) x √features x classes / 60,000 seconds.
+_FIXED_ROWS, _SPEED, _MOST_CLASSES = 500, 60_000, 10
+#: The share of the time that one model's folds should take, and the most that they may take.
 _USUAL_SHARE, _MOST_SHARE = 0.05, 0.15
-_FEWEST_FEATURES = 100
+_MOST_FOLDS, _FEWEST_FEATURES, _FEWEST_ROWS = 5, 100, 1500
 
 
-def affordable_folds(data: Dataset, seconds: float) -> int:
-    """Five, or as few as two. Together, k folds train on k - 1 times the table's rows."""
-    return int(np.clip(1 + _USUAL_SHARE * seconds / _fit_seconds(data), 2, FOLDS))
+class Plan(NamedTuple):
+    """A number of folds, and the shares of the features and of the rows that they can afford."""
+
+    folds: int
+    features: float
+    rows: float
 
 
-def affordable_share(data: Dataset, seconds: float) -> float:
-    """The share of the features on which a slow learner can be scored."""
-    share = (_MOST_SHARE * seconds / _fit_seconds(data)) ** (1 / _GROWTH)
-    return min(float(f"{max(share, _FEWEST_FEATURES / data.shape[1]):.2g}"), 1.0)
+def plan_search(data: Dataset, seconds: float) -> Plan:
+    """First give up folds, then the slow learners' features, and then the folds' rows."""
+    (n_rows, n_features), classes = data.shape, data.target.n_outputs
+    per_class = (n_rows + _FIXED_ROWS) * math.sqrt(n_features) / _SPEED
+    fits = seconds / per_class / (min(classes, _MOST_CLASSES) if classes > 2 else 1)
+    # Together, k folds train on k - 1 times the table's rows.
+    folds = int(np.clip(1 + _USUAL_SHARE * fits, 2, _MOST_FOLDS))
+    room = min(_MOST_SHARE * fits, _MOST_FOLDS)
+    features = min(float(f"{max(room**2, _FEWEST_FEATURES / n_features):.2g}"), 1.0)
+    if data.required:  # The filters inside a vote of TPOT's would drop them.
+        features = 1.0
+    if data.times is not None:  # The earliest of two folds may have too little to learn from.
+        folds, room = _MOST_FOLDS, room * 2 / _MOST_FOLDS
+    return Plan(folds, features, min(max(room / math.sqrt(features), _FEWEST_ROWS / n_rows), 1.0))
 
 
-def _fit_seconds(data: Dataset) -> float:
-    n_outputs = data.target.n_outputs
-    cells = max(data.features.values.size, 1)  # Of a sparse table, those that are stored.
-    return _SECONDS * cells**_GROWTH * (n_outputs if n_outputs > 2 else 1)
+def share_of(data: Dataset, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """A sample of one side of a fold, in which every class remains."""
+    return rows[sample_rows(data.target.take(rows), max(round(share * len(rows)), 2), seed)]

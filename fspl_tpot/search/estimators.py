@@ -107,6 +107,10 @@ class GeneSearch(Settings, Search):
     def _checkpoint(self) -> PathLike | None:
         return self.checkpoint
 
+    @property
+    def _best_text(self) -> str:
+        return str(self.best_gene_)
+
     def _search(self, problem: Problem) -> Pipeline:
         data, n_features = problem.data, problem.data.shape[1]
         most = min(self.max_features or n_features, n_features)
@@ -130,7 +134,7 @@ class GeneSearch(Settings, Search):
             self.recommendation_ = advice = shortlist_for(
                 data, metric=problem.scorer.metric, model=model, seed=problem.seed
             )
-            portfolio = portfolio_genes(data, model, advice, learners, problem.deadline.seconds)
+            portfolio = portfolio_genes(data, model, advice, learners, problem.affordable)
             seeds = starting_genes(advice.pipelines, portfolio, learners, sizes, n_features)
 
         evaluator = problem.evaluator(self.n_jobs, self.checkpoint)
@@ -141,9 +145,8 @@ class GeneSearch(Settings, Search):
                 seeds
             )
             if run.best is None:
-                warnings.warn(
-                    "No gene was scored in the time allowed; using the first.", stacklevel=4
-                )
+                message = "No gene was scored in the time; using the first. Raise max_time_mins."
+                warnings.warn(message, stacklevel=4)
             name = next(iter(learners))
             first = [
                 *seeds,
@@ -165,9 +168,11 @@ class GeneSearch(Settings, Search):
         self.leaderboard_ = leaderboard(scored, {str(self.best_gene_): 1.0})
         self.ensemble_ = None
         self._member_genes: list[Gene] = []
-        self._cv_score = self.best_score_, run.best.result.standard_error if run.best else np.nan
+        self._cv_score = np.nan, np.nan
         if self.ensemble and models:
             pipeline = self._adopt(models[-1])
+        elif run.best:
+            self._cv_score = problem.estimate(run.evaluator.outputs(run.vote(self.best_gene_)))
 
         # A row has more features than the one before it, and a higher score.
         names, self._frontier = np.array(problem.data.names, dtype=object), []
@@ -273,8 +278,8 @@ class FSPLSearch(GeneSearch, SearchClassifier):
     scoring : str or callable, optional
         By default, accuracy. A callable gets a stand-in that holds the gene's predictions.
     cv : "auto", int, splitter or list of folds, default="auto"
-        The folds on which every gene is scored. "auto" is five, or as few as two on a table
-        that is large for ``max_time_mins``. With a checkpoint, it is always five.
+        The folds on which every gene is scored. "auto" is five. On a table that is large for
+        ``max_time_mins``, it is as few as two, on a sample of the rows if need be.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
         portfolio of complementary genes. With False every gene starts at random, as in the paper.
@@ -346,6 +351,8 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         Genes that failed or ran too long; ``cv_results_["error"]`` says why.
     stop_reason_ : {"generations", "patience", "time", "interrupted"}
         Why the search ended.
+    n_splits_ : int
+        The number of folds.
     recommendation_ : Recommendation or None
         The meta-model's shortlist.
 
@@ -384,8 +391,8 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
     scoring : str or callable, optional
         By default, R². A callable gets a stand-in that holds the gene's predictions.
     cv : "auto", int, splitter or list of folds, default="auto"
-        The folds on which every gene is scored. "auto" is five, or as few as two on a table
-        that is large for ``max_time_mins``. With a checkpoint, it is always five.
+        The folds on which every gene is scored. "auto" is five. On a table that is large for
+        ``max_time_mins``, it is as few as two, on a sample of the rows if need be.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
         portfolio of complementary genes. With False every gene starts at random, as in the paper.
@@ -455,6 +462,8 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         Genes that failed or ran too long; ``cv_results_["error"]`` says why.
     stop_reason_ : {"generations", "patience", "time", "interrupted"}
         Why the search ended.
+    n_splits_ : int
+        The number of folds.
     recommendation_ : Recommendation or None
         The meta-model's shortlist.
 

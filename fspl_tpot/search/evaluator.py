@@ -115,7 +115,8 @@ class Evaluator:
         checkpoint: PathLike | None = None,
     ) -> None:
         self.score, self.seed, self.deadline = score, seed, deadline or Deadline()
-        self.deadline.reserve_refit(len(folds))
+        self._passes = sum(len(train) for train, _ in folds) / data.shape[0]
+        self.deadline.reserve_refit(self._passes)
         self.folds = [EncodedFold(data, fold, seed=0) for fold in folds]
         #: The selections on all rows, which a refit uses.
         self.whole = SharedSelections(data, seed=0)
@@ -214,7 +215,7 @@ class Evaluator:
         """Keep back the time to refit the best model and, if it ``ensembles``, the best few."""
         seconds = [one.seconds for one in leaders(self.candidates.values())] if ensembles else [0]
         members = np.mean(seconds) * min(len(seconds), MAX_MEMBERS)
-        self.deadline.reserve_refit(len(self.folds), best.seconds, float(members))
+        self.deadline.reserve_refit(self._passes, best.seconds, float(members))
 
     def _store(self, member: Member, found: Predictions) -> None:
         if not found.error and len(found.outputs) < len(self.target):

@@ -1,6 +1,5 @@
 """The genes that either search starts from, fitted to its table."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, product
@@ -10,7 +9,6 @@ from fspl_tpot.learners.catalogue import LEARNERS, Learner
 from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import Recommendation
-from fspl_tpot.search.budget import affordable_share
 from fspl_tpot.selection.filters import FILTERS, keep_count
 from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
@@ -24,6 +22,7 @@ FRONTIER_SIZES = (1, 2, 5, 10, 20, 50, 100)
 _LEADING = 6
 #: Models on fewer features than this serve the frontier, and rarely win.
 _FEW = 10
+_LINEAR = ("ridge", "linear", "log_linear")
 
 
 def portfolio_genes(
@@ -31,23 +30,23 @@ def portfolio_genes(
     model: MetaModel,
     advice: Recommendation,
     learners: Collection[str],
-    seconds: float = math.inf,
+    share: float = 1.0,
 ) -> list[Gene]:
-    """The meta-model's portfolio, or else the shipped one, fitted to the table and the time."""
+    """The meta-model's portfolio, or else the shipped one, in the order for this table.
+
+    Only its linear models see more than a ``share`` of the features.
+    """
     portfolio = model.portfolio or resolve_model(None, data.task).portfolio
     genes = portfolio.ordered_for(advice.meta_features) if portfolio else []
     if data.shape[0] > _MANY_ROWS:
         boosted = [g for g in genes if g.voters[0][1] == 1 and g.members[0].name == "lightgbm"]
         genes = boosted[:1] + genes
-    share = affordable_share(data, seconds)
-    genes = [
-        replace(gene, filters=(Part.of(filter, keep=min(keep, share)),))
-        for gene in genes
-        for filter, keep in gene.voters[:1]
-    ]
     # The portfolio was mined on cleaned tables. A linear model follows a trend, or many levels.
     names = ["ridge", "log_linear", "log_lightgbm"]
     genes[2:2] = [_gene("fisher", 1.0, Part(name), LEARNERS[name]) for name in names]
+    for place, gene in enumerate(genes):
+        if gene.members[0].name not in _LINEAR and gene.voters[0][1] > share:
+            genes[place] = replace(gene, filters=(Part.of(gene.voters[0][0], keep=share),))
     return [gene for gene in dict.fromkeys(genes) if gene.members[0].name in learners]
 
 

@@ -18,7 +18,6 @@ from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted
 from fspl_tpot.learners.calibration import calibrated_loss
-from fspl_tpot.runtime.errors import too_slow
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import NATIVE
 from fspl_tpot.selection.two_stages import SharedSelections
@@ -108,7 +107,7 @@ class FoldFitter:
             spent += (seconds := time.process_time() - start)
             to_come = (len(masks) - number - 1) * (seconds - _WARM_UP * (not number))
             if to_come > 0 and spent + to_come > self.time_limit:
-                raise too_slow(self.time_limit)
+                raise TimeoutError(f"at this pace it would take over {self.time_limit:.3g} s")
             if not number and is_poor(outputs[0], fold.test.target, bar):
                 break
         return np.concatenate(outputs)

@@ -17,7 +17,6 @@ from sklearn.pipeline import Pipeline
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.encoder import TableEncoder, fitted_encoder
 from fspl_tpot.data.encoding import fit_encoding
-from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import CLASSIFICATION
 from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.export.source import describe
@@ -34,6 +33,7 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import global_generators_restored
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor, leaderboard
+from fspl_tpot.search.budget import share_of
 from fspl_tpot.search.checkpoint import fingerprint
 from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.evaluator import Trial
@@ -125,6 +125,10 @@ class _WarmTPOT(Search):
         return self.periodic_checkpoint_folder
 
     @property
+    def _best_text(self) -> str:
+        return self.best_pipeline_
+
+    @property
     def _has_own_limits(self) -> bool:
         """Whether the user says what pipelines are made of. Our seeds would break those limits."""
         return (
@@ -150,7 +154,8 @@ class _WarmTPOT(Search):
         matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
         survivors = vars(self).get("_survivors", ()) if self.warm_start else ()
         setup = self._setup(problem, matrix, distinct([*given, *survivors])[:size])
-        trials = self._evolve(setup, matrix, _subsampled(problem, self.subsample), sort)
+        folds = [(share_of(data, a, self.subsample, problem.seed), b) for a, b in problem.folds]
+        trials = self._evolve(setup, matrix, replace(problem, folds=folds), sort)
 
         winner, best = (
             _winner(setup, trials),
@@ -160,7 +165,7 @@ class _WarmTPOT(Search):
         self.history_ = pd.DataFrame(trials.done.values(), columns=Trial._fields)
         self.interrupted_ = problem.deadline.interrupted
         self._survivors = _survivors(trials, self._task, size // 2) if self.warm_start else []
-        self._cv_score = self.best_score_, best.standard_error if best else np.nan
+        self._cv_score = problem.estimate(trials.outputs(winner)) if best else (np.nan, np.nan)
         with inner_fits():
             return self._refit(problem, trials, winner, encoder, matrix)
 
@@ -176,7 +181,7 @@ class _WarmTPOT(Search):
         self.fitted_pipeline_ = pipeline = Pipeline([("encode", encoder), ("model", model)])
         self.ensemble_, asked = None, dict(trials.asked)
         if self.ensemble and trials.leaders:
-            seconds = problem.deadline.refittable() * self.subsample
+            seconds = problem.deadline.refittable()
             blend = blend_candidates(
                 trials.evaluator.candidates.values(), problem.held_out.data, problem.scorer, seconds
             )
@@ -221,8 +226,7 @@ class _WarmTPOT(Search):
                 seed=problem.seed,
             )
             learners = default_learners(data.shape, data.target)
-            seconds = math.inf if data.required else problem.deadline.seconds
-            portfolio = portfolio_genes(data, model, advice, learners, seconds)
+            portfolio = portfolio_genes(data, model, advice, learners, problem.affordable)
             votes = portfolio_votes(portfolio, self._task)
             selections = [spec.to_selector() for spec in advice.pipelines]
             if constrained:
@@ -330,8 +334,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     population_size : int, default=50
         The pipelines that a generation keeps.
     cv : "auto", int, splitter or list of folds, default="auto"
-        The folds on which every pipeline is scored. "auto" is five, or as few as two on a table
-        that is large for ``max_time_mins``. With a checkpoint, it is always five.
+        The folds on which every pipeline is scored. "auto" is five. On a table that is large for
+        ``max_time_mins``, it is as few as two, on a sample of the rows if need be.
     scoring : str or callable, optional
         By default, that of the installed TPOT: accuracy under 0.12, and ROC AUC under 1.1.
     max_eval_time_mins : float, default=5
@@ -406,6 +410,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
+    n_splits_ : int
+        The number of folds.
     recommendation_ : Recommendation or None
         The meta-model's shortlist.
     interrupted_ : bool
@@ -447,8 +453,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     population_size : int, default=50
         The pipelines that a generation keeps.
     cv : "auto", int, splitter or list of folds, default="auto"
-        The folds on which every pipeline is scored. "auto" is five, or as few as two on a table
-        that is large for ``max_time_mins``. With a checkpoint, it is always five.
+        The folds on which every pipeline is scored. "auto" is five. On a table that is large for
+        ``max_time_mins``, it is as few as two, on a sample of the rows if need be.
     scoring : str or callable, optional
         By default, R².
     max_eval_time_mins : float, default=5
@@ -521,6 +527,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
+    n_splits_ : int
+        The number of folds.
     recommendation_ : Recommendation or None
         The meta-model's shortlist.
     interrupted_ : bool
@@ -538,14 +546,6 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
 
 for _kind in (FSPLTPOTClassifier, FSPLTPOTRegressor):
     _kind.__init__ = naming_remedies(_kind.__init__)  # type: ignore[method-assign]
-
-
-def _subsampled(problem: Problem, share: float) -> Problem:
-    target, folds = problem.data.target, []
-    for train, test in problem.folds:
-        size = max(round(share * len(train)), 2)
-        folds.append((train[sample_rows(target.take(train), size, problem.seed)], test))
-    return replace(problem, folds=folds)
 
 
 def _survivors(trials: Trials, task: str, count: int) -> list[Steps]:
@@ -571,7 +571,8 @@ def _winner(setup: TPOTSetup, trials: Trials) -> Steps:
     if trials.deadline.interrupted:
         raise KeyboardInterrupt
     if setup.fallback and not failed:
-        warnings.warn("No pipeline was scored in the time; using the first seed.", stacklevel=5)
+        message = "No pipeline was scored in the time; using the first seed. Raise max_time_mins."
+        warnings.warn(message, stacklevel=5)
         return setup.fallback[0]
     cause = f"The first failed with {failed[0].error}" if failed else "Allow more time."
     raise RuntimeError(f"None of {len(trials.done)} pipelines could be scored. {cause}")

@@ -1,7 +1,6 @@
 """Handing TPOT's pipelines to the evaluator, and keeping the record, for both generations."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -83,11 +82,15 @@ class Trials:
             lambda _: self.deadline.elapsed < until or not evaluator.candidates, genes
         )
         votes = (self.vote([vote_of([gene], problem.data.task)]) for gene in later)
-        with self.deadline.until_interrupted(), suppress(OutOfTime):
-            for _ in evaluator.results(votes):
-                if evaluator.candidates:
-                    evaluator.reserve_refit(CVResult((), 0.0), ensembles=True)
-                self.report(self.deadline.elapsed / self.deadline.seconds, 1, "the portfolio")
+        try:
+            with self.deadline.until_interrupted():
+                for _ in evaluator.results(votes):
+                    if evaluator.candidates:
+                        evaluator.reserve_refit(CVResult((), 0.0), ensembles=True)
+                    self.report(self.deadline.elapsed / self.deadline.seconds, 1, "the portfolio")
+        except OutOfTime:
+            if not evaluator.candidates:  # The first gene, unscored, beats a quick seed unopposed.
+                raise
         if not (
             members := [c for c in evaluator.candidates.values() if isinstance(c.recipe, Gene)]
         ):
@@ -139,6 +142,10 @@ class Trials:
         powers = [one.power for one in written] if len(members) > 1 else ()
         return Vote(members, [one.weight for one in written], is_hard, powers)
 
+    def outputs(self, steps: Steps) -> np.ndarray:
+        """What a scored pipeline predicted for the test rows of all folds."""
+        return self.evaluator.outputs(self.vote(steps))
+
     def size(self, steps: Steps) -> int:
         """The most features that a pipeline's first step can let through."""
         selections = (member.selection for member in self.vote(steps).members)
@@ -170,7 +177,7 @@ class Trials:
         gain, noise = self.results[challenger].mean - self.results[leader].mean - 1e-12, 0.0
         if self.is_cautious and gain > 0:
             new, old = (
-                self.problem.held_out.score(self.evaluator.outputs(self.vote(self.asked[text])))
+                self.problem.held_out.score(self.outputs(self.asked[text]))
                 for text in (challenger, leader)
             )
             noise = 2 * (new - old).standard_error

@@ -83,7 +83,7 @@ def test_a_learner_is_stopped_once_its_pace_is_too_slow(wide, tmp_path, seconds,
     vote = evaluator.gene_vote(Gene.simple("su", 1.0, "slow"), {"slow": Learner(Slow)})
     with evaluator.opened():
         (outcome,) = evaluator.results([vote])
-    assert outcome.error.endswith("timeout: took longer than 10 s")
+    assert outcome.error.endswith("timeout: at this pace it would take over 10 s")
     assert (tmp_path / "fits").read_text() == fits
 
 

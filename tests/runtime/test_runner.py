@@ -93,7 +93,7 @@ def test_the_deadline_stops_what_runs_and_nothing_starts_after_it(tmp_path):
 
 def test_time_is_kept_back_for_the_refit():
     deadline = Deadline(10_000)
-    deadline.reserve_refit(5, 800)
+    deadline.reserve_refit(4, 800)
     deadline.start -= 9600
     assert 0 < deadline.task_limit() <= 100
     deadline.start -= 101

@@ -4,52 +4,83 @@ import math
 
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn.naive_bayes import GaussianNB
 
 from fspl_tpot import LEARNERS, FSPLSearch, Learner, MetaModel
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.errors import OutOfTime
-from fspl_tpot.search.budget import affordable_folds, affordable_share
+from fspl_tpot.search.budget import plan_search
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.first_population import portfolio_genes
 
 X, y = np.random.default_rng(0).normal(size=(300, 2000)), np.arange(300) % 10
+QUICK = {"learners": {"bayes": Learner(GaussianNB)}, "use_recommendation": False}
+QUICK |= {"population_size": 2, "generations": 0}
 
 
-def test_less_time_or_more_classes_mean_fewer_folds():
+def test_less_time_or_more_classes_mean_fewer_folds_and_then_fewer_features():
     data = validate_input(X, y)
-    assert [affordable_folds(data, s) for s in (math.inf, 600, 200, 30, 1e-3)] == [5, 5, 3, 2, 2]
-    assert affordable_folds(validate_input(X, y % 2), 200) == 5
-
-
-def test_a_sparse_table_costs_what_it_stores():
-    data = validate_input(sparse.csr_array(np.where(X > 3, X, 0)), y)
-    assert (affordable_folds(data, 30), affordable_share(data, 30)) == (5, 1)
+    plans = [plan_search(data, seconds) for seconds in (math.inf, 300, 60, 20, 1)]
+    assert plans == [(5, 1, 1), (3, 1, 1), (2, 1, 1), (2, 0.25, 1), (2, 0.05, 1)]
+    assert plan_search(validate_input(X, y % 2), 60).folds == 5
+    assert plan_search(validate_input(X, y, always_keep=[3]), 1).features == 1
 
 
 @pytest.mark.parametrize(
-    ("options", "n_folds"), [({}, 2), ({"cv": 4}, 4), ({"checkpoint": "c.json"}, 5)]
+    ("options", "by_row", "n_folds"),
+    [
+        ({}, {}, 2),
+        ({"cv": 4}, {}, 4),
+        ({"checkpoint": "c.json"}, {}, 5),
+        ({}, {"times": np.arange(300)}, 5),
+    ],
 )
-def test_a_given_cv_and_a_checkpoint_keep_their_folds(options, n_folds, tmp_path, monkeypatch):
+def test_a_given_cv_a_checkpoint_and_times_keep_their_folds(
+    options, by_row, n_folds, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    quick = {"learners": {"bayes": Learner(GaussianNB)}, "use_recommendation": False}
-    search = FSPLSearch(max_time_mins=2, population_size=2, generations=0, **quick, **options)
-    assert sum(key.startswith("split") for key in search.fit(X, y).cv_results_) == n_folds
+    search = FSPLSearch(max_time_mins=2, **QUICK, **options).fit(X, y, **by_row)
+    assert sum(key.startswith("split") for key in search.cv_results_) == search.n_splits_ == n_folds
 
 
-def test_with_little_time_only_the_ridge_regression_sees_every_feature():
-    data, model = validate_input(X, y), MetaModel.shipped()
-    advice = shortlist_for(data, metric=None, model=model)
+def test_a_long_table_is_scored_on_a_sample_and_refitted_on_all_rows():
+    rng, sizes = np.random.default_rng(0), set()
+    labels = np.r_[np.arange(99_996) % 10, [10] * 4]
 
-    def widest(seconds):
-        genes = portfolio_genes(data, model, advice, LEARNERS, seconds)
-        shares = [(g.voters[0][1], g.members[0].name) for g in genes]
-        assert (1.0, "ridge") in shares
-        return round(2000 * max(keep for keep, name in shares if name == "lightgbm"))
+    def scoring(model, X, y):
+        sizes.add((len(y), int(np.sum(y == 10))))
+        return 0.5
 
-    assert [widest(seconds) for seconds in (math.inf, 10, 1)] == [2000, 460, 100]
+    search = FSPLSearch(max_time_mins=1.5, scoring=scoring, ensemble=False, **QUICK)
+    search.fit(rng.normal(size=(100_000, 4)), labels)
+    size, rare = min(sizes)
+    assert (round(size, -3), rare) == (20_000, 2)
+    assert search.best_estimator_[-1].class_count_.sum() == 100_000
+
+
+def test_only_linear_models_see_more_features_than_the_time_allows():
+    data, model = validate_input(X, np.exp(X[:, 0])), MetaModel.shipped("regression")
+    genes = portfolio_genes(
+        data, model, shortlist_for(data, metric=None, model=model), LEARNERS, 0.2
+    )
+    assert {g.members[0].name for g in genes if g.voters[0][1] > 0.2} == {"ridge", "log_linear"}
+    assert (0.2, "log_lightgbm") in [(g.voters[0][1], g.members[0].name) for g in genes]
+
+
+def test_a_metric_that_needs_every_class_survives_one_that_lives_in_two_groups():
+    groups = np.arange(400) // 10
+    labels = np.where(np.isin(groups, [0, 39]), 2, np.arange(400) % 2)
+    table = np.random.default_rng(0).normal(size=(400, 3)) + 3 * labels[:, None]
+    search = FSPLSearch(cv=2, scoring="roc_auc_ovo", **QUICK).fit(table, labels, groups=groups)
+    assert search.frontier_["score"].iloc[-1] > 0.99
+
+
+def test_a_standard_error_from_two_folds_counts_the_rows_too():
+    table = np.random.default_rng(0).normal(size=(300, 5))
+    for seed in range(4):
+        search = FSPLSearch(cv=2, ensemble=False, random_state=seed, **QUICK).fit(table, y % 2)
+        assert search.frontier_["standard_error"].iloc[-1] > 0.018  # A coin's is 0.029.
 
 
 def test_a_search_whose_genes_all_timed_out_still_ends_with_a_model(wide, monkeypatch):
@@ -63,3 +94,4 @@ def test_a_search_whose_genes_all_timed_out_still_ends_with_a_model(wide, monkey
         search = FSPLSearch(max_time_mins=5, max_eval_time_mins=1e-8).fit(*wide)
     assert search.n_failed_ == 1
     assert search.score(*wide) > 0.8
+    assert search.explain().endswith(f"100%  {search.best_gene_}")
