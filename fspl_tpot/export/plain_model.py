@@ -35,7 +35,7 @@ from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.export.plain_encoder import plain_encoder
 from fspl_tpot.export.tempered import Tempered
-from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
+from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier, is_numbered
 from fspl_tpot.learners.calibration import FLOOR
 from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.learners.kernel_ridge import KernelFeatures
@@ -278,8 +278,7 @@ def _scaler(ours: Standardizer) -> StandardScaler:
 
 
 def _labelled(classifier: Any, classes: np.ndarray) -> Any:
-    is_numbered = classes.dtype.kind == "i" and np.array_equal(classes, np.arange(len(classes)))
-    return classifier if is_numbered else _vote([classifier], None, classes)
+    return classifier if is_numbered(classes) else _vote([classifier], None, classes)
 
 
 def _clipped(regressor: Any, low: float, high: float) -> Any:

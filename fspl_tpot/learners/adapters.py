@@ -15,6 +15,11 @@ from fspl_tpot.data.weights import fit_weighted, with_weights
 _MAX_BOOSTED_TREES = 300
 
 
+def is_numbered(classes: np.ndarray) -> bool:
+    """Whether each label is its own position."""
+    return classes.dtype.kind == "i" and np.array_equal(classes, np.arange(len(classes)))
+
+
 class _ByProbability(ClassifierMixin, BaseEstimator):
     def _make(self, y: np.ndarray) -> BaseEstimator:
         raise NotImplementedError

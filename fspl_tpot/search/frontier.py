@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import fit_weighted, unit_weights
-from fspl_tpot.learners.adapters import AdaptedClassifier
+from fspl_tpot.learners.adapters import AdaptedClassifier, is_numbered
 from fspl_tpot.learners.calibration import best_power, row_losses, sharpen
 from fspl_tpot.learners.ensemble import EnsembleRegressor
 from fspl_tpot.learners.ensemble_selection import Candidate, blend_candidates
@@ -52,16 +52,23 @@ class Refitter:
         """Any gene, fitted on the user's labels."""
         (pipeline, X), target = self._selecting(gene), self.shared.target
         members = [gene._with_only(part) for part in gene.members]
-        if members[1:] and all(self.build(one)[0].encode == pipeline[0].encode for one in members):
-            X = X if pipeline["scale"] == "passthrough" else pipeline["scale"].fit_transform(X)
-            model = pipeline["model"].set_params(
-                **{"bounds": target.bounds} if target.bounds else {}
-            )
-            model._adopt([self.member(one)[-1] for one in members], X, target)
+        if any(self.build(one)[0].encode != pipeline[0].encode for one in members):
+            pipeline.set_params(model=for_target(pipeline["model"], target))
+            fit_weighted(pipeline[1:], X, target.labels, target)
             return pipeline
-        pipeline.set_params(model=for_target(pipeline["model"], target))
-        fit_weighted(pipeline[1:], X, target.labels, target)
-        return pipeline
+        X = X if pipeline["scale"] == "passthrough" else pipeline["scale"].fit_transform(X)
+        model, fitted = pipeline["model"], [self.member(one)[-1] for one in members]
+        if members[1:]:
+            model.set_params(**{"bounds": target.bounds} if target.bounds else {})
+            model._adopt(fitted, X, target)
+        elif target.bounds:
+            model = for_target(model, target)._adopt(fitted, X, target)
+        elif target.is_regression or is_numbered(target.classes):
+            model = fitted[0]
+        else:
+            model = AdaptedClassifier(model)
+            model.estimator_, model.classes_ = fitted[0], target.classes
+        return pipeline.set_params(model=model)
 
     def _selecting(self, gene: Gene) -> tuple[Pipeline, Table]:
         pipeline = self.build(gene)

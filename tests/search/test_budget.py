@@ -95,3 +95,11 @@ def test_a_search_whose_genes_all_timed_out_still_ends_with_a_model(wide, monkey
     assert search.n_failed_ == 1
     assert search.score(*wide) > 0.8
     assert search.explain().endswith(f"100%  {search.best_gene_}")
+
+
+@pytest.mark.parametrize("labels", [y % 2, np.array(["no", "yes"])[y % 2]])
+def test_the_best_gene_and_the_ensemble_share_one_refit(labels):
+    search = FSPLSearch(**QUICK).fit(X[:, :1], labels)
+    model = search.best_estimator_[-1]
+    assert getattr(model, "estimator_", model) is search.ensemble_.estimators_[0][-1]
+    assert set(search.best_estimator_.predict(X[:, :1])) == set(labels)
