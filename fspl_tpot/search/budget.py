@@ -12,7 +12,9 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import sample_rows
 
 #: A slow core fits LightGBM in about (rows + 500) x √features x classes / 60,000 seconds.
-_FIXED_ROWS, _SPEED, _MOST_CLASSES = 500, 60_000, 10
+_FIXED_ROWS, _SPEED = 500, 60_000
+#: Its trees are limited, so only so many classes count: ten, and one for every 75 rows.
+_MOST_CLASSES, _ROWS_PER_CLASS = 10, 75
 #: The share of the time that one model's folds should take, and the most that they may take.
 _USUAL_SHARE, _MOST_SHARE = 0.05, 0.15
 _MOST_FOLDS, _FEWEST_FEATURES, _FEWEST_ROWS = 5, 100, 1500
@@ -30,7 +32,8 @@ def plan_search(data: Dataset, seconds: float) -> Plan:
     """First give up folds, then the slow learners' features, and then the folds' rows."""
     (n_rows, n_features), classes = data.shape, data.target.n_outputs
     per_class = (n_rows + _FIXED_ROWS) * math.sqrt(n_features) / _SPEED
-    fits = seconds / per_class / (min(classes, _MOST_CLASSES) if classes > 2 else 1)
+    counted = min(classes if classes > 2 else 1, _MOST_CLASSES, math.ceil(n_rows / _ROWS_PER_CLASS))
+    fits = seconds / per_class / counted
     # Together, k folds train on k - 1 times the table's rows.
     folds = int(np.clip(1 + _USUAL_SHARE * fits, 2, _MOST_FOLDS))
     room = min(_MOST_SHARE * fits, _MOST_FOLDS)

@@ -21,7 +21,7 @@ QUICK |= {"population_size": 2, "generations": 0}
 
 def test_less_time_or_more_classes_mean_fewer_folds_and_then_fewer_features():
     data = validate_input(X, y)
-    plans = [plan_search(data, seconds) for seconds in (math.inf, 300, 60, 20, 1)]
+    plans = [plan_search(data, seconds) for seconds in (math.inf, 120, 24, 8, 1)]
     assert plans == [(5, 1, 1), (3, 1, 1), (2, 1, 1), (2, 0.25, 1), (2, 0.05, 1)]
     assert plan_search(validate_input(X, y % 2), 60).folds == 5
     assert plan_search(validate_input(X, y, always_keep=[3]), 1).features == 1
@@ -40,7 +40,7 @@ def test_a_given_cv_a_checkpoint_and_times_keep_their_folds(
     options, by_row, n_folds, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    search = FSPLSearch(max_time_mins=2, **QUICK, **options).fit(X, y, **by_row)
+    search = FSPLSearch(max_time_mins=1, **QUICK, **options).fit(X, y, **by_row)
     assert sum(key.startswith("split") for key in search.cv_results_) == search.n_splits_ == n_folds
 
 
