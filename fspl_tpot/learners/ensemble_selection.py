@@ -57,6 +57,10 @@ class Blend(NamedTuple):
     parameters: dict[str, Any]
     outputs: np.ndarray
 
+    @property
+    def threshold(self) -> float:
+        return self.parameters.get("threshold", 0.5)
+
     def build(self, members: list[tuple[str, Any]]) -> Any:
         kind = EnsembleClassifier if "threshold" in self.parameters else EnsembleRegressor
         return kind(members, **self.parameters)

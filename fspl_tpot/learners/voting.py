@@ -40,6 +40,7 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
     learners: str
     _: KW_ONLY
     selection: str = "none"
+    always_keep: Any = None
     random_state: Any = 0
     _parameter_rules: ClassVar = {
         "learners": rules.instance(str, 'names joined by "+"'),
@@ -52,7 +53,9 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         seed, members, written = draw_seed(self.random_state), [], parse_members(self.learners)
         for name, values, filter, keep, *_ in written:
             member = LEARNERS[name].build(values, outputs=outputs, seed=seed)
-            selector = MergedFilterSelector(filters=filter, keep=keep, continuous=outputs > 0)
+            selector = MergedFilterSelector(
+                filters=filter, keep=keep, continuous=outputs > 0, always_keep=self.always_keep
+            )
             members.append(
                 member
                 if keep == 1
@@ -109,6 +112,9 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
         A classifier's probabilities are raised to its ``power``, which calibrates them.
     selection : str, default="none"
         The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
+    always_keep : list of int, optional
+        The positions of columns that every member sees, whatever its ``keep``. They are counted
+        among the columns that ``selection`` leaves.
     random_state : int, RandomState or None, default=0
         Seeds the members.
     vote : {"soft", "hard"}, default="soft"
@@ -202,6 +208,9 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         A classifier's probabilities are raised to its ``power``, which calibrates them.
     selection : str, default="none"
         The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
+    always_keep : list of int, optional
+        The positions of columns that every member sees, whatever its ``keep``. They are counted
+        among the columns that ``selection`` leaves.
     random_state : int, RandomState or None, default=0
         Seeds the members.
 

@@ -30,6 +30,11 @@ def describe_error(error: Exception) -> str:
     return " ".join(f"{kind}: {error}".split())[:300]
 
 
+def is_timeout(description: str) -> bool:
+    """Whether ``describe_error`` wrote this of a task that ran out of time."""
+    return description.startswith("timeout")
+
+
 class Remedy(Exception):
     """A problem, its remedy in Python, and its remedy on the command line."""
 

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import aligned, input_names
-from fspl_tpot.data.held_out import HeldOut, Score
+from fspl_tpot.data.held_out import HeldOut
 from fspl_tpot.data.metrics import dummy_outputs, predict_outputs
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.splits import Fold, warn_of_small_classes
@@ -32,7 +32,6 @@ from fspl_tpot.export.plain_model import to_plain_model
 from fspl_tpot.export.script import write_script
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.learners.ensemble import EnsembleClassifier, decide
-from fspl_tpot.learners.ensemble_selection import Blend
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
@@ -71,14 +70,9 @@ class Problem:
             self.data, self.folds, self.held_out.fold_scores, seed=self.seed, **options
         )
 
-    def score(self, blend: Blend) -> Score:
-        """An ensemble's score on the folds."""
-        threshold = blend.parameters.get("threshold", 0.5)
-        return self.held_out.score(blend.outputs, decide(blend.outputs, threshold))
-
-    def estimate(self, outputs: np.ndarray) -> tuple[float, float]:
-        """One model's score on the folds, and its standard error."""
-        score = self.held_out.score(outputs)
+    def estimate(self, outputs: np.ndarray, threshold: float = 0.5) -> tuple[float, float]:
+        """A model's score on the folds, and its standard error."""
+        score = self.held_out.score(outputs, decide(outputs, threshold))
         return score.mean, score.standard_error
 
 

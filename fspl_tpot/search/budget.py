@@ -38,8 +38,6 @@ def plan_search(data: Dataset, seconds: float) -> Plan:
     folds = int(np.clip(1 + _USUAL_SHARE * fits, 2, _MOST_FOLDS))
     room = min(_MOST_SHARE * fits, _MOST_FOLDS)
     features = min(float(f"{max(room**2, _FEWEST_FEATURES / n_features):.2g}"), 1.0)
-    if data.required:  # The filters inside a vote of TPOT's would drop them.
-        features = 1.0
     if data.times is not None:  # The earliest of two folds may have too little to learn from.
         folds, room = _MOST_FOLDS, room * 2 / _MOST_FOLDS
     return Plan(folds, features, min(max(room / math.sqrt(features), _FEWEST_ROWS / n_rows), 1.0))

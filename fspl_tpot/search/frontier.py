@@ -52,23 +52,18 @@ class Refitter:
         """Any gene, fitted on the user's labels."""
         (pipeline, X), target = self._selecting(gene), self.shared.target
         members = [gene._with_only(part) for part in gene.members]
+        plain = pipeline["model"]
+        if members[1:]:  # A vote takes any labels, and bounds.
+            model = plain.set_params(**{"bounds": target.bounds} if target.bounds else {})
+        else:
+            pipeline.set_params(model=(model := for_target(plain, target)))
         if any(self.build(one)[0].encode != pipeline[0].encode for one in members):
-            pipeline.set_params(model=for_target(pipeline["model"], target))
             fit_weighted(pipeline[1:], X, target.labels, target)
             return pipeline
         X = X if pipeline["scale"] == "passthrough" else pipeline["scale"].fit_transform(X)
-        model, fitted = pipeline["model"], [self.member(one)[-1] for one in members]
-        if members[1:]:
-            model.set_params(**{"bounds": target.bounds} if target.bounds else {})
-            model._adopt(fitted, X, target)
-        elif target.bounds:
-            model = for_target(model, target)._adopt(fitted, X, target)
-        elif target.is_regression or is_numbered(target.classes):
-            model = fitted[0]
-        else:
-            model = AdaptedClassifier(model)
-            model.estimator_, model.classes_ = fitted[0], target.classes
-        return pipeline.set_params(model=model)
+        fitted = [self.member(one)[-1] for one in members]
+        is_bare = model is plain and not members[1:]
+        return pipeline.set_params(model=fitted[0] if is_bare else model._adopt(fitted, X, target))
 
     def _selecting(self, gene: Gene) -> tuple[Pipeline, Table]:
         pipeline = self.build(gene)
@@ -80,13 +75,11 @@ class Refitter:
 
 
 def for_target(model: Any, target: Target) -> Any:
-    """A model that keeps a skewed target's sign, or takes labels such as intervals."""
+    """A model that keeps a skewed target's sign, or takes labels of any type."""
     if target.bounds:
         return EnsembleRegressor([("model", model)], bounds=target.bounds)
     return (
-        model
-        if target.is_regression or target.plain_labels is not target.values
-        else AdaptedClassifier(model)
+        model if target.is_regression or is_numbered(target.classes) else AdaptedClassifier(model)
     )
 
 
@@ -116,8 +109,8 @@ def fit_frontier(
         blend = blend_candidates(within, problem.held_out.data, problem.scorer, *limits)
         ensemble = blend.build([(str(gene), refitter.build(gene)) for gene in blend.recipes])
         ensemble._adopt(list(map(refitter.member, blend.recipes)), data.original, data.target)
-        score = problem.score(blend)
-        models.append(FrontierModel(ensemble, blend.recipes, (score.mean, score.standard_error)))
+        score = problem.estimate(blend.outputs, blend.threshold)
+        models.append(FrontierModel(ensemble, blend.recipes, score))
     return models
 
 

@@ -13,7 +13,7 @@ from deap import base, tools
 
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.errors import OutOfTime
+from fspl_tpot.runtime.errors import OutOfTime, is_timeout
 from fspl_tpot.search import operators
 from fspl_tpot.search.evaluator import CVResult, Evaluator, Vote
 from fspl_tpot.search.gene_space import GeneSpace
@@ -125,7 +125,7 @@ class GeneticAlgorithm:
                 raise
         errors = [r.result.error for r in self.records.values() if r.result.has_failed]
         if self.stop_reason == "time":  # Slow genes then only show that the time was too short.
-            errors = [error for error in errors if not error.startswith("timeout")]
+            errors = [error for error in errors if not is_timeout(error)]
         if self.best is None and errors:
             raise ValueError(f"All {len(self.records)} genes failed. The first cause: {errors[0]}")
         return self

@@ -27,7 +27,7 @@ from fspl_tpot.learners.gene import Gene
 from fspl_tpot.meta.model import resolve_model
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.errors import OutOfTime, import_lightgbm
+from fspl_tpot.runtime.errors import OutOfTime, import_lightgbm, is_timeout
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import global_generators_restored
@@ -165,7 +165,6 @@ class _WarmTPOT(Search):
         self.history_ = pd.DataFrame(trials.done.values(), columns=Trial._fields)
         self.interrupted_ = problem.deadline.interrupted
         self._survivors = _survivors(trials, self._task, size // 2) if self.warm_start else []
-        self._cv_score = problem.estimate(trials.outputs(winner)) if best else (np.nan, np.nan)
         with inner_fits():
             return self._refit(problem, trials, winner, encoder, matrix)
 
@@ -179,7 +178,7 @@ class _WarmTPOT(Search):
         model = for_target(model, target) if target.is_regression else AdaptedClassifier(model)
         fit_weighted(model, matrix, target.labels, target)
         self.fitted_pipeline_ = pipeline = Pipeline([("encode", encoder), ("model", model)])
-        self.ensemble_, asked = None, dict(trials.asked)
+        self.ensemble_, self._cv_score, asked = None, (np.nan, np.nan), dict(trials.asked)
         if self.ensemble and trials.leaders:
             seconds = problem.deadline.refittable()
             blend = blend_candidates(
@@ -194,12 +193,11 @@ class _WarmTPOT(Search):
             ensemble = blend.build(
                 [(text, seeded_pipeline(asked[text], problem.seed, required)) for text in weights]
             )
-            self.ensemble_, score = (
-                ensemble.fit(matrix, target.labels, target.weights),
-                problem.score(blend),
-            )
-            self._cv_score = score.mean, score.standard_error
+            self.ensemble_ = ensemble.fit(matrix, target.labels, target.weights)
+            self._cv_score = problem.estimate(blend.outputs, blend.threshold)
             pipeline = Pipeline([("encode", encoder), ("model", self.ensemble_)])
+        elif trials.leaders:
+            self._cv_score = problem.estimate(trials.outputs(winner))
         results = {
             t: trials.evaluator.result(trials.vote(asked[t])) for t in weights if trials.leaders
         } | trials.results
@@ -240,8 +238,6 @@ class _WarmTPOT(Search):
             if self._has_own_limits
             else min(max((size - 1) // 2 - len(given), 2 - constrained), size - len(given))
         )
-        # A vote's own filters do not know of always_keep.
-        portfolio = [gene for gene in portfolio if gene.voters[0][1] == 1 or not data.required]
         portfolio = portfolio[: size // 2 + 1] if room and not constrained else []
         operators = working_operators(
             matrix, replace(data.target, classes=np.unique(data.target.values)), votes
@@ -256,7 +252,7 @@ class _WarmTPOT(Search):
             seeds=distinct(given + ours[: room - bool(portfolio)]),
             n_given=len(given),
             portfolio=portfolio,
-            fallback=[*given, *([vote_of([gene], self._task)] for gene in portfolio), *ours][:1],
+            fallback=(given or ([[vote_of(portfolio[:1], self._task)]] if portfolio else ours))[:1],
             selections=[step for [step] in distinct([step] for step in selections)],
             constrained=constrained,
             has_own_operators=config is not None,
@@ -558,11 +554,7 @@ def _survivors(trials: Trials, task: str, count: int) -> list[Steps]:
 
 
 def _winner(setup: TPOTSetup, trials: Trials) -> Steps:
-    failed = [
-        trial
-        for trial in trials.done.values()
-        if trial.error and not trial.error.startswith("timeout")
-    ]
+    failed = [one for one in trials.done.values() if one.error and not is_timeout(one.error)]
     for trial in failed:
         if trial.origin == "seed":
             warnings.warn(f"The seed {trial.pipeline} failed; {trial.error}", stacklevel=5)

@@ -7,6 +7,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
@@ -39,9 +40,17 @@ def seeded_pipeline(steps: Steps, seed: int, required: Sequence[int] = ()) -> Pi
     if first and len(required):
         bypass = MergedFilterSelector(filters="variance", keep=1, always_keep=list(required))
         first = [
-            make_union(make_pipeline(*first), bypass.set_params(continuous=is_regressor(last)))
+            make_union(bypass.set_params(continuous=is_regressor(last)), make_pipeline(*first))
         ]
+        required = range(len(required))
+    if len(required) and is_plain_vote(last):
+        last.set_params(always_keep=list(required))
     return set_everywhere(make_pipeline(*first, last), "random_state", seed)
+
+
+def is_plain_vote(step: Any) -> bool:
+    """Whether a step is a vote of ours with no selection before its members."""
+    return isinstance(step, VotingLearner | AveragingLearner) and step.selection == "none"
 
 
 def starts_with_selection(steps: Steps) -> bool:

@@ -13,7 +13,7 @@ from fspl_tpot.export.source import describe
 from fspl_tpot.learners.catalogue import LEARNERS
 from fspl_tpot.learners.ensemble_selection import blend_candidates
 from fspl_tpot.learners.gene import Gene
-from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, parse_members
+from fspl_tpot.learners.voting import parse_members
 from fspl_tpot.runtime.errors import OutOfTime
 from fspl_tpot.search.base import Problem
 from fspl_tpot.search.evaluator import ALL_FEATURES, CVResult, Evaluator, Trial, Vote
@@ -22,7 +22,7 @@ from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.seeds import vote_of
-from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline
+from fspl_tpot.tpot_plugin.steps import Steps, is_plain_vote, seeded_pipeline
 
 #: The portfolio's members are tried for at most this share of the time, and then vote.
 _PORTFOLIO_SHARE = 0.55
@@ -112,11 +112,7 @@ class Trials:
     def vote(self, steps: Steps) -> Vote:
         """A vote of ours falls into its members, which other votes may have had fitted."""
         first, *others = steps
-        if (
-            others
-            or not isinstance(first, VotingLearner | AveragingLearner)
-            or first.selection != "none"
-        ):
+        if others or not is_plain_vote(first) or first.always_keep is not None:
             build = partial(_build, _ImportsTPOT(), steps, self.evaluator.seed)
             return Vote(
                 [

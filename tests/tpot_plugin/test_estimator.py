@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from fspl_tpot import FSPLSearch, FSPLTPOTClassifier
+from fspl_tpot import FSPLSearch, FSPLTPOTClassifier, VotingLearner, used_features
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.export.source import describe
@@ -266,3 +266,26 @@ def test_a_later_pipeline_leads_only_by_more_than_the_noise_even_if_the_folds_ag
     scores = [result.scores for result in trials.results.values()]
     assert scores == [(0.8, 0.8), (0.82, 0.82), (0.96, 0.96)]
     assert trials.leaders == ["Erring(last=40)", "Erring(last=8)"]
+
+
+@pytest.mark.parametrize("first", [[], [SelectKBest(k=10)]])
+def test_a_required_column_passes_the_filters_inside_a_vote(first):
+    X = np.random.default_rng(0).normal(size=(80, 40))
+    y, X[:, 7] = np.arange(80) % 2, np.arange(80) // 2  # Both classes have the same column 7.
+    steps = [*first, VotingLearner("linear:filter=fisher:keep=0.2")]
+    assert not used_features(seeded_pipeline(steps, 0).fit(X, y))[7]
+    kept = used_features(seeded_pipeline(steps, 0, [7]).fit(X, y))
+    assert kept[7]
+    assert kept.sum() <= 8
+
+
+def test_a_winner_that_filters_keeps_the_required_column(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 40))).add_prefix("x")
+    y, X["x7"] = np.arange(80) % 2, np.arange(80) // 2 % 5
+    X["x0"] += 9 * y
+    seed = VotingLearner("linear:filter=fisher:keep=0.05")
+    search = quick(mode="cold", seeds=[seed], generations=0, population_size=2, always_keep=["x7"])
+    assert search.fit(X, y).selected_columns_ == ["x0", "x7"]
+    assert search.to_sklearn().predict(X).tolist() == search.predict(X).tolist()
+    search.export(tmp_path / "model.py")
+    assert "always_keep" in (tmp_path / "model.py").read_text()
