@@ -60,12 +60,12 @@ def test_kernels_are_left_out_of_a_long_table():
     assert {"lightgbm", "linear"} <= long
 
 
-@pytest.mark.parametrize(("n_classes", "rounds"), [(4, 60), (2, 240)])
-def test_lightgbm_gets_two_trees_a_row_at_most(n_classes, rounds):
+@pytest.mark.parametrize(("n_classes", "rate", "rounds"), [(4, 0.03, 66), (2, 0.01, 264)])
+def test_lightgbm_gets_two_trees_a_row_at_most(n_classes, rate, rounds):
     y = np.arange(120) % n_classes
     X = np.random.default_rng(0).normal(size=(120, 3)) + 20 * y[:, None]
-    model = LEARNERS["lightgbm"].build({"learning_rate": 0.01}, outputs=0, seed=0).fit(X, y)
-    assert model.estimator_.n_estimators == round(1.1 * rounds)  # A tenth is for the held-out rows.
+    model = LEARNERS["lightgbm"].build({"learning_rate": rate}, outputs=0, seed=0).fit(X, y)
+    assert model.estimator_.n_estimators == rounds  # With a tenth more for the held-out rows.
 
 
 @pytest.mark.parametrize(("seconds", "fits"), [(1.2, "."), (0.6, "..")])

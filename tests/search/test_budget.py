@@ -24,6 +24,7 @@ def test_less_time_or_more_classes_mean_fewer_folds_and_then_fewer_features():
     plans = [plan_search(data, seconds) for seconds in (math.inf, 120, 24, 8, 1)]
     assert plans == [(5, 1, 1), (3, 1, 1), (2, 1, 1), (2, 0.25, 1), (2, 0.05, 1)]
     assert plan_search(validate_input(X, y % 2), 60).folds == 5
+    assert plan_search(validate_input(X, y, always_keep=[3]), 1).features == 0.05
 
 
 @pytest.mark.parametrize(
