@@ -48,15 +48,17 @@ def main() -> None:
     for case in [] if arguments.report else list(benchmark.cases())[part - 1 :: parts]:
         is_wanted = case["arm"] in (arguments.arm or [case["arm"]])
         is_wanted &= case["arm"] in benchmark.PEERS or not arguments.peers
-        if is_wanted and not store.has(case) and can_run(case["arm"]):
+        if is_wanted and store.is_due(case) and can_run(case["arm"]):
             # A process for each row, so that none inherits the caches or the memory of another.
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
                 store.add(case, process.submit(benchmark.measure, case).result())
     lacking = sorted({case["arm"] for case in benchmark.cases() if not store.has(case)})
-    if lacking:
-        print(f"These arms lack rows for today's code: {lacking}")
-    if arguments.report or not lacking:
-        write_blocks(benchmark.report(store.frame().query("arm not in @lacking")))
+    if due := sorted({case["arm"] for case in benchmark.cases() if store.is_due(case)}):
+        print(f"These arms lack rows for today's code: {due}")
+    if arguments.report or not due:
+        store.drop_replaced()
+        rows = store.frame()
+        write_blocks(benchmark.report(rows[~rows["arm"].isin(lacking)]))
 
 
 if __name__ == "__main__":

@@ -13,29 +13,34 @@ RESULTS = ROOT / "benchmarks" / "results"
 
 
 class Store:
-    """The peers' rows stand in one file and ours in another. Ours expire when the code changes."""
+    """The peers' rows stand in one file and ours in another.
+
+    When the code changes, our rows are due to be measured again. Each stays until it is.
+    """
 
     def __init__(self, name: str, benchmark) -> None:
         self.peers, self.code = benchmark.PEERS, code_digest(benchmark.CODE)
         self.keys = sorted({key for case in benchmark.cases() for key in case})
         self.paths = {True: RESULTS / f"{name}.peers.jsonl", False: RESULTS / f"{name}.jsonl"}
-        ours = _read(self.paths[False])
-        current = [row for row in ours if row["code"] == self.code]
-        self._has_old_rows = len(current) < len(ours)
         wanted = set(map(self._key, benchmark.cases()))
-        rows = {self._key(row): row for row in _read(self.paths[True]) + current}
+        rows = {self._key(row): row for row in _read(self.paths[True]) + _read(self.paths[False])}
         self.rows = {key: row for key, row in rows.items() if key in wanted}
 
     def has(self, case: dict) -> bool:
         return self._key(case) in self.rows
 
+    def is_due(self, case: dict) -> bool:
+        return not self.has(case) or self.rows[self._key(case)].get("code", self.code) != self.code
+
+    def drop_replaced(self) -> None:
+        """Rows are appended, so that runs can share a file. This leaves the last of each case."""
+        ours = [row for row in self.rows.values() if row["arm"] not in self.peers]
+        self.paths[False].write_text("".join(map(_line, ours)))
+
     def add(self, case: dict, figures: dict) -> None:
         is_peer = case["arm"] in self.peers
         row = case | figures | {"commit": _commit()} | ({} if is_peer else {"code": self.code})
         self.rows[self._key(case)], path = row, self.paths[is_peer]
-        if self._has_old_rows and not is_peer:
-            path.write_text("".join(_line(r) for r in _read(path) if r["code"] == self.code))
-            self._has_old_rows = False
         RESULTS.mkdir(exist_ok=True)
         with path.open("a") as file:
             file.write(_line(row))
