@@ -4,15 +4,17 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.feature_names import feature_mask, input_names
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.target import CLASSIFICATION, Target, encode_numbers, encode_target
-from fspl_tpot.data.weights import fit_weighted, with_weights
+from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted, with_weights
 from fspl_tpot.learners.catalogue import LEARNERS
 from fspl_tpot.learners.ensemble import vote_among
 from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
@@ -48,13 +50,12 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         "random_state": rules.RANDOM_STATE,
     }
 
-    def _ensemble(self, outputs: int, hard: bool = False) -> Any:
-        rules.check_estimator_params(self)
+    def _ensemble(self, outputs: int, hard: bool, required: list[int]) -> Any:
         seed, members, written = draw_seed(self.random_state), [], parse_members(self.learners)
         for name, values, filter, keep, *_ in written:
             member = LEARNERS[name].build(values, outputs=outputs, seed=seed)
             selector = MergedFilterSelector(
-                filters=filter, keep=keep, continuous=outputs > 0, always_keep=self.always_keep
+                filters=filter, keep=keep, continuous=outputs > 0, always_keep=required
             )
             members.append(
                 member
@@ -79,14 +80,20 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         return used_features(self.model_, self.n_features_in_)
 
     @outer_fit()
-    def _fit(self, ensemble: Any, X: Matrix, target: Target) -> Any:
-        steps = [Standardizer()]
+    def _fit(self, X: Matrix, target: Target, hard: bool = False) -> Any:
+        rules.check_estimator_params(self)
+        names = pd.Index(input_names(self))
+        required, first = feature_mask(names, self.always_keep, "always_keep"), []
         if self.selection != "none":
             spec = PipelineSpec.from_name(self.selection, task=target.task)
-            steps.insert(
-                0, spec.to_selector(random_state=self.random_state).set_output(transform="default")
-            )
-        self.model_ = fit_weighted(make_pipeline(*steps, ensemble), X, target.values, target)
+            selector = spec.to_selector(random_state=self.random_state)
+            selector.set_params(always_keep=np.flatnonzero(required).tolist())
+            first = [selector.set_output(transform="default")]
+            X = fit_transform_weighted(selector, X, target.values, target)
+            required = required[selector.support_]
+        vote = self._ensemble(int(target.is_regression), hard, np.flatnonzero(required).tolist())
+        self.model_ = make_pipeline(*first, Standardizer(), vote)
+        fit_weighted(self.model_[-2:], X, target.values, target)
         return self
 
     def _checked(self, X: Matrix) -> Matrix:
@@ -112,9 +119,8 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
         A classifier's probabilities are raised to its ``power``, which calibrates them.
     selection : str, default="none"
         The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
-    always_keep : list of int, optional
-        The positions of columns that every member sees, whatever its ``keep``. They are counted
-        among the columns that ``selection`` leaves.
+    always_keep : list of str or int, optional
+        Features that every member sees, by name or position, whatever is selected.
     random_state : int, RandomState or None, default=0
         Seeds the members.
     vote : {"soft", "hard"}, default="soft"
@@ -156,11 +162,10 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
             This classifier, fitted.
         """
         check("vote", self.vote, one_of("soft", "hard"))
-        ensemble = self._ensemble(0, hard=self.vote == "hard")
         X = validate_data(self, X, accept_sparse="csc")
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="AveragingLearner")
         self.classes_ = target.classes
-        return self._fit(ensemble, X, with_weights(target, sample_weight))
+        return self._fit(X, with_weights(target, sample_weight), hard=self.vote == "hard")
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Estimate class probabilities. From some learners they are not calibrated.
@@ -208,9 +213,8 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         A classifier's probabilities are raised to its ``power``, which calibrates them.
     selection : str, default="none"
         The name of a ``PipelineSpec``, such as "su+svc@0.5", that selects features first.
-    always_keep : list of int, optional
-        The positions of columns that every member sees, whatever its ``keep``. They are counted
-        among the columns that ``selection`` leaves.
+    always_keep : list of str or int, optional
+        Features that every member sees, by name or position, whatever is selected.
     random_state : int, RandomState or None, default=0
         Seeds the members.
 
@@ -244,9 +248,8 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         AveragingLearner
             This regressor, fitted.
         """
-        ensemble = self._ensemble(1)
         X = validate_data(self, X, accept_sparse="csc")
-        return self._fit(ensemble, X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
+        return self._fit(X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
 
     def predict(self, X: Matrix) -> np.ndarray:
         """Predict numbers.

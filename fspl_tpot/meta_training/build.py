@@ -24,7 +24,7 @@ from fspl_tpot.meta_training.gene_predictions import (
 )
 from fspl_tpot.meta_training.protocol import Protocol, candidate_version, measure
 from fspl_tpot.meta_training.score_store import ScoreStore, write_part
-from fspl_tpot.runtime.errors import describe_error, too_slow
+from fspl_tpot.runtime.errors import describe_error, is_timeout, too_slow
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike, check_writable, exclusive
 from fspl_tpot.selection.spec import PipelineSpec
@@ -177,7 +177,7 @@ class Build:
         roles = meta.tables[meta.tables["status"] == "ok"].set_index("name")[["target", "dropped"]]
         status = meta.scores["status"]
         same_limit = self.time_limit and describe_error(too_slow(self.time_limit))
-        retry = status.str.startswith("timeout") & (status != same_limit)
+        retry = status.map(is_timeout).astype(bool) & (status != same_limit)
         recorded = meta.scores[meta.scores["metric"].isin(self.protocol.recorded) & ~retry]
         counts = recorded.groupby(["hash", "candidate", "repeat", "version"]).size()
         scored = set(counts.index[counts == len(self.protocol.recorded)])

@@ -52,18 +52,18 @@ class Refitter:
         """Any gene, fitted on the user's labels."""
         (pipeline, X), target = self._selecting(gene), self.shared.target
         members = [gene._with_only(part) for part in gene.members]
-        plain = pipeline["model"]
-        if members[1:]:  # A vote takes any labels, and bounds.
-            model = plain.set_params(**{"bounds": target.bounds} if target.bounds else {})
+        if len(members) > 1:  # A vote takes any labels, and bounds.
+            pipeline["model"].set_params(**{"bounds": target.bounds} if target.bounds else {})
+        elif _needs_wrapper(target):
+            pipeline.set_params(model=for_target(pipeline["model"], target))
         else:
-            pipeline.set_params(model=(model := for_target(plain, target)))
+            return Pipeline(list(self.member(members[0]).steps))
         if any(self.build(one)[0].encode != pipeline[0].encode for one in members):
             fit_weighted(pipeline[1:], X, target.labels, target)
             return pipeline
         X = X if pipeline["scale"] == "passthrough" else pipeline["scale"].fit_transform(X)
-        fitted = [self.member(one)[-1] for one in members]
-        is_bare = model is plain and not members[1:]
-        return pipeline.set_params(model=fitted[0] if is_bare else model._adopt(fitted, X, target))
+        pipeline["model"]._adopt([self.member(one)[-1] for one in members], X, target)
+        return pipeline
 
     def _selecting(self, gene: Gene) -> tuple[Pipeline, Table]:
         pipeline = self.build(gene)
@@ -78,9 +78,11 @@ def for_target(model: Any, target: Target) -> Any:
     """A model that keeps a skewed target's sign, or takes labels of any type."""
     if target.bounds:
         return EnsembleRegressor([("model", model)], bounds=target.bounds)
-    return (
-        model if target.is_regression or is_numbered(target.classes) else AdaptedClassifier(model)
-    )
+    return AdaptedClassifier(model) if _needs_wrapper(target) else model
+
+
+def _needs_wrapper(target: Target) -> bool:
+    return bool(target.bounds) if target.is_regression else not is_numbered(target.classes)
 
 
 def fit_frontier(

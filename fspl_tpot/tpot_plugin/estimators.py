@@ -239,6 +239,7 @@ class _WarmTPOT(Search):
             else min(max((size - 1) // 2 - len(given), 2 - constrained), size - len(given))
         )
         portfolio = portfolio[: size // 2 + 1] if room and not constrained else []
+        firsts = [[vote_of([gene], self._task)] for gene in portfolio[:1]]
         operators = working_operators(
             matrix, replace(data.target, classes=np.unique(data.target.values)), votes
         )
@@ -252,7 +253,7 @@ class _WarmTPOT(Search):
             seeds=distinct(given + ours[: room - bool(portfolio)]),
             n_given=len(given),
             portfolio=portfolio,
-            fallback=(given or ([[vote_of(portfolio[:1], self._task)]] if portfolio else ours))[:1],
+            fallback=[*given, *firsts, *ours][:1],
             selections=[step for [step] in distinct([step] for step in selections)],
             constrained=constrained,
             has_own_operators=config is not None,

@@ -19,6 +19,8 @@ from fspl_tpot.tpot_plugin.steps import Steps, steps_of
 _GENES = 3
 #: The votes that TPOT draws from have this many of the portfolio's first learners.
 _VOTE_SIZES = (2, 3, 4)
+#: These fit a large table several times as fast as a forest, a kernel or a network does.
+_QUICK = ("lightgbm", "linear", "ridge")
 
 
 def vote_of(genes: Sequence[Gene], task: str, weights: Any = None, powers: Any = None) -> Any:
@@ -44,6 +46,12 @@ def portfolio_votes(portfolio: Sequence[Gene], task: str) -> list[str]:
         )
     first = list(kinds.values())
     return list(dict.fromkeys(vote_of(first[:size], task).learners for size in _VOTE_SIZES))
+
+
+def quick_votes(portfolio: Sequence[Gene], task: str) -> list[str]:
+    """The ``learners`` of the portfolio's quick models, each alone and all in one vote."""
+    quick = [g for g in portfolio if g.voters[0][1] == 1 and g.members[0].name in _QUICK]
+    return [vote_of(genes, task).learners for genes in [*([gene] for gene in quick), quick]]
 
 
 def recommended_seeds(specs: Sequence[PipelineSpec], votes: Sequence[str]) -> list[Steps]:
@@ -92,6 +100,8 @@ def expressible(steps: Steps, task: str) -> Steps:
     for step in steps:
         if isinstance(step, type) or not hasattr(step, "get_params"):
             raise ValueError(f"{step!r} is not an instance of a scikit-learn estimator.")
+        if isinstance(step, VotingLearner | AveragingLearner) and step.always_keep is not None:
+            raise ValueError("TPOT sees the features encoded. Give always_keep to the search.")
         for part in (step, *step.get_params().values()):
             if isinstance(part, ColumnTransformer):
                 raise ValueError(

@@ -13,6 +13,7 @@ from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
 Steps: TypeAlias = list[Any]
+_Vote: TypeAlias = VotingLearner | AveragingLearner
 
 
 def steps_of(estimator: Any) -> Steps:
@@ -43,14 +44,14 @@ def seeded_pipeline(steps: Steps, seed: int, required: Sequence[int] = ()) -> Pi
             make_union(bypass.set_params(continuous=is_regressor(last)), make_pipeline(*first))
         ]
         required = range(len(required))
-    if len(required) and is_plain_vote(last):
+    if len(required) and isinstance(last, _Vote):
         last.set_params(always_keep=list(required))
     return set_everywhere(make_pipeline(*first, last), "random_state", seed)
 
 
 def is_plain_vote(step: Any) -> bool:
-    """Whether a step is a vote of ours with no selection before its members."""
-    return isinstance(step, VotingLearner | AveragingLearner) and step.selection == "none"
+    """Whether a step is a vote of ours that its ``learners`` describe in full."""
+    return isinstance(step, _Vote) and step.selection == "none" and step.always_keep is None
 
 
 def starts_with_selection(steps: Steps) -> bool:

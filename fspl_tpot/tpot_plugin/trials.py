@@ -112,7 +112,7 @@ class Trials:
     def vote(self, steps: Steps) -> Vote:
         """A vote of ours falls into its members, which other votes may have had fitted."""
         first, *others = steps
-        if others or not is_plain_vote(first) or first.always_keep is not None:
+        if others or not is_plain_vote(first):
             build = partial(_build, _ImportsTPOT(), steps, self.evaluator.seed)
             return Vote(
                 [

@@ -1,11 +1,13 @@
 import random
 
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fspl_tpot import EnsembleClassifier, EnsembleRegressor, Gene, VotingLearner
+from fspl_tpot import AveragingLearner, EnsembleClassifier, EnsembleRegressor, Gene, VotingLearner
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.search.gene_space import GeneSpace
 
@@ -58,3 +60,16 @@ def test_a_typo_is_named(wide, learners, message):
 def test_a_learner_of_ones_own_has_no_plain_form():
     with pytest.raises(ValueError, match="'bayes' is not a built-in"):
         Gene.simple("su", 0.5, "bayes").to_tpot_pipeline()
+
+
+@pytest.mark.parametrize("kind", [VotingLearner, AveragingLearner])
+@pytest.mark.parametrize("required", [["x37"], [37], [-3]])
+def test_a_required_feature_passes_the_selection_and_each_members_filter(kind, required):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 40))).add_prefix("x")
+    y, X["x37"] = np.arange(80) % 2, np.arange(80) // 2 % 5
+    X["x0"] += 9 * y
+    vote = kind("linear:filter=fisher:keep=0.2", selection="fisher+none@10")
+    assert not vote.fit(X, y).get_support()[37]
+    vote.set_params(always_keep=required).fit(X, y)
+    assert vote.get_support()[[0, 37]].all()
+    assert vote.get_support().sum() == 3

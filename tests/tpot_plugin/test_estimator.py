@@ -279,13 +279,21 @@ def test_a_required_column_passes_the_filters_inside_a_vote(first):
     assert kept.sum() <= 8
 
 
-def test_a_winner_that_filters_keeps_the_required_column(tmp_path):
+@pytest.mark.parametrize(
+    "seed",
+    [VotingLearner("linear:filter=fisher:keep=0.05"), VotingLearner(selection="fisher+none@1")],
+)
+def test_a_winner_that_filters_keeps_the_required_column(tmp_path, seed):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 40))).add_prefix("x")
     y, X["x7"] = np.arange(80) % 2, np.arange(80) // 2 % 5
     X["x0"] += 9 * y
-    seed = VotingLearner("linear:filter=fisher:keep=0.05")
     search = quick(mode="cold", seeds=[seed], generations=0, population_size=2, always_keep=["x7"])
     assert search.fit(X, y).selected_columns_ == ["x0", "x7"]
     assert search.to_sklearn().predict(X).tolist() == search.predict(X).tolist()
     search.export(tmp_path / "model.py")
     assert "always_keep" in (tmp_path / "model.py").read_text()
+
+
+def test_a_seed_cannot_require_columns_that_tpot_sees_encoded(wide):
+    with pytest.raises(ValueError, match="Give always_keep to the search"):
+        quick(seeds=[VotingLearner(always_keep=[3])]).fit(*wide)
