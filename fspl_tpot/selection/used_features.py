@@ -27,7 +27,7 @@ def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarr
     Parameters
     ----------
     pipeline : Pipeline
-        A fitted pipeline, or a single estimator.
+        A fitted pipeline, a single estimator, or a fitted TPOT.
     n_features : int, optional
         The features of its input. It is needed if the first step does not count them.
 
@@ -43,7 +43,14 @@ def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarr
     >>> used_features(PipelineSpec().to_pipeline().fit(X, y)).tolist()
     [False, True]
     """
-    positions = np.arange(n_features or pipeline.n_features_in_)
+    if not hasattr(pipeline, "get_support"):
+        pipeline = getattr(pipeline, "fitted_pipeline_", pipeline)
+    if not (n_features := n_features or getattr(pipeline, "n_features_in_", None)):
+        raise ValueError(
+            "This model does not count its features. Fit it first or, if it is fitted, pass "
+            "n_features=X.shape[1]."
+        )
+    positions = np.arange(n_features)
     return np.isin(positions, _trace(pipeline, positions)[0])
 
 

@@ -94,6 +94,7 @@ def _favour_selecting_votes(tpot: Any, add_operators: Any) -> None:
     for primitive in predictors[:] if tpot.template is None else ():
         if "selection" in (tpot._config_dict.get(f"fspl_tpot.{primitive.name}") or ()):
             predictors += [primitive] * (_SELECTING_ODDS * (len(predictors) - 1))
+            tpot._max = 2  # The first pipelines have one step, and mutation adds others.
 
 
 def _inherits(candidate: Any, mixin: type) -> bool:

@@ -1,7 +1,7 @@
 """What TPOT's own classes take: a ``config_dict`` for 0.12, and a search space for TPOT 1."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,20 +16,32 @@ from fspl_tpot.learners.catalogue import default_learners
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.search.budget import plan_search
 from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.first_population import portfolio_genes
+from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
+from fspl_tpot.selection.stepwise import STEPWISE
 from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 from fspl_tpot.tpot_plugin.compat import require_generation
 from fspl_tpot.tpot_plugin.grids import Config, extend_grids, working_operators
 from fspl_tpot.tpot_plugin.search_setup import distinct
-from fspl_tpot.tpot_plugin.seeds import gene_seeds, portfolio_votes
+from fspl_tpot.tpot_plugin.seeds import gene_seeds, portfolio_votes, quick_votes
 
-#: The shortlist is for the embedded models. A vote may do better with more features.
-_OTHER_SELECTIONS = [PipelineSpec(PERMUTATION, SELECTORS_ORDER, keep).name for keep in (0.3, 1.0)]
+#: TPOT's time limits are not known here, so most pipelines suit a search as short as this.
+_SECONDS = 7
+
+
+class _Advice(NamedTuple):
+    """What is offered for one table."""
+
+    X: Table
+    target: Target
+    specs: list[PipelineSpec]
+    selections: list[PipelineSpec]
+    votes: list[str]
 
 
 def tpot_config(
@@ -45,7 +57,7 @@ def tpot_config(
 ) -> Config:
     """A ``config_dict`` for TPOT 0.12: the recommended selections, and operators that work.
 
-    Most pipelines that TPOT draws from it end in a vote that holds a recommended selection. The
+    Most pipelines that TPOT draws from it end in a vote that selects features first. The
     call patches TPOT 0.12 for current scikit-learn, so make it in the process that runs TPOT.
 
     Parameters
@@ -85,7 +97,7 @@ def tpot_config(
             f"base must be a config dict, such as tpot.config.classifier_config_dict_light; "
             f"got {base!r}."
         )
-    X, target, specs, votes = _shortlist(X, y, k, scoring, task, model)
+    X, target, specs, selections, votes = _advice(X, y, k, scoring, task, model)
     genes = gene_seeds(search, target.task)
     ours: Config = {
         "fspl_tpot.FilterEmbeddedSelector": {
@@ -98,8 +110,8 @@ def tpot_config(
     ours["fspl_tpot.FilterEmbeddedSelector"]["embedded"].extend(STEPWISE)
     if base is None:
         vote = "AveragingLearner" if target.is_regression else "VotingLearner"
-        ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in specs] + _OTHER_SELECTIONS}
-    config = extend_grids(working_operators(X, target, votes) if base is None else base, [])
+        ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in selections]}
+    config = extend_grids(_operators(X, target, votes) if base is None else base, [])
     for path, grid in ours.items():
         for name, values in grid.items():
             known = config.setdefault(path, {}).get(name, [])
@@ -136,8 +148,8 @@ def tpot_search_space(
     task : {"auto", "classification", "regression"}, default="auto"
         "auto" infers it from ``y``.
     fixed : bool, default=True
-        Every pipeline starts with a shortlisted selection. With False, TPOT may also merge the
-        shortlist's filters, or select nothing.
+        Every pipeline starts with a shortlisted selection or a filter alone. With False, TPOT may
+        also merge the shortlist's filters, or use a stepwise method.
     base : SearchSpace, optional
         Your own space for all that follows the selection. By default, up to two transformers
         and a predictor, from operators that work on this table.
@@ -167,11 +179,11 @@ def tpot_search_space(
             f"base must be a SearchSpace, such as tpot.config.get_search_space('classifiers'); "
             f"got {base!r}."
         )
-    X, target, specs, votes = _shortlist(X, y, k, scoring, task, model)
+    X, target, specs, selections, votes = _advice(X, y, k, scoring, task, model)
     genes = gene_seeds(search, target.task)
     # TPOT 1 passes missing values on, so the first step fills them, from each fold's training rows.
     has_missing = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
-    selectors = [[spec.to_selector()] for spec in specs] + [steps[:1] for steps in genes]
+    selectors = [[spec.to_selector()] for spec in selections] + [steps[:1] for steps in genes]
     first = [
         spaces.fixed_node(step.set_params(encode=has_missing)) for [step] in distinct(selectors)
     ]
@@ -189,15 +201,15 @@ def tpot_search_space(
     if base is not None:
         last = [spaces.fixed_node(steps[-1]) for steps in genes]
         return spaces.sequence(spaces.choice(first), spaces.choice([base, *last]) if last else base)
-    # TPOT 1 numbers the classes itself, and its default score needs probabilities.
-    config = working_operators(X, replace(target, classes=np.unique(target.values)), votes)
+    # TPOT 1's default score needs probabilities.
+    config = _operators(X, target, votes)
     config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
     return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
 
 
-def _shortlist(
+def _advice(
     X: Table, y: Any, k: int, scoring: Any, task: str, model: MetaModel | PathLike | None
-) -> tuple[Table, Target, list[PipelineSpec], list[str]]:
+) -> _Advice:
     X = as_table(X)
     dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
     positions = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
@@ -214,7 +226,30 @@ def _shortlist(
     model = resolve_model(model, data.task)
     found = shortlist_for(data, k=k, metric=metric, model=model, without=["missing"])
     portfolio = portfolio_genes(data, model, found, default_learners(data.shape, target))
-    return X, target, found.pipelines, portfolio_votes(portfolio, data.task)
+    plan = plan_search(data, _SECONDS)
+    votes = quick_votes(portfolio, data.task)
+    if plan.folds > 2:
+        votes += portfolio_votes(portfolio, data.task)
+    selections = _selections(found.pipelines, plan.features, data.shape[1])
+    return _Advice(X, target, found.pipelines, selections, list(dict.fromkeys(votes)))
+
+
+def _selections(shortlist: list[PipelineSpec], share: float, n_features: int) -> list[PipelineSpec]:
+    """The recommendation, the shortlist within a ``share`` of the features, and filters alone."""
+    best, most = shortlist[0], keep_count(share, n_features)
+    cut = [
+        s if keep_count(s.keep, n_features) <= most else replace(s, keep=most) for s in shortlist
+    ]
+    # The shortlist suits the embedded models. A vote often does better with more features.
+    shares = {"su": share, "ig": share, "spearman": float(f"{share**0.5:.2g}"), "fisher": 1.0}
+    filters = [PipelineSpec(name, NONE, keep, task=best.task) for name, keep in shares.items()]
+    return list(dict.fromkeys([best, *cut, *filters]))
+
+
+def _operators(X: Table, target: Target, votes: list[str]) -> Config:
+    """TPOT's time limit raises an exception at any point, and in XGBoost that corrupts memory."""
+    operators = working_operators(X, target, votes)
+    return {path: grid for path, grid in operators.items() if not path.startswith("xgboost.")}
 
 
 def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:

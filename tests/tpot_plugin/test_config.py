@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fspl_tpot import recommend, tpot_config, tpot_search_space
+from fspl_tpot import PipelineSpec, recommend, tpot_config, tpot_search_space
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.learners.voting import parse_members
+from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.used_features import used_features
 from fspl_tpot.tpot_plugin.compat import import_tpot
 
@@ -59,6 +61,29 @@ def test_without_a_template_most_pipelines_use_the_recommendation_and_weights_wo
     assert np.isinf([entry["internal_cv_score"] for entry in tried.values()]).mean() <= 0.1
 
 
+def test_the_first_pipelines_have_one_step_and_none_is_xgboost(wide):
+    config = tpot_config(*wide)
+    assert not any("xgboost" in path for path in config)  # TPOT's time limit can crash it.
+    tpot = plain_tpot(config)
+    tpot._fit_init()
+    tpot._init_pretest(*wide)
+    assert {tpot._operator_count(one) for one in tpot._toolbox.population(n=10)} == {1}
+
+
+def test_a_large_table_gets_quick_votes_and_mostly_few_features(wide):
+    def offered(X, y):
+        grid = tpot_config(X, y)["fspl_tpot.VotingLearner"]
+        names = {member.name for text in grid["learners"] for member in parse_members(text)}
+        specs = map(PipelineSpec.from_name, grid["selection"])
+        return names, [keep_count(spec.keep, X.shape[1]) for spec in specs]
+
+    names, counts = offered(np.random.default_rng(0).normal(size=(500, 1500)), np.arange(500) % 8)
+    assert names == {"lightgbm", "linear", "ridge"}
+    assert np.median(counts) <= 101
+    assert max(counts) == 1500
+    assert offered(*wide)[0] > names
+
+
 def test_a_template_fixes_the_first_step_and_the_script_runs(wide, tmp_path, python):
     X, y = pd.DataFrame(wide[0]).add_prefix("f"), pd.Series(wide[1], name="target")
     X.iloc[:150, 9:] = X.iloc[:150, 9:].mask(np.eye(150, 51, dtype=bool))
@@ -66,9 +91,10 @@ def test_a_template_fixes_the_first_step_and_the_script_runs(wide, tmp_path, pyt
     assert "missing" not in config[f"fspl_tpot.{SELECTOR}"]["filter"]  # TPOT imputes first.
     tpot = plain_tpot(config, population_size=4, template=f"{SELECTOR}-Classifier").fit(X, y)
     assert all(f"({SELECTOR}(input_matrix" in text for text in tpot.evaluated_individuals_)
-    assert (
-        used_features(tpot.fitted_pipeline_).tolist() == tpot.fitted_pipeline_[0].support_.tolist()
-    )
+    kept = tpot.fitted_pipeline_[0].support_.tolist()
+    assert used_features(tpot).tolist() == used_features(tpot.fitted_pipeline_).tolist() == kept
+    with pytest.raises(ValueError, match="Fit it first"):
+        used_features(plain_tpot(config))
     X.join(y).to_csv(tmp_path / "data.csv", index=False)
     script = tpot.export(data_file_path="data.csv").replace("COLUMN_SEPARATOR", ",")
     assert float(python("-c", f"{script}\nprint((results == testing_target).mean())")) > 0.8

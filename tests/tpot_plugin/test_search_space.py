@@ -47,14 +47,22 @@ def text(pipeline):
     return describe(steps_of(pipeline))
 
 
-def test_every_pipeline_starts_with_a_recommendation(wide, client):
+def test_every_pipeline_starts_with_a_recommendation_or_a_filter(wide, client):
     X, y = wide
     X[::7, 2] = np.nan  # TPOT 1 does not impute.
     tpot, tried = run_tpot(tpot_search_space(X, y), X, y, client)
     shortlist = {(s.filter, s.embedded, s.keep) for s in recommend(X, y).pipelines}
-    assert {(first.filter, first.embedded, first.keep) for first, *_ in tried} <= shortlist
+    firsts = {(first.filter, first.embedded, first.keep) for first, *_ in tried}
+    assert firsts & shortlist
+    assert {embedded for _, embedded, _ in firsts - shortlist} <= {"none"}
     assert len(tried) == 10
     assert np.mean(tpot.predict(X) == y) > 0.8
+
+
+def test_xgboost_is_not_drawn_since_tpots_time_limit_can_crash_it(wide):
+    lasts = {type(pipeline[-1]).__name__ for pipeline in draws(tpot_search_space(*wide), 300)}
+    assert "RandomForestClassifier" in lasts
+    assert "XGBClassifier" not in lasts
 
 
 def test_a_users_space_follows_the_selection(wide, client):
