@@ -17,6 +17,8 @@ PAIRS = [
     *((f"seeded {g}", "forest") for g in GENERATIONS),
     ("our config 0.12", "TPOT's default 0.12"),
     ("our space 1.1", "TPOT's default 1.1"),
+    ("seeded 0.12", "our config 0.12"),
+    ("seeded 1.1", "our space 1.1"),
     ("FSPLSearch", "AutoGluon"),
     ("FSPLSearch", "forest"),
     ("FSPLSearch for 5 s", "AutoGluon"),
