@@ -22,7 +22,7 @@ def public_names():
                 yield f"{name}.{method}"
 
 
-@pytest.mark.parametrize("name", public_names())
+@pytest.mark.parametrize("name", [*public_names()])
 def test_the_docstring_is_complete(name):
     errors = validate(f"fspl_tpot.{name}")["errors"]
     optional = OPTIONAL | ({"EX01"} if "." in name else set())  # A method needs no example.
