@@ -23,13 +23,15 @@ CORE = [
     "tests/selector/test_selector.py",
     "tests/test_stored_formats.py",
 ]
+#: Two test processes share the cores, and idle threads that spin would take them from each other.
+NO_SPINNING = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
 
 
 @nox.session
 def tpot0(session):
     """Every test, with TPOT 0.12."""
     session.install("-e", ".[tpot,test,examples]", PICKLED_UNDER)
-    session.run("pytest", "-n", "2", *session.posargs)
+    session.run("pytest", "-n", "2", *session.posargs, env=NO_SPINNING)
 
 
 @nox.session
@@ -39,7 +41,7 @@ def tpot1(session):
     chosen = ["tests/tpot_plugin", "tests/cli"]
     chosen += ["tests/test_docs.py", "tests/test_entry_points.py", "tests/test_regression.py"]
     chosen += ["-k", "tpot_plugin or automl or tpot.md or test_tpot or warm_tpot"]
-    session.run("pytest", "-n", "2", *(session.posargs or chosen))
+    session.run("pytest", "-n", "2", *(session.posargs or chosen), env=NO_SPINNING)
 
 
 @nox.session(default=False, python="3.10")
@@ -47,14 +49,15 @@ def lowest(session):
     """The core, with the lowest version that each dependency is declared with."""
     declared = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
     session.install("-e", ".[test]", *(line.replace(">=", "==") for line in declared))
-    session.run("pytest", *(session.posargs or CORE))
+    session.run("pytest", *(session.posargs or CORE), env=NO_SPINNING)
 
 
 @nox.session(default=False, python="3.13")
 def newest(session):
     """The core and our patches of TPOT 0.12, on the newest Python that TPOT runs on."""
     session.install("-e", ".[tpot,test]")
-    session.run("pytest", *(session.posargs or [*CORE, "tests/tpot_plugin/test_config.py"]))
+    chosen = [*CORE, "tests/tpot_plugin/test_config.py"]
+    session.run("pytest", *(session.posargs or chosen), env=NO_SPINNING)
 
 
 @nox.session(default=False)

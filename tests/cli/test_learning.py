@@ -9,6 +9,7 @@ from fspl_tpot import MetaDataset, MetaModel
 from fspl_tpot.meta.model import SHIPPED
 from fspl_tpot.meta_training import study as evaluation
 
+pytestmark = pytest.mark.xdist_group("learning")
 SMALL = "--population 3 --generations 1 --jobs 1 --json"
 
 
