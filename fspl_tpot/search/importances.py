@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import scale
 
 from fspl_tpot.data.containers import to_dense, with_rows_of_column
 from fspl_tpot.data.dataset import Dataset
@@ -21,6 +23,7 @@ from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.learners.ensemble import decide
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selection.used_features import used_features
 
 #: The rows that are kept. For the importances, a copy of the model is fitted on at most the second
 #: number of them, and asked about the third.
@@ -70,12 +73,13 @@ class TrainingSample:
             order = SharedSelections(train, seed=0).order().features
             features = order[support[order]][:MAX_MEASURED]
         fitted = fit_weighted(clone(model), train.raw, target.values, target)
+        shuffled = _stand_ins(train, features, support, used_features(fitted))
 
         def score(_: Any, rows: np.ndarray, __: Any) -> float:
             """scikit-learn permutes a table of row numbers, so that any kind of table will do."""
             X = test.raw
             for place in np.flatnonzero((np.diff(rows, axis=0) != 1).any(axis=0)):
-                X = with_rows_of_column(X, features[place], rows[:, place])
+                X = with_rows_of_column(X, shuffled[place], rows[:, place])
             outputs = predict_outputs(fitted, X, target)
             return self.scorer(
                 outputs, test, decide(outputs, getattr(fitted[-1], "threshold", 0.5))
@@ -98,3 +102,22 @@ class TrainingSample:
         )
         own, other = (pd.Series(list(map(bytes, to_dense(part)))) for part in parts)
         return bool(other.isin(own).mean() > own.duplicated(keep=False).mean() + 0.2)
+
+
+def _stand_ins(
+    train: Dataset, features: np.ndarray, support: np.ndarray, read: np.ndarray
+) -> np.ndarray:
+    """The ``features``, but for each that the copy does not read, one that it chose instead.
+
+    The copy selects again, because the model's own selection has seen the test rows.
+    """
+    missed, others = np.flatnonzero(~read[features]), np.flatnonzero(read & ~support)
+    features = features.copy()
+    if len(missed) and len(others):
+        values = train.sample(_TEST_ROWS).features.values
+        own, other = (
+            np.nan_to_num(scale(to_dense(values[:, part]))) for part in (features[missed], others)
+        )
+        places, chosen = linear_sum_assignment(np.abs(own.T @ other), maximize=True)
+        features[missed[places]] = others[chosen]
+    return features

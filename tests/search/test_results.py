@@ -93,3 +93,15 @@ def test_the_report_knows_training_rows(search):
 def test_the_report_gives_a_very_low_score_as_it_is(search):
     report = fspl.model_report(search, X[300:], Y[300:] + 20)
     assert report.scores.loc["model", "score"] == pytest.approx(search.score(X[300:], Y[300:] + 20))
+
+
+def test_a_feature_has_an_importance_though_fewer_rows_select_its_twin():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(150, 2))
+    table = np.repeat(signal, 30, axis=1) + 0.3 * rng.normal(size=(150, 60))
+    search = fspl.FSPLSearch(max_features=2, generations=0, population_size=3, cv=2)
+    search.fit(table, signal.sum(axis=1) > 0)
+    assert fspl.used_features(search, 60).tolist() == search.support_.tolist()
+    assert np.flatnonzero(search.feature_importances_ > 0.08).tolist() == [
+        *np.flatnonzero(search.support_)
+    ]
