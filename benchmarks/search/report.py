@@ -54,7 +54,7 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
                 "Worst": f"{gains.min():+.1f}",
             }
         )
-    seconds = rows.groupby("arm", sort=False)["seconds"].agg(["median", "max"]).round().astype(int)
+    seconds = rows.groupby("arm")["seconds"].agg(["median", "max"]).round().astype(int)
     seconds = seconds.reset_index().set_axis(["Run", "Seconds, median", "Longest"], axis=1)
     _draw(rows)
     return {"search": markdown(table), "search seconds": markdown(seconds.to_dict("records"))}

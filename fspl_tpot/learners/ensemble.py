@@ -22,7 +22,7 @@ from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.used_features import used_features
+from fspl_tpot.selection.used_features import features_read
 
 _PER_MEMBER = rules.instance(list | tuple | np.ndarray, "one number per member") | rules.NONE
 
@@ -77,7 +77,7 @@ class Ensemble(MigratesPickles, BaseEstimator):
         )
 
     def _member_supports(self) -> list[np.ndarray]:
-        return [used_features(member, self.n_features_in_) for member in self.estimators_]
+        return [features_read(member, self.n_features_in_) for member in self.estimators_]
 
     @outer_fit()
     def _fit(self, X: Table, target: Target) -> Any:

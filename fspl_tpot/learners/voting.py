@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.feature_names import feature_mask, input_names
+from fspl_tpot.data.containers import Matrix, column_names
+from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.target import CLASSIFICATION, Target, encode_numbers, encode_target
 from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted, with_weights
@@ -26,7 +26,7 @@ from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.merged_selector import SLOW_VOTERS, MergedFilterSelector
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.used_features import used_features
+from fspl_tpot.selection.used_features import features_read
 
 #: What a member can be given besides its hyperparameters.
 _SETTINGS: Parameters = {
@@ -77,12 +77,11 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
             The mask.
         """
         check_is_fitted(self)
-        return used_features(self.model_, self.n_features_in_)
+        return features_read(self.model_, self.n_features_in_)
 
     @outer_fit()
-    def _fit(self, X: Matrix, target: Target, hard: bool = False) -> Any:
+    def _fit(self, X: Matrix, names: pd.Index, target: Target, hard: bool = False) -> Any:
         rules.check_estimator_params(self)
-        names = pd.Index(input_names(self))
         required, first = feature_mask(names, self.always_keep, "always_keep"), []
         if self.selection != "none":
             spec = PipelineSpec.from_name(self.selection, task=target.task)
@@ -95,6 +94,10 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         self.model_ = make_pipeline(*first, Standardizer(), vote)
         fit_weighted(self.model_[-2:], X, target.values, target)
         return self
+
+    def _validated(self, X: Any) -> tuple[Matrix, pd.Index]:
+        matrix = validate_data(self, X, accept_sparse="csc")
+        return matrix, column_names(X if isinstance(X, pd.DataFrame) else matrix)
 
     def _checked(self, X: Matrix) -> Matrix:
         check_is_fitted(self)
@@ -162,10 +165,10 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
             This classifier, fitted.
         """
         check("vote", self.vote, one_of("soft", "hard"))
-        X = validate_data(self, X, accept_sparse="csc")
+        X, names = self._validated(X)
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="AveragingLearner")
         self.classes_ = target.classes
-        return self._fit(X, with_weights(target, sample_weight), hard=self.vote == "hard")
+        return self._fit(X, names, with_weights(target, sample_weight), hard=self.vote == "hard")
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Estimate class probabilities. From some learners they are not calibrated.
@@ -248,8 +251,8 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         AveragingLearner
             This regressor, fitted.
         """
-        X = validate_data(self, X, accept_sparse="csc")
-        return self._fit(X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
+        X, names = self._validated(X)
+        return self._fit(X, names, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
 
     def predict(self, X: Matrix) -> np.ndarray:
         """Predict numbers.

@@ -70,7 +70,7 @@ class GeneSearch(Settings, Search):
         if not (count := int((self.frontier_["size"] <= max_features).sum())):
             raise ValueError(
                 f"The smallest model that this search found reads {self.frontier_['size'].min()} "
-                f"features. Search again with max_features={max_features}."
+                "features. For fewer, search again with max_features."
             )
         smaller: Any = object.__new__(type(self))
         vars(smaller).update(vars(self), max_features=max_features)

@@ -97,7 +97,12 @@ class PipelineSpec:
         stages, _, keep = name.partition("@")
         filter, _, embedded = stages.partition("+")
         embedded, _, strength = embedded.partition("*")
-        return cls(filter, embedded, parse_keep(keep), strength=float(strength or 1), task=task)
+        try:
+            amount, factor = parse_keep(keep), float(strength or 1)
+        except ValueError:
+            form = 'filter+embedded@keep, such as "su+svc@0.5"'
+            raise ValueError(f"A pipeline's name is {form}; got {name!r}.") from None
+        return cls(filter, embedded, amount, strength=factor, task=task)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the arguments of the equal ``FilterEmbeddedSelector``.

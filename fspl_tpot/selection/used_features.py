@@ -6,14 +6,17 @@ import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import (
     Binarizer,
+    FunctionTransformer,
     MaxAbsScaler,
     MinMaxScaler,
     RobustScaler,
     StandardScaler,
 )
+from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.selection.base import NATIVE, BaseSelector
 
 COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
@@ -27,7 +30,7 @@ def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarr
     Parameters
     ----------
     pipeline : Pipeline
-        A fitted pipeline, a single estimator, or a fitted TPOT.
+        A fitted pipeline, a single estimator, a TPOT or one of our searches.
     n_features : int, optional
         The features of its input. It is needed if the first step does not count them.
 
@@ -43,15 +46,30 @@ def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarr
     >>> used_features(PipelineSpec().to_pipeline().fit(X, y)).tolist()
     [False, True]
     """
-    if not hasattr(pipeline, "get_support"):
-        pipeline = getattr(pipeline, "fitted_pipeline_", pipeline)
-    if not (n_features := n_features or getattr(pipeline, "n_features_in_", None)):
+    imputer = getattr(pipeline, "_fitted_imputer", None)  # TPOT 0.12 keeps it apart.
+    model = getattr(pipeline, "_pipeline", getattr(pipeline, "fitted_pipeline_", pipeline))
+    if not isinstance(model, Pipeline):
+        check_is_fitted(
+            pipeline if model is None else model, msg="This %(name)s is not fitted. Fit it first."
+        )
+    counted = getattr(imputer or model, "n_features_in_", n_features)
+    if counted is None:
         raise ValueError(
             "This model does not count its features. Fit it first or, if it is fitted, pass "
             "n_features=X.shape[1]."
         )
-    positions = np.arange(n_features)
-    return np.isin(positions, _trace(pipeline, positions)[0])
+    if n_features is not None:
+        rules.check("n_features", n_features, rules.integer(1))
+        if n_features != counted:
+            raise ValueError(f"n_features is {n_features}, but the model was fitted on {counted}.")
+    # An imputer drops the columns that are empty.
+    given = np.flatnonzero(~np.isnan(imputer.statistics_)) if imputer else np.arange(counted)
+    return np.isin(np.arange(counted), _trace(model, given)[0])
+
+
+def features_read(model: Any, n_features: int) -> np.ndarray:
+    """``used_features`` for a part of a fitted model, which need not say that it is fitted."""
+    return np.isin(np.arange(n_features), _trace(model, np.arange(n_features))[0])
 
 
 def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -77,4 +95,6 @@ def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
         return source[step.get_support()], not hasattr(step, "predict")
     if isinstance(getattr(step, "estimator_", None), Pipeline):
         return _trace(step.estimator_, source)[0], False
+    if isinstance(step, FunctionTransformer):
+        return source, step.func is None
     return source, isinstance(step, (*COLUMNWISE, Standardizer)) or step in (None, "passthrough")

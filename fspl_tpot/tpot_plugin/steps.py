@@ -40,13 +40,21 @@ def seeded_pipeline(steps: Steps, seed: int, required: Sequence[int] = ()) -> Pi
     *first, last = map(clone, steps)
     if first and len(required):
         bypass = MergedFilterSelector(filters="variance", keep=1, always_keep=list(required))
-        first = [
-            make_union(bypass.set_params(continuous=is_regressor(last)), make_pipeline(*first))
-        ]
+        bypass.set_params(continuous=is_regressor(last))
+        first = [make_union(bypass, make_pipeline(*first))]
         required = range(len(required))
     if len(required) and isinstance(last, _Vote):
         last.set_params(always_keep=list(required))
-    return set_everywhere(make_pipeline(*first, last), "random_state", seed)
+    return set_everywhere(make_pipeline(*map(_closed, first), last), "random_state", seed)
+
+
+def _closed(step: Any) -> Any:
+    """A branch counts as fitted only if its last step does, and TPOT's own steps never say so."""
+    if type(step) is FeatureUnion:
+        step.transformer_list = [(name, _closed(one)) for name, one in step.transformer_list]
+    elif type(step) is Pipeline:
+        return make_pipeline(*map(_closed, steps_of(step)), FunctionTransformer())
+    return step
 
 
 def is_plain_vote(step: Any) -> bool:

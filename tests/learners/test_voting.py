@@ -73,3 +73,15 @@ def test_a_required_feature_passes_the_selection_and_each_members_filter(kind, r
     vote.set_params(always_keep=required).fit(X, y)
     assert vote.get_support()[[0, 37]].all()
     assert vote.get_support().sum() == 3
+
+
+def test_always_keep_takes_a_number_as_a_label_first(wide):
+    X = pd.DataFrame(wide[0], columns=range(59, -1, -1))
+    learner = VotingLearner("linear", selection="fisher+none@1", always_keep=[0]).fit(X, wide[1])
+    assert learner.get_support()[59]
+
+
+@pytest.mark.parametrize("selection", ["su", "su+svc", "su+svc*big@0.5"])
+def test_a_wrong_selection_is_shown_the_form(wide, selection):
+    with pytest.raises(ValueError, match=r"filter\+embedded@keep"):
+        VotingLearner(selection=selection).fit(*wide)

@@ -5,6 +5,7 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import NotFittedError
 
 from fspl_tpot import PipelineSpec, recommend, tpot_config, tpot_search_space
 from fspl_tpot.data.dataset import validate_input
@@ -139,3 +140,17 @@ def test_text_is_refused(mixed):
 def test_the_other_generations_function_names_this_one(wide):
     with pytest.raises(ImportError, match=r"0\.12\.2 is installed.*Pass tpot_config"):
         tpot_search_space(*wide)
+
+
+def test_used_features_counts_the_empty_column_that_tpot_drops(wide):
+    X = np.column_stack([np.full(200, np.nan), wide[0]])
+    config = {"sklearn.feature_selection.SelectKBest": {"k": [2]}, "sklearn.svm.LinearSVC": {}}
+    tpot = plain_tpot(config, population_size=2, template="Selector-Classifier")
+    with pytest.raises(NotFittedError):
+        used_features(tpot, 61)
+    kept = [False, *tpot.fit(X, wide[1]).fitted_pipeline_[0].get_support()]
+    assert used_features(tpot).tolist() == used_features(tpot, 61).tolist() == kept
+    with pytest.raises(ValueError, match="n_features is 60, but the model was fitted on 61"):
+        used_features(tpot, 60)
+    with pytest.raises(ValueError, match="n_features must be"):
+        used_features(tpot, X)

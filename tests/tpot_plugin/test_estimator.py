@@ -31,6 +31,7 @@ from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.export.source import describe
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.search.base import Problem
+from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.steps import seeded_pipeline, steps_of
 from fspl_tpot.tpot_plugin.trials import Trials
 
@@ -297,3 +298,19 @@ def test_a_winner_that_filters_keeps_the_required_column(tmp_path, seed):
 def test_a_seed_cannot_require_columns_that_tpot_sees_encoded(wide):
     with pytest.raises(ValueError, match="Give always_keep to the search"):
         quick(seeds=[VotingLearner(always_keep=[3])]).fit(*wide)
+
+
+@pytest.mark.tpot(0)
+@pytest.mark.parametrize("always_keep", [None, [7]])
+def test_a_branch_may_end_in_a_step_of_tpots_own(wide, tmp_path, always_keep):
+    stacking = import_tpot().builtins.StackingEstimator(GaussianNB())
+    branches = make_union(make_pipeline(SelectKBest(k=2), stacking), SelectKBest(k=3))
+    seed = make_pipeline(branches, clone(stacking), GaussianNB())
+    config = {"sklearn.dummy.DummyClassifier": {}}
+    search = quick(seeds=[seed], config_dict=config, generations=0, always_keep=always_keep)
+    assert search.fit(*wide).history_["error"][0] == ""
+    assert search.support_.sum() == 3 + bool(always_keep)
+    assert search.to_sklearn().predict(wide[0]).tolist() == search.predict(wide[0]).tolist()
+    search.export(tmp_path / "model.py")
+    pipeline = runpy.run_path(str(tmp_path / "model.py"))["pipeline"].fit(*wide)
+    assert pipeline.predict(wide[0]).tolist() == search.predict(wide[0]).tolist()
