@@ -45,7 +45,7 @@ from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import NATIVE, BaseSelector
 from fspl_tpot.selection.embedded import LinearModel, Rescaled
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
-from fspl_tpot.selection.used_features import COLUMNWISE, used_features
+from fspl_tpot.selection.used_features import COLUMNWISE, is_identity, used_features
 
 #: "_loss" is what older releases of scikit-learn call their compiled losses.
 _LIBRARIES = {
@@ -190,7 +190,7 @@ class _Converter:
                 new, positions, width = self._transformers(inner, positions, width)
                 steps += new
             return steps, positions, width
-        if step in (None, "passthrough") or isinstance(step, TableEncoder):
+        if is_identity(step) or isinstance(step, TableEncoder):
             return [], positions, width
         if isinstance(step, BaseSelector) and step.encode == NATIVE:
             return [], self.native[step._kept_in_order], width

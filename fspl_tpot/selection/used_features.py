@@ -72,6 +72,11 @@ def features_read(model: Any, n_features: int) -> np.ndarray:
     return np.isin(np.arange(n_features), _trace(model, np.arange(n_features))[0])
 
 
+def is_identity(step: Any) -> bool:
+    """Whether a step of a pipeline passes its input on as it is."""
+    return step.func is None if type(step) is FunctionTransformer else step in (None, "passthrough")
+
+
 def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
     """The features behind a step's outputs, and whether each output still has just one."""
     if isinstance(step, Pipeline):
@@ -95,6 +100,4 @@ def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
         return source[step.get_support()], not hasattr(step, "predict")
     if isinstance(getattr(step, "estimator_", None), Pipeline):
         return _trace(step.estimator_, source)[0], False
-    if isinstance(step, FunctionTransformer):
-        return source, step.func is None
-    return source, isinstance(step, (*COLUMNWISE, Standardizer)) or step in (None, "passthrough")
+    return source, isinstance(step, (*COLUMNWISE, Standardizer)) or is_identity(step)

@@ -11,6 +11,7 @@ from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
+from fspl_tpot.selection.used_features import is_identity
 
 Steps: TypeAlias = list[Any]
 _Vote: TypeAlias = VotingLearner | AveragingLearner
@@ -20,9 +21,7 @@ def steps_of(estimator: Any) -> Steps:
     """The steps in order, without nesting and without TPOT 1's fillers for empty slots."""
     if type(estimator) is Pipeline:
         return [inner for _, step in estimator.steps for inner in steps_of(step)]
-    if estimator is None or estimator == "passthrough" or _is(estimator, "Passthrough"):
-        return []
-    if type(estimator) is FunctionTransformer and estimator.func is None:
+    if is_identity(estimator) or _is(estimator, "Passthrough"):
         return []
     if type(estimator) is FeatureUnion and not estimator.transformer_weights:
         members = [m for _, m in estimator.transformer_list if not _is(m, "SkipTransformer")]
