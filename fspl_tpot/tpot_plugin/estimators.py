@@ -240,9 +240,7 @@ class _WarmTPOT(Search):
         )
         portfolio = portfolio[: size // 2 + 1] if room and not constrained else []
         firsts = [[vote_of([gene], self._task)] for gene in portfolio[:1]]
-        operators = working_operators(
-            matrix, replace(data.target, classes=np.unique(data.target.values)), votes
-        )
+        operators = working_operators(matrix, data.target, votes)
         config = "TPOT light" if self.search_space == "linear-light" else self.config_dict
         return TPOTSetup(
             size,

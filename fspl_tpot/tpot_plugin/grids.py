@@ -69,8 +69,7 @@ def _classifiers(X: Table, target: Target, votes: list[str]) -> Config:
         "fspl_tpot.EmbeddedClassifier": _EMBEDDED,
         "fspl_tpot.VotingLearner": {"learners": votes, "vote": ["soft"]},
     }
-    numbered = target.classes.tolist() == list(range(len(target.classes)))
-    if numbered and np.bincount(target.values).min() > 1:  # It wants 0, 1, ... in every fold.
+    if np.bincount(target.values).min() > 1:  # XGBoost wants every class in every fold.
         rounds = int(np.clip(300 // len(target.classes), 10, 100))
         config["xgboost.XGBClassifier"] = _boosting(X, rounds)
     if not sparse.issparse(X):
