@@ -131,6 +131,9 @@ def behaviour(model, X, y):
         return plain({"length": len(model), "values": model.scores["value"]})
     if isinstance(model, ft.SelectionReport):
         return plain({"scores": model.scores, "is_page": "<html" in model.to_html()})
+    if isinstance(model, ft.ModelReport):
+        is_page = "<html" in model.to_html()
+        return plain({"scores": model.scores, "verdict": model.verdict, "is_page": is_page})
     found = {}
     for name in ("transform", "predict", "predict_proba"):
         if hasattr(model, name):
@@ -144,4 +147,12 @@ def behaviour(model, X, y):
             found[name] = getattr(model, name)
     if isinstance(model, ft.FSPLSelector):
         found["columns_"] = model.columns_[["kept", "stage", "rank"]]
+    if hasattr(model, "frontier_"):
+        found["frontier_"] = model.frontier_
+        found["smaller"] = [model.with_max_features(n).predict(X) for n in model.frontier_["size"]]
+    if hasattr(model, "leaderboard_") and hasattr(model, "feature_importances_"):
+        found["importances"] = model.feature_importances_
+    for name in ("best_estimator_", "fitted_pipeline_"):
+        if hasattr(model, name):
+            found[name] = getattr(model, name).predict(X)
     return plain(found)

@@ -59,6 +59,14 @@ def tpot(task, **options):
     return make(seeds=seeds, population_size=2, generations=0, cv=2, **options)
 
 
+def mixed_vote():
+    """One member takes categories as they are, and the other needs numbers."""
+    slots = gene("lightgbm").to_dict()
+    slots["learners"] += gene("linear").to_dict()["learners"]
+    slots["vote"] = ["soft", {"size": 2}]
+    return ft.Gene.from_dict(slots)
+
+
 def estimators(task):
     """Each one's name, its kind of table, and the unfitted estimator."""
     regresses = task == REGRESSION
@@ -78,6 +86,10 @@ def estimators(task):
     yield "every-learner", "coded", ensemble or ft.EnsembleClassifier(members, power=1.2)
     vote = ft.AveragingLearner if regresses else ft.VotingLearner
     yield "vote", "numeric", vote("laplacian+kernel_svc:weight=2", selection="su+svc@0.5")
+    yield "gene-vote", "coded", mixed_vote().to_pipeline(outputs=int(regresses))
+    yield "merged", "mixed", ft.MergedFilterSelector(continuous=regresses, encode=True)
+    yield "embedded", "numeric", (ft.EmbeddedRegressor if regresses else ft.EmbeddedClassifier)()
+    yield "search-frontier", "numeric", search(task, ["linear", "ridge"], population_size=16)
 
 
 def models():
@@ -94,6 +106,17 @@ def models():
         groups = {"dates": ["joined", "renewed"]}
         selector = ft.FSPLSelector(feature_groups=groups, costs={"dates": 3}, always_keep=["age"])
         yield f"report-{task}", "mixed", task, ft.selection_report(X, y, selector=selector)
+        X, y, X_test, y_test = cases.table("numeric", task)
+        fitted = search(task, ["linear", "ridge"], population_size=16).fit(X, y)
+        yield f"search-smaller-{task}", "numeric", task, fitted.with_max_features(2)
+        yield f"model-report-{task}", "numeric", task, ft.model_report(fitted, X_test, y_test)
+    X, y, _, _ = cases.table("numeric", REGRESSION)
+    survival = pd.DataFrame({"time": y - y.min(), "event": X[:, 1] > -1})
+    several = pd.DataFrame({"amount": y, "is_high": X[:, 2] > 0})
+    yield "selector-survival", "numeric", REGRESSION, ft.FSPLSelector().fit(X, survival)
+    yield "selector-several", "numeric", REGRESSION, ft.FSPLSelector().fit(X, several)
+    yield fit("search-balanced", "mixed", search(CLASSIFICATION, class_weight="balanced"))
+    yield fit("search-single-labels", "mixed", search(CLASSIFICATION, ensemble=False))
     yield fit("encoder", "coded", ft.TableEncoder())
     yield fit("hard-vote", "numeric", ft.VotingLearner("lightgbm+svc+linear", vote="hard"))
     yield fit("adapted", "numeric", ft.AdaptedClassifier(LinearSVC(random_state=0)))
@@ -104,10 +127,12 @@ def models():
 
 
 def search_files():
-    """A checkpoint of each search, and an exported script."""
+    """A checkpoint of each search, and the scripts that they export."""
     X, y, _, _ = cases.table("mixed", CLASSIFICATION)
-    search(CLASSIFICATION, checkpoint=OUT / "checkpoint.json").fit(X, y).export(OUT / "script.txt")
-    tpot(CLASSIFICATION, periodic_checkpoint_folder=OUT / "tpot-checkpoint").fit(X, y)
+    genes = search(CLASSIFICATION, checkpoint=OUT / "checkpoint.json").fit(X, y)
+    genes.export(OUT / "script.txt")
+    warm = tpot(CLASSIFICATION, periodic_checkpoint_folder=OUT / "tpot-checkpoint").fit(X, y)
+    warm.export(OUT / "script-tpot.txt")
 
 
 def command_line_model(task):

@@ -24,6 +24,7 @@ FOLDERS = sorted((Path(__file__).parents[1] / "fixtures").glob("released-*"))
 RECORDS = {folder.name: json.loads((folder / "pickles.json").read_text()) for folder in FOLDERS}
 MODELS = {f"{at}/{n}": then for at in RECORDS for n, then in RECORDS[at]["models"].items()}
 COMMANDS = [(folder, task) for folder in FOLDERS for task in RECORDS[folder.name]["command_line"]]
+SCRIPTS = [script for folder in FOLDERS for script in sorted(folder.glob("script*.txt"))]
 
 
 def test_the_environment_has_the_scikit_learn_that_wrote_the_pickles():
@@ -123,8 +124,9 @@ def test_a_pickled_search_can_still_be_handed_over(name, cases):
         assert list(cases.differences(converted, MODELS[name]["answers"]["predict"])) == []
 
 
-def test_an_exported_script_still_runs(cases):
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_an_exported_script_still_runs(script, cases):
     X, y, X_test, y_test = cases.table("mixed", "classification")
     names = {"__name__": "script"}
-    exec((FOLDERS[0] / "script.txt").read_text(), names)
+    exec(script.read_text(), names)
     assert names["pipeline"].fit(X, y).score(X_test, y_test) >= 0.75
