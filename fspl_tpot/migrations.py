@@ -67,6 +67,7 @@ _RENAMED_ATTRIBUTES = {
     "_experience": "_training_data",
     "_grounds": "_explanation",
     "_findings": "_verdict",
+    "kinds": "descriptions",
     "rival": "alternative",
 }
 #: By class, the private attributes that older pickles lack. Parameters get their defaults.

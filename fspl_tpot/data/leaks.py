@@ -31,11 +31,11 @@ class LeakWarning(UserWarning):
 
 def find_leaks(table: ParsedTable, target: Target) -> list[int]:
     """The features that relabel the classes or, for regression, put the rows in the same order."""
-    if target.kinds or target.task == SURVIVAL:
+    if target.has_several or target.task == SURVIVAL:
         times, events = target.values[:, 0], target.values[:, -1].astype(np.intp)
         parts = (
             target.parts
-            if target.kinds
+            if target.has_several
             else [Target(times, REGRESSION), Target(events, CLASSIFICATION)]
         )
         return sorted({position for part in parts for position in find_leaks(table, part)})

@@ -25,7 +25,7 @@ def default_scores(target: Target, outputs: np.ndarray, masks: np.ndarray) -> np
     ``masks`` has one row per set. Rows of one label get a dummy's score.
     """
     weights, y = masks * unit_weights(target), target.values
-    if target.kinds:
+    if target.has_several:
         return np.mean(
             [default_scores(*pair, masks) for pair in target.split_outputs(outputs)], axis=0
         )
@@ -95,7 +95,7 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
 
     A class that the model did not see in training gets a column of zeros.
     """
-    if target.kinds and all(task == CLASSIFICATION for _, task, _ in target.kinds):
+    if target.has_several and all(task == CLASSIFICATION for _, task, _ in target.descriptions):
         found = model.predict_proba(X)  # A list, or for labels of two classes one column each.
         found = found if isinstance(found, list) else [np.column_stack([1 - p, p]) for p in found.T]
         return np.hstack(
@@ -115,7 +115,7 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
 
 def dummy_outputs(training: Target, n_rows: int) -> np.ndarray:
     """The training rows' mean, or their shares of the classes, for every row."""
-    if training.kinds:
+    if training.has_several:
         return np.hstack([dummy_outputs(part, n_rows) for part in training.parts])
     if training.task == SURVIVAL:
         return np.zeros((n_rows, 1))

@@ -51,7 +51,7 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
         (name, part.task, part.classes) for name, part in zip(frame.columns, parts, strict=True)
     )
     return Target(
-        np.column_stack([part.values for part in parts]).astype(float), SEVERAL, kinds=kinds
+        np.column_stack([part.values for part in parts]).astype(float), SEVERAL, descriptions=kinds
     )
 
 

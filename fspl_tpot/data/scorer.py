@@ -97,7 +97,7 @@ class Scorer:
     def __call__(self, outputs: np.ndarray, test: Dataset, predicted: Any = None) -> float:
         """The score of outputs for the rows of ``test``."""
         X = test.raw if callable(self.scoring) else None
-        if test.target.kinds:
+        if test.target.has_several:
             return float(
                 np.mean(
                     [

@@ -29,10 +29,15 @@ class Target(MigratesPickles):
     #: None if all rows count the same.
     weights: np.ndarray | None = None
     #: Each of several targets' name, task and classes.
-    kinds: tuple[tuple[Any, str, np.ndarray], ...] = ()
+    descriptions: tuple[tuple[Any, str, np.ndarray], ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def has_several(self) -> bool:
+        """Whether these are several targets, each with a task of its own."""
+        return bool(self.descriptions)
 
     @property
     def is_regression(self) -> bool:
@@ -41,7 +46,7 @@ class Target(MigratesPickles):
     @property
     def n_outputs(self) -> int:
         """The columns of a model's predictions: one per class, or one per number to predict."""
-        if self.kinds:
+        if self.has_several:
             return sum(part.n_outputs for part in self.parts)
         return self.values[0].size if self.is_regression else len(self.classes) or 1
 
@@ -50,7 +55,7 @@ class Target(MigratesPickles):
         """Each of several targets, or the only one."""
         return [
             Target(y if task == REGRESSION else y.astype(np.intp), task, classes, self.weights)
-            for y, (_, task, classes) in zip(self.values.T, self.kinds, strict=False)
+            for y, (_, task, classes) in zip(self.values.T, self.descriptions, strict=False)
         ] or [self]
 
     def split_outputs(self, outputs: np.ndarray) -> list[tuple["Target", np.ndarray]]:
@@ -63,7 +68,7 @@ class Target(MigratesPickles):
         """The user's own labels; for survival, in the form of scikit-survival."""
         if self.task == SURVIVAL:
             return np.array([(e, t) for t, e in self.values], [("event", bool), ("time", float)])
-        if self.kinds:
+        if self.has_several:
             return np.column_stack([part.labels for part in self.parts])
         return self.values if self.is_regression else self.classes[self.values]
 
@@ -96,7 +101,7 @@ class Target(MigratesPickles):
         """Codes to sample and split by: the classes, the events, or up to ten quantile bins."""
         if self.task == SURVIVAL:
             return self.values[:, 1].astype(np.intp)
-        if self.kinds:
+        if self.has_several:
             return self.parts[0].strata
         if not self.is_regression:
             return self.values

@@ -10,11 +10,11 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.metrics import auc_or_r2, model_metrics, predict_outputs
 from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.target import TASKS
+from fspl_tpot.selection.cache import NONE, SelectionCache
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.quick_models import DEFAULT_MODELS, fit_linear
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.two_stages import NONE, SharedSelections
 
 
 class FoldScorer:
@@ -22,7 +22,7 @@ class FoldScorer:
 
     def __init__(self, data: Dataset, fold: Fold, seed: int) -> None:
         self.shared, self.test = (
-            SharedSelections(data.take(fold[0]), seed),
+            SelectionCache(data.take(fold[0]), seed),
             data.take(fold[1]),
         )
         encoded = self.shared.table.encoding.apply(self.test.features).filled

@@ -9,9 +9,9 @@ from scipy.linalg import solve_triangular
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.metrics import auc_or_r2
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.rankers import RANKERS, blend_parts, unit_vectors
-from fspl_tpot.selection.two_stages import SharedSelections
 
 #: Listed here, so that new candidates do not change what a stored profile means.
 _PERCENTS = (2, 5, 10, 20, 35, 50, 65, 80)
@@ -29,7 +29,7 @@ _MAX_FITTED = 200
 
 def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     """Each of ``PROFILE``, in percent."""
-    shared, ranker = SharedSelections(data, seed), RANKERS["blend"]
+    shared, ranker = SelectionCache(data, seed), RANKERS["blend"]
     X = shared.columns(shared.screened(ranker))
     forest, *parts = blend_parts(X, data.target, seed)
     trees, weights = (shared.pool(ranker, part).round(8) for part in parts)
@@ -47,7 +47,7 @@ def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     return dict(zip(PROFILE, 100 * np.array(values), strict=True))
 
 
-def _gains_in_fit(shared: SharedSelections, order: np.ndarray) -> np.ndarray:
+def _gains_in_fit(shared: SelectionCache, order: np.ndarray) -> np.ndarray:
     """What each feature adds to the R² of a linear fit on those before it, beyond chance."""
     source, n_rows = shared.table.source, len(shared.target)
     fitted = np.argsort(np.argsort(order)[source], kind="stable")

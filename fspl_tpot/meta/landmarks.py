@@ -10,8 +10,8 @@ from sklearn import config_context
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import TASKS
 from fspl_tpot.meta.fold_scorer import FoldScorer
+from fspl_tpot.selection.cache import NONE
 from fspl_tpot.selection.filters import best_features
-from fspl_tpot.selection.two_stages import NONE
 
 VIEWS = {
     "all": (NONE, 1.0),

@@ -64,7 +64,7 @@ def draw_picture(
     part = np.argmax([max(surprise(y).sum() for y in target_vectors(one).T) for one in parts])
     target, whose = (
         parts[part],
-        f"“{data.target.kinds[part][0]}”" if data.target.kinds else "the target",
+        f"“{data.target.descriptions[part][0]}”" if data.target.has_several else "the target",
     )
     y, subject, shown = target.values, f"Mean of {whose}", 0
     if target.task == CLASSIFICATION:

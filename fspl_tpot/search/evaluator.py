@@ -29,8 +29,8 @@ from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.checkpoint import Checkpoint, Predictions, fingerprint
 from fspl_tpot.search.folds import EncodedFold, FoldFitter, Member
 from fspl_tpot.selection.base import NATIVE
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.merged_selector import merge_filters
-from fspl_tpot.selection.two_stages import SharedSelections
 
 #: How the ``error`` of a model starts that was too poor on the first fold to go on with.
 DROPPED = "dropped"
@@ -119,7 +119,7 @@ class Evaluator:
         self.deadline.reserve_refit(self._passes)
         self.folds = [EncodedFold(data, fold, seed=0) for fold in folds]
         #: The selections on all rows, which a refit uses.
-        self.whole = SharedSelections(data, seed=0)
+        self.whole = SelectionCache(data, seed=0)
         self.target = data.target.take(np.concatenate([test for _, test in folds]))
         #: Every member that has predictions for all folds.
         self.candidates: dict[str, Candidate] = {}

@@ -20,7 +20,7 @@ from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted
 from fspl_tpot.learners.calibration import calibrated_loss
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import NATIVE
-from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selection.cache import SelectionCache
 
 #: The seconds of a first fold that may go on imports, and so say nothing about the other folds.
 _WARM_UP = 0.5
@@ -47,7 +47,7 @@ class EncodedFold:
     """A fold's rows, encoded by its training rows alone."""
 
     def __init__(self, data: Dataset, fold: Fold, seed: int) -> None:
-        self.shared, self.test = SharedSelections(data.take(fold[0]), seed), data.take(fold[1])
+        self.shared, self.test = SelectionCache(data.take(fold[0]), seed), data.take(fold[1])
 
     @cached_property
     def _numbers(self) -> tuple[Matrix, Matrix]:

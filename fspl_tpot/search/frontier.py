@@ -16,8 +16,8 @@ from fspl_tpot.learners.ensemble_selection import Candidate, blend_candidates
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.search.base import Problem
 from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
-from fspl_tpot.selection.two_stages import SharedSelections
 
 #: A model for a few features has at most this many members, and together they get this share of the
 #: time that is left.
@@ -35,7 +35,7 @@ class FrontierModel(NamedTuple):
 class Refitter:
     """Fits genes on all rows. No selection, and no member, is fitted twice."""
 
-    def __init__(self, shared: SharedSelections, build: Callable[[Gene], Pipeline]) -> None:
+    def __init__(self, shared: SelectionCache, build: Callable[[Gene], Pipeline]) -> None:
         self.shared, self.build = shared, build
         self._selectors: dict[Any, Any] = {}
         self._members: dict[Gene, Pipeline] = {}

@@ -22,7 +22,7 @@ from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.weights import fit_weighted
 from fspl_tpot.learners.ensemble import decide
 from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.used_features import used_features
 
 #: The rows that are kept. For the importances, a copy of the model is fitted on at most the second
@@ -70,7 +70,7 @@ class TrainingSample:
             np.zeros(len(support)),
         )
         if len(features) > MAX_MEASURED:
-            order = SharedSelections(train, seed=0).order().features
+            order = SelectionCache(train, seed=0).order().features
             features = order[support[order]][:MAX_MEASURED]
         fitted = fit_weighted(clone(model), train.raw, target.values, target)
         shuffled = _stand_ins(train, features, support, used_features(fitted))

@@ -16,7 +16,7 @@ from fspl_tpot.data.encoder import fitted_encoder, set_aside
 from fspl_tpot.data.feature_names import check_names, input_names
 from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.selection.two_stages import SharedSelections
+from fspl_tpot.selection.cache import SelectionCache
 
 #: As ``encode``: numbers with their missing values, and categories as such.
 NATIVE = "categories"
@@ -80,17 +80,17 @@ class BaseSelector(SelectorMixin, TableEstimator):
         output = self.encoder_._training_output(X, shared.table, shared.data.rows)
         return output[:, self.support_[self.encoder_.source_]]
 
-    def _fit(self, X: Table, y: Any, **by_row: Any) -> SharedSelections:
+    def _fit(self, X: Table, y: Any, **by_row: Any) -> SelectionCache:
         raise NotImplementedError
 
-    def _store_selection(self, mask: np.ndarray, shared: SharedSelections) -> SharedSelections:
+    def _store_selection(self, mask: np.ndarray, shared: SelectionCache) -> SelectionCache:
         check_names(self, shared.data.original, reset=True)
         self.support_, sort = mask, getattr(self, "sort", False)
         self.encoder_ = fitted_encoder(shared.table.encoding, shared.data, sort=sort)
         self.set_aside_ = set_aside(self.encoder_)
         return shared
 
-    def _training_output(self, shared: SharedSelections) -> Table:
+    def _training_output(self, shared: SelectionCache) -> Table:
         """What ``fit_transform`` gives for the rows that it was fitted on, under ``encode``."""
         if self.encode == NATIVE:
             return shared.table.encoding.native(shared.table.parsed, self._kept_in_order)

@@ -64,7 +64,7 @@ def weigh_evidence(data: Dataset, usable: np.ndarray, alone: np.ndarray | None =
     If the results of the first test are given, a row for each target, ``data`` need only be that
     sample.
     """
-    if data.target.kinds:
+    if data.target.has_several:
         parts = zip(data.target.parts, repeat(None) if alone is None else alone, strict=False)
         each = [weigh_evidence(replace(data, target=part), usable, own) for part, own in parts]
         strength = np.max([one.strength for one in each], axis=0) - np.log(len(each))

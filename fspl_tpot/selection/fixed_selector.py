@@ -9,11 +9,11 @@ from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.cache import NONE, PERMUTATION, SelectionCache
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.filters import FILTERS, Filter
 from fspl_tpot.selection.rankers import RANKERS, Ranker
 from fspl_tpot.selection.stepwise import STEPWISE
-from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
 
 ALL_FILTERS: dict[str, Filter | Ranker] = {**FILTERS, **RANKERS}
 #: What makes a pipeline.
@@ -98,11 +98,11 @@ class FilterEmbeddedSelector(BaseSelector):
     random_state: Any = 0
 
     @outer_fit()
-    def _fit(self, X: Table, y: Any, **by_row: Any) -> SharedSelections:
+    def _fit(self, X: Table, y: Any, **by_row: Any) -> SelectionCache:
         data = self._validate(X, y, task=self.task, **by_row)
         if self.filter in (PERMUTATION, *RANKERS) or self.embedded in STEPWISE:
             data = data.in_content_order().with_repeats_grouped()
-        shared, self.task_ = SharedSelections(data, draw_seed(self.random_state)), data.task
+        shared, self.task_ = SelectionCache(data, draw_seed(self.random_state)), data.task
         selection = shared.select(self.filter, self.embedded, self.keep, self.strength)
         self.scores_ = None if self.filter == NONE else shared.ranking(self.filter)
         self.filter_support_ = selection.passed

@@ -12,6 +12,7 @@ from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.cache import PERMUTATION, SelectionCache
 from fspl_tpot.selection.filters import (
     FILTERS,
     best_features,
@@ -19,7 +20,6 @@ from fspl_tpot.selection.filters import (
     parse_keep,
 )
 from fspl_tpot.selection.stepwise import STEPWISE
-from fspl_tpot.selection.two_stages import PERMUTATION, SharedSelections
 
 #: These can vote too. A stepwise method votes by its order, after the permutation filter.
 SLOW_VOTERS = (PERMUTATION, *STEPWISE)
@@ -34,7 +34,7 @@ MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
 
 
 def merge_filters(
-    shared: SharedSelections, voters: Sequence[tuple[str, float]], merge: str
+    shared: SelectionCache, voters: Sequence[tuple[str, float]], merge: str
 ) -> np.ndarray:
     """The required features, and those that the ``voters`` agree on.
 
@@ -120,16 +120,16 @@ class MergedFilterSelector(BaseSelector):
     sort: bool = False
 
     @outer_fit()
-    def _fit(self, X: Table, y: Any, **by_row: Any) -> SharedSelections:
+    def _fit(self, X: Table, y: Any, **by_row: Any) -> SelectionCache:
         if self.continuous:
             y = np.asarray(y, dtype=float)
             y = Target(y[:, 0] if y.shape[1:] == (1,) else y, REGRESSION)
         data = self._validate(X, y, task=CLASSIFICATION, regressor="continuous=True", **by_row)
         if any(name in SLOW_VOTERS for name, _ in self._voters()):
             data = data.with_repeats_grouped()
-        return self._fit_on(SharedSelections(data, seed=0))
+        return self._fit_on(SelectionCache(data, seed=0))
 
-    def _fit_on(self, shared: SharedSelections) -> SharedSelections:
+    def _fit_on(self, shared: SelectionCache) -> SelectionCache:
         """Fit on rows that a search has validated, and whose filters it may have scored."""
         return self._store_selection(merge_filters(shared, self._voters(), self.merge), shared)
 

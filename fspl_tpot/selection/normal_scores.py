@@ -70,7 +70,7 @@ def target_vectors(target: Target) -> np.ndarray:
 
 def target_columns(target: Target) -> np.ndarray:
     """Normal scores of a numeric target, indicators of the classes, or martingale residuals."""
-    if target.kinds:
+    if target.has_several:
         return np.hstack(list(map(target_columns, target.parts)))
     if target.task == SURVIVAL:
         return target.values[:, 1:] - expected_events(target)[:, None]

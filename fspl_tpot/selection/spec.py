@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.runtime.parameters import check_estimator_params
+from fspl_tpot.selection.cache import NONE, PERMUTATION
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.evidence import PASSING_Q
@@ -18,7 +19,6 @@ from fspl_tpot.selection.fixed_selector import ALL_FILTERS, PIPELINE_RULES, Filt
 from fspl_tpot.selection.quick_models import linear_model
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
-from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 

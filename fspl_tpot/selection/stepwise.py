@@ -139,7 +139,7 @@ def robust_targets(target: Target) -> np.ndarray:
 
     Each of several targets counts the same, however many columns it has.
     """
-    if target.kinds:
+    if target.has_several:
         return np.hstack(
             [each / np.sqrt(each.shape[1]) for each in map(robust_targets, target.parts)]
         )

@@ -82,7 +82,7 @@ def standardised(train: Dataset, test: Dataset, features: np.ndarray) -> Matrix:
 
 def _as_outputs(predicted: np.ndarray, target: Target) -> np.ndarray:
     """From predictions of ``robust_targets`` to the target's own unit."""
-    if target.kinds:
+    if target.has_several:
         widths = [robust_targets(part).shape[1] for part in target.parts]
         each = zip(np.split(predicted, np.cumsum(widths)[:-1], axis=1), target.parts, strict=True)
         return np.hstack(

@@ -10,9 +10,9 @@ import pandas as pd
 
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.runtime import parameters as rules
+from fspl_tpot.selection.cache import NONE, Selection, SelectionCache
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.two_stages import NONE, Selection, SharedSelections
 
 _COST = rules.number(lambda value: 0 <= value < np.inf, "a number of at least zero")
 
@@ -107,7 +107,7 @@ class Constraints:
             int(ends[min(np.searchsorted(ends, size), len(ends) - 1)]) if len(ends) and size else 0
         )
 
-    def apply(self, shared: SharedSelections, spec: PipelineSpec) -> tuple[Selection, np.ndarray]:
+    def apply(self, shared: SelectionCache, spec: PipelineSpec) -> tuple[Selection, np.ndarray]:
         """What a fixed pipeline selects, and the features that are kept within the constraints."""
         selection = shared.select(spec.filter, spec.embedded, spec.keep, spec.strength)
         scores = (

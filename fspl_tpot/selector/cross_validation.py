@@ -18,11 +18,11 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import OutOfTime
 from fspl_tpot.runtime.progress import Update
 from fspl_tpot.runtime.runner import TaskRunner
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.evidence import Evidence, weigh_evidence
 from fspl_tpot.selection.marginal_tests import minus_log_p
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import MAX_SCORED, SELECTORS_ORDER, order_features
-from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selection.whitening import whiten
 from fspl_tpot.selector.closed_form_curve import standardised
 from fspl_tpot.selector.constraints import Constraints
@@ -102,7 +102,7 @@ class FoldRunner:
         )
         dummy = predict(np.empty(0, dtype=np.intp), [0])
         if self.specs:
-            shared = SharedSelections(train_data, self.downstream.seed, constraints.extra_costs)
+            shared = SelectionCache(train_data, self.downstream.seed, constraints.extra_costs)
             lists = [constraints.apply(shared, spec)[1] for spec in self.specs]
             return [*(predict(kept, [len(kept)])[0] for kept in lists), *dummy], lists, []
         found = order_features(
@@ -136,7 +136,7 @@ def training_sample(data: Dataset, rows: np.ndarray) -> Dataset:
 def _evidence(data: Dataset) -> Evidence:
     """Of very many features, a fold first tests only the correlation, and not every shape."""
     alone = None
-    if data.shape[1] > MAX_SCORED and not data.target.kinds:
+    if data.shape[1] > MAX_SCORED and not data.target.has_several:
         columns = standardised(data, data.take(np.arange(0)), np.arange(data.shape[1]))
         alone = minus_log_p(
             np.square(columns.T @ whiten(data).vectors).max(axis=1) / data.shape[0], 1

@@ -90,7 +90,7 @@ class DownstreamModel:
         """Probabilities, or numbers in the training range, since a log error needs the sign."""
         if self.scorer is None:
             return outputs
-        if target.kinds:
+        if target.has_several:
             parts = zip(target.split_outputs(outputs), target.split_outputs(dummy), strict=True)
             return np.hstack(
                 [self._for_scorer(found, level, part) for (part, found), (_, level) in parts]

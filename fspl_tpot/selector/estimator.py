@@ -28,9 +28,9 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.evidence import Evidence
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import FoldResults, FoldRunner
 from fspl_tpot.selector.downstream import DownstreamModel
@@ -264,7 +264,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     @outer_fit()
     def _fit(
         self, X: Table, y: Any, evidence: Evidence | None = None, **by_row: Any
-    ) -> SharedSelections:
+    ) -> SelectionCache:
         """The command line brings the ``evidence`` of all rows, where ``X`` is a sample of them."""
         self._check_params()
         deadline = Deadline(rules.to_seconds(self.max_time_mins))
@@ -278,7 +278,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
 
         backend, n_jobs = get_active_backend()  # The user's, which inner_fits puts aside.
         with progress_bar("Selecting", self.verbose) as update, inner_fits():
-            shared = SharedSelections(data, downstream.seed, constraints.extra_costs)
+            shared = SelectionCache(data, downstream.seed, constraints.extra_costs)
             if evidence is not None:
                 shared.evidence = evidence
 
@@ -311,7 +311,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
 
     def _choose(
         self,
-        shared: SharedSelections,
+        shared: SelectionCache,
         constraints: Constraints,
         downstream: DownstreamModel,
         cross_validate: Callable[..., FoldResults],
@@ -342,7 +342,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     def _describe(
         self,
         choice: Decision,
-        shared: SharedSelections,
+        shared: SelectionCache,
         constraints: Constraints,
         downstream: DownstreamModel,
     ) -> None:

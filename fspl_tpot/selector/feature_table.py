@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.evidence import PASSING_Q, Evidence
 from fspl_tpot.selection.stepwise import FeatureOrder
-from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selector.substitutes import find_originals
 
 #: Why a feature is dropped. Each reason continues a sentence that starts with its name.
@@ -17,7 +17,7 @@ NO_ROOM = "does not fit within max_features"
 
 
 def describe_features(
-    shared: SharedSelections,
+    shared: SelectionCache,
     evidence: Evidence,
     found: FeatureOrder,
     kept: np.ndarray,
@@ -79,7 +79,7 @@ def describe_features(
         "correlation": correlations,
     }
     if evidence.by_target is not None:
-        targets = np.fromiter((name for name, *_ in shared.target.kinds), dtype=object)
+        targets = np.fromiter((name for name, *_ in shared.target.descriptions), dtype=object)
         related = (targets[each <= PASSING_Q].tolist() for each in evidence.by_target.T)
         columns["targets"] = np.fromiter(related, dtype=object)
     return pd.DataFrame(columns, index=names)

@@ -13,10 +13,10 @@ import pandas as pd
 
 from fspl_tpot.data.held_out import Score
 from fspl_tpot.display.wording import one_point
+from fspl_tpot.selection.cache import NONE, PERMUTATION, SelectionCache
 from fspl_tpot.selection.evidence import PASSING_Q, joint_p_value, weigh_evidence
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER, FeatureOrder
-from fspl_tpot.selection.two_stages import NONE, PERMUTATION, SharedSelections
 from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import FoldResults
 from fspl_tpot.selector.substitutes import find_originals
@@ -58,7 +58,7 @@ class Decision(NamedTuple):
 
 
 def choose_size(
-    shared: SharedSelections,
+    shared: SelectionCache,
     constraints: Constraints,
     cross_validate: CrossValidate,
     scoring: str,
@@ -128,7 +128,7 @@ def choose_size(
 
 
 def choose_pipeline(
-    shared: SharedSelections,
+    shared: SelectionCache,
     constraints: Constraints,
     cross_validate: CrossValidate,
     specs: Sequence[PipelineSpec],
@@ -158,7 +158,7 @@ def choose_pipeline(
     )
 
 
-def _size_by_evidence(shared: SharedSelections, order: np.ndarray) -> int:
+def _size_by_evidence(shared: SelectionCache, order: np.ndarray) -> int:
     """The features that passed the filter, and some of those that it had no power to pass."""
     found, (n_rows, _) = shared.order(), shared.data.shape
     has_passed = shared.evidence.q_values[found.features] <= PASSING_Q
@@ -169,7 +169,7 @@ def _size_by_evidence(shared: SharedSelections, order: np.ndarray) -> int:
     return int(np.flatnonzero(np.isin(order, found.features[: max(count, 1)]))[-1]) + 1
 
 
-def _distinct_related(shared: SharedSelections) -> int:
+def _distinct_related(shared: SelectionCache) -> int:
     """How many of the first few features are related to the target, and no near copies."""
     found = shared.order()
     first = found.features[: min(found.n_related, _FOR_TREES)]
@@ -200,7 +200,7 @@ def _at_least(difference: Score, errors: float) -> float:
     return difference.mean - errors * difference.standard_error
 
 
-def _has_signal(shared: SharedSelections, scores: Iterable[Score], dummy: Any) -> bool:
+def _has_signal(shared: SelectionCache, scores: Iterable[Score], dummy: Any) -> bool:
     evidence, data = shared.evidence, shared.data
     return bool(
         evidence.q_values.min() <= _SIGNAL_P

@@ -13,8 +13,8 @@ from fspl_tpot.data.target import SEVERAL
 from fspl_tpot.display.wording import one_point, score_meaning, score_title, show_score
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.evidence import PASSING_Q
-from fspl_tpot.selection.two_stages import SharedSelections
 from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.sizes import Decision
 
@@ -163,7 +163,7 @@ class Verdict(MigratesPickles):
 
 def judge(
     decision: Decision,
-    shared: SharedSelections,
+    shared: SelectionCache,
     downstream: DownstreamModel,
     columns: pd.DataFrame,
     fdr: float | None,

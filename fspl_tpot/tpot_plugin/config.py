@@ -19,12 +19,12 @@ from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.budget import plan_search
 from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.first_population import portfolio_genes
+from fspl_tpot.selection.cache import NONE, PERMUTATION
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import STEPWISE
-from fspl_tpot.selection.two_stages import NONE, PERMUTATION
 from fspl_tpot.tpot_plugin.compat import require_generation
 from fspl_tpot.tpot_plugin.grids import Config, extend_grids, working_operators
 from fspl_tpot.tpot_plugin.search_setup import distinct

@@ -18,9 +18,9 @@ from sklearn.utils import estimator_checks as checks
 
 from fspl_tpot import EmbeddedClassifier, FilterEmbeddedSelector, FSPLSelector, PipelineSpec
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.merged_selector import MergedFilterSelector, merge_filters
-from fspl_tpot.selection.two_stages import SharedSelections
 
 pytestmark = pytest.mark.filterwarnings("ignore:These classes have fewer rows")
 
@@ -175,7 +175,7 @@ def test_a_count_and_a_share_are_different_pipelines():
 )
 def test_merges(merge, expected):
     scores = {"f": [4, 3, 2, 1], "g": [3, 4, 1, 2], "h": [2, 4, 3, 1], "tied": [1, 1, 1, 1]}
-    shared = SharedSelections(validate_input(np.eye(4), [0, 1, 0, 1]), seed=0)
+    shared = SelectionCache(validate_input(np.eye(4), [0, 1, 0, 1]), seed=0)
     shared.scores = {name: np.array(values) for name, values in scores.items()}
     mask = merge_filters(shared, [(name, 0.5) for name in scores], merge)
     assert "".join(np.array(list("abcd"))[mask]) == expected

@@ -1,4 +1,4 @@
-"""The two stages of a selection, on one set of training rows, with their work shared."""
+"""Selections on one set of training rows. What they have in common is computed once."""
 
 from functools import cached_property
 from numbers import Integral
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
     fell_back: bool  #: the embedded method kept nothing, so the filter's best feature stands
 
 
-class SharedSelections:
+class SelectionCache:
     """Runs any number of selections on one table. Filters are scored and masks fitted once.
 
     Stepwise methods prefer features of low ``costs``.
