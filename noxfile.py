@@ -23,25 +23,51 @@ CORE = [
     "tests/selector/test_selector.py",
     "tests/test_stored_formats.py",
 ]
+#: The arguments with which pytest chooses the tests that run TPOT.
+RUNS_TPOT = [
+    "tests/tpot_plugin",
+    "tests/cli",
+    "tests/test_docs.py",
+    "tests/test_entry_points.py",
+    "tests/test_regression.py",
+    "-k",
+    "tpot_plugin or automl or tpot.md or test_tpot or warm_tpot",
+]
 #: Two test processes share the cores, and idle threads that spin would take them from each other.
 NO_SPINNING = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
 
 
 @nox.session
 def tpot0(session):
-    """Every test, with TPOT 0.12."""
-    session.install("-e", ".[tpot,test,examples]", PICKLED_UNDER)
-    session.run("pytest", "-n", "2", *session.posargs, env=NO_SPINNING)
+    """Every test but the slow ones, with TPOT 0.12."""
+    _test_with_tpot0(session, "not slow")
 
 
 @nox.session
 def tpot1(session):
-    """The tests that run TPOT, with TPOT 1.1."""
+    """The tests that run TPOT, but for the slow ones, with TPOT 1.1."""
+    _test_with_tpot1(session, "not slow")
+
+
+@nox.session(default=False)
+@nox.parametrize("generation", [0, 1], ids=["tpot0", "tpot1"])
+def slow(session, generation):
+    """The tests that the sessions tpot0 and tpot1 leave out."""
+    if generation == 0:
+        _test_with_tpot0(session, "slow")
+    else:
+        _test_with_tpot1(session, "slow")
+
+
+def _test_with_tpot0(session, marks):
+    session.install("-e", ".[tpot,test,examples]", PICKLED_UNDER)
+    session.run("pytest", "-n", "2", "-m", marks, *session.posargs, env=NO_SPINNING)
+
+
+def _test_with_tpot1(session, marks):
     session.install("-e", ".[tpot1,test]")
-    chosen = ["tests/tpot_plugin", "tests/cli"]
-    chosen += ["tests/test_docs.py", "tests/test_entry_points.py", "tests/test_regression.py"]
-    chosen += ["-k", "tpot_plugin or automl or tpot.md or test_tpot or warm_tpot"]
-    session.run("pytest", "-n", "2", *(session.posargs or chosen), env=NO_SPINNING)
+    chosen = session.posargs or RUNS_TPOT
+    session.run("pytest", "-n", "2", "-m", marks, *chosen, env=NO_SPINNING)
 
 
 @nox.session(default=False, python="3.10")

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
+from sklearn.base import is_regressor
 from sklearn.datasets import make_classification
 
 from fspl_tpot.tpot_plugin.compat import installed_generation
@@ -73,6 +74,19 @@ def write_tables():
         return folder
 
     return write
+
+
+def pytest_itemcollected(item):
+    """Mark scikit-learn's checks of a regressor as slow, since its classifier runs the same code.
+
+    ``parametrize_with_checks`` has no way to mark some of its estimators and not others.
+    """
+    if not hasattr(item, "callspec"):
+        return
+    parameters = item.callspec.params
+    is_estimator_check = "estimator" in parameters and "check" in parameters
+    if is_estimator_check and is_regressor(parameters["estimator"]):
+        item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):

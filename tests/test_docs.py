@@ -17,9 +17,15 @@ def commands(page):
     return re.findall(r"^fspl [^#\n]+", page.read_text("utf-8").replace("\\\n", ""), re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda p: p.name
-)
+def pages_with_examples():
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        if "```python" in text:
+            marks = [pytest.mark.slow] if "from distributed import" in text else []
+            yield pytest.param(page, marks=marks, id=page.name)
+
+
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}

@@ -24,6 +24,7 @@ def folder(tmp_path):
     return tmp_path / "examples"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_stored_with_its_outputs_and_runs(path, folder):
     notebook = nbformat.read(path, as_version=4)

@@ -22,7 +22,7 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import WorkerDied
 from fspl_tpot.runtime.runner import TaskRunner
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 META = Path(__file__).parents[1] / "fixtures" / "meta-dataset-2"
 SMALL = "--population 4 --generations 1 --json"
 

@@ -14,7 +14,7 @@ from fspl_tpot import FSPLSearch, FSPLSelector, model_report, selection_report
 
 MARKUP = '</script><img src=x onerror="document.title=1"> & {{ 7 }}'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 ROWS, NAMES = "#features tbody tr", "#features tbody th"
 
 

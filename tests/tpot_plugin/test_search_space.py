@@ -47,6 +47,7 @@ def text(pipeline):
     return describe(steps_of(pipeline))
 
 
+@pytest.mark.slow
 def test_every_pipeline_starts_with_a_recommendation_or_a_filter(wide, client):
     X, y = wide
     X[::7, 2] = np.nan  # TPOT 1 does not impute.
@@ -65,6 +66,7 @@ def test_xgboost_is_not_drawn_since_tpots_time_limit_can_crash_it(wide):
     assert "XGBClassifier" not in lasts
 
 
+@pytest.mark.slow
 def test_a_users_space_follows_the_selection(wide, client):
     base = import_tpot().config.get_search_space(["GaussianNB", "DecisionTreeClassifier"])
     _, tried = run_tpot(tpot_search_space(*wide, base=base), *wide, client)
