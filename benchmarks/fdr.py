@@ -12,7 +12,6 @@ from benchmarks.manual import markdown
 from benchmarks.subsets import Split
 from fspl_tpot import FSPLSelector
 
-CODE = ("data", "selection", "selector")
 PEERS = {"F-tests"}
 RATE, SEEDS, SIGNALS = 0.1, 100, 5
 

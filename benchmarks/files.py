@@ -20,7 +20,6 @@ from fspl_tpot.io.reading import open_table
 from fspl_tpot.io.training_file import Roles, TrainingFile
 from fspl_tpot.io.writing import copy_columns
 
-CODE = ("io",)
 PEERS = ()
 #: Rows, columns, and whether the labels are in quotes, as R writes them.
 CASES = {

@@ -9,7 +9,6 @@ from sklearn.feature_selection import mutual_info_classif
 from benchmarks.manual import markdown
 from fspl_tpot import filter_scores
 
-CODE = ("data", "selection")
 PEERS = ()
 SHAPES = {"2,000 x 500": (2000, 500), "200 x 5,000": (200, 5000), "20,000 x 100": (20_000, 100)}
 

@@ -4,12 +4,10 @@ import time
 
 from sklearn.datasets import load_wine, make_classification
 
-from benchmarks import search
 from benchmarks.manual import as_stored
 from benchmarks.subsets import forest
 from fspl_tpot import FSPLSearch
 
-CODE = search.CODE
 PEERS = ()
 #: The rows and columns of a generated table, and the search's arguments.
 RUNS = {

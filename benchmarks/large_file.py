@@ -19,7 +19,6 @@ from scipy import stats
 
 from benchmarks.manual import as_stored
 
-CODE = ("cli", "data", "io", "selection", "selector")
 PEERS = ()
 N_ROWS, N_FEATURES = 1_000_000, 1000
 CAP, PART_ROWS, SAMPLE_ROWS, N_SIGNALS = 2 * 10**9, 50_000, 20_000, 10

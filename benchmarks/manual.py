@@ -30,7 +30,7 @@ def markdown(rows: list[dict]) -> str:
 
 def as_stored(rows: pd.DataFrame, arm: str) -> str:
     """Rows whose keys are headings already, with ``arm`` as that of the first column."""
-    shown = rows.drop(columns=["commit", "code"]).rename(columns={"arm": arm})
+    shown = rows.drop(columns="commit").rename(columns={"arm": arm})
     return markdown(shown.fillna("").to_dict("records"))
 
 

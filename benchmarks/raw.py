@@ -9,7 +9,6 @@ from benchmarks.manual import lead, markdown
 from benchmarks.subsets import PENALTIES
 from fspl_tpot import FSPLSearch, FSPLSearchRegressor
 
-CODE = ("data", "learners", "meta", "runtime", "search", "selection")
 PEERS = {"skrub, linear", "skrub, boosting"}
 #: The first half of a generated table trains.
 N_ROWS = 2000

@@ -9,7 +9,6 @@ from fspl_tpot.meta.explanation import regret_bound
 from fspl_tpot.meta.recommendation import complementary, scenarios
 from fspl_tpot.meta_training.training import family_folds
 
-CODE = ("meta",)
 PEERS = ()
 SCORES = {
     "accuracy": "classification",

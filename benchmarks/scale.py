@@ -10,7 +10,6 @@ from sklearn.feature_selection import f_classif
 from benchmarks.manual import as_stored
 from fspl_tpot import FSPLSelector
 
-CODE = ("data", "selection", "selector")
 PEERS = ()
 #: Rows, columns and the share of cells that are filled.
 SHAPES = {

@@ -18,7 +18,6 @@ from benchmarks.subsets import PENALTIES, Split, stability
 from fspl_tpot import FSPLSelector
 from fspl_tpot.meta.training_data import FEATURE_PRICE
 
-CODE = ("selector",)
 PEERS = ()
 #: Each is of a family of its own.
 TABLES = [

@@ -1,86 +1,97 @@
 """A benchmark's stored rows. Each names the commit that made it."""
 
-import ast
-import hashlib
+import fcntl
 import json
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
+from typing import TextIO
 
 import pandas as pd
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
+#: How much of a new row is printed, to show the progress.
+PRINTED_CHARACTERS = 200
 
 
 class Store:
     """The peers' rows stand in one file and ours in another.
 
-    When the code changes, our rows are due to be measured again. Each stays until it is.
+    Several runs can share the files, so they are read anew for each question.
     """
 
-    def __init__(self, name: str, benchmark) -> None:
-        self.peers, self.code = benchmark.PEERS, code_digest(benchmark.CODE)
-        self.keys = sorted({key for case in benchmark.cases() for key in case})
-        self.paths = {True: RESULTS / f"{name}.peers.jsonl", False: RESULTS / f"{name}.jsonl"}
-        wanted = set(map(self._key, benchmark.cases()))
-        rows = {self._key(row): row for row in _read(self.paths[True]) + _read(self.paths[False])}
-        self.rows = {key: row for key, row in rows.items() if key in wanted}
+    def __init__(self, name: str, benchmark: ModuleType) -> None:
+        self.peers = benchmark.PEERS
+        self.cases = list(benchmark.cases())
+        self.fields = sorted({field for case in self.cases for field in case})
+        self.own_path = RESULTS / f"{name}.jsonl"
+        self.peers_path = RESULTS / f"{name}.peers.jsonl"
 
-    def has(self, case: dict) -> bool:
-        return self._key(case) in self.rows
-
-    def is_due(self, case: dict) -> bool:
-        return not self.has(case) or self.rows[self._key(case)].get("code", self.code) != self.code
-
-    def drop_replaced(self) -> None:
-        """Rows are appended, so that runs can share a file. This leaves the last of each case."""
-        ours = [row for row in self.rows.values() if row["arm"] not in self.peers]
-        self.paths[False].write_text("".join(map(_line, ours)))
+    def without_row(self, cases: list[dict]) -> list[dict]:
+        """Those of the cases that have not been measured."""
+        rows = self._rows_by_key()
+        return [case for case in cases if self._key(case) not in rows]
 
     def add(self, case: dict, figures: dict) -> None:
-        is_peer = case["arm"] in self.peers
-        row = case | figures | {"commit": _commit()} | ({} if is_peer else {"code": self.code})
-        self.rows[self._key(case)], path = row, self.paths[is_peer]
-        RESULTS.mkdir(exist_ok=True)
-        with path.open("a") as file:
+        row = case | figures | {"commit": _commit()}
+        path = self.peers_path if case["arm"] in self.peers else self.own_path
+        with _locked(path) as file:
             file.write(_line(row))
-        print(_line(case | figures)[:200].rstrip(), flush=True)
+        print(_line(case | figures)[:PRINTED_CHARACTERS].rstrip(), flush=True)
+
+    def delete_own_rows(self, cases: list[dict]) -> None:
+        """Delete our rows of these cases. The peers' rows stay."""
+        deleted = {self._key(case) for case in cases}
+        with _locked(self.own_path) as file:
+            kept = [line for line in file if self._key(json.loads(line)) not in deleted]
+            file.truncate(0)
+            file.writelines(kept)
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows.values())
+        """The peers' rows and then ours, in the order of the cases and not of their runs."""
+        rows = self._rows_by_key()
+        peers_first = sorted(self.cases, key=lambda case: case["arm"] not in self.peers)
+        keys = [self._key(case) for case in peers_first]
+        return pd.DataFrame([rows[key] for key in keys if key in rows])
+
+    def _rows_by_key(self) -> dict[tuple, dict]:
+        rows = _read(self.peers_path) + _read(self.own_path)
+        return {self._key(row): row for row in rows}
 
     def _key(self, row: dict) -> tuple:
-        return tuple(row.get(key) for key in self.keys)
+        return tuple(row.get(field) for field in self.fields)
 
 
-def code_digest(folders) -> str:
-    """A digest of some folders of the package. Comments and docstrings do not count."""
-    digest = hashlib.sha256()
-    for folder in sorted(folders):
-        for path in sorted((ROOT / "fspl_tpot" / folder).rglob("*")):
-            if path.suffix == ".py":
-                tree = ast.parse(path.read_bytes())
-                for node in ast.walk(tree):
-                    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-                        node.value.value = ""
-                digest.update(ast.unparse(tree).encode())
-            elif path.name.endswith("-model.json"):
-                digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-def _commit() -> str:
-    """With a plus sign if the package has changes that are not committed."""
-
-    def git(*words: str) -> str:
-        return subprocess.check_output(["git", *words], cwd=ROOT, text=True).strip()
-
-    return git("rev-parse", "--short", "HEAD") + "+" * bool(git("status", "-s", "fspl_tpot"))
+@contextmanager
+def _locked(path: Path) -> Iterator[TextIO]:
+    """Open a file to read it from its start or to append to it, while other runs wait."""
+    with path.open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        yield file
 
 
 def _read(path: Path) -> list[dict]:
-    return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
+    if not path.exists():
+        return []
+    with _locked(path) as file:
+        return [json.loads(line) for line in file]
 
 
 def _line(row: dict) -> str:
     return json.dumps(row, default=lambda value: value.tolist()) + "\n"
+
+
+def _commit() -> str:
+    """The current commit, with a plus sign if the package has changes that are not committed."""
+    commit = _git("rev-parse", "--short", "HEAD")
+    if _git("status", "--short", "fspl_tpot"):
+        return f"{commit}+"
+    return commit
+
+
+def _git(*arguments: str) -> str:
+    return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()

@@ -11,7 +11,6 @@ from fspl_tpot.meta_training.study import cross_validate
 from fspl_tpot.meta_training.study_files import write_study
 from fspl_tpot.search.genetic_algorithm import Settings
 
-CODE = ("meta", "meta_training")
 PEERS = ()
 
 

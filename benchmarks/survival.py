@@ -17,7 +17,6 @@ from benchmarks.subsets import (
     score_method,
 )
 
-CODE = ("data", "selection", "selector")
 TABLES = [
     *("aml_pediatric_flt3", "aml_remission", "colon_allelotyping", "glioblastoma_tcga"),
     *("lymphoma_rchop", "mantle_cell_lymphoma", "mouse_listeria_markers", "ovarian_recurrence"),

@@ -9,7 +9,6 @@ from benchmarks import corpus
 from benchmarks.selector.methods import ours
 from benchmarks.subsets import PENALTIES, Split, compare, forest, score_method
 
-CODE = ("data", "selection", "selector")
 TABLES = [
     *("atp1d", "oes10", "isolet", "scene", "lsvt_voice_rehabilitation", "microarray_gravier"),
     *("microarray_alon", "tox_171", "pac_retention", "solubility", "arrhythmia", "ucr_osuleaf"),

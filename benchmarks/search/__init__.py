@@ -13,7 +13,6 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from benchmarks import corpus
 from benchmarks.search.tables import FEWER, TABLES, WIDE
 
-CODE = ("data", "export", "learners", "meta", "runtime", "search", "selection", "tpot_plugin")
 GENERATIONS = ("0.12", "1.1")
 #: The seconds of the short seeded runs, at which the chart also reads the cold runs' curves.
 SHORT = (10, 5)

@@ -15,7 +15,6 @@ from benchmarks.selector.tables import NARROW, WIDE
 from benchmarks.subsets import SIZES, Split, summary
 from fspl_tpot.meta_training.distractors import add_distractors
 
-CODE = ("data", "selection", "selector")
 PEERS = METHODS.keys() - {"FSPLSelector", "fdr=0.1"}
 MAX_ROWS = 900
 #: The first split's selection, for a process that is told to use other arithmetic.
