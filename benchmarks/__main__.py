@@ -21,7 +21,6 @@ from types import ModuleType
 NAMES = (
     "search",
     "selector",
-    "sizes",
     "fdr",
     "raw",
     "survival",
