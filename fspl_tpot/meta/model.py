@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,14 +16,11 @@ from fspl_tpot.data.target import CLASSIFICATION, DOWNSTREAM_METRICS, TASKS
 from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.portfolio import Portfolio
-from fspl_tpot.meta.training_data import TrainingData
+from fspl_tpot.meta.training_data import TrainingData, TrainingSource
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
-
-if TYPE_CHECKING:
-    from fspl_tpot.meta_training.dataset import MetaDataset
 
 FORMAT_VERSION = 4
 SHIPPED = Path(__file__).parent / "data"
@@ -112,7 +108,7 @@ class MetaModel(MigratesPickles):
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_learners": {}}
 
-    def fit(self, meta: "MetaDataset | TrainingData") -> "MetaModel":
+    def fit(self, meta: TrainingSource | TrainingData) -> "MetaModel":
         """Take a meta-dataset as the training table.
 
         Parameters
@@ -125,7 +121,7 @@ class MetaModel(MigratesPickles):
         MetaModel
             This meta-model. Its learners are fitted when they are first asked.
         """
-        self._training_data = meta if isinstance(meta, TrainingData) else TrainingData.of(meta)
+        self._training_data = TrainingData.of(meta)
         self._learners = {}
         return self
 

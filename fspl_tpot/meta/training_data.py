@@ -1,26 +1,27 @@
 """A meta-model's training table: a meta-dataset with its repeats averaged, and no value missing."""
 
-import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.target import DOWNSTREAM_METRICS, TASKS
-from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.importance_profile import PROFILE
 from fspl_tpot.meta.landmarks import LANDMARKS
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.spec import PipelineSpec
 
-if TYPE_CHECKING:
-    from fspl_tpot.meta_training.dataset import MetaDataset
-
 #: Without a price on features, "keep all" would be the safe answer nearly everywhere. These are
 #: the points of downstream score that all features cost.
 FEATURE_PRICE = 0.7
+
+
+class TrainingSource(Protocol):
+    """Anything that can make a training table of itself, as a meta-dataset can."""
+
+    def _to_training_data(self) -> "TrainingData": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,41 +33,12 @@ class TrainingData:
     scores: dict[str, pd.DataFrame]  #: by metric, in points; one column per candidate
     kept: pd.DataFrame  #: the share of the features that each candidate kept
 
-    @classmethod
-    def of(cls, meta: "MetaDataset") -> "TrainingData":
-        """Take the candidates that most tables have. A failure counts as the table's worst."""
-        if len(meta) < 2:
-            raise ValueError(f"A meta-model needs two tables or more, and there are {len(meta)}.")
-        metrics, names = TASKS[meta.protocol.task].learnt_metrics, FEATURE_VERSIONS
-        stale = meta.features["version"] != meta.features["feature"].map(FEATURE_VERSIONS)
-        features = meta.feature_table().drop(columns=meta.features.loc[stale, "feature"].unique())
-        features = features[[name for name in names if name in features]]
-        scored = meta.score_table(metrics[-1]).notna()
-        candidates = scored.columns[scored[scored.any(axis=1)].mean() > 0.5]
-        runs = meta.scores.loc[meta.scores["candidate"].isin(candidates)].groupby("hash")
-        hashes = meta.tables.set_index("name").loc[scored.index, "hash"]
-        finished = hashes.map(runs["candidate"].nunique()) == len(candidates)
-        usable = finished & scored[candidates].any(axis=1) & features.notna().all(axis=1)
-        if usable.sum() < 2 or features.empty:
-            raise ValueError("Fewer than two tables are complete. Run the build to its end.")
-        # A variant with distractors is only for the portfolio, and lacks nothing.
-        if unfinished := (~usable & ~hashes.str.contains("+", regex=False)).sum():
-            message = f"Leaving out {unfinished} tables that the build has not finished."
-            warnings.warn(message, stacklevel=3)
-
-        def table(metric: str) -> pd.DataFrame:
-            return meta.score_table(metric).loc[usable, candidates]
-
-        def worst_for_failures(scores: pd.DataFrame) -> pd.DataFrame:
-            return scores.where(scores.notna(), scores.min(axis=1), axis=0).fillna(0.0)
-
-        features = features[usable]
-        return cls(
-            meta.tables.set_index("name").loc[features.index, ["hash", "family", "source"]],
-            features,
-            {metric: (100 * worst_for_failures(table(metric))).round(3) for metric in metrics},
-            table("columns").div(features["n_columns"], axis=0).fillna(1.0).round(3),
-        )
+    @staticmethod
+    def of(source: "TrainingSource | TrainingData") -> "TrainingData":
+        """The training table of a meta-dataset. A training table is returned as it is."""
+        if isinstance(source, TrainingData):
+            return source
+        return source._to_training_data()
 
     def __len__(self) -> int:
         return len(self.tables)

@@ -1,12 +1,15 @@
 """The meta-dataset: how each candidate scored on each table, and what each table is like."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from fspl_tpot.data.target import CLASSIFICATION, TASKS
+from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.model import SHIPPED
+from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.meta_training.build import Build, infer_task
 from fspl_tpot.meta_training.protocol import Protocol
 from fspl_tpot.meta_training.score_store import ScoreStore
@@ -198,3 +201,64 @@ class MetaDataset(ScoreStore):
     def _by_name(self, by_hash: pd.DataFrame) -> pd.DataFrame:
         tables = self.tables[self.tables["status"] == "ok"]
         return by_hash.reindex(tables["hash"]).set_axis(pd.Index(tables["name"], name="table"))
+
+    def _to_training_data(self) -> TrainingData:
+        """What a meta-model learns from: the complete tables, and the candidates that most have."""
+        if len(self) < 2:
+            raise ValueError(f"A meta-model needs two tables or more, and there are {len(self)}.")
+        metrics = TASKS[self.protocol.task].learnt_metrics
+        tables = self.tables.set_index("name")
+        features = self._current_features()
+
+        # The last metric is the downstream score, which every kind of candidate has.
+        has_score = self.score_table(metrics[-1]).notna()
+        share_of_tables = has_score[has_score.any(axis=1)].mean()
+        candidates = has_score.columns[share_of_tables > 0.5]
+
+        hashes = tables.loc[has_score.index, "hash"]
+        is_complete = (
+            self._has_run_all(hashes, candidates)
+            & has_score[candidates].any(axis=1)
+            & features.notna().all(axis=1)
+        )
+        if is_complete.sum() < 2 or features.empty:
+            raise ValueError("Fewer than two tables are complete. Run the build to its end.")
+        _warn_of_unfinished(hashes[~is_complete])
+
+        features = features[is_complete]
+        points = {}
+        for metric in metrics:
+            scores = self.score_table(metric).loc[is_complete, candidates]
+            points[metric] = (100 * _count_failures_as_worst(scores)).round(3)
+        n_kept = self.score_table("columns").loc[is_complete, candidates]
+        share_kept = n_kept.div(features["n_columns"], axis=0).fillna(1.0).round(3)
+        origins = tables.loc[features.index, ["hash", "family", "source"]]
+        return TrainingData(origins, features, points, share_kept)
+
+    def _current_features(self) -> pd.DataFrame:
+        """The feature table without any meta-feature that has a value of an older version."""
+        names = self.features["feature"]
+        is_stale = self.features["version"] != names.map(FEATURE_VERSIONS)
+        table = self.feature_table().drop(columns=names[is_stale].unique())
+        return table[[name for name in FEATURE_VERSIONS if name in table]]
+
+    def _has_run_all(self, hashes: pd.Series, candidates: pd.Index) -> pd.Series:
+        """For each table, whether every candidate was run on it, with or without success."""
+        runs = self.scores[self.scores["candidate"].isin(candidates)]
+        n_candidates_run = runs.groupby("hash")["candidate"].nunique()
+        return hashes.map(n_candidates_run) == len(candidates)
+
+
+def _warn_of_unfinished(hashes: pd.Series) -> None:
+    # A variant with distractors is only for the portfolio, so it is not meant to have scores.
+    is_variant = hashes.str.contains("+", regex=False)
+    n_unfinished = (~is_variant).sum()
+    if n_unfinished:
+        message = f"Leaving out {n_unfinished} tables that the build has not finished."
+        warnings.warn(message, stacklevel=5)
+
+
+def _count_failures_as_worst(scores: pd.DataFrame) -> pd.DataFrame:
+    """Give a candidate without a score the lowest score on its table."""
+    lowest = scores.min(axis=1)
+    return scores.where(scores.notna(), lowest, axis=0).fillna(0.0)
