@@ -1,7 +1,7 @@
 """The facts behind a recommendation, and their wording."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -90,39 +90,43 @@ class Driver(NamedTuple):
 class Explanation(MigratesPickles):
     """Plain data, so that a pickled selector does not carry the meta-model."""
 
-    alternative: (
-        PipelineSpec | None
-    )  #: the best of the other pipelines, on average over known tables
-    drivers: list[Driver]
-    winners: dict[str, PipelineSpec]  #: the best pipeline on each of the nearest known tables
+    #: The best of the other pipelines, on average over the known tables.
+    alternative: PipelineSpec | None
+    #: The traits that favour the first pick over the alternative. None if nobody looked for them.
+    drivers: list[Driver] | None
+    #: The best pipeline on each of the nearest known tables.
+    winners: dict[str, PipelineSpec]
     #: The distance to the nearest known table, as a multiple of the largest that is ordinary.
     novelty: float
     #: The points that the best selection is expected to add to a downstream model's score.
     gain: float | None
 
     def sentences(self) -> list[str]:
-        said = []
+        sentences = []
         if self.alternative and self.drivers:
-            said.append(
+            drivers = "; ".join(str(driver) for driver in self.drivers)
+            sentences.append(
                 f"What favours it over the usual best alternative ({self.alternative.describe()}): "
-                f"{'; '.join(map(str, self.drivers))}."
+                f"{drivers}."
             )
-        else:
-            said.append("No property of this table stands out as the cause of that choice.")
-        won = (f"{name} ({spec.describe()})" for name, spec in self.winners.items())
-        said.append(f"The nearest known tables, and what won there: {'; '.join(won)}.")
+        elif self.drivers is not None:
+            sentences.append("No property of this table stands out as the cause of that choice.")
+
+        winners = "; ".join(f"{name} ({spec.describe()})" for name, spec in self.winners.items())
+        sentences.append(f"The nearest known tables, and what won there: {winners}.")
+
         if self.novelty > 1:
-            said.append(
+            sentences.append(
                 "This table is unlike any that the meta-model learnt from, so trust "
                 "cross-validation on its rows more than these figures."
             )
         if self.gain is not None and self.gain < _LEAST_GAIN:
-            said.append(
+            gain = round(self.gain, 1) + 0.0  # Adding zero turns -0.0 into 0.0.
+            sentences.append(
                 "Selection is unlikely to help a downstream model here: the best is expected to "
-                f"change its score by {round(self.gain, 1) + 0:+.1f} points. It can still give a "
-                "narrower table."
+                f"change its score by {gain:+.1f} points. It can still give a narrower table."
             )
-        return said
+        return sentences
 
 
 def regret_bound(expected: float) -> float:
@@ -130,25 +134,33 @@ def regret_bound(expected: float) -> float:
     return 2.3 * expected + 1
 
 
-def explain_choice(
-    model: MetaModel,
-    features: pd.Series,
-    metric: str,
-    first: str,
-    offered: list[str],
-    in_full: bool,
+def compare_with_known_tables(
+    model: MetaModel, features: pd.Series, metric: str, offered: list[str]
 ) -> Explanation:
-    """The reasons for picking ``first`` among the candidates ``offered``."""
+    """The part of an explanation that needs no prediction: the nearest tables and their winners."""
     regrets = model.experience.regrets(metric)[offered]
     distances = model.distances(features, scoring=metric).nsmallest(_SHOWN)
-    winners = regrets.loc[distances.index].idxmin(axis=1)
-    alternative = regrets.mean().drop(first).idxmin() if len(offered) > 1 else None
-    return Explanation(
-        alternative and PipelineSpec.from_name(alternative),
-        _drivers(model, features, metric, first, alternative) if alternative else [],
-        {table: PipelineSpec.from_name(name) for table, name in winners.items()},
-        distances.iloc[0] / _ordinary_distance(model, metric),
-        _gain(model, features) if in_full else None,
+    best_names = regrets.loc[distances.index].idxmin(axis=1)
+    winners = {table: PipelineSpec.from_name(name) for table, name in best_names.items()}
+    novelty = distances.iloc[0] / _ordinary_distance(model, metric)
+    return Explanation(alternative=None, drivers=None, winners=winners, novelty=novelty, gain=None)
+
+
+def explain_choice(
+    model: MetaModel, features: pd.Series, metric: str, first: str, offered: list[str]
+) -> Explanation:
+    """All the reasons for picking ``first`` among the candidates ``offered``."""
+    explanation = compare_with_known_tables(model, features, metric, offered)
+    gain = _gain(model, features)
+    if len(offered) == 1:
+        return replace(explanation, drivers=[], gain=gain)
+    mean_regrets = model.experience.regrets(metric)[offered].mean()
+    alternative = mean_regrets.drop(first).idxmin()
+    return replace(
+        explanation,
+        alternative=PipelineSpec.from_name(alternative),
+        drivers=_drivers(model, features, metric, first, alternative),
+        gain=gain,
     )
 
 

@@ -12,7 +12,12 @@ from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.scorer import warn_of_dominant_class
 from fspl_tpot.data.target import REGRESSION, TASKS
 from fspl_tpot.display.notebook import Text, summary_html
-from fspl_tpot.meta.explanation import Explanation, explain_choice, regret_bound
+from fspl_tpot.meta.explanation import (
+    Explanation,
+    compare_with_known_tables,
+    explain_choice,
+    regret_bound,
+)
 from fspl_tpot.meta.features import describe_table
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
@@ -97,7 +102,8 @@ class Recommendation(MigratesPickles):
         Returns
         -------
         str
-            One sentence per line.
+            One sentence per line. The traits of the table that drove the choice are named only
+            by a result of ``recommend``, not by an estimator's ``recommendation_``.
         """
         rows, columns, classes = (int(self.meta_features[name]) for name in _ALWAYS_NEEDED[:3])
         task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
@@ -202,7 +208,8 @@ def shortlist_for(
 ) -> Recommendation:
     """``recommend`` for input that has been checked, leaving out the filters ``without``.
 
-    Only ``in_full`` does it ask a second meta-model whether selection would help at all.
+    With ``in_full``, the explanation also says what drove the choice, and whether selection would
+    help at all. Both take further predictions, which a search has no use for.
     """
     check("k", k, integer(1))
     task = data.task
@@ -221,13 +228,17 @@ def shortlist_for(
     predicted = model.predict(features.to_frame().T, scoring=metric).iloc[0][names]
     outcomes, weights = scenarios(model, features, predicted, metric)
     chosen = complementary(predicted, outcomes, weights, k)
+    if in_full:
+        explanation = explain_choice(model, features, metric, chosen[0], names)
+    else:
+        explanation = compare_with_known_tables(model, features, metric, names)
     return Recommendation(
         [PipelineSpec.from_name(name, task=task) for name in chosen],
         predicted[chosen].tolist(),
         metric,
         task,
         features,
-        explain_choice(model, features, metric, chosen[0], names, in_full),
+        explanation,
     )
 
 

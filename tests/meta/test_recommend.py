@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,11 +9,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fspl_tpot import MetaDataset, MetaModel, recommend
+from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.target import TASKS
 from fspl_tpot.learners.gene import Part
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.model import STARTING_GENE
-from fspl_tpot.meta.recommendation import complementary
+from fspl_tpot.meta.recommendation import complementary, shortlist_for
 from fspl_tpot.meta.training_data import TrainingData
 from fspl_tpot.meta_training.protocol import candidate_version
 from fspl_tpot.selection.spec import PAPER_PIPELINES, PipelineSpec
@@ -103,6 +105,19 @@ def test_the_reasons_name_what_drove_the_choice():
     for table, winner in advice._explanation.winners.items():
         assert regrets.loc[table, winner.name] == regrets.loc[table].filter(regex="^(?!miss)").min()
         assert f"{table} ({winner.describe()})" in advice.explain()
+
+
+def test_the_shortlist_of_a_search_is_the_same_but_claims_nothing_about_causes():
+    X = np.random.default_rng(0).normal(size=(500, 12))
+    y = np.abs(X[:, 0]) > 0.7
+    full = recommend(X, y)
+    shortlist = shortlist_for(validate_input(X, y), metric=None, model=None)
+    shortlist = pickle.loads(pickle.dumps(shortlist))
+    assert_frame_equal(shortlist.to_frame(), full.to_frame())
+    assert shortlist.nearest == full.nearest
+    pick, regret, drivers, nearest, novelty, *_ = full.explain().splitlines()
+    assert drivers.startswith("What favours it")
+    assert shortlist.explain().splitlines() == [pick, regret, nearest, novelty]
 
 
 def test_it_says_when_selection_is_unlikely_to_help():
