@@ -9,8 +9,9 @@ from sklearn import config_context
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import TASKS
-from fspl_tpot.meta.fold_scorer import FoldScorer
+from fspl_tpot.meta.pipeline_measurer import PipelineMeasurer
 from fspl_tpot.selection.cache import NONE
+from fspl_tpot.selection.encoded_fold import EncodedFold
 from fspl_tpot.selection.filters import best_features
 
 VIEWS = {
@@ -39,7 +40,9 @@ def landmark_sample(data: Dataset, seed: int) -> dict[str, float]:
     if np.bincount(data.target.strata).max() < 2 + 2 * data.target.is_regression:
         return dict.fromkeys(LANDMARKS, 0.0)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        folds = [_probe(FoldScorer(data, fold, seed)) for fold in data.split(3, seed)]
+        folds = [
+            _probe(PipelineMeasurer(EncodedFold(data, fold, seed))) for fold in data.split(3, seed)
+        ]
     *scores, used = np.mean(folds, axis=0)
     values = []
     for points in 100 * np.array(scores):
@@ -53,16 +56,16 @@ def landmark_sample(data: Dataset, seed: int) -> dict[str, float]:
     return dict(zip(LANDMARKS, [*values, *used[0]], strict=True))
 
 
-def _probe(scorer: FoldScorer) -> np.ndarray:
+def _probe(measurer: PipelineMeasurer) -> np.ndarray:
     """Each metric and the share of features used, by view and by probe."""
-    shared = scorer.shared
-    most = max(_MAX_CELLS // (len(shared.target) + len(scorer.test.target)), 64)
+    shared = measurer.fold.cache
+    most = max(_MAX_CELLS // (len(shared.target) + len(measurer.fold.test.target)), 64)
     metrics = TASKS[shared.target.task].metrics if shared.target.is_regression else _METRICS
     result = np.zeros((len(_METRICS) + 1, len(VIEWS), len(PROBES)))
     for i, view in enumerate(VIEWS.values()):
         mask = best_features(shared.scores["fisher"], shared.passed(*view), most)
         for j, probe in enumerate(PROBES):
-            scores = scorer.model_scores(probe, mask)
+            scores = measurer.model_scores(probe, mask)
             used = np.mean(shared.model(probe, mask).feature_importances_ > 0)
             result[:, i, j] = [*(scores[metric] for metric in metrics), used]
     return result

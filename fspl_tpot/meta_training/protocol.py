@@ -13,13 +13,14 @@ from sklearn.model_selection import train_test_split
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold, sample_rows
 from fspl_tpot.data.target import CLASSIFICATION, TASKS
-from fspl_tpot.meta.fold_scorer import FoldScorer
+from fspl_tpot.meta.pipeline_measurer import PipelineMeasurer
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.parameters import check, one_of
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.selection.embedded import EMBEDDED
+from fspl_tpot.selection.encoded_fold import EncodedFold
 from fspl_tpot.selection.fixed_selector import ALL_FILTERS
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import STEPWISE
@@ -92,9 +93,9 @@ def measure(
     with inner_fits():
         seed = protocol.seed + repeat
         folds = protocol.split(data, repeat)
-        scorers = [FoldScorer(data, fold, seed) for fold in folds]
+        measurers = [PipelineMeasurer(EncodedFold(data, fold, seed)) for fold in folds]
         deadline = Deadline(per_task=seconds or math.inf)
-        with TaskRunner(partial(_measure_fold, scorers), 1, deadline) as runner:
+        with TaskRunner(partial(_measure_fold, measurers), 1, deadline) as runner:
             for fold in range(len(folds)):
                 working = [spec for spec in specs if spec not in failures]
                 for result in runner.run((fold, spec) for spec in working):
@@ -115,14 +116,20 @@ def measure(
     ]
 
 
-def _measure_fold(scorers: list[FoldScorer], task: tuple[int, PipelineSpec]) -> dict[str, float]:
+def _measure_fold(
+    measurers: list[PipelineMeasurer], task: tuple[int, PipelineSpec]
+) -> dict[str, float]:
     fold, spec = task
-    scorer = scorers[fold]
+    measurer = measurers[fold]
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        kept, seconds = scorer.select(spec)
+        kept, seconds = measurer.select(spec)
         return {
-            **({} if spec.is_stepwise else scorer.model_scores(spec.embedded, kept, spec.strength)),
-            **scorer.downstream_scores(kept),
+            **(
+                {}
+                if spec.is_stepwise
+                else measurer.model_scores(spec.embedded, kept, spec.strength)
+            ),
+            **measurer.downstream_scores(kept),
             "columns": int(kept.sum()),
             "seconds": seconds,
         }

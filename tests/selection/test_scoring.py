@@ -12,7 +12,8 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.metrics import auc_or_r2, model_metrics
 from fspl_tpot.data.target import encode_target
 from fspl_tpot.data.weights import with_weights
-from fspl_tpot.meta.fold_scorer import FoldScorer
+from fspl_tpot.meta.pipeline_measurer import PipelineMeasurer
+from fspl_tpot.selection.encoded_fold import EncodedFold
 from fspl_tpot.selection.quick_models import fit_forest
 from fspl_tpot.selection.spec import NO_SELECTION, PAPER_PIPELINES
 
@@ -54,12 +55,12 @@ def test_scores_are_those_of_the_public_pipeline(mixed, spec):
     X, y = mixed
     data = validate_input(X, y)
     train, test = fold = np.arange(120), np.arange(120, 180)
-    scorer = FoldScorer(data, fold, seed=0)
-    kept, _ = scorer.select(spec)
+    measurer = PipelineMeasurer(EncodedFold(data, fold, seed=0))
+    kept, _ = measurer.select(spec)
     pipeline = spec.to_pipeline().fit(X.iloc[train], y.iloc[train])
     assert_array_equal(kept, pipeline[0].get_support())
     assert_allclose(
-        scorer.model_outputs(spec.embedded, kept),
+        measurer.model_outputs(spec.embedded, kept),
         pipeline.predict_proba(X.iloc[test]),
         atol=1e-6,
     )
@@ -70,14 +71,14 @@ def test_nothing_is_learnt_from_the_rows_that_score():
     data = validate_input(rng.normal(size=(90, 3000)), np.arange(90) % 2)
     scores = []
     for fold in data.split(3, seed=0):
-        scorer = FoldScorer(data, fold, seed=0)
-        kept, _ = scorer.select(PipelineSpec("fisher", "none", 30))
-        scores.append(scorer.downstream_scores(kept)["logistic_auc"])
+        measurer = PipelineMeasurer(EncodedFold(data, fold, seed=0))
+        kept, _ = measurer.select(PipelineSpec("fisher", "none", 30))
+        scores.append(measurer.downstream_scores(kept)["logistic_auc"])
     assert np.mean(scores) < 0.7  # Filtering on all rows first gives over 0.95.
 
 
 def test_equal_masks_are_fitted_once(wide):
     data = validate_input(*wide)
-    scorer = FoldScorer(data, data.split(3, seed=0)[0], seed=0)
-    masks = [scorer.shared.passed(name, 0.5) for name in ("pearson", "fisher")]
-    assert scorer.shared.model("svc", masks[0]) is scorer.shared.model("svc", masks[1])
+    measurer = PipelineMeasurer(EncodedFold(data, data.split(3, seed=0)[0], seed=0))
+    masks = [measurer.fold.cache.passed(name, 0.5) for name in ("pearson", "fisher")]
+    assert measurer.fold.cache.model("svc", masks[0]) is measurer.fold.cache.model("svc", masks[1])
