@@ -12,29 +12,46 @@ Table: TypeAlias = Any
 #: Floats, in an array or a sparse matrix.
 Matrix: TypeAlias = Any
 
+#: The most cells that a table may store. The zeros of a sparse table do not count.
+MAX_CELLS = 2_000_000_000
+#: The most columns that a table may have.
+MAX_COLUMNS = 20_000_000
+#: The most classes that a target may have.
+MAX_CLASSES = 2_000
+#: The filters hold a few floats for each row and class, so their product has a limit too.
+MAX_ROWS_BY_CLASSES = 250_000_000
+
 
 def as_table(X: Table) -> Table:
     """Check the shape of ``X``; return a pandas frame, an array, or a CSR or CSC matrix."""
+    X = _in_known_container(X)
+    check_size(X.shape[1], MAX_COLUMNS, "columns", "Drop the rarest")
+    if not is_sparse_frame(X):
+        check_size(X.size, MAX_CELLS, "cells", "Select on a sample of the rows")
+    if isinstance(X, pd.DataFrame):
+        _check_frame(X)
+    return X
+
+
+def _in_known_container(X: Table) -> Table:
     if type(X).__name__ == "LazyFrame":
         raise TypeError("The table is a LazyFrame. Call .collect() on it first.")
     if hasattr(type(X), "to_pandas"):
         X = X.to_pandas()
     elif np.ma.isMaskedArray(X):
+        # pandas turns the masked cells into missing values.
         X = pd.DataFrame(X).to_numpy()
-    if not isinstance(X, pd.DataFrame):
-        X = check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
-    check_size(X.shape[1], MAX_COLUMNS, "columns", "Drop the rarest")
-    check_size(
-        0 if is_sparse_frame(X) else X.size, MAX_CELLS, "cells", "Select on a sample of the rows"
-    )
-    if not isinstance(X, pd.DataFrame):
+    if isinstance(X, pd.DataFrame):
         return X
+    return check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
+
+
+def _check_frame(X: pd.DataFrame) -> None:
     if X.empty:
         raise ValueError(f"The table is empty: {X.shape[0]} rows and {X.shape[1]} columns.")
     if X.columns.has_duplicates:
         repeated = X.columns[X.columns.duplicated()].unique().tolist()
         raise ValueError(f"Column names must be unique, but these repeat: {repeated}.")
-    return X
 
 
 def column_names(X: Table) -> pd.Index:
@@ -79,13 +96,6 @@ def entry_columns(matrix: sparse.csc_array) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
 
 
-MAX_CELLS = 2_000_000_000
-MAX_COLUMNS = 20_000_000
-MAX_CLASSES = 2_000
-#: The filters hold a few floats for each row and class.
-MAX_ROWS_BY_CLASSES = 250_000_000
-
-
 def check_size(count: int, limit: int, what: str, remedy: str) -> None:
     """Refuse a ``count`` of ``what`` above its limit."""
     if count > limit:
@@ -94,8 +104,10 @@ def check_size(count: int, limit: int, what: str, remedy: str) -> None:
 
 def range_scaled(values: np.ndarray) -> np.ndarray:
     """Each column from zero to one, and minus one for a missing value."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    return np.nan_to_num((values - low) / np.where(high > low, high - low, 1), nan=-1.0, copy=False)
+    low = np.fmin.reduce(values)
+    high = np.fmax.reduce(values)
+    span = np.where(high > low, high - low, 1)
+    return np.nan_to_num((values - low) / span, nan=-1.0, copy=False)
 
 
 def is_sparse_frame(X: Table) -> bool:
@@ -108,7 +120,9 @@ def is_sparse_frame(X: Table) -> bool:
 def column_range(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """The smallest and the largest known value of each column."""
     if sparse.issparse(matrix):
-        return to_dense(matrix.nanmin(axis=0)).ravel(), to_dense(matrix.nanmax(axis=0)).ravel()
+        low = to_dense(matrix.nanmin(axis=0)).ravel()
+        high = to_dense(matrix.nanmax(axis=0)).ravel()
+        return low, high
     return np.fmin.reduce(matrix), np.fmax.reduce(matrix)
 
 
@@ -116,7 +130,10 @@ def with_rows_of_column(X: Table, column: int, rows: np.ndarray) -> Table:
     """A copy in which one column holds the values of other rows."""
     if sparse.issparse(X):
         X = sparse.csc_array(X)
-        return sparse.hstack([X[:, :column], X[:, [column]][rows], X[:, column + 1 :]], "csc")
+        before = X[:, :column]
+        changed = X[:, [column]][rows]
+        after = X[:, column + 1 :]
+        return sparse.hstack([before, changed, after], format="csc")
     X = X.copy()
     if isinstance(X, pd.DataFrame):
         X.isetitem(column, X.iloc[rows, column].array)

@@ -28,7 +28,12 @@ from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.data.weights import check_weights, with_weights
 from fspl_tpot.runtime.errors import InputWarning, list_names
 
+#: A larger table keeps the order of its rows, because sorting it takes a dense copy.
 _MAX_SORTED_CELLS = 5_000_000
+#: Sums are compared to this many decimals, so that rounding errors do not decide an order.
+_SORTING_DECIMALS = 9
+#: A warning names at most this many leaks.
+_SHOWN_LEAKS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +42,12 @@ class Dataset:
 
     features: ParsedTable
     target: Target
-    #: The user's whole table, and the positions of these rows in it.
+    #: The user's whole table.
     original: Table
+    #: The positions of these rows in ``original``.
     rows: np.ndarray
-    groups: np.ndarray | None = None  #: integer codes
+    #: Each row's group, as an integer code.
+    groups: np.ndarray | None = None
     times: np.ndarray | None = None
     #: The positions of the features that must be kept.
     required: tuple[int, ...] = ()
@@ -71,8 +78,8 @@ class Dataset:
             features=self.features.take(rows),
             target=self.target.take(rows),
             rows=self.rows[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            times=None if self.times is None else self.times[rows],
+            groups=_take_if_given(self.groups, rows),
+            times=_take_if_given(self.times, rows),
         )
 
     def sample(self, size: int, seed: int = 0) -> "Dataset":
@@ -87,13 +94,10 @@ class Dataset:
         """A small table's rows sorted by their content, so that their order changes no result."""
         if np.prod(self.shape) > _MAX_SORTED_CELLS:
             return self
-        values = np.array(to_dense(self.features.values))
-        values[:, [i for i, kind in self.features.types.items() if kind == SetAside()]] = 0
-        for position in self.features.categories:
-            codes = values[:, position].astype(np.intp)
-            values[:, position] = np.bincount(codes)[codes]
-        key = range_scaled(values).sum(axis=1).round(9)
-        return self.take(np.lexsort([key, *self.target.values.reshape(len(key), -1).T]))
+        content = _content_of_rows(self.features)
+        target_columns = self.target.values.reshape(len(content), -1).T
+        # lexsort sorts by its last key first, so the content decides among equal targets.
+        return self.take(np.lexsort([content, *target_columns]))
 
     def with_repeats_grouped(self) -> "Dataset":
         """The same rows, in which those that are too alike for chance share a group."""
@@ -109,25 +113,70 @@ class Dataset:
             return make_folds(self.target, int(cv), seed=seed, groups=self.groups, times=self.times)
         if self.times is not None:
             raise ValueError("times needs a number as cv. A splitter orders the rows itself.")
-        order, splitter = np.argsort(self.rows), check_cv(cv)
-        if splitter is cv and not isinstance(cv, PredefinedSplit):
-            groups = None if groups is None else np.ravel(groups)[self.rows[order]]
-            y = self.target.values if self.target.values.ndim == 1 else self.target.strata
-            splits = cv.split(take_rows(self.original, self.rows[order]), y[order], groups)
-        else:  # These count the rows of weight zero too.
-            splits, order = splitter.split(), np.full(self.original.shape[0], -1)
-            order[self.rows] = np.arange(len(self.rows))
-        sides = ((order[train], order[test]) for train, test in splits)
-        folds = [(train[train >= 0], test[test >= 0]) for train, test in sides]
-        if groups is None and (repeats := self.groups) is not None:
-            apart = [(a[~np.isin(repeats[a], repeats[b])], b) for a, b in folds]
-            if any(self.target.take(train).varies for train, _ in apart):
-                return usable_folds(apart, self.target)
-            warnings.warn(
-                "The test rows of cv repeat its training rows, so scores are too high.",
-                stacklevel=4,
-            )
+        splitter = check_cv(cv)
+        # check_cv returns a splitter as it is, and wraps a list of folds.
+        has_fixed_folds = splitter is not cv or isinstance(cv, PredefinedSplit)
+        if has_fixed_folds:
+            folds = self._fixed_folds(splitter)
+        else:
+            folds = self._folds_of_splitter(splitter, groups)
+        if groups is None and self.groups is not None:
+            folds = _without_repeats_of_test_rows(folds, self.groups, self.target)
         return usable_folds(folds, self.target)
+
+    def _folds_of_splitter(self, splitter: Any, groups: Any) -> list[Fold]:
+        """Let a splitter divide these rows, which it sees in the user's order."""
+        order = np.argsort(self.rows)
+        original_rows = self.rows[order]
+        if groups is not None:
+            groups = np.ravel(groups)[original_rows]
+        y = self.target.values if self.target.values.ndim == 1 else self.target.strata
+        splits = splitter.split(take_rows(self.original, original_rows), y[order], groups)
+        return [(order[train], order[test]) for train, test in splits]
+
+    def _fixed_folds(self, splitter: Any) -> list[Fold]:
+        """Translate folds that count all the user's rows, including those of weight zero."""
+        # For each of the user's rows, this holds its position here, or -1 if it was left out.
+        positions = np.full(self.original.shape[0], -1)
+        positions[self.rows] = np.arange(len(self.rows))
+        folds = []
+        for original_train, original_test in splitter.split():
+            train = positions[original_train]
+            test = positions[original_test]
+            folds.append((train[train >= 0], test[test >= 0]))
+        return folds
+
+
+def _take_if_given(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values[rows]
+
+
+def _content_of_rows(table: ParsedTable) -> np.ndarray:
+    """One number for each row, which the order of the rows and of the columns does not change."""
+    values = np.array(to_dense(table.values))
+    set_aside = [position for position, kind in table.types.items() if isinstance(kind, SetAside)]
+    values[:, set_aside] = 0
+    for position in table.categories:
+        # A level's code depends on the row in which it first appears, and its count does not.
+        codes = values[:, position].astype(np.intp)
+        values[:, position] = np.bincount(codes)[codes]
+    return range_scaled(values).sum(axis=1).round(_SORTING_DECIMALS)
+
+
+def _without_repeats_of_test_rows(
+    folds: list[Fold], groups: np.ndarray, target: Target
+) -> list[Fold]:
+    """Drop the training rows that share a group with a test row, unless nothing would be left."""
+    separated = []
+    for train, test in folds:
+        is_repeat = np.isin(groups[train], groups[test])
+        separated.append((train[~is_repeat], test))
+    if any(target.take(train).varies for train, _ in separated):
+        return separated
+    warnings.warn(
+        "The test rows of cv repeat its training rows, so scores are too high.", stacklevel=5
+    )
+    return folds
 
 
 def validate_input(
@@ -150,6 +199,41 @@ def validate_input(
     """
     X = as_table(X)
     n_rows = X.shape[0]
+    target, rows = _weighted_target(
+        y,
+        n_rows,
+        task=task,
+        regressor=regressor,
+        any_target=any_target,
+        sample_weight=sample_weight,
+        class_weight=class_weight,
+    )
+    features = infer_and_parse(take_rows(X, rows), **options)
+    leaks = _report_leaks(X, features, target)
+    data = Dataset(
+        features=features,
+        target=target,
+        original=X,
+        rows=rows,
+        groups=_take_if_given(check_groups(groups, n_rows), rows),
+        times=_take_if_given(check_times(times, n_rows), rows),
+        required=_required_positions(X, options.get("always_keep")),
+        leaks=leaks,
+    )
+    return _with_subjects_grouped(data)
+
+
+def _weighted_target(
+    y: Any,
+    n_rows: int,
+    *,
+    task: str,
+    regressor: str,
+    sample_weight: Any,
+    class_weight: Any = None,
+    any_target: bool = False,
+) -> tuple[Target, np.ndarray]:
+    """The target of the rows whose weight is above zero, and the positions of those rows."""
     weights = check_weights(sample_weight, n_rows)
     rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
     if isinstance(y, Target):
@@ -158,47 +242,59 @@ def validate_input(
         target = encode_any_target(y, n_rows, task, rows)
     else:
         target = encode_target(y, n_rows, task, regressor=regressor, rows=rows)
-    target = with_weights(target, None if weights is None else weights[rows], class_weight)
-    if target.weights is not None and not target.weights.all():  # A class has the weight zero.
-        weights = np.bincount(rows, target.weights, n_rows)
-        by_row = {"groups": groups, "times": times, "sample_weight": weights}
-        return validate_input(X, y, task=task, regressor=regressor, **by_row, **options)
-    features = infer_and_parse(take_rows(X, rows), **options)
+    target = with_weights(target, _take_if_given(weights, rows), class_weight)
+    if target.weights is None or target.weights.all():
+        return target, rows
+    # A class has the weight zero. Encode the target again without its rows, so that it has no code.
+    combined = np.zeros(n_rows)
+    combined[rows] = target.weights
+    return _weighted_target(y, n_rows, task=task, regressor=regressor, sample_weight=combined)
+
+
+def _report_leaks(X: Table, features: ParsedTable, target: Target) -> tuple[str, ...]:
+    """Warn of the features that are copies of the target, and return their names."""
     positions = find_leaks(features, target)
-    if leaks := tuple(map(str, column_names(X)[positions])) if positions else ():
-        warnings.warn(
-            f"Likely leak: {', '.join(map(repr, leaks[:10]))} is a copy of the target. Drop it "
-            "unless it is known at the time of prediction.",
-            LeakWarning,
-            stacklevel=3,
-        )
-    groups, times = (
-        None if values is None else values[rows]
-        for values in (check_groups(groups, n_rows), check_times(times, n_rows))
+    if not positions:
+        return ()
+    leaks = tuple(str(name) for name in column_names(X)[positions])
+    shown = ", ".join(repr(name) for name in leaks[:_SHOWN_LEAKS])
+    warnings.warn(
+        f"Likely leak: {shown} is a copy of the target. Drop it unless it is known at the time of "
+        "prediction.",
+        LeakWarning,
+        stacklevel=4,
     )
-    required: list[int] = []
-    if (always_keep := options.get("always_keep")) is not None:
-        required = np.flatnonzero(
-            feature_mask(column_names(X), always_keep, "always_keep")
-        ).tolist()
-    data = Dataset(features, target, X, rows, groups, times, tuple(required), leaks)
-    return _with_subjects_grouped(data) if features.categories else data
+    return leaks
+
+
+def _required_positions(X: Table, always_keep: Any) -> tuple[int, ...]:
+    if always_keep is None:
+        return ()
+    is_required = feature_mask(column_names(X), always_keep, "always_keep")
+    return tuple(np.flatnonzero(is_required).tolist())
 
 
 def _with_subjects_grouped(data: Dataset) -> Dataset:
     """Set aside an identifier that gives the target away, and keep each subject's rows together."""
     table = data.features
-    found = [i for i in find_subjects(table, data.target, data.names) if i not in data.required]
-    if not found or len(found) == table.usable.sum():
+    if not table.categories:
         return data
-    problem = (
-        f"Not used, because it looks like an identifier whose rows share their target: "
-        f"{list_names(data.names[found])}. Those rows stay on one side of each split."
+    subjects = find_subjects(table, data.target, data.names)
+    subjects = [position for position in subjects if position not in data.required]
+    # If the table has no other usable feature, the identifiers have to stay.
+    if not subjects or len(subjects) == table.usable.sum():
+        return data
+    warning = InputWarning(
+        "Not used, because it looks like an identifier whose rows share their target: "
+        f"{list_names(data.names[subjects])}. Those rows stay on one side of each split.",
+        "To use it, name it in always_keep.",
+        "To use it, name it with --always-keep.",
     )
-    remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
-    warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
-    groups = table.values[:, found[0]].astype(np.intp) if data.groups is None else data.groups
-    types = table.types | dict.fromkeys(found, SetAside())
+    warnings.warn(warning, stacklevel=4)
+    groups = data.groups
+    if groups is None:
+        groups = table.values[:, subjects[0]].astype(np.intp)
+    types = table.types | dict.fromkeys(subjects, SetAside())
     return replace(data, features=replace(table, types=types), groups=groups)
 
 
@@ -206,11 +302,12 @@ def check_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     """The groups as integer codes."""
     if groups is None:
         return None
-    codes = pd.factorize(np.ravel(groups))[0]
+    codes, _ = pd.factorize(np.ravel(groups))
     if len(codes) != n_rows:
         raise ValueError(f"groups has {len(codes)} values for {n_rows} rows.")
-    if missing := int((codes < 0).sum()):
-        raise ValueError(f"The group is missing in {missing} of {n_rows} rows.")
+    n_missing = np.count_nonzero(codes < 0)
+    if n_missing:
+        raise ValueError(f"The group is missing in {n_missing} of {n_rows} rows.")
     return codes
 
 
@@ -221,8 +318,9 @@ def check_times(times: Any, n_rows: int) -> np.ndarray | None:
     times = np.asarray(times)
     if times.shape != (n_rows,):
         raise ValueError(f"times has the shape {times.shape} for {n_rows} rows.")
-    if missing := int(pd.isna(times).sum()):
-        raise ValueError(f"The time is missing in {missing} of {n_rows} rows.")
+    n_missing = np.count_nonzero(pd.isna(times))
+    if n_missing:
+        raise ValueError(f"The time is missing in {n_missing} of {n_rows} rows.")
     if isinstance(times[0], str):
         raise ValueError("times holds text. Convert it to numbers or dates.")
     return times

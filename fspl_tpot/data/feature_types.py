@@ -25,8 +25,23 @@ from fspl_tpot.data.parsing import (
 )
 from fspl_tpot.runtime.errors import InputError
 
-_MIN_ROWS_FOR_ID = 20
-#: The apostrophe is the one that keeps a spreadsheet from running a negative duration.
+#: A column with more distinct values than this could be mistaken for an identifier.
+_MANY_VALUES = 20
+#: Typos among numbers are counted in this many of a column's distinct values.
+_SAMPLED_VALUES = 200
+#: Fractions with up to this share of words among them are numbers, and the words are errors.
+_MAX_TYPO_SHARE = 0.05
+#: A column with up to this share of words among its numbers is read as text, with a warning.
+_MAX_SUSPICIOUS_WORD_SHARE = 0.15
+#: With fewer filled rows than this, free text cannot be told from a category.
+_MIN_FREE_TEXT_ROWS = 8
+#: Text is free text if it has more levels than this for each filled row.
+_FREE_TEXT_LEVELS_PER_ROW = 0.9
+#: A warning names at most this many values that training did not have.
+_SHOWN_UNSEEN_VALUES = 5
+_SECONDS_PER_DAY = 86400
+#: A duration such as ``1 day, 2:30:00``. A negative one may start with an apostrophe, which keeps
+#: a spreadsheet from taking it for a formula.
 _CLOCK = re.compile(r"'?(-?\d+ days?,? \+?|-)?\d+:\d\d:\d\d(\.\d+)?")
 
 
@@ -43,14 +58,18 @@ def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
             f"Column {values.name!r} holds lists or other containers. Each argument must be a "
             "string, a number or a date."
         ) from error
-    return codes, [
-        v.decode(errors="replace") if isinstance(v, bytes) else v for v in distinct.tolist()
+    decoded = [
+        value.decode(errors="replace") if isinstance(value, bytes) else value
+        for value in distinct.tolist()
     ]
+    return codes, decoded
 
 
-def _check_read(values: pd.Series, read: pd.Series, kind: str, wanted: str) -> None:
-    if unread := values[read.isna() & values.notna()].head(1).tolist():
-        raise ValueError(f"Column {values.name!r} holds {kind}, but {unread[0]!r} is not {wanted}.")
+def _refuse_unread(unread: pd.Series, kind: str, wanted: str) -> None:
+    """Name the first of a column's cells that could not be read, if there is one."""
+    if len(unread):
+        example = unread.head(1).tolist()[0]
+        raise ValueError(f"Column {unread.name!r} holds {kind}, but {example!r} is not {wanted}.")
 
 
 @dataclass(frozen=True)
@@ -58,17 +77,19 @@ class Number:
     """Numbers, possibly written as text such as ``1,200.50`` or ``12%``."""
 
     kind: ClassVar[str] = "number"
-    decimal: str = ""  #: empty if the training rows did not show it
-    percent: bool = False  #: whether they were written with a percent sign
+    #: The decimal mark. It is empty if the training rows did not show it.
+    decimal: str = ""
+    #: Whether the training rows were written with a percent sign.
+    percent: bool = False
 
     def parse(self, values: pd.Series) -> np.ndarray:
         codes, distinct = _distinct(values)
         mark = self.decimal or infer_decimal_mark(values.name, distinct) or "."
         numbers = [parse_number(value, mark) for value in distinct]
         if None in numbers:
+            word = distinct[numbers.index(None)]
             raise InputError(
-                f"Column {values.name!r} holds numbers, but {distinct[numbers.index(None)]!r} is "
-                "not one.",
+                f"Column {values.name!r} holds numbers, but {word!r} is not one.",
                 f"Correct it or, if these are codes, pass categorical=[{values.name!r}].",
                 "Correct it or leave it empty. For codes use --categorical, and for another "
                 "decimal mark --decimal.",
@@ -79,6 +100,7 @@ class Number:
                 f"{distinct[0]!r}, which counts as {distinct[0]}%.",
                 stacklevel=2,
             )
+        # A missing value has the code -1, which picks the last entry.
         return np.array([*numbers, np.nan])[codes]
 
 
@@ -87,25 +109,31 @@ class Date:
     """Points in time, as days since 1970 in UTC."""
 
     kind: ClassVar[str] = "date"
-    day_first: bool | None = None  #: None if the training rows did not show it
+    #: Whether the day comes before the month. It is None if the training rows did not show it.
+    day_first: bool | None = None
     format: str | None = None
 
     def parse(self, values: pd.Series) -> np.ndarray:
-        if values.dtype.kind in "iuf" and self.format:
-            values = values.astype("Int64")
-        elif values.dtype.kind in "iuf":  # As text, 2024 would pass for a year.
-            _check_read(values, values * np.nan, "dates", "a date")
+        since_1970 = self._timestamps(values) - pd.Timestamp(0, unit="s", tz="UTC")
+        days = since_1970.dt.total_seconds() / _SECONDS_PER_DAY
+        return days.to_numpy(dtype=float, na_value=np.nan)
+
+    def _timestamps(self, values: pd.Series) -> pd.Series:
+        if values.dtype.kind in "iuf":
+            if self.format:
+                values = values.astype("Int64")
+            else:
+                # Without a format no number is a date. As text, 2024 would pass for a year.
+                _refuse_unread(values.dropna(), "dates", "a date")
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.dt.to_timestamp()
         if values.dtype.kind == "M":
-            stamps = pd.to_datetime(values, utc=True)
-        else:
-            text = without_missing(values)
-            if (order := self.day_first) is None and not self.format:
-                order = infer_day_first(values.name, text.dropna().unique())
-            stamps = parse_dates(text, order, self.format)
-        days = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
-        return days.to_numpy(dtype=float, na_value=np.nan)
+            return pd.to_datetime(values, utc=True)
+        text = without_missing(values)
+        day_first = self.day_first
+        if day_first is None and not self.format:
+            day_first = infer_day_first(values.name, text.dropna().unique())
+        return parse_dates(text, day_first, self.format)
 
 
 @dataclass(frozen=True)
@@ -115,12 +143,15 @@ class Duration:
     kind: ClassVar[str] = "number"
 
     def parse(self, values: pd.Series) -> np.ndarray:
-        spans = values
-        if values.dtype.kind != "m":  # pandas would take a bare number for nanoseconds.
+        if values.dtype.kind == "m":
+            spans = values
+        else:
             text = values.astype("string").str.lstrip("'")
-            bare = pd.to_numeric(text, errors="coerce").notna()
-            spans = pd.to_timedelta(text.mask(bare), errors="coerce")
-        _check_read(values, spans, "durations", "a duration with a unit")
+            # pandas would take a number without a unit for nanoseconds.
+            lacks_unit = pd.to_numeric(text, errors="coerce").notna()
+            spans = pd.to_timedelta(text.mask(lacks_unit), errors="coerce")
+        is_unread = spans.isna() & values.notna()
+        _refuse_unread(values[is_unread], "durations", "a duration with a unit")
         seconds = spans.dt.total_seconds()
         return seconds.to_numpy(dtype=float, na_value=np.nan)
 
@@ -140,28 +171,48 @@ class Category:
         return (*self.levels, *(self.others or ()))
 
     def parse(self, values: pd.Series) -> np.ndarray:
-        """Each value's code, or -1. Case and leading zeros count where training had two forms."""
-        codes, distinct = _distinct(values)
-        exact = {level: code for code, level in enumerate(self.known)}
-        found = [exact.get(level_of(value), -1) for value in distinct]
-        if -1 in found:
-            loose = {loose_spelling(level): exact[level] for level in sorted(exact)}
-            levels = map(level_of, distinct)
-            found = [exact.get(level, loose.get(loose_spelling(level), -1)) for level in levels]
-            self._report_unseen(values.name, distinct, found)
-        return np.array([*found, exact.get("", -1)])[codes]
+        """Each value's code, or -1 for a level that training did not have.
 
-    def _report_unseen(self, name: Any, distinct: list[Any], codes: list[int]) -> None:
-        unseen = [v for v, code in zip(distinct, codes, strict=True) if code < 0 and level_of(v)]
+        Letter case and leading zeros are ignored, except where training had both spellings.
+        """
+        positions, distinct = _distinct(values)
+        levels = [level_of(value) for value in distinct]
+        exact = {level: code for code, level in enumerate(self.known)}
+        codes = [exact.get(level, -1) for level in levels]
+        if -1 in codes:
+            loose = {loose_spelling(level): exact[level] for level in sorted(exact)}
+            for index, level in enumerate(levels):
+                if codes[index] == -1:
+                    codes[index] = loose.get(loose_spelling(level), -1)
+            self._check_still_text(values.name, distinct, codes)
+            self._warn_of_unseen(values.name, distinct, codes)
+        # A missing value has the position -1, which picks the last entry.
+        code_of_missing = exact.get("", -1)
+        return np.array([*codes, code_of_missing])[positions]
+
+    def _check_still_text(self, name: Any, distinct: list[Any], codes: list[int]) -> None:
+        """Refuse a column that held words in training, and now holds no text and no known level."""
+        if max(codes) >= 0 or any(isinstance(value, str) for value in distinct):
+            return
         words = [level for level in self.known if level]
-        had_words = words and all(word[0].isalpha() and not are_numbers([word]) for word in words)
-        if had_words and max(codes) < 0 and not any(isinstance(v, str) for v in distinct):
+        if words and all(word[0].isalpha() and not are_numbers([word]) for word in words):
             raise ValueError(
                 f"Column {name!r} held text such as {words[-1]!r} in fit, and now holds "
                 f"{distinct[0]!r}. Pass it as text."
             )
-        if unseen and self.others is not None:
-            message = f"Column {name!r} has values that training did not: {unseen[:5]}."
+
+    def _warn_of_unseen(self, name: Any, distinct: list[Any], codes: list[int]) -> None:
+        if self.others is None:
+            # Not every level was recorded, so a value without a code may have been in training.
+            return
+        unseen = [
+            value
+            for value, code in zip(distinct, codes, strict=True)
+            if code < 0 and level_of(value)
+        ]
+        if unseen:
+            shown = unseen[:_SHOWN_UNSEEN_VALUES]
+            message = f"Column {name!r} has values that training did not: {shown}."
             warnings.warn(message, stacklevel=2)
 
 
@@ -196,53 +247,95 @@ def infer_type(
         return Duration()
     if types.is_datetime64_any_dtype(values) or isinstance(values.dtype, pd.PeriodDtype):
         return Date()
-    distinct = _distinct(values)[1]
+    _, distinct = _distinct(values)
     written = [value for value in distinct if str(value).strip().lower() not in MISSING_NUMBER]
-    if written and not isinstance(values.dtype, pd.CategoricalDtype):
-        if date_format and matches_format(written, date_format):
-            return Date(format=date_format)
-        if all(isinstance(v, timedelta) or _CLOCK.fullmatch(str(v).strip()) for v in written):
-            return Duration()
-        if number := _infer_number(values.name, written):
-            return number
-        if are_dates(written):
-            return Date(infer_day_first(values.name, written) if day_first is None else day_first)
-        words = [v for v in written[:200] if not are_numbers([v])]
-        if 0 < len(words) <= 0.15 * len(written[:200]):
-            warnings.warn(
-                f"Column {values.name!r} is mostly numbers, but holds {words[0]!r}, so it is read "
-                "as text. If that is a typo, correct it.",
-                stacklevel=2,
-            )
+    if not written or isinstance(values.dtype, pd.CategoricalDtype):
+        return as_category(values)
+    if date_format and matches_format(written, date_format):
+        return Date(format=date_format)
+    if all(_is_duration(value) for value in written):
+        return Duration()
+    number = _infer_number(values.name, written)
+    if number is not None:
+        return number
+    if are_dates(written):
+        if day_first is None:
+            day_first = infer_day_first(values.name, written)
+        return Date(day_first)
+    _warn_if_mostly_numbers(values.name, written)
     return as_category(values)
 
 
+def _is_duration(value: Any) -> bool:
+    return isinstance(value, timedelta) or bool(_CLOCK.fullmatch(str(value).strip()))
+
+
+def _warn_if_mostly_numbers(name: Any, written: list[Any]) -> None:
+    sample = written[:_SAMPLED_VALUES]
+    words = [value for value in sample if not are_numbers([value])]
+    if 0 < len(words) <= _MAX_SUSPICIOUS_WORD_SHARE * len(sample):
+        warnings.warn(
+            f"Column {name!r} is mostly numbers, but holds {words[0]!r}, so it is read as text. "
+            "If that is a typo, correct it.",
+            stacklevel=3,
+        )
+
+
 def as_category(values: pd.Series) -> Category:
-    """The missing level first, and the others as they appear, so that no spelling has a say."""
+    """A category with all the levels of a column.
+
+    The missing level comes first. The others come in the order in which they appear, and not in
+    that of the alphabet, so that renaming a level changes no result.
+    """
     codes, distinct = _distinct(values)
-    levels = dict.fromkeys([*map(level_of, distinct), *[""] * bool((codes < 0).any())])
-    return Category(tuple(sorted(levels, key=bool)))
+    found = dict.fromkeys(level_of(value) for value in distinct)
+    levels = [level for level in found if level]
+    has_missing = "" in found or (codes < 0).any()
+    if has_missing:
+        levels.insert(0, "")
+    return Category(tuple(levels))
 
 
 def _infer_number(name: Any, written: list[Any]) -> Number | None:
-    if (mark := infer_decimal_mark(name, written)) is not None:
-        digits = [value.strip() for value in written if isinstance(value, str)]
-        digits = list({value for value in digits if value.isdigit()})
-        if len(set(map(loose_spelling, digits))) < len(digits):  # 01 and 1 are two codes.
-            return None
-        return Number(mark, all("%" in str(value) for value in written))
-    if len(written) > _MIN_ROWS_FOR_ID:
-        for mark in ".,":
-            # A measurement with a typo in it must not pass for an identifier. Parsing names it.
-            words = sum(parse_number(value, mark) is None for value in written[:200])
-            fractions = any(mark in str(value) for value in written[:200])
-            if fractions and words <= 0.05 * len(written[:200]):
-                return Number(mark)
+    """The type of a column whose distinct values are numbers, or None if they are not."""
+    mark = infer_decimal_mark(name, written)
+    if mark is None:
+        return _number_with_typos(written)
+    if _leading_zeros_matter(written):
+        return None
+    return Number(mark, percent=all("%" in str(value) for value in written))
+
+
+def _leading_zeros_matter(written: list[Any]) -> bool:
+    """Whether a column holds both ``01`` and ``1``, which are then two codes and not one number."""
+    texts = {value.strip() for value in written if isinstance(value, str)}
+    digits = [text for text in texts if text.isdigit()]
+    without_zeros = {loose_spelling(text) for text in digits}
+    return len(without_zeros) < len(digits)
+
+
+def _number_with_typos(written: list[Any]) -> Number | None:
+    """The type of a measurement with a few typos in it, or None for any other column.
+
+    As text it would be set aside as an identifier. As a number, parsing it names the typo.
+    """
+    if len(written) <= _MANY_VALUES:
+        return None
+    sample = written[:_SAMPLED_VALUES]
+    for mark in (".", ","):
+        typos = [value for value in sample if parse_number(value, mark) is None]
+        has_fractions = any(mark in str(value) for value in sample)
+        if has_fractions and len(typos) <= _MAX_TYPO_SHARE * len(sample):
+            return Number(mark)
     return None
 
 
 def is_free_text(category: Category, codes: np.ndarray) -> bool:
     """Whether nearly every row has a level of its own."""
-    has_missing = category.levels[0] == ""
-    filled = np.count_nonzero(codes) if has_missing else len(codes)
-    return bool(filled >= 8 and len(category.levels) - has_missing > 0.9 * filled)
+    n_levels = len(category.levels)
+    n_filled = len(codes)
+    if category.levels[0] == "":
+        # The missing level has the code zero. Neither it nor its rows count.
+        n_levels -= 1
+        n_filled = int(np.count_nonzero(codes))
+    return n_filled >= _MIN_FREE_TEXT_ROWS and n_levels > _FREE_TEXT_LEVELS_PER_ROW * n_filled

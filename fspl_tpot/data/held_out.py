@@ -1,7 +1,7 @@
 """Scoring out-of-fold predictions, and saying how sure a score or a difference of two is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,14 +30,18 @@ class Score:
     def standard_error(self) -> float:
         """From the rows, or from the differences between the folds if that is larger."""
         by_rows = self.jackknife.std() * np.sqrt(len(self.jackknife) - 1)
-        return float(max(by_rows, self.folds.std() / np.sqrt(max(len(self.folds) - 1, 1))))
+        degrees_of_freedom = max(len(self.folds) - 1, 1)
+        by_folds = self.folds.std() / np.sqrt(degrees_of_freedom)
+        return float(max(by_rows, by_folds))
 
     def __sub__(self, other: "Score") -> "Score":
         return Score(self.folds - other.folds, self.jackknife - other.jackknife)
 
     @classmethod
     def average(cls, scores: Sequence["Score"]) -> "Score":
-        return cls(*(np.mean([getattr(s, f.name) for s in scores], axis=0) for f in fields(cls)))
+        folds = np.mean([score.folds for score in scores], axis=0)
+        jackknife = np.mean([score.jackknife for score in scores], axis=0)
+        return cls(folds, jackknife)
 
 
 class HeldOut:
@@ -48,16 +52,23 @@ class HeldOut:
     """
 
     def __init__(self, data: Dataset, tests: Sequence[np.ndarray], scorer: Scorer | None) -> None:
-        rows, self.scorer = np.concatenate(tests), scorer
-        self.data = replace(data, features=data.features.take_features(np.arange(0))).take(rows)
+        rows = np.concatenate(tests)
+        self.scorer = scorer
+        # Scoring reads no parsed features, so they are dropped before the rows are copied.
+        no_features = data.features.take_features(np.arange(0))
+        self.data = replace(data, features=no_features).take(rows)
         self.is_pooled = not all(data.target.take(test).varies for test in tests)
-        fold = np.repeat(np.arange(len(tests)) * (not self.is_pooled), list(map(len, tests)))
-        self._folds = fold == np.arange(fold.max() + 1)[:, None]
-        units = np.unique(rows if data.groups is None else data.groups[rows], return_inverse=True)[
-            1
-        ]
-        block = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
-        self._blocks = block != np.arange(block.max() + 1)[:, None] if block.any() else self._folds
+        if self.is_pooled:
+            self._folds = np.ones((1, len(rows)), dtype=bool)
+        else:
+            sizes = [len(test) for test in tests]
+            self._folds = _masks_of(np.repeat(np.arange(len(tests)), sizes))
+        blocks = _draw_blocks(rows if data.groups is None else data.groups[rows])
+        if blocks.any():
+            self._blocks = ~_masks_of(blocks)
+        else:
+            # All rows are in one block, and leaving that out would leave nothing to score.
+            self._blocks = self._folds
 
     def fold_scores(self, outputs: np.ndarray, predicted: Any = None) -> np.ndarray:
         """The score on each fold. ``predicted`` holds class codes, by default the most probable."""
@@ -65,25 +76,43 @@ class HeldOut:
 
     def score(self, outputs: np.ndarray, predicted: Any = None) -> Score:
         """The same, with what its standard error needs."""
+        masks = np.vstack([self._folds, self._blocks])
         try:
-            both = self._scores(np.vstack([self._folds, self._blocks]), outputs, predicted)
-        except ValueError:  # A block can hold all of a rare class, and some metrics need each.
+            scores = self._scores(masks, outputs, predicted)
+        except ValueError:
+            # A block can hold all of a rare class, and some metrics need every class.
             return Score(self.fold_scores(outputs, predicted), np.zeros(len(self._blocks)))
-        return Score(*np.split(both, [len(self._folds)]))
+        n_folds = len(self._folds)
+        return Score(folds=scores[:n_folds], jackknife=scores[n_folds:])
 
     def _scores(self, masks: np.ndarray, outputs: np.ndarray, predicted: Any) -> np.ndarray:
-        # R² has a floor, so that one wild fold cannot outweigh the others. One set needs none.
-        quick = ("roc_auc", "r2")[: len(self._folds)]
-        if self.scorer is None or self.scorer.scoring in quick:
+        """One score for each of the ``masks`` of rows."""
+        if self.scorer is None or self._is_default(self.scorer.scoring):
             return default_scores(self.data.target, outputs, masks)
+        scores = []
         with inner_fits():
-            return np.array(
-                [
-                    self.scorer(
-                        outputs[rows],
-                        self.data.take(rows),
-                        None if predicted is None else predicted[rows],
-                    )
-                    for rows in map(np.flatnonzero, masks)
-                ]
-            )
+            for mask in masks:
+                rows = np.flatnonzero(mask)
+                codes = None if predicted is None else predicted[rows]
+                scores.append(self.scorer(outputs[rows], self.data.take(rows), codes))
+        return np.array(scores)
+
+    def _is_default(self, scoring: Any) -> bool:
+        """Whether ``default_scores``, which scores all masks at once, can replace the scorer."""
+        if scoring == "r2":
+            # Its R² has a floor, so that one very bad fold cannot outweigh the others. A single
+            # fold has no others, and gets its true R² from the scorer.
+            return len(self._folds) > 1
+        return scoring == "roc_auc"
+
+
+def _masks_of(codes: np.ndarray) -> np.ndarray:
+    """For each code from zero to the highest, a mask of the rows that have it."""
+    return codes == np.arange(codes.max() + 1)[:, None]
+
+
+def _draw_blocks(groups: np.ndarray) -> np.ndarray:
+    """A random block of the jackknife for each row. The rows of a group share their block."""
+    distinct, group_of_row = np.unique(groups, return_inverse=True)
+    block_of_group = np.random.default_rng(0).permutation(len(distinct)) % _BLOCKS
+    return block_of_group[group_of_row]

@@ -10,8 +10,14 @@ from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 
+#: With fewer rows than this, a feature can match the target by chance.
 _MIN_ROWS = 20
+#: This many rows rule out nearly every feature, so that only suspects are read in full.
 _SAMPLED_ROWS = 60
+#: An identifier of subjects has at least this many levels.
+_MIN_SUBJECTS = 20
+#: An identifier gives the target away if this share of its subjects have one value of the target.
+_MIN_CONSTANT_SHARE = 0.9
 
 
 class LeakWarning(UserWarning):
@@ -31,28 +37,40 @@ class LeakWarning(UserWarning):
 
 def find_leaks(table: ParsedTable, target: Target) -> list[int]:
     """The features that relabel the classes or, for regression, put the rows in the same order."""
-    if target.has_several or target.task == SURVIVAL:
-        times, events = target.values[:, 0], target.values[:, -1].astype(np.intp)
-        parts = (
-            target.parts
-            if target.has_several
-            else [Target(times, REGRESSION), Target(events, CLASSIFICATION)]
-        )
-        return sorted({position for part in parts for position in find_leaks(table, part)})
+    leaks: set[int] = set()
+    for column in _columns_of(target):
+        leaks.update(_copies_of(column, table))
+    return sorted(leaks)
+
+
+def _columns_of(target: Target) -> list[Target]:
+    """Each column of a target as a target of its own, since a copy of any one is a leak."""
+    if target.task == SURVIVAL:
+        times, events = target.values.T
+        return [Target(times, REGRESSION), Target(events.astype(np.intp), CLASSIFICATION)]
+    return target.parts
+
+
+def _copies_of(target: Target, table: ParsedTable) -> list[int]:
     if len(target) < _MIN_ROWS or target.values.ndim > 1 or not target.varies:
         return []
-    # A few rows rule out nearly every feature, so that only suspects are read in full.
     rows = sample_rows(target, _SAMPLED_ROWS, seed=0)
-    sample, suspects = table.values[rows], np.arange(table.shape[1])
+    sample = table.values[rows]
     if sparse.issparse(sample):
-        suspects = np.unique(sample.nonzero()[1])
-        sample = sample[:, suspects].toarray()
+        # A feature that is zero in all these rows cannot follow the target.
+        _, filled_columns = sample.nonzero()
+        candidates = np.unique(filled_columns)
+        sample = sample[:, candidates].toarray()
+    else:
+        candidates = np.arange(table.shape[1])
     follows = _keeps_order if target.is_regression else _relabels
-    return [
-        position
-        for position in suspects[follows(sample, target.values[rows])].tolist()
-        if follows(to_dense(table.values[:, [position]]), target.values)[0]
-    ]
+    suspects = candidates[follows(sample, target.values[rows])]
+    copies = []
+    for position in suspects.tolist():
+        column = to_dense(table.values[:, [position]])
+        if follows(column, target.values)[0]:
+            copies.append(position)
+    return copies
 
 
 def find_subjects(table: ParsedTable, target: Target, names: pd.Index) -> list[int]:
@@ -60,22 +78,35 @@ def find_subjects(table: ParsedTable, target: Target, names: pd.Index) -> list[i
 
     A model would only look that value up, and learn nothing about a new subject.
     """
-    found, outcomes = [], pd.DataFrame(target.values)
+    outcomes = pd.DataFrame(target.values)
+    found = []
     for position, category in table.categories.items():
-        if len(category.levels) >= _MIN_ROWS and names_a_subject(names[position]):
-            counts = outcomes.groupby(table.values[:, position]).nunique()
-            found += [position] * bool((counts == 1).to_numpy().mean() >= 0.9)
+        if len(category.levels) < _MIN_SUBJECTS or not names_a_subject(names[position]):
+            continue
+        outcomes_per_subject = outcomes.groupby(table.values[:, position]).nunique()
+        constant_share = np.mean(outcomes_per_subject.to_numpy() == 1)
+        if constant_share >= _MIN_CONSTANT_SHARE:
+            found.append(position)
     return found
 
 
 def _keeps_order(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each column, whether it sorts the rows as ``y`` does or in reverse, with equal ties."""
     order = np.argsort(y, kind="stable")
-    steps, expected = np.sign(np.diff(values[order], axis=0)), np.sign(np.diff(y[order]))[:, None]
-    return (steps == expected).all(axis=0) | (steps == -expected).all(axis=0)
+    steps = np.sign(np.diff(values[order], axis=0))
+    steps_of_y = np.sign(np.diff(y[order]))[:, None]
+    rises_with_y = (steps == steps_of_y).all(axis=0)
+    falls_with_y = (steps == -steps_of_y).all(axis=0)
+    return rises_with_y | falls_with_y
 
 
 def _relabels(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each column, whether each class has one value in it, which no other class has."""
+    # A missing value can stand for a class too, but NaN does not equal itself.
     values = np.nan_to_num(values, nan=np.finfo(float).max)
-    _, first, position = np.unique(y, return_index=True, return_inverse=True)
-    one_per_class = (values == values[first[position]]).all(axis=0)
-    return one_per_class & np.diff(np.sort(values[first], axis=0), axis=0).all(axis=0)
+    _, first_rows, class_of_row = np.unique(y, return_index=True, return_inverse=True)
+    value_of_class = values[first_rows]
+    is_constant_in_classes = (values == value_of_class[class_of_row]).all(axis=0)
+    gaps = np.diff(np.sort(value_of_class, axis=0), axis=0)
+    differs_between_classes = gaps.all(axis=0)
+    return is_constant_in_classes & differs_between_classes

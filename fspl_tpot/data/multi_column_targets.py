@@ -10,77 +10,133 @@ from scipy import sparse
 from sklearn.linear_model import PoissonRegressor
 
 from fspl_tpot.data.containers import to_dense
-from fspl_tpot.data.target import SEVERAL, SURVIVAL, Target, encode_target
+from fspl_tpot.data.target import (
+    SEVERAL,
+    SURVIVAL,
+    Target,
+    encode_target,
+    has_several_columns,
+    is_structured_array,
+)
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.runtime.errors import InputError, InputWarning, list_names
 
+#: Two columns with these names are a survival target, even if the user names no task.
 _SURVIVAL_NAMES = ({"time", "event"}, {"time", "status"})
+#: A column with such a name may be a survival time.
 _TIME = re.compile("time|days|months|years|duration|surv")
+#: The Cox model is fitted by estimating its baseline and its risks in turn, this many times.
+_COX_ROUNDS = 3
+#: The strength of the Cox model's ridge penalty.
+_COX_PENALTY = 1e-3
+#: A row that is censored before the first event has no hazard. It gets this much, to divide by.
+_MIN_HAZARD = 1e-9
 
 
 def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -> Target:
     """``encode_target``, which also takes survival times and several targets."""
-    is_structured = bool(getattr(getattr(y, "dtype", None), "names", None))
-    y = y.to_pandas() if hasattr(type(y), "to_pandas") else to_dense(y) if sparse.issparse(y) else y
-    is_wide = is_structured or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[
-        1:
-    ] > (1,)
-    if not is_wide and task != SURVIVAL:
+    # A structured array is the form in which scikit-survival holds a target.
+    is_survival = task == SURVIVAL or is_structured_array(y)
+    if hasattr(type(y), "to_pandas"):
+        y = y.to_pandas()
+    elif sparse.issparse(y):
+        y = to_dense(y)
+    if not is_survival and not has_several_columns(y):
         return encode_target(y, n_rows, task, rows=rows)
     frame = pd.DataFrame(y)
     if len(frame) != n_rows:
         raise ValueError(f"There are {n_rows} rows in X and {len(frame)} in y.")
-    names = {str(name).strip().lower() for name in frame.columns}
-    if is_structured or task == SURVIVAL or (task == "auto" and names in _SURVIVAL_NAMES):
+    names = {_plain_name(name) for name in frame.columns}
+    if is_survival or (task == "auto" and names in _SURVIVAL_NAMES):
         return _survival(frame.iloc[rows])
-    is_flag = [column.isin([0, 1]).all() for _, column in frame.items()]
-    if task == "auto" and sorted(is_flag) == [False, True] and _TIME.search(" ".join(names)):
-        problem = f"{list_names(frame.columns)} count as two targets, so no time is censored."
-        remedies = (
+    if task == "auto":
+        _warn_if_like_survival(frame)
+    return _several_targets(frame, task, rows)
+
+
+def _plain_name(name: Any) -> str:
+    return str(name).strip().lower()
+
+
+def _warn_if_like_survival(frame: pd.DataFrame) -> None:
+    """Warn of two columns of which one holds only 0 and 1, if a name speaks of time."""
+    if frame.shape[1] != 2:
+        return
+    flags = [name for name, column in frame.items() if column.isin([0, 1]).all()]
+    names_a_time = any(_TIME.search(_plain_name(name)) for name in frame.columns)
+    if len(flags) == 1 and names_a_time:
+        warning = InputWarning(
+            f"{list_names(frame.columns)} count as two targets, so no time is censored.",
             'For survival, pass task="survival".',
             "For survival, name the event with --event.",
         )
-        warnings.warn(InputWarning(problem, *remedies), stacklevel=2)
-    parts = []
+        warnings.warn(warning, stacklevel=3)
+
+
+def _several_targets(frame: pd.DataFrame, task: str, rows: Any) -> Target:
+    columns = []
+    descriptions = []
     for name, column in frame.items():
         try:
-            parts.append(encode_target(column, n_rows, task, rows=rows))
+            part = encode_target(column, len(frame), task, rows=rows)
         except ValueError as error:
             raise ValueError(f"In the target {name!r}: {error}") from None
-    kinds = tuple(
-        (name, part.task, part.classes) for name, part in zip(frame.columns, parts, strict=True)
-    )
-    return Target(
-        np.column_stack([part.values for part in parts]).astype(float), SEVERAL, descriptions=kinds
-    )
+        columns.append(part.values)
+        descriptions.append((name, part.task, part.classes))
+    values = np.column_stack(columns).astype(float)
+    return Target(values, SEVERAL, descriptions=tuple(descriptions))
 
 
 def _survival(frame: pd.DataFrame) -> Target:
+    times, events = _time_and_event_columns(frame)
+    n_missing = np.count_nonzero(frame.isna().any(axis=1))
+    if n_missing:
+        raise ValueError(f"The time or the event is missing in {n_missing} of {len(frame)} rows.")
+    event_values = _checked_events(events)
+    time_values = _checked_times(times)
+    return Target(np.column_stack([time_values, event_values]), SURVIVAL)
+
+
+def _time_and_event_columns(frame: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """The time comes first, unless the names or the types of the columns say otherwise."""
     if frame.shape[1] != 2:
-        problem = "A survival target has two columns: the time, and whether the event happened."
-        raise InputError(problem, "Pass both in y.", "Name the second with --event.")
-    (_, times), (_, events) = frame.items()
-    if (
-        times.dtype.kind == "b"
-        or str(times.name).strip().lower() in ("event", "status")
-        or str(events.name).strip().lower() == "time"
-    ):
-        times, events = events, times
-    if missing := int(frame.isna().any(axis=1).sum()):
-        raise ValueError(f"The time or the event is missing in {missing} of {len(frame)} rows.")
-    if others := events[~events.isin([0, 1, False, True])].head(1).tolist():
+        raise InputError(
+            "A survival target has two columns: the time, and whether the event happened.",
+            "Pass both in y.",
+            "Name the second with --event.",
+        )
+    first = frame.iloc[:, 0]
+    second = frame.iloc[:, 1]
+    is_event_first = (
+        first.dtype.kind == "b"
+        or _plain_name(first.name) in ("event", "status")
+        or _plain_name(second.name) == "time"
+    )
+    if is_event_first:
+        return second, first
+    return first, second
+
+
+def _checked_events(events: pd.Series) -> np.ndarray:
+    invalid = events[~events.isin([0, 1, False, True])].tolist()
+    if invalid:
         raise ValueError(
-            f"The event {events.name!r} holds {others[0]!r}. It must be 1 where it happened, "
+            f"The event {events.name!r} holds {invalid[0]!r}. It must be 1 where it happened, "
             "and 0 where the time is censored."
         )
-    if not (events := events.astype(float)).any():
+    numbers = events.astype(float)
+    if not numbers.any():
         raise ValueError(f"There is no event: {events.name!r} is 0 in every row.")
+    return numbers.to_numpy(float)
+
+
+def _checked_times(times: pd.Series) -> np.ndarray:
     numbers = times.dt.total_seconds() if times.dtype.kind == "m" else times
     if numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
         raise ValueError(f"The time {times.name!r} must be a number or a duration in every row.")
     if numbers.min() < 0:
         raise ValueError(f"The time {times.name!r} holds {times.min()}, and must not be negative.")
-    return Target(np.column_stack([numbers.to_numpy(float), events.to_numpy(float)]), SURVIVAL)
+    return numbers.to_numpy(float)
 
 
 def expected_events(target: Target, basis: np.ndarray | None = None) -> np.ndarray:
@@ -88,28 +144,49 @@ def expected_events(target: Target, basis: np.ndarray | None = None) -> np.ndarr
 
     The event less this is the martingale residual, whose mean is zero however rows are censored.
     """
-    (times, events), weights = target.values.T, unit_weights(target)
-    moment, risks = np.unique(times, return_inverse=True)[1], np.ones(len(times))
-    for round in range(4 if basis is not None and basis.size else 1)[::-1]:
-        at_risk = np.cumsum(np.bincount(moment, weights * risks)[::-1])[::-1]
-        baseline = np.cumsum(np.bincount(moment, weights * events) / at_risk)[moment]
-        if round:  # Given Breslow's baseline, the Cox model is a Poisson regression.
-            exposure = np.maximum(baseline, 1e-9)
-            risks = (
-                PoissonRegressor(alpha=1e-3)
-                .fit(basis, events / exposure, weights * exposure)
-                .predict(basis)
-            )
+    times, events = target.values.T
+    weights = unit_weights(target)
+    _, time_ranks = np.unique(times, return_inverse=True)
+    risks = np.ones(len(times))
+    baseline = _baseline_hazard(time_ranks, events, risks, weights)
+    if basis is None or not basis.size:
+        return baseline
+    for _ in range(_COX_ROUNDS):
+        # Given its baseline, the Cox model is a Poisson regression.
+        exposure = np.maximum(baseline, _MIN_HAZARD)
+        model = PoissonRegressor(alpha=_COX_PENALTY)
+        model.fit(basis, events / exposure, sample_weight=weights * exposure)
+        risks = model.predict(basis)
+        baseline = _baseline_hazard(time_ranks, events, risks, weights)
     return baseline * risks
+
+
+def _baseline_hazard(
+    time_ranks: np.ndarray, events: np.ndarray, risks: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Breslow's estimate of the cumulative baseline hazard, at each row's time."""
+    events_by_time = np.bincount(time_ranks, weights * events)
+    risk_by_time = np.bincount(time_ranks, weights * risks)
+    # A row is at risk up to its own time, so the sum runs backwards from the last time.
+    at_risk = np.cumsum(risk_by_time[::-1])[::-1]
+    return np.cumsum(events_by_time / at_risk)[time_ranks]
 
 
 def concordance(target: Target, risks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Harrell's index for each row of ``weights``: how often the earlier event had more risk."""
     times, events = target.values.T
-    first = np.flatnonzero(events)
-    is_later = (times > times[first, None]) | ((times == times[first, None]) & (events == 0))
-    is_right = is_later * (np.sign(risks[first, None] - risks) + 1) / 2
-    right, pairs = (
-        ((weights[:, first] @ part) * weights).sum(axis=1) for part in (is_right, is_later)
-    )
-    return np.where(pairs > 0, right / np.maximum(pairs, 1e-300), 0.5)
+    event_rows = np.flatnonzero(events)
+    # These matrices pair each event, along the first axis, with every row, along the second.
+    event_times = times[event_rows, None]
+    # A row that is censored at the time of an event has outlived that event.
+    outlives = (times > event_times) | ((times == event_times) & (events == 0))
+    # A pair earns 1 if the event had the higher risk, 0.5 for a tie, and otherwise 0.
+    credit = outlives * (np.sign(risks[event_rows, None] - risks) + 1) / 2
+
+    def weighted_sum(pairs: np.ndarray) -> np.ndarray:
+        return ((weights[:, event_rows] @ pairs) * weights).sum(axis=1)
+
+    earned = weighted_sum(credit)
+    possible = weighted_sum(outlives)
+    # Rows without any pair to compare get the score of guessing.
+    return np.where(possible > 0, earned / np.maximum(possible, 1e-300), 0.5)

@@ -12,38 +12,67 @@ from fspl_tpot.runtime.errors import InputError
 
 #: Missing values in any column. ``None`` and ``-`` can be real categories.
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
-MISSING_NUMBER = {word.lower() for word in MISSING} | {
-    *("none", "missing", "unknown", "n.a.", "-", "--", "\u2013", "\u2014", "."),
-    *("#div/0!", "#value!", "#num!", "#ref!", "-nan", "+nan"),
-}
+#: Missing values among numbers or dates, in lower case. A spreadsheet's errors count too.
+MISSING_NUMBER = (
+    {word.lower() for word in MISSING}
+    | {"none", "missing", "unknown", "n.a.", "-nan", "+nan"}
+    | {"-", "--", "\u2013", "\u2014", "."}
+    | {"#div/0!", "#value!", "#num!", "#ref!"}
+)
+
 #: Signs, brackets and units stand around the digits, and never among them.
 _AFFIXED = re.compile(r"'?([-+($€£¥%\s]*)(.*?)([-)$€£¥%\s]*)", re.DOTALL)
 _UNITS = re.compile(r"[$€£¥%\s]")
+#: A number's sign, by what stands before and after it. Accountants put a loss in brackets.
 _SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
-_MAX_NUMBER_LENGTH = 400
-#: D is the decimal mark and T the other one. Digits come in threes, or in twos as in India.
-_DIGITS = r"(\d+|[1-9]\d{0,2}([T '\u2019])((\d{3}\2)*|(\d\d\2)+)\d{3})(D\d*)?|D\d+"
+#: Longer text is no number, and the patterns would be slow on it.
+_MAX_NUMBER_CHARACTERS = 400
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    """The pattern of a number without its sign, under a decimal mark and a mark of thousands."""
+    # Digits are grouped in threes, or in twos as in India, with the same separator throughout.
+    first_group = rf"[1-9]\d{{0,2}}(?P<separator>[{thousands} '\u2019])"
+    middle_groups = r"(\d{3}(?P=separator))*|(\d\d(?P=separator))+"
+    grouped = rf"{first_group}({middle_groups})\d{{3}}"
+    with_whole_part = rf"(\d+|{grouped})([{decimal}]\d*)?"
+    only_fraction = rf"[{decimal}]\d+"
+    exponent = r"e[+-]?\d+"
+    return re.compile(rf"({with_whole_part}|{only_fraction})({exponent})?|inf")
+
+
+#: The pattern of a number, by its decimal mark.
 _NUMBER = {
-    mark: re.compile(
-        rf"(?:{_DIGITS.replace('T', thousands).replace('D', f'[{mark}]')})(e[+-]?\d+)?|inf"
-    )
-    for mark, thousands in (".,", ",.")
+    ".": _number_pattern(decimal=".", thousands=","),
+    ",": _number_pattern(decimal=",", thousands="."),
 }
+#: What may stand between groups of digits, by the decimal mark.
 _GROUPING = {".": re.compile(r"[, '\u2019]"), ",": re.compile(r"[. '\u2019]")}
 #: Normalising would turn 10² into 102.
 _RAISED_DIGIT = re.compile("[\u00b2\u00b3\u00b9\u2070-\u209c\u2460-\u24ff]")
 
-_LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d),?( .*)?")
+#: A date such as ``01/02/2024``, in which either the day or the month comes first.
+_LOCAL_DATE = re.compile(
+    r"(?P<first>\d\d?)(?P<separator>[./-])(?P<second>\d\d?)[./-](?P<year>\d{4}|\d\d),?( .*)?"
+)
+#: A month's name in English, whole or shortened.
 _MONTH = (
     "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
     r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 )
 #: The year first, or the month by its name. pandas alone would take "T1" or "3 A" for a date too.
 _OTHER_DATE = re.compile(
-    r"(?ai)(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d[-/](0[1-9]|1[0-2])"
+    # 2024-01-31
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?"
+    # 2024-01
+    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])"
+    # 2024 Jan 31
     rf"|\d{{4}}[-/ ]{_MONTH}([-/ ]\d\d?)?"
+    # 31 Jan 2024 or Jan 31, 2024, perhaps after the day of the week
     rf"|([a-z]{{3,9}},? )?(\d\d?[-/ ]?{_MONTH}|{_MONTH}( \d\d?)?),?[-/ ]?(\d{{4}}|\d\d))"
-    r"(,?[-T :_]\d\d?[:.]\d\d.*)?"
+    # A time of day may follow any of them.
+    r"(,?[-T :_]\d\d?[:.]\d\d.*)?",
+    re.ASCII | re.IGNORECASE,
 )
 #: Text that is the same number, such as ``01``, ``1`` and ``1.0``.
 WHOLE_NUMBER = r"^(-?)0*(\d+)(\.0)?$"
@@ -61,13 +90,16 @@ def parse_number(value: Any, decimal: str) -> float | None:
         return np.nan
     if text in ("true", "false"):
         return float(text == "true")
-    if len(text) > _MAX_NUMBER_LENGTH or _RAISED_DIGIT.search(value):
+    if len(text) > _MAX_NUMBER_CHARACTERS or _RAISED_DIGIT.search(value):
         return None
     before, digits, after = _AFFIXED.fullmatch(text).groups()  # type: ignore[union-attr]
-    sign = _SIGNS.get((_UNITS.sub("", before), _UNITS.sub("", after)))
+    sign_before = _UNITS.sub("", before)
+    sign_after = _UNITS.sub("", after)
+    sign = _SIGNS.get((sign_before, sign_after))
     if sign is None or not _NUMBER[decimal].fullmatch(digits):
         return None
-    return sign * float(_GROUPING[decimal].sub("", digits).replace(",", "."))
+    ungrouped = _GROUPING[decimal].sub("", digits)
+    return sign * float(ungrouped.replace(",", "."))
 
 
 def level_of(value: Any) -> str:
@@ -75,7 +107,11 @@ def level_of(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = normalize("NFKC", str(value)).strip()
-    return "" if text in MISSING else text.removesuffix(".0") if isinstance(value, float) else text
+    if text in MISSING:
+        return ""
+    if isinstance(value, float):
+        return text.removesuffix(".0")
+    return text
 
 
 def loose_spelling(level: str) -> str:
@@ -85,10 +121,13 @@ def loose_spelling(level: str) -> str:
 
 def infer_decimal_mark(name: Any, written: list[Any]) -> str | None:
     """The mark under which every value is a number: "" if either will do, None if neither."""
-    marks = [m for m in _NUMBER if all(parse_number(value, m) is not None for value in written)]
-    if len(marks) < 2:
-        return marks[0] if marks else None
-    if commas := [value for value in written if isinstance(value, str) and "," in value]:
+    marks = _possible_marks(written)
+    if not marks:
+        return None
+    if len(marks) == 1:
+        return marks[0]
+    commas = [value for value in written if isinstance(value, str) and "," in value]
+    if commas:
         raise InputError(
             f"Column {name!r} holds numbers such as {commas[0]!r}, where the comma can mark "
             "decimals or thousands.",
@@ -98,9 +137,22 @@ def infer_decimal_mark(name: Any, written: list[Any]) -> str | None:
     return ""
 
 
+def _possible_marks(values: list[Any]) -> list[str]:
+    """The decimal marks under which each of the values is a number or missing."""
+    marks = []
+    for mark in _NUMBER:
+        if all(parse_number(value, mark) is not None for value in values):
+            marks.append(mark)
+    return marks
+
+
 def are_numbers(values: Iterable[Any]) -> bool:
     """Whether each value is a number or missing, under either decimal mark."""
-    return all(any(parse_number(v, mark) is not None for mark in _NUMBER) for v in values)
+    return all(_is_number(value) for value in values)
+
+
+def _is_number(value: Any) -> bool:
+    return any(parse_number(value, mark) is not None for mark in _NUMBER)
 
 
 def shown_decimal_mark(cells: Iterable[str]) -> str | None:
@@ -121,8 +173,12 @@ def without_missing(values: pd.Series) -> pd.Series:
 
 def are_dates(values: Iterable[Any]) -> bool:
     """Whether each value is written as a date."""
-    forms = (_OTHER_DATE, _LOCAL_DATE)
-    return all(any(form.fullmatch(str(value).strip()) for form in forms) for value in values)
+    return all(_is_date(value) for value in values)
+
+
+def _is_date(value: Any) -> bool:
+    text = str(value).strip()
+    return bool(_OTHER_DATE.fullmatch(text) or _LOCAL_DATE.fullmatch(text))
 
 
 def are_local_dates(text: pd.Series) -> bool:
@@ -133,25 +189,31 @@ def are_local_dates(text: pd.Series) -> bool:
 
 def infer_day_first(name: Any, written: Iterable[Any]) -> bool | None:
     """The order of dates such as ``31/01/2024``; None if there are none."""
-    dates = [date for value in written if (date := _LOCAL_DATE.fullmatch(str(value).strip()))]
+    matches = (_LOCAL_DATE.fullmatch(str(value).strip()) for value in written)
+    dates = [match for match in matches if match]
     if not dates:
         return None
-    early = any(int(date[1]) > 12 or date[2] == "." for date in dates)
-    late = any(int(date[3]) > 12 for date in dates)
-    if early == late and all(len(date[4]) == 4 for date in dates):
+    # A number above 12 is no month, and dates with dots are written with the day first.
+    shows_day_first = any(int(date["first"]) > 12 or date["separator"] == "." for date in dates)
+    shows_month_first = any(int(date["second"]) > 12 for date in dates)
+    is_ambiguous = shows_day_first == shows_month_first
+    # Years of two digits are left to parse_dates, whose error asks for the whole format.
+    if is_ambiguous and all(len(date["year"]) == 4 for date in dates):
         raise InputError(
-            f"Column {name!r} holds dates such as {dates[0][0]!r}, where day and month can be "
+            f"Column {name!r} holds dates such as {dates[0].group()!r}, where day and month can be "
             "confused.",
             "Pass day_first=True or False.",
             "Pass --day-first or --month-first.",
         )
-    return early
+    return shows_day_first
 
 
 def date_spellings(day_first: bool | None) -> dict[str, str]:
     """Replacements after which pandas reads a date rightly. It would swap day and month unasked."""
     return {
+        # 31/01/2024 becomes 2024-01-31.
         r"^(\d\d?)[./-](\d\d?)[./-](\d{4}),?": r"\3-\2-\1" if day_first else r"\3-\1-\2",
+        # 2024-01-31-12.30.00 becomes 2024-01-31 12:30:00.
         r"^(\d{4}-\d\d-\d\d|\d\d?[A-Za-z]{3}\d{4})[-:_](\d\d)[:.](\d\d)[:.]": r"\1 \2:\3:",
     }
 
@@ -161,30 +223,50 @@ def parse_dates(
 ) -> pd.Series:
     """Times in UTC. ``text`` comes from ``without_missing``, and what is no date is refused."""
     codes, distinct = pd.factorize(text)
+    # A missing value has the code -1, which picks the None at the end.
     written = pd.Series([*distinct, None], dtype=object)
     if date_format is None:
-        has_year = written.str.contains(r"^\d{4}|^[^:]*\d{4}", na=False)
-        is_date = [are_dates([value]) or bool(re.fullmatch(r"\d{8}", value)) for value in distinct]
-        written = written.where(has_year & np.append(is_date, False).astype(bool))
-        for pattern, replacement in date_spellings(day_first).items():
-            written = written.str.replace(pattern, replacement, regex=True)
+        written = _respelled_for_pandas(written, day_first)
     stamps = pd.to_datetime(written, utc=True, format=date_format or "mixed", errors="coerce")
-    if len(unread := distinct[stamps.isna().to_numpy()[:-1]]):
-        lacks_century = are_dates(unread[:1]) and not re.search(r"\d{4}", unread[0])
-        raise InputError(
-            f"Column {text.name!r} holds dates, but {unread[0]!r} "
-            + ("has no century." if lacks_century else "is not one."),
-            'Correct it, or give the format, such as date_format="%d/%m/%y".',
-            "Correct it, or give the format, such as --date-format %d/%m/%y.",
-        )
+    is_unread = stamps.isna().to_numpy()[:-1]
+    if is_unread.any():
+        raise _unread_date_error(text.name, distinct[is_unread][0])
     return stamps.iloc[codes].set_axis(text.index)
+
+
+def _respelled_for_pandas(written: pd.Series, day_first: bool | None) -> pd.Series:
+    """The dates in spellings that pandas reads rightly. What it would have to guess is blanked."""
+    # Four digits after a colon belong to the time of day or to its zone, and are no year.
+    has_year = written.str.contains(r"^\d{4}|^[^:]*\d{4}", na=False)
+    is_date = np.array([_is_date(value) or _is_compact_date(value) for value in written])
+    written = written.where(has_year & is_date)
+    for pattern, replacement in date_spellings(day_first).items():
+        written = written.str.replace(pattern, replacement, regex=True)
+    return written
+
+
+def _is_compact_date(value: Any) -> bool:
+    """Whether a value is written like ``20240131``."""
+    return bool(re.fullmatch(r"\d{8}", str(value)))
+
+
+def _unread_date_error(name: Any, value: str) -> InputError:
+    lacks_century = _is_date(value) and not re.search(r"\d{4}", value)
+    fault = "has no century" if lacks_century else "is not one"
+    return InputError(
+        f"Column {name!r} holds dates, but {value!r} {fault}.",
+        'Correct it, or give the format, such as date_format="%d/%m/%y".',
+        "Correct it, or give the format, such as --date-format %d/%m/%y.",
+    )
 
 
 def matches_format(written: list[Any], date_format: str) -> bool:
     """Whether each value is a date in a format of ``strftime``."""
-    return all(
-        pd.to_datetime(list(map(str, some)), format=date_format, errors="coerce", utc=True)
-        .notna()
-        .all()
-        for some in (written[:1], written)
-    )
+
+    def all_match(values: list[Any]) -> bool:
+        texts = [str(value) for value in values]
+        stamps = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+        return bool(stamps.notna().all())
+
+    # The first value rules out most columns, so that they need not be read in full.
+    return all_match(written[:1]) and all_match(written)

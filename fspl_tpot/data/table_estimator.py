@@ -34,10 +34,13 @@ class TableEstimator(MigratesPickles, BaseEstimator):
     def _validate(self, X: Table, y: Any, **arguments: Any) -> Dataset:
         """Check the parameters and the input. The ``arguments`` are those of ``validate_input``."""
         rules.check_estimator_params(self)
-        arguments |= self._table_options | {"class_weight": getattr(self, "class_weight", None)}
-        return validate_input(check_names(self, X, reset=True), y, **arguments)
+        arguments.update(self._table_options)
+        arguments["class_weight"] = getattr(self, "class_weight", None)
+        X = check_names(self, X, reset=True)
+        return validate_input(X, y, **arguments)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags

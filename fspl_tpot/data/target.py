@@ -12,9 +12,35 @@ from fspl_tpot.data.containers import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_si
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.parameters import check, one_of
 
+CLASSIFICATION = "classification"
+REGRESSION = "regression"
+#: The task of a target that is a time, and whether an event happened then.
+SURVIVAL = "survival"
+#: The task of several targets at once, each of which has a task of its own.
+SEVERAL = "several"
+
+#: Up to this many distinct labels can be classes, however few rows each has.
 _MAX_SMALL_CLASSES = 30
+#: Beyond that, whole numbers can be classes only if they have this many rows each on average.
+_MIN_ROWS_PER_NUMERIC_CLASS = 3
+#: Beyond that too, no labels are classes if there are more of them than this for each row.
+_MAX_CLASSES_PER_ROW = 0.9
+#: Whole numbers with up to this many distinct values are inferred to be classes, even if rare.
+_MAX_FEW_VALUES = 20
+#: A value is rare if it has fewer rows than this.
+_RARE_BELOW_ROWS = 3
+#: Many whole numbers are inferred to be continuous if more than this share of them are rare.
+_MAX_RARE_SHARE = 0.1
+#: A numeric target is cut into at most this many quantile bins, to split and sample by.
 _MAX_STRATA = 10
-_SKEWED = 1.0
+#: Each of those bins has at least this many rows.
+_MIN_ROWS_PER_STRATUM = 10
+#: A target counts as skewed if its skewness is above this.
+_MIN_SKEWNESS = 1.0
+#: Predictions of a skewed target stay above its smallest value divided by this.
+_LOWER_BOUND_DIVISOR = 10
+#: Predictions of a skewed target stay below its largest value times this.
+_UPPER_BOUND_FACTOR = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +74,35 @@ class Target(MigratesPickles):
         """The columns of a model's predictions: one per class, or one per number to predict."""
         if self.has_several:
             return sum(part.n_outputs for part in self.parts)
-        return self.values[0].size if self.is_regression else len(self.classes) or 1
+        if self.is_regression:
+            return self.values[0].size
+        # Survival has no classes, and its one output is the risk.
+        return max(len(self.classes), 1)
 
     @property
     def parts(self) -> list["Target"]:
         """Each of several targets, or the only one."""
-        return [
-            Target(y if task == REGRESSION else y.astype(np.intp), task, classes, self.weights)
-            for y, (_, task, classes) in zip(self.values.T, self.descriptions, strict=False)
-        ] or [self]
+        if not self.has_several:
+            return [self]
+        parts = []
+        for column, (_, task, classes) in zip(self.values.T, self.descriptions, strict=False):
+            values = column if task == REGRESSION else column.astype(np.intp)
+            parts.append(Target(values, task, classes, self.weights))
+        return parts
 
     def split_outputs(self, outputs: np.ndarray) -> list[tuple["Target", np.ndarray]]:
         """Each of the ``parts`` with its columns of a model's outputs."""
-        ends = np.cumsum([part.n_outputs for part in self.parts])
-        return list(zip(self.parts, np.split(outputs, ends[:-1], axis=1), strict=True))
+        parts = self.parts
+        ends = np.cumsum([part.n_outputs for part in parts])
+        outputs_of_parts = np.split(outputs, ends[:-1], axis=1)
+        return list(zip(parts, outputs_of_parts, strict=True))
 
     @property
     def labels(self) -> np.ndarray:
         """The user's own labels; for survival, in the form of scikit-survival."""
         if self.task == SURVIVAL:
-            return np.array([(e, t) for t, e in self.values], [("event", bool), ("time", float)])
+            records = [(event, time) for time, event in self.values]
+            return np.array(records, dtype=[("event", bool), ("time", float)])
         if self.has_several:
             return np.column_stack([part.labels for part in self.parts])
         return self.values if self.is_regression else self.classes[self.values]
@@ -82,16 +117,22 @@ class Target(MigratesPickles):
     def bounds(self) -> tuple[float, float] | None:
         """For a skewed target that is never negative, the range in which predictions stay.
 
-        They keep the sign, and a model on a log scale cannot run away.
+        It keeps them from being negative, and a model on a log scale from predicting huge values.
         """
         y = self.values
         if not self.is_regression or y.ndim > 1 or y.min() < 0 or not self.varies:
             return None
-        is_skewed = np.mean(((y - y.mean()) / y.std()) ** 3) > _SKEWED
-        return (float(y.min() / 10), float(y.max() * 100)) if is_skewed else None
+        standardised = (y - y.mean()) / y.std()
+        skewness = np.mean(standardised**3)
+        if skewness > _MIN_SKEWNESS:
+            lowest = float(y.min() / _LOWER_BOUND_DIVISOR)
+            highest = float(y.max() * _UPPER_BOUND_FACTOR)
+            return lowest, highest
+        return None
 
     @property
     def varies(self) -> bool:
+        """Whether there is something to learn: two different values or, for survival, an event."""
         if self.task == SURVIVAL:
             return len(self) > 1 and bool(self.values[:, 1].any())
         return len(self) > 0 and bool(np.ptp(self.values, axis=0).any())
@@ -105,12 +146,11 @@ class Target(MigratesPickles):
             return self.parts[0].strata
         if not self.is_regression:
             return self.values
-        count = np.clip(len(self) // 10, 1, _MAX_STRATA)
-        return (
-            (rankdata(self.values.reshape(len(self), -1)[:, 0], method="ordinal") - 1)
-            * count
-            // len(self)
-        ).astype(np.intp)
+        n_rows = len(self)
+        n_bins = np.clip(n_rows // _MIN_ROWS_PER_STRATUM, 1, _MAX_STRATA)
+        first_column = self.values.reshape(n_rows, -1)[:, 0]
+        ranks = rankdata(first_column, method="ordinal") - 1
+        return (ranks * n_bins // n_rows).astype(np.intp)
 
     def take(self, rows: np.ndarray) -> "Target":
         """The rows at the given positions."""
@@ -123,7 +163,9 @@ class Target(MigratesPickles):
         if self.is_regression:
             return Target(_numbers(y), self.task)
         known = pd.Index(self.classes)
-        if len(unseen := pd.unique(y[known.get_indexer(y) < 0])):
+        is_unseen = known.get_indexer(y) < 0
+        if is_unseen.any():
+            unseen = pd.unique(y[is_unseen])
             known = known.append(pd.Index(unseen))
         return Target(known.get_indexer(y), self.task, np.asarray(known))
 
@@ -135,11 +177,7 @@ def encode_target(
 
     A classifier passes the name of its ``regressor`` twin, and continuous values are then refused.
     """
-    if (
-        task == SURVIVAL
-        or getattr(getattr(y, "dtype", None), "names", None)
-        or np.asarray(y, dtype=object if isinstance(y, list) else None).shape[1:] > (1,)
-    ):
+    if task == SURVIVAL or is_structured_array(y) or has_several_columns(y):
         raise ValueError(
             "y should be a 1d array: this takes one target of classes or numbers. FSPLSelector, "
             "and `fspl select`, take survival times and several targets."
@@ -153,7 +191,8 @@ def encode_target(
         )
     if task == CLASSIFICATION or (task == "auto" and not _looks_continuous(y)):
         return _classes(y)
-    if np.ptp(y := _numbers(y)) == 0:
+    y = _numbers(y)
+    if np.ptp(y) == 0:
         cause = "there is 1 sample" if len(y) == 1 else f"it is {y[0]:g} in every row"
         raise ValueError(f"The target does not vary: {cause}.")
     return Target(y, REGRESSION)
@@ -164,21 +203,35 @@ def encode_numbers(y: Any, n_rows: int) -> Target:
     return Target(_numbers(_column(y, n_rows)), REGRESSION)
 
 
+def is_structured_array(y: Any) -> bool:
+    """Whether ``y`` is an array with named fields."""
+    dtype = getattr(y, "dtype", None)
+    return bool(getattr(dtype, "names", None))
+
+
+def has_several_columns(y: Any) -> bool:
+    """Whether ``y`` is more than a sequence of labels, or a single column of them."""
+    # As objects, the rows of a list may differ in length, and its text is not copied.
+    dtype = object if isinstance(y, list) else None
+    shape_of_row = np.asarray(y, dtype=dtype).shape[1:]
+    return shape_of_row > (1,)
+
+
 def _column(y: Any, n_rows: int, rows: Any = slice(None)) -> np.ndarray:
+    """The labels of the given ``rows`` in one dimension. None may be missing or infinite."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if isinstance(y, pd.Series | pd.Categorical | pd.Index):
-        y = np.asarray(y.astype(object) if isinstance(y.dtype, pd.CategoricalDtype) else y)
-    elif isinstance(y, list | tuple):
-        y = np.array(y, dtype=object)  # Otherwise a NaN among strings turns into "nan".
-    y = column_or_1d(np.asarray(y), warn=True)
+    y = column_or_1d(_as_array(y), warn=True)
     if len(y) != n_rows:
         raise ValueError(
             f"Found inconsistent numbers of samples: {n_rows} rows in X and {len(y)} labels in y."
         )
-    if missing := int(pd.isna(y := y[rows]).sum()):
+    y = y[rows]
+    n_missing = np.count_nonzero(pd.isna(y))
+    if n_missing:
         raise ValueError(
-            f"The target is missing (NaN) in {missing} of {len(y)} rows. Drop or label those rows."
+            f"The target is missing (NaN) in {n_missing} of {len(y)} rows. Drop or label those "
+            "rows."
         )
     if y.dtype == object and pd.api.types.infer_dtype(y) != "string":
         y = np.asarray(pd.Series(y, dtype=object).infer_objects())
@@ -187,19 +240,35 @@ def _column(y: Any, n_rows: int, rows: Any = slice(None)) -> np.ndarray:
     return y
 
 
+def _as_array(y: Any) -> np.ndarray:
+    if isinstance(y, list | tuple):
+        # Otherwise a NaN among strings turns into "nan".
+        return np.array(y, dtype=object)
+    is_from_pandas = isinstance(y, pd.Series | pd.Categorical | pd.Index)
+    if is_from_pandas and isinstance(y.dtype, pd.CategoricalDtype):
+        return np.asarray(y.astype(object))
+    return np.asarray(y)
+
+
 def _cannot_be_classes(y: np.ndarray) -> bool:
+    """Whether these are numbers with fractions, or with too many values for their rows."""
     if y.dtype.kind not in "iuf":
         return False
     values = np.unique(y)
-    return bool((values % 1).any()) or len(values) > max(_MAX_SMALL_CLASSES, len(y) / 3)
+    has_fractions = bool((values % 1).any())
+    max_classes = max(_MAX_SMALL_CLASSES, len(y) / _MIN_ROWS_PER_NUMERIC_CLASS)
+    return has_fractions or len(values) > max_classes
 
 
 def _looks_continuous(y: np.ndarray) -> bool:
     """Integers are taken as continuous if there are many values, and some of them are rare."""
-    if y.dtype.kind not in "iuf" or _cannot_be_classes(y):
-        return y.dtype.kind in "iuf"
-    counts = np.unique(y, return_counts=True)[1]
-    return len(counts) > 20 and bool(np.mean(counts < 3) > 0.1)
+    if y.dtype.kind not in "iuf":
+        return False
+    if _cannot_be_classes(y):
+        return True
+    _, counts = np.unique(y, return_counts=True)
+    rare_share = float(np.mean(counts < _RARE_BELOW_ROWS))
+    return len(counts) > _MAX_FEW_VALUES and rare_share > _MAX_RARE_SHARE
 
 
 def _numbers(y: np.ndarray) -> np.ndarray:
@@ -212,12 +281,10 @@ def _numbers(y: np.ndarray) -> np.ndarray:
 
 def _classes(y: np.ndarray) -> Target:
     try:
-        # Only the distinct labels are sorted, since sorting millions of strings is slow.
-        codes, distinct = pd.factorize(y) if y.dtype == object else (slice(None), y)
-        classes, ranks = np.unique(distinct, return_inverse=True)
+        classes, codes = _sorted_classes_and_codes(y)
     except TypeError as error:
         raise ValueError("The target mixes text and numbers. Convert it to one type.") from error
-    if len(classes) > max(_MAX_SMALL_CLASSES, 0.9 * len(y)):
+    if len(classes) > max(_MAX_SMALL_CLASSES, _MAX_CLASSES_PER_ROW * len(y)):
         raise ValueError(f"The target has {len(classes)} values in {len(y)} rows: not classes.")
     if len(classes) < 2:
         raise ValueError(
@@ -225,12 +292,16 @@ def _classes(y: np.ndarray) -> Target:
         )
     check_size(len(classes), MAX_CLASSES, "classes", "Merge the rare ones")
     check_size(len(classes) * len(y), MAX_ROWS_BY_CLASSES, "rows times classes", "Use fewer rows")
-    return Target(ranks[codes], CLASSIFICATION, classes)
+    return Target(codes, CLASSIFICATION, classes)
 
 
-CLASSIFICATION, REGRESSION = "classification", "regression"
-#: Only the selector takes these two.
-SURVIVAL, SEVERAL = "survival", "several"
+def _sorted_classes_and_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if y.dtype != object:
+        return np.unique(y, return_inverse=True)
+    # Only the distinct labels are sorted, since sorting millions of strings is slow.
+    positions, distinct = pd.factorize(y)
+    classes, ranks = np.unique(distinct, return_inverse=True)
+    return classes, ranks[positions]
 
 
 class Task(NamedTuple):

@@ -13,7 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 from fspl_tpot.data.containers import Table, take_rows
 from fspl_tpot.data.target import CLASSIFICATION, Target
 
-_MAX_GROWTH = 4
+#: Repeating rows by their weights makes a table at most this many times as long.
+_MAX_GROWTH_FACTOR = 4
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
@@ -32,14 +33,27 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 
 def with_weights(target: Target, sample_weight: Any, class_weight: Any = None) -> Target:
     """The target with its weights multiplied by both kinds. Equal weights are as good as none."""
-    factors = [target.weights, check_weights(sample_weight, len(target))]
-    if class_weight is not None:
-        if target.task != CLASSIFICATION:
-            raise ValueError("class_weight is for one target of classes. Use sample_weight.")
-        y = target.values if isinstance(class_weight, str) else target.labels
-        factors.append(check_weights(compute_sample_weight(class_weight, y), len(target)))
-    weights = np.prod([factor for factor in factors if factor is not None], axis=0)
-    return replace(target, weights=weights if np.ptp(weights) else None)
+    factors = [
+        target.weights,
+        check_weights(sample_weight, len(target)),
+        _weights_by_class(target, class_weight),
+    ]
+    given = [factor for factor in factors if factor is not None]
+    weights = np.prod(given, axis=0)
+    if not given or np.ptp(weights) == 0:
+        return replace(target, weights=None)
+    return replace(target, weights=weights)
+
+
+def _weights_by_class(target: Target, class_weight: Any) -> np.ndarray | None:
+    """Each row's weight under scikit-learn's ``class_weight``."""
+    if class_weight is None:
+        return None
+    if target.task != CLASSIFICATION:
+        raise ValueError("class_weight is for one target of classes. Use sample_weight.")
+    # A dictionary names the user's labels. For "balanced", the codes will do.
+    y = target.values if isinstance(class_weight, str) else target.labels
+    return check_weights(compute_sample_weight(class_weight, y), len(target))
 
 
 def unit_weights(target: Target) -> np.ndarray:
@@ -64,16 +78,24 @@ def repeated_positions(target: Target) -> np.ndarray:
     resolved by systematic sampling in the order of the target, so that each class gets its share.
     """
     weights = np.ones(len(target)) if target.weights is None else target.weights
-    most = _MAX_GROWTH * len(weights)
-    if (weights % 1 == 0).all() and weights.sum() <= most:
-        shares = weights / np.gcd.reduce(weights.astype(int))
-    else:
-        shares = weights / np.median(weights[weights > 0])
-        shares *= min(1, most / shares.sum())
+    ideal_counts = _ideal_counts(weights)
     order = np.argsort(target.values, kind="stable")
-    counts = np.empty(len(shares), dtype=np.intp)
-    counts[order] = np.diff(np.floor(0.5 + np.cumsum(shares[order])), prepend=0)
+    # Rounding the running total carries each row's remainder over to the next row.
+    rounded_totals = np.floor(0.5 + np.cumsum(ideal_counts[order]))
+    counts = np.empty(len(weights), dtype=np.intp)
+    counts[order] = np.diff(rounded_totals, prepend=0)
     return np.repeat(np.arange(len(counts)), counts)
+
+
+def _ideal_counts(weights: np.ndarray) -> np.ndarray:
+    """How often each row should appear, which may be a fraction."""
+    max_rows = _MAX_GROWTH_FACTOR * len(weights)
+    are_whole = (weights % 1 == 0).all()
+    if are_whole and weights.sum() <= max_rows:
+        return weights / np.gcd.reduce(weights.astype(int))
+    counts = weights / np.median(weights[weights > 0])
+    shrinkage = min(1, max_rows / counts.sum())
+    return counts * shrinkage
 
 
 def fit_weighted(model: Any, X: Table, y: np.ndarray, target: Target) -> Any:
@@ -98,8 +120,11 @@ def fit_weighted(model: Any, X: Table, y: np.ndarray, target: Target) -> Any:
 
 def fit_transform_weighted(step: Any, X: Table, y: np.ndarray, target: Target) -> Table:
     """The same for a transformer. ``fit_transform`` lets an encoder of the target cross-fit."""
-    if target.weights is not None and has_fit_parameter(step, "sample_weight"):
+    if target.weights is None:
+        return step.fit_transform(X, y)
+    if has_fit_parameter(step, "sample_weight"):
         return step.fit_transform(X, y, sample_weight=target.weights)
-    if target.weights is not None and not isinstance(step, FeatureUnion | TargetEncoder):
-        return fit_weighted(step, X, y, target).transform(X)
-    return step.fit_transform(X, y)
+    if isinstance(step, FeatureUnion | TargetEncoder):
+        # These may have to cross-fit, which a fit on repeated rows and a transform would not do.
+        return step.fit_transform(X, y)
+    return fit_weighted(step, X, y, target).transform(X)
