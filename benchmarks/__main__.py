@@ -29,6 +29,7 @@ NAMES = (
     "recommend",
     "filters",
     "genes",
+    "predict",
     "scale",
     "files",
     "large_file",
