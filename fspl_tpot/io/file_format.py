@@ -7,6 +7,7 @@ from dataclasses import dataclass
 WHITESPACE = "whitespace"
 #: The separators that are detected.
 SEPARATORS = "\t;,|"
+#: Text with at least one of the directives of ``strftime``, and with no unknown one.
 _STRFTIME = re.compile(r"[^%]*(%[aAbBcdfGHIjmMpSuUVwWxXyYzZ%][^%]*)+")
 
 
@@ -28,8 +29,8 @@ class FileFormat:
 
     def __post_init__(self) -> None:
         if self.sep in ("\\t", "tab"):
-            object.__setattr__(self, "sep", "\t")
-        if self.sep not in (None, WHITESPACE) and (len(self.sep) != 1 or self.sep in '"\r\n'):
+            object.__setattr__(self, "sep", "\t")  # A frozen dataclass refuses plain assignment.
+        if self.sep is not None and not _can_separate(self.sep):
             raise ValueError(f"--sep must be one character, tab or whitespace; got {self.sep!r}.")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , and got {self.decimal!r}.")
@@ -37,3 +38,9 @@ class FileFormat:
             raise ValueError(f"--date-format must be like %d.%m.%Y; got {self.date_format!r}.")
         if self.header_rows is not None and (self.header_rows < 1 or not self.header):
             raise ValueError("--header-rows must be 1 or more, and cannot go with --no-header.")
+
+
+def _can_separate(sep: str) -> bool:
+    if sep == WHITESPACE:
+        return True
+    return len(sep) == 1 and sep not in '"\r\n'

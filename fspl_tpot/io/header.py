@@ -9,14 +9,33 @@ from fspl_tpot.data.parsing import MISSING_NUMBER, are_dates, are_numbers
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.runtime.storage import PathLike
 
-#: How many lines, and cells of each, the header and the decimal mark are detected from.
-HEAD_LINES, HEAD_CELLS = 50, 100
+#: How many lines the header and the decimal mark are detected from.
+HEAD_LINES = 50
+#: How many cells of each of those lines are looked at.
+HEAD_CELLS = 100
+#: The most rows of descriptions, such as units, that are looked for below the names.
+_MAX_DESCRIPTION_ROWS = 4
+
+# Each cell of a row gives points for or against the row being a description.
+#: The cell is a number or a date, or it occurs again in its column. This outweighs two words.
+_POINTS_FOR_VALUE = -5
+#: The cell is a word, and its column holds numbers or dates.
+_POINTS_FOR_WORD_ABOVE_NUMBERS = 2
+#: The cell is longer than any of the few categories of its column.
+_POINTS_FOR_LONG_TEXT = 1
+#: A row with this many points is a description.
+_POINTS_NEEDED = 2
 
 
 def common_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
     """How many rows have the most frequent number of cells above one, and that number."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 1))
+
+
+def has_text(row: Sequence[str]) -> bool:
+    """Whether any cell of a row holds more than spaces."""
+    return any(map(str.strip, row))
 
 
 def find_header(
@@ -26,48 +45,85 @@ def find_header(
 
     ``starts`` has the number of lines above each row.
     """
-    filled = {
-        i: count for i, row in enumerate(rows) if (count := sum(map(bool, map(str.strip, row))))
-    }
+    filled = [position for position, row in enumerate(rows) if has_text(row)]
     if not filled:
         raise ValueError(f"{path} is empty.")
-    top = min(filled)
+    top = filled[0]
     if not file_format.header:
         return [str(position + 1) for position in range(len(rows[top]))], top
-    if file_format.skip_rows is None:  # A title fills at most half of the columns.
-        width = common_width([rows[i] for i in filled])[1]
-        top = next((i for i, count in filled.items() if 2 * count > width), top)
-    below = [i for i in filled if i > top]
-    if not file_format.header_rows and (count := _count_descriptions([rows[i] for i in below])):
-        raise ValueError(
-            f"Line {starts[below[0]] + 1} of {path} looks like a second header row: it has "
-            f"{[cell[:40] for cell in rows[below[0]] if cell.strip()][:3]}. To leave it out, use "
-            f"--header-rows {below[count - 1] - top + 1}; if it holds values, --header-rows 1."
-        )
+
+    if file_format.skip_rows is None:
+        top = _first_below_title(rows, filled)
+    if not file_format.header_rows:
+        _refuse_second_header_row(rows, top, starts, path)
+
     names = [name or f"Unnamed: {position}" for position, name in enumerate(rows[top])]
     remedy = " If the header is on another line, use --skip-rows; if there is none, --no-header."
-    return check_distinct(names, path, remedy), min(top + (file_format.header_rows or 1), len(rows))
+    check_distinct(names, path, remedy)
+    n_header_rows = file_format.header_rows or 1
+    return names, min(top + n_header_rows, len(rows))
+
+
+def _first_below_title(rows: list[list[str]], filled: list[int]) -> int:
+    """The first of the positions ``filled`` that is no title, which fills at most half a row."""
+    _, width = common_width([rows[position] for position in filled])
+    for position in filled:
+        n_filled_cells = len([cell for cell in rows[position] if cell.strip()])
+        if 2 * n_filled_cells > width:
+            return position
+    return filled[0]
+
+
+def _refuse_second_header_row(
+    rows: list[list[str]], top: int, starts: Sequence[int], path: PathLike
+) -> None:
+    """Raise if descriptions follow the names at ``top``, as they would turn numbers into text."""
+    below = [position for position in range(top + 1, len(rows)) if has_text(rows[position])]
+    n_descriptions = _count_descriptions([rows[position] for position in below])
+    if n_descriptions == 0:
+        return
+    first = below[0]
+    last = below[n_descriptions - 1]
+    examples = [cell[:40] for cell in rows[first] if cell.strip()]
+    raise ValueError(
+        f"Line {starts[first] + 1} of {path} looks like a second header row: it has "
+        f"{examples[:3]}. To leave it out, use --header-rows {last - top + 1}; if it holds "
+        "values, --header-rows 1."
+    )
 
 
 def _count_descriptions(rows: list[list[str]]) -> int:
     """How many of the first rows describe their columns, as units and a survey's questions do."""
-    for count in (4, 3, 2, 1):
-        cells = islice(zip_longest(*rows[count:], fillvalue=""), HEAD_CELLS)
-        columns = [list(filter(_is_known, column)) for column in cells]
-        if columns and all(sum(map(_oddness, row, columns)) >= 2 for row in rows[:count]):
+    for count in range(_MAX_DESCRIPTION_ROWS, 0, -1):
+        columns = _known_cells_by_column(rows[count:])
+        if columns and all(_is_description(row, columns) for row in rows[:count]):
             return count
     return 0
 
 
-def _oddness(cell: str, below: list[str]) -> int:
-    """The evidence that a cell is no value of its column. One plain value outweighs two words."""
+def _known_cells_by_column(rows: list[list[str]]) -> list[list[str]]:
+    """The first columns of some rows, without their missing values."""
+    columns = zip_longest(*rows, fillvalue="")
+    return [list(filter(_is_known, column)) for column in islice(columns, HEAD_CELLS)]
+
+
+def _is_description(row: list[str], columns: list[list[str]]) -> bool:
+    points = sum(map(_description_points, row, columns))
+    return points >= _POINTS_NEEDED
+
+
+def _description_points(cell: str, below: list[str]) -> int:
+    """The evidence that a cell describes the values ``below`` it, and is not one of them."""
     if not _is_known(cell) or len(below) < 2:
         return 0
     if cell in below or are_numbers([cell]) or are_dates([cell]):
-        return -5
+        return _POINTS_FOR_VALUE
     if are_numbers(below) or are_dates(below):
-        return 2
-    return int(2 * len(set(below)) <= len(below) and len(cell) > max(map(len, below)))
+        return _POINTS_FOR_WORD_ABOVE_NUMBERS
+    are_categories = 2 * len(set(below)) <= len(below)
+    if are_categories and len(cell) > max(map(len, below)):
+        return _POINTS_FOR_LONG_TEXT
+    return 0
 
 
 def _is_known(cell: str) -> bool:
@@ -76,8 +132,9 @@ def _is_known(cell: str) -> bool:
 
 def check_distinct(names: list[str], path: PathLike, remedy: str = "") -> list[str]:
     """The names, unless two are the same."""
-    if repeated := [name for name, count in Counter(names).items() if count > 1][:5]:
-        raise ValueError(f"The header of {path} repeats {repeated}. Names must differ.{remedy}")
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise ValueError(f"The header of {path} repeats {repeated[:5]}. Names must differ.{remedy}")
     return names
 
 
@@ -106,8 +163,10 @@ def find_column(columns: Collection[str], wanted: str) -> str:
 
 def find_columns(columns: Collection[str], wanted: Collection[str], path: PathLike) -> list[str]:
     """A file's name for each of ``wanted``."""
-    folded = Counter(map(fold_name, columns))
-    if absent := [name for name in wanted if fold_name(name) not in folded]:
+    counts = Counter(map(fold_name, columns))
+    absent = [name for name in wanted if fold_name(name) not in counts]
+    if absent:
         raise ValueError(f"{path} lacks {len(absent)} columns that are needed: {absent[:10]}.")
-    only = {fold_name(name): name for name in columns if folded[fold_name(name)] == 1}
-    return [only.get(fold_name(name)) or find_column(columns, name) for name in wanted]
+    # ``find_column`` reads all the names each time, so it gets only the ambiguous ones.
+    unambiguous = {fold_name(name): name for name in columns if counts[fold_name(name)] == 1}
+    return [unambiguous.get(fold_name(name)) or find_column(columns, name) for name in wanted]

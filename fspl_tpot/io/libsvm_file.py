@@ -20,17 +20,20 @@ class LibsvmFile(TableFile):
     def __init__(self, path: Path, file_format: FileFormat) -> None:
         from sklearn.datasets import load_svmlight_file
 
-        self.path, self.format = path, replace(file_format, sep=None)
+        self.path = path
+        self.format = replace(file_format, sep=None)
         with (
             open_bytes(path) as (file, _),
             naming_damage(path, "libsvm", ValueError, OverflowError),
         ):
             X, y = load_svmlight_file(file, zero_based=True)
         check_size(X.shape[1], MAX_COLUMNS, "columns", "Number the features without gaps")
-        first = 0 if 0 in X.indices else 1
-        self._values = sparse.hstack([X[:, first:], y[:, None]], format="csr")
+        # Most files number their features from 1, and then have no column f0.
+        first_index = 0 if 0 in X.indices else 1
+        self._values = sparse.hstack([X[:, first_index:], y[:, None]], format="csr")
         self._values.eliminate_zeros()
-        self.names = [*(f"f{index}" for index in range(first, X.shape[1])), "target"]
+        features = [f"f{index}" for index in range(first_index, X.shape[1])]
+        self.names = [*features, "target"]
 
     def expect(self, names: Collection[str]) -> None:
         absent = pd.Index(names, dtype=object).difference(self.names)
@@ -38,9 +41,12 @@ class LibsvmFile(TableFile):
         self._values.resize(self._values.shape[0], len(self.names))
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
-        values = self._values[:, pd.Index(self.names).get_indexer(names)]
-        for start in range(0, values.shape[0], size := BATCH_CELLS // len(names) + 1):
-            yield pa.table(list(values[start : start + size].toarray().T), list(names))
+        positions = pd.Index(self.names).get_indexer(names)
+        values = self._values[:, positions]
+        rows_per_batch = BATCH_CELLS // len(names) + 1
+        for start in range(0, values.shape[0], rows_per_batch):
+            dense = values[start : start + rows_per_batch].toarray()
+            yield pa.table(list(dense.T), list(names))
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         frame = pd.DataFrame.sparse.from_spmatrix(self._values, columns=self.names)

@@ -13,26 +13,33 @@ from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.progress import Update
 
+#: Below this size, a float holds every integer exactly.
+_EXACT_INTEGER_LIMIT = 2**53
+
 
 class LoadedFile(TableFile):
     """Typed columns, or columns of Python objects, which may mix types."""
 
     def __init__(self, path: Path, file_format: FileFormat, cells: pd.DataFrame) -> None:
-        self.path, self.format, self._cells = path, replace(file_format, sep=None), cells
+        self.path = path
+        self.format = replace(file_format, sep=None)
         self.names = cells.columns.tolist()
+        self._cells = cells
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
-        yield pa.table([self._to_arrow(self._cells[name]) for name in names], list(names))
+        columns = [self._to_arrow(self._cells[name]) for name in names]
+        yield pa.table(columns, list(names))
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         columns = {name: _without_missing_words(cells) for name, cells in self._cells.items()}
         return pd.DataFrame(columns).infer_objects()
 
     def _to_arrow(self, cells: pd.Series) -> pa.Array:
-        """One type. Numbers among text are written with the decimal mark that the text has."""
+        """A column of one type. Numbers among text are written with the text's decimal mark."""
         typed = _without_missing_words(cells)
         kinds = set(map(type, typed.dropna()))
-        if str not in kinds and (len(kinds) == 1 or kinds == {int, float}):
+        has_one_type = len(kinds) == 1 or kinds == {int, float}
+        if has_one_type and str not in kinds:
             return pa.array(typed, from_pandas=True)
         words = [cell for cell in cells if isinstance(cell, str)]
         decimal = self.format.decimal or shown_decimal_mark(words)
@@ -44,19 +51,26 @@ def cell_text(cell: Any, decimal: str | None = None) -> str | None:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return None
     cell = _whole_to_int(cell)
-    return str(cell).replace(".", decimal) if decimal and isinstance(cell, float) else str(cell)
+    if decimal and isinstance(cell, float):
+        return str(cell).replace(".", decimal)
+    return str(cell)
 
 
 def frame_of(rows: list[list[Any]], names: list[str]) -> pd.DataFrame:
     """Columns of Python objects, with None for an empty cell."""
-    cells = [[None if cell == "" else _whole_to_int(cell) for cell in row] for row in rows]
+    cells = []
+    for row in rows:
+        cells.append([None if cell == "" else _whole_to_int(cell) for cell in row])
     return pd.DataFrame(cells, columns=names, dtype=object)
 
 
 def _whole_to_int(cell: Any) -> Any:
-    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
-    return int(cell) if is_whole else cell
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_INTEGER_LIMIT:
+        return int(cell)
+    return cell
 
 
 def _without_missing_words(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.isin(MISSING)) if cells.dtype in (object, "str", "string") else cells
+    if cells.dtype in (object, "str", "string"):
+        return cells.mask(cells.isin(MISSING))
+    return cells

@@ -23,6 +23,9 @@ from fspl_tpot.io.workbook_file import read_workbook
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike
 
+#: How much of a file is hashed at once.
+_HASH_CHUNK_BYTES = 1 << 20
+#: The reader of each format. ``read_binary`` reads all the others.
 _READERS: dict[str, Callable[[Path, FileFormat], TableFile]] = {
     "text": TextFile,
     "Parquet": ParquetFile,
@@ -34,10 +37,13 @@ _READERS: dict[str, Callable[[Path, FileFormat], TableFile]] = {
 
 def open_table(path: PathLike, file_format: FileFormat | None = None) -> TableFile:
     """Choose the reader by the file's name, and find the columns."""
-    path, file_format = Path(path), file_format or FileFormat()
-    if file_format.sheet is not None and format_of(path) != "a workbook":
+    path = Path(path)
+    file_format = file_format or FileFormat()
+    kind = format_of(path)
+    if file_format.sheet is not None and kind != "a workbook":
         raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
-    return _READERS.get(format_of(path), read_binary)(path, file_format)
+    reader = _READERS.get(kind, read_binary)
+    return reader(path, file_format)
 
 
 def read_header(path: PathLike) -> list[str]:
@@ -108,11 +114,25 @@ def read_table(
          zip   price                      sold
     0  01067  1200.5 2024-02-01 00:00:00+00:00
     """
-    sheet = None if sheet is None else str(sheet)
-    layout = (sep, decimal, encoding, skip_rows, sheet, header, quotes)
-    source = open_table(path, FileFormat(*layout, day_first, date_format, header_rows, multiline))
-    as_text = [as_text] if isinstance(as_text, str) else as_text
-    return read_frame(source, source.names if as_text is True else as_text or ())
+    file_format = FileFormat(
+        sep=sep,
+        decimal=decimal,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        sheet=None if sheet is None else str(sheet),
+        header=header,
+        quotes=quotes,
+        day_first=day_first,
+        date_format=date_format,
+        header_rows=header_rows,
+        multiline=multiline,
+    )
+    source = open_table(path, file_format)
+    if as_text is True:
+        as_text = source.names
+    elif isinstance(as_text, str):
+        as_text = [as_text]
+    return read_frame(source, as_text or ())
 
 
 def read_frame(
@@ -127,57 +147,74 @@ def read_frame(
     file's unlisted column is read only if it is among them or among ``keep``.
     """
     folded = set(map(fold_name, as_text))
-    text = [name for name in source.names if fold_name(name) in folded]
-    frame = source.load(text, update)
-    if not isinstance(source, LibsvmFile):  # It has no padding, and looking would make it dense.
+    text_names = [name for name in source.names if fold_name(name) in folded]
+    frame = source.load(text_names, update)
+    # A libsvm file has no padding, and looking for it would make the frame dense.
+    if not isinstance(source, LibsvmFile):
         frame = _without_padding(frame)
     if frame.empty:
         raise ValueError(f"{source.path} is empty: it has no rows of values.")
-    if source.unlisted not in (None, *text, *keep):
+    if source.unlisted is not None and source.unlisted not in (*text_names, *keep):
         del frame[source.unlisted]
-    return apply_format(frame, source, text)
+    return apply_format(frame, source, text_names)
 
 
 def apply_format(frame: pd.DataFrame, source: TableFile, as_text: Collection[str]) -> pd.DataFrame:
     """Parse, in place, the text that depends on the file's decimal mark and form of dates."""
-    form = source.format
-    for name in () if isinstance(source, TextFile) else as_text:
-        codes, distinct = pd.factorize(frame[name])
-        written = np.array([*(cell_text(cell, form.decimal) for cell in distinct), None], object)
-        frame[name] = pd.Series(written[codes], index=frame.index, dtype=object)
-    if form.decimal or form.date_format or form.day_first is not None:
-        for name in frame.select_dtypes(["object", "string"]).columns.difference(list(as_text)):
-            if (parsed := _parse(frame[name], form)) is not None:
+    file_format = source.format
+    # A text file has kept these columns as they are written. Any other file has typed them.
+    if not isinstance(source, TextFile):
+        for name in as_text:
+            frame[name] = _as_text(frame[name], file_format.decimal)
+
+    if file_format.decimal or file_format.date_format or file_format.day_first is not None:
+        text_names = frame.select_dtypes(["object", "string"]).columns
+        for name in text_names.difference(list(as_text)):
+            parsed = _parse(frame[name], file_format)
+            if parsed is not None:
                 frame[name] = parsed
     return frame
 
 
-def _parse(cells: pd.Series, form: FileFormat) -> pd.Series | np.ndarray | None:
+def _as_text(cells: pd.Series, decimal: str | None) -> pd.Series:
+    """A typed column as a text file would hold it. Each distinct value is written once."""
+    codes, distinct = pd.factorize(cells)
+    texts = [cell_text(cell, decimal) for cell in distinct]
+    # A missing value has the code -1, which picks the None at the end.
+    text_by_code = np.array([*texts, None], dtype=object)
+    return pd.Series(text_by_code[codes], index=cells.index, dtype=object)
+
+
+def _parse(cells: pd.Series, file_format: FileFormat) -> pd.Series | np.ndarray | None:
     """Dates or numbers; None if the text is neither."""
     text = without_missing(cells)
-    if form.date_format and text.notna().any():
+    if file_format.date_format and text.notna().any():
         with suppress(ValueError):
-            return pd.to_datetime(text, format=form.date_format, utc=True)
-    if form.day_first is not None and are_local_dates(text):
-        return parse_dates(text, form.day_first)
-    if form.decimal and cells.astype(str).str.contains("[.,]").any():
-        with suppress(ValueError):  # Thousands and percentages.
-            return Number(form.decimal).parse(cells)
+            return pd.to_datetime(text, format=file_format.date_format, utc=True)
+    if file_format.day_first is not None and are_local_dates(text):
+        return parse_dates(text, file_format.day_first)
+    if file_format.decimal and cells.astype(str).str.contains("[.,]").any():
+        # These can be numbers that the reader left as text, such as 1.200,50 or 2,5%.
+        with suppress(ValueError):
+            return Number(file_format.decimal).parse(cells)
     return None
 
 
 def _without_padding(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the rows, and the columns without a name, in which every value is missing."""
-    missing = frame.isna().to_numpy()
-    rows = missing.all(axis=1)
-    columns = missing.all(axis=0) & frame.columns.astype(str).str.startswith("Unnamed: ")
-    return frame.iloc[~rows, ~columns].copy() if rows.any() or columns.any() else frame
+    is_missing = frame.isna().to_numpy()
+    is_empty_row = is_missing.all(axis=1)
+    is_unnamed = frame.columns.astype(str).str.startswith("Unnamed: ")
+    is_padding_column = is_missing.all(axis=0) & is_unnamed
+    if not is_empty_row.any() and not is_padding_column.any():
+        return frame
+    return frame.iloc[~is_empty_row, ~is_padding_column].copy()
 
 
 def content_hash(path: PathLike, *salt: str) -> str:
     """A digest of the file's uncompressed bytes and of ``salt``."""
     digest = hashlib.sha256("\n".join(salt).encode())
     with open_bytes(path) as (content, _):
-        while chunk := content.read(1 << 20):
+        while chunk := content.read(_HASH_CHUNK_BYTES):
             digest.update(chunk)
     return digest.hexdigest()[:16]

@@ -7,7 +7,9 @@ from fspl_tpot.io.header import find_column, find_columns, fold_name
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.storage import PathLike, read_document, write_document
 
+#: The version of the stored file's layout.
 FORMAT_VERSION = 1
+#: What the stored file says that it holds.
 _KIND = "selection"
 
 
@@ -31,7 +33,12 @@ class StoredSelection:
         """The file's name and the selection's name of each column to write, the ``ids`` first."""
         source.expect(self.columns)
         present = set(map(fold_name, source.names))
-        wanted = [n for n in self.columns if n not in self.optional or fold_name(n) in present]
-        found = dict(zip(find_columns(source.names, wanted, source.path), wanted, strict=True))
-        first = [name for id_ in ids if (name := find_column(source.names, id_)) not in found]
-        return {name: name for name in first} | found
+        wanted = [
+            name for name in self.columns if name not in self.optional or fold_name(name) in present
+        ]
+        names_in_file = find_columns(source.names, wanted, source.path)
+        selected = dict(zip(names_in_file, wanted, strict=True))
+
+        id_names = [find_column(source.names, name) for name in ids]
+        added_ids = {name: name for name in id_names if name not in selected}
+        return added_ids | selected

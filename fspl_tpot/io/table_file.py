@@ -53,35 +53,57 @@ class TableFile(ABC):
         """Add those of ``names`` that the format leaves out where they are all zero."""
 
 
-_SUFFIXES = {
-    "text": ".csv .tsv",
-    "Parquet": ".parquet .pq",
-    "a workbook": ".xlsx .xlsm .xlsb .xls .ods",
-    "ARFF": ".arff",
-    "libsvm": ".libsvm .svm .svmlight",
-    "Feather": ".feather .arrow",
-    "Stata": ".dta",
-    "SAS": ".sas7bdat .xpt",
-    "SPSS": ".sav .zsav",
+#: The format that each suffix stands for, by the name that messages give it.
+_FORMATS = {
+    ".csv": "text",
+    ".tsv": "text",
+    ".parquet": "Parquet",
+    ".pq": "Parquet",
+    ".xlsx": "a workbook",
+    ".xlsm": "a workbook",
+    ".xlsb": "a workbook",
+    ".xls": "a workbook",
+    ".ods": "a workbook",
+    ".arff": "ARFF",
+    ".libsvm": "libsvm",
+    ".svm": "libsvm",
+    ".svmlight": "libsvm",
+    ".feather": "Feather",
+    ".arrow": "Feather",
+    ".dta": "Stata",
+    ".sas7bdat": "SAS",
+    ".xpt": "SAS",
+    ".sav": "SPSS",
+    ".zsav": "SPSS",
 }
-_FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_DAMAGE = (EOFError, LookupError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+#: What an unreadable file, a damaged archive or an unknown encoding raises.
+_READ_ERRORS = (EOFError, LookupError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
 def _open_zip(file: IO[bytes], mode: str) -> Iterator[IO[bytes]]:
-    with zipfile.ZipFile(file, "w" if mode == "wb" else "r", zipfile.ZIP_DEFLATED) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
-        if mode == "wb":
+    """Yield the one file in an archive, to read it or to write it."""
+    is_writing = mode == "wb"
+    with zipfile.ZipFile(file, "w" if is_writing else "r", zipfile.ZIP_DEFLATED) as archive:
+        if is_writing:
             member = archive.open(Path(file.name).stem, "w", force_zip64=True)
-        elif len(names) == 1:
-            member = archive.open(names[0])
         else:
-            raise ValueError(f"{file.name} must hold one file, and holds {names[:5]}. Unpack it.")
+            member = archive.open(_only_member(archive, file.name))
         with member:
             yield member
 
 
+def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
+    """The name of an archive's one file. Folders, and what macOS adds, do not count."""
+    names = [
+        name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name
+    ]
+    if len(names) != 1:
+        raise ValueError(f"{path} must hold one file, and holds {names[:5]}. Unpack it.")
+    return names[0]
+
+
+#: For each suffix of a compressed file, the function that opens it.
 _CODECS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 
 
@@ -91,7 +113,9 @@ def suffix_of(path: PathLike) -> str:
 
 
 def _without_compression(path: PathLike) -> Path:
-    return Path(path).with_suffix("") if suffix_of(path) in _CODECS else Path(path)
+    if suffix_of(path) in _CODECS:
+        return Path(path).with_suffix("")
+    return Path(path)
 
 
 def inner_suffix(path: PathLike) -> str:
@@ -101,12 +125,16 @@ def inner_suffix(path: PathLike) -> str:
 
 def format_of(path: PathLike) -> str:
     """The format that a name stands for. Any folder is Parquet, and any other name is text."""
-    return "Parquet" if Path(path).is_dir() else _FORMATS.get(inner_suffix(path), "text")
+    if Path(path).is_dir():
+        return "Parquet"
+    return _FORMATS.get(inner_suffix(path), "text")
 
 
 def table_name(path: Path) -> str | None:
     """``iris`` for ``iris.csv.gz``, and None for a file that is not named like a table."""
-    return _without_compression(path).stem if inner_suffix(path) in _FORMATS else None
+    if inner_suffix(path) not in _FORMATS:
+        return None
+    return _without_compression(path).stem
 
 
 def through_codec(file: IO[bytes], mode: str) -> Any:
@@ -128,7 +156,7 @@ def open_bytes(path: PathLike) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         ) from error
     except FileNotFoundError as error:
         raise FileNotFoundError(f"There is no file {path}.") from error
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
 
 

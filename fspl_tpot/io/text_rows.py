@@ -12,9 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fspl_tpot.io.file_format import WHITESPACE, FileFormat
+from fspl_tpot.io.header import has_text
 from fspl_tpot.runtime.storage import PathLike
 
+#: The advice that follows an error about quotes.
 _NO_QUOTES = "If quotes are ordinary characters here, use --no-quotes."
+#: The highest limit on a cell's length that ``csv`` takes on every platform.
+_MAX_CELL_CHARACTERS = 2**31 - 1
+#: If this share of the lines in a quoted cell look like rows, its quote is taken for a mistake.
+_WHOLE_ROW_SHARE = 0.75
 
 
 @contextmanager
@@ -23,7 +29,7 @@ def row_reader(lines: Iterable[str], file_format: FileFormat, *, strict: bool) -
     sep = file_format.sep or ","
     if sep == WHITESPACE:
         lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
-    limit = csv.field_size_limit(2**31 - 1)
+    previous_limit = csv.field_size_limit(_MAX_CELL_CHARACTERS)
     try:
         yield csv.reader(
             lines,
@@ -33,77 +39,132 @@ def row_reader(lines: Iterable[str], file_format: FileFormat, *, strict: bool) -
             strict=strict,
         )
     finally:
-        csv.field_size_limit(limit)
+        csv.field_size_limit(previous_limit)
 
 
 def split_plain(lines: list[str], sep: str, width: int) -> pa.Array | None:
     """The cells of full rows without quotes or padding, quickly; None for other lines."""
-    text = "".join(lines)
-    is_plain = sep != WHITESPACE and '"' not in text and f"{sep} " not in text
-    if not is_plain or any(line[0] == " " or not line.lstrip(sep)[:1].strip() for line in lines):
+    if not _are_plain(lines, sep):
         return None
-    rows = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n"), sep)
-    return rows.flatten() if pc.all(pc.equal(rows.value_lengths(), width)).as_py() else None
+    without_line_ends = pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n")
+    rows = pc.split_pattern(without_line_ends, sep)
+    is_full = pc.equal(rows.value_lengths(), width)
+    if not pc.all(is_full).as_py():
+        return None
+    return rows.flatten()
+
+
+def _are_plain(lines: list[str], sep: str) -> bool:
+    """Whether cutting at each separator gives the same cells as ``csv`` would."""
+    if sep == WHITESPACE:
+        return False
+    text = "".join(lines)
+    if '"' in text or f"{sep} " in text:
+        return False
+    for line in lines:
+        first_character = line.lstrip(sep)[:1]
+        may_be_empty = not first_character.strip()
+        if line[0] == " " or may_be_empty:
+            return False
+    return True
 
 
 def split_rows(
-    file: Iterable[str], file_format: FileFormat, width: int, skipped: int, path: PathLike
+    file: Iterable[str], file_format: FileFormat, width: int, n_skipped: int, path: PathLike
 ) -> Iterator[list[str]]:
-    """The rows, with ``width`` cells each. None is empty. ``skipped`` lines came before them."""
+    """The rows that are not empty, with ``width`` cells each. ``n_skipped`` lines came before."""
+    # The reader consumes one copy of the lines. The other shows how each row was written.
     lines, written = tee(file)
-    sep, short = re.escape(file_format.sep or ",").replace(WHITESPACE, "[ \t]"), []
+    short_lines = []
     with row_reader(lines, file_format, strict=True) as reader:
         for line in written:
-            number = skipped + reader.line_num + 1
+            line_number = n_skipped + reader.line_num + 1
             try:
                 row = next(reader)
             except csv.Error as error:
-                if (row := _without_padding(line, sep, file_format)) is None:
+                row = _without_padding(line, file_format)
+                if row is None:
                     raise ValueError(
-                        f"Line {number} of {path} has a quote that does not close at the end of a "
-                        f"cell ({error}). {_NO_QUOTES}"
+                        f"Line {line_number} of {path} has a quote that does not close at the end "
+                        f"of a cell ({error}). {_NO_QUOTES}"
                     ) from error
-            if n_more := skipped + reader.line_num - number:
-                joined = [line, *islice(written, n_more)]
-                if not file_format.multiline and _are_whole_rows(joined, sep, width):
-                    raise ValueError(
-                        f"Line {number} of {path} has a quote that closes in line {number + n_more}"
-                        f", and so joins lines that look like whole rows. {_NO_QUOTES} If those "
-                        "lines are one cell, use --multiline."
-                    )
-            if not any(map(str.strip, row)):
+
+            n_more_lines = n_skipped + reader.line_num - line_number
+            if n_more_lines:
+                joined = [line, *islice(written, n_more_lines)]
+                _refuse_joined_rows(joined, line_number, file_format, width, path)
+
+            if not has_text(row):
                 continue
             if len(row) < width:
-                short.append(number)
-            elif len(row) > width and any(map(str.strip, row[width:])):
-                raise ValueError(
-                    f"{path} has uneven rows: line {number} has {len(row)} values for {width} "
-                    "columns. Check that line, --sep and --skip-rows."
-                )
-            yield row if len(row) == width else (row + [""] * width)[:width]
-    if short:
-        more = f" and {len(short) - 1:,} more" if len(short) > 1 else ""
-        warnings.warn(
-            f"{path} has fewer than {width} values in line {short[0]}{more}. The rest count as "
-            "missing. The file may have been cut short.",
-            stacklevel=2,
+                short_lines.append(line_number)
+                row = row + [""] * (width - len(row))
+            elif len(row) > width:
+                _refuse_extra_values(row, line_number, width, path)
+                row = row[:width]
+            yield row
+    if short_lines:
+        _warn_of_short_lines(short_lines, width, path)
+
+
+def _refuse_joined_rows(
+    lines: list[str], line_number: int, file_format: FileFormat, width: int, path: PathLike
+) -> None:
+    """Raise if the ``lines`` that one quoted cell spans are more likely to be rows of their own."""
+    if file_format.multiline or not _are_whole_rows(lines, _separator_pattern(file_format), width):
+        return
+    last_line_number = line_number + len(lines) - 1
+    raise ValueError(
+        f"Line {line_number} of {path} has a quote that closes in line {last_line_number}, and so "
+        f"joins lines that look like whole rows. {_NO_QUOTES} If those lines are one cell, use "
+        "--multiline."
+    )
+
+
+def _refuse_extra_values(row: list[str], line_number: int, width: int, path: PathLike) -> None:
+    """Raise unless the cells beyond the last column are empty."""
+    if has_text(row[width:]):
+        raise ValueError(
+            f"{path} has uneven rows: line {line_number} has {len(row)} values for {width} "
+            "columns. Check that line, --sep and --skip-rows."
         )
 
 
-def _without_padding(line: str, sep: str, file_format: FileFormat) -> list[str] | None:
+def _warn_of_short_lines(line_numbers: list[int], width: int, path: PathLike) -> None:
+    where = f"line {line_numbers[0]}"
+    if len(line_numbers) > 1:
+        where += f" and {len(line_numbers) - 1:,} more"
+    warnings.warn(
+        f"{path} has fewer than {width} values in {where}. The rest count as missing. The file "
+        "may have been cut short.",
+        stacklevel=3,
+    )
+
+
+def _separator_pattern(file_format: FileFormat) -> str:
+    """A regular expression for one separator."""
+    if file_format.sep == WHITESPACE:
+        return "[ \t]"
+    return re.escape(file_format.sep or ",")
+
+
+def _without_padding(line: str, file_format: FileFormat) -> list[str] | None:
     """A row that ``csv`` refused, if only for spaces after a closing quote."""
-    line = re.sub(rf'" +(?={sep}|\r|$)', '"', line)
+    separator = _separator_pattern(file_format)
+    line = re.sub(rf'" +(?={separator}|\r|$)', '"', line)
     with suppress(csv.Error), row_reader([line], file_format, strict=True) as reader:
         return next(reader)
     return None
 
 
-def _are_whole_rows(lines: list[str], sep: str, width: int) -> bool:
-    """Whether three in four lines have as many separators as a row.
+def _are_whole_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether most lines have as many matches of the pattern ``separator`` as a row has.
 
     A comma before a space is prose, unless there is a space after every separator.
     """
     lines = [line.strip(" \r\n") for line in lines if line.strip()]
-    bare = [len(re.findall(f"{sep}(?! )", line)) for line in lines]
-    counts = bare if any(bare) else [len(re.findall(sep, line)) for line in lines]
-    return width > 1 and counts.count(width - 1) >= 0.75 * len(lines)
+    counts = [len(re.findall(f"{separator}(?! )", line)) for line in lines]
+    if not any(counts):
+        counts = [len(re.findall(separator, line)) for line in lines]
+    n_whole_rows = counts.count(width - 1)
+    return width > 1 and n_whole_rows >= _WHOLE_ROW_SHARE * len(lines)

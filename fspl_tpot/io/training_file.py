@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,9 +16,8 @@ from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL
 from fspl_tpot.io.header import find_column
 from fspl_tpot.io.reading import read_frame
 from fspl_tpot.io.table_file import TableFile
+from fspl_tpot.io.target_column import parse_events, parse_target
 from fspl_tpot.runtime.progress import progress_bar
-
-_FEW_LABELS = 20
 
 
 class Roles(NamedTuple):
@@ -42,11 +40,22 @@ class Roles(NamedTuple):
 
     def found_in(self, source: TableFile) -> "Roles":
         """The same columns, named exactly as the file has them."""
-        find = partial(find_column, source.names)
-        found: list[Any] = [
-            one and (find(one) if isinstance(one, str) else [*map(find, one)]) for one in self
-        ]
-        return Roles(*found)
+
+        def find_one(name: str | None) -> str | None:
+            return find_column(source.names, name) if name else name
+
+        def find_all(names: Sequence[str]) -> Sequence[str]:
+            return [find_column(source.names, name) for name in names] if names else names
+
+        return Roles(
+            targets=find_all(self.targets),
+            drop=find_all(self.drop),
+            group=find_one(self.group),
+            time=find_one(self.time),
+            weight=find_one(self.weight),
+            event=find_one(self.event),
+            categorical=find_all(self.categorical),
+        )
 
     def features_of(self, source: TableFile) -> pd.Index:
         """The file's other columns."""
@@ -73,11 +82,13 @@ class TrainingFile:
         """Read and check all rows of an open file."""
         _warn_if_header_holds_values(source)
         roles = roles.found_in(source)
-        as_text = [*roles.targets, *filter(None, [roles.group, roles.event]), *roles.categorical]
+        group_and_event = [name for name in (roles.group, roles.event) if name]
+        as_text = [*roles.targets, *group_and_event, *roles.categorical]
         with progress_bar("Reading") as update:
             frame = read_frame(source, as_text, update, keep=roles.names)
         training = cls.from_frame(frame, source, roles, task)
-        if training.X.empty:  # Padding is dropped, so the names alone cannot tell.
+        # Empty columns without a name are dropped in reading, so the header cannot tell this.
+        if training.X.empty:
             raise ValueError(f"{source.path} has no column to learn from besides {roles.names}.")
         return training
 
@@ -86,35 +97,20 @@ class TrainingFile:
         cls, frame: pd.DataFrame, source: TableFile, roles: Roles, task: str
     ) -> "TrainingFile":
         """Split a frame that holds the columns with a role, and any of the others."""
-        labels = partial(_labels, decimal=source.format.decimal)
-        parts = [
-            labels(frame[name], REGRESSION if roles.event else task)
-            for name in dict.fromkeys(roles.targets)
-        ]
-        if roles.event:
-            if task not in ("auto", SURVIVAL):
-                raise ValueError(f"--event is for survival, and --task is {task}.")
-            events, task = labels(frame[roles.event], REGRESSION), SURVIVAL
-            truth = events.astype(str).str.lower().map({"true": True, "false": False})
-            parts.append(events if truth.isna().any() else truth.astype(bool))
-        y = pd.concat(parts, axis=1) if parts[1:] else parts[0]
-        if (found := encode_any_target(y, len(y), task).task) != SEVERAL:
-            task = found
-        groups, times, weights = (
-            None if name is None else frame[name]
-            for name in (roles.group, roles.time, roles.weight)
-        )
-        if weights is not None and (weights.dtype.kind not in "biuf" or weights.isna().any()):
-            raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
-        times = None if times is None else _parse_times(times)
-        X = with_categories(frame.drop(columns=roles.names, errors="ignore"), roles.categorical)
-        return cls(X, y, source, groups, times, task, weights)
+        y, task = _target_and_task(frame, roles, task, source.format.decimal)
+        groups = None if roles.group is None else frame[roles.group]
+        weights = None if roles.weight is None else _check_weights(frame[roles.weight])
+        times = None if roles.time is None else _parse_times(frame[roles.time])
+        features = frame.drop(columns=roles.names, errors="ignore")
+        X = with_categories(features, roles.categorical)
+        return cls(X, y, source, groups=groups, times=times, task=task, weights=weights)
 
     @property
     def roles(self) -> list[str]:
         """The names of the target, the group, the time and the weight."""
-        others = (part.name for part in self.by_row.values() if part is not None)
-        return list(dict.fromkeys([*pd.DataFrame(self.y).columns, *others]))
+        targets = pd.DataFrame(self.y).columns
+        others = [column.name for column in self.by_row.values() if column is not None]
+        return list(dict.fromkeys([*targets, *others]))
 
     @property
     def by_row(self) -> dict[str, Any]:
@@ -123,16 +119,19 @@ class TrainingFile:
 
     def take(self, rows: np.ndarray) -> "TrainingFile":
         """The rows at the given positions."""
-        parts = {name: getattr(self, name) for name in ("X", "y", "groups", "times", "weights")}
-        return replace(self, **{n: p.iloc[rows] for n, p in parts.items() if p is not None})
+        taken = {}
+        for field in ("X", "y", "groups", "times", "weights"):
+            values = getattr(self, field)
+            if values is not None:
+                taken[field] = values.iloc[rows]
+        return replace(self, **taken)
 
 
 def with_categories(X: pd.DataFrame, categorical: Sequence[str] = ()) -> pd.DataFrame:
     """Mark the categories: a part of the rows could take the levels 1, 2 and 3+ for numbers."""
     names = [name for name in X if name in categorical]
-    text = X.select_dtypes(exclude=["number", "bool", "category"]).drop(
-        columns=names, errors="ignore"
-    )
+    text = X.select_dtypes(exclude=["number", "bool", "category"])
+    text = text.drop(columns=names, errors="ignore")
     names += [name for name in text if isinstance(infer_type(text[name]), Category)]
     if not names:
         return X
@@ -142,8 +141,12 @@ def with_categories(X: pd.DataFrame, categorical: Sequence[str] = ()) -> pd.Data
 
 
 def _warn_if_header_holds_values(source: TableFile) -> None:
+    """Warn if at most one name is a word, as in a row of numbers with its label."""
+    if not source.format.header or len(source.names) <= 2:
+        return
     words = (name for name in source.names if not are_numbers([name]))
-    if source.format.header and len(source.names) > 2 and len(list(islice(words, 2))) < 2:
+    first_two_words = list(islice(words, 2))
+    if len(first_two_words) < 2:
         warnings.warn(
             f"The column names of {source.path} are numbers, such as {source.names[:3]}. If its "
             "first line holds values, use --no-header, and give --target a position from 1.",
@@ -151,44 +154,32 @@ def _warn_if_header_holds_values(source: TableFile) -> None:
         )
 
 
-def _labels(cells: pd.Series, task: str, decimal: str | None) -> pd.Series:
-    """Numbers where nothing is lost by it. ``007``, and a few labels like ``+1``, stay text."""
-    if (missing := cells.isna()).any():
-        raise ValueError(
-            f"The target is missing in {missing.sum()} of {len(cells)} rows, first in data row "
-            f"{missing.idxmax() + 1}. An empty cell, ?, NA, N/A and NULL count as missing."
-        )
-    if cells.dtype.kind in "iuf":
-        return cells.astype(int) if (cells % 1 == 0).all() else cells
-    codes, written = pd.factorize(cells)
-    merged, distinct = pd.factorize(written.str.strip())
-    codes = merged[codes]
-    text = pd.Series(distinct.to_numpy(object)[codes], cells.index, object, cells.name)
-    if (twins := distinct[distinct.str.casefold().duplicated(keep=False)]).size:
-        warnings.warn(f"The labels {twins.tolist()[:6]} count as different classes.", stacklevel=2)
-    numbers = _as_numbers(pd.Series(distinct, name=text.name), decimal)
-    if numbers is None:
-        return text
-    if task != REGRESSION:
-        fractions = numbers[numbers % 1 != 0]
-        has_symbols = distinct.str.contains(r"[+%$€£¥]").any() or numbers.isna().any()
-        could_be_classes = task == CLASSIFICATION or len(distinct) <= _FEW_LABELS
-        if distinct.str.match(r"0\d").any() or (
-            could_be_classes and (has_symbols or fractions.duplicated().any())
-        ):
-            return text
-    return pd.Series(numbers.to_numpy()[codes], index=text.index, name=text.name)
+def _target_and_task(
+    frame: pd.DataFrame, roles: Roles, task: str, decimal: str | None
+) -> tuple[Any, str]:
+    """What is predicted, and the task that it shows, unless there are several targets."""
+    names = dict.fromkeys(roles.targets)
+    if roles.event:
+        columns = [parse_target(frame[name], REGRESSION, decimal) for name in names]
+        if task not in ("auto", SURVIVAL):
+            raise ValueError(f"--event is for survival, and --task is {task}.")
+        task = SURVIVAL
+        columns.append(parse_events(frame[roles.event], decimal))
+    else:
+        columns = [parse_target(frame[name], task, decimal) for name in names]
+
+    y = pd.concat(columns, axis=1) if len(columns) > 1 else columns[0]
+    inferred_task = encode_any_target(y, len(y), task).task
+    if inferred_task == SEVERAL:
+        return y, task
+    return y, inferred_task
 
 
-def _as_numbers(distinct: pd.Series, decimal: str | None) -> pd.Series | None:
-    """Read as any other column is; None if they are words."""
-    plain = pd.to_numeric(distinct.astype(object), errors="coerce")
-    if plain.notna().all() and (decimal != "," or plain.dtype.kind in "iu"):
-        return distinct.astype(float) if plain.dtype.kind == "f" else plain  # It rounds exactly.
-    if distinct.str.lower().isin(["true", "false"]).any() or not are_numbers(distinct):
-        return None
-    numbers = pd.Series(Number(decimal or "").parse(distinct))
-    return numbers.astype(int) if (numbers % 1 == 0).all() else numbers
+def _check_weights(weights: pd.Series) -> pd.Series:
+    """The weights, unless one of them is not a number."""
+    if weights.dtype.kind not in "biuf" or weights.isna().any():
+        raise ValueError(f"The weight {weights.name!r} must be a number in every row.")
+    return weights
 
 
 def _parse_times(times: pd.Series) -> pd.Series:
@@ -196,6 +187,7 @@ def _parse_times(times: pd.Series) -> pd.Series:
     if not isinstance(column, Number | Date):
         raise ValueError(f"The time column {times.name!r} must hold numbers or dates (2024-01-31).")
     parsed = pd.Series(column.parse(times), name=times.name)
-    if missing := int(parsed.isna().sum()):
-        raise ValueError(f"The time {times.name!r} is missing in {missing} of {len(times)} rows.")
+    n_missing = int(parsed.isna().sum())
+    if n_missing:
+        raise ValueError(f"The time {times.name!r} is missing in {n_missing} of {len(times)} rows.")
     return parsed

@@ -16,6 +16,7 @@ from fspl_tpot.io.header import HEAD_LINES, find_header, fold_name
 from fspl_tpot.io.loaded_file import LoadedFile, cell_text, frame_of
 from fspl_tpot.io.table_file import naming_damage, read_bytes
 
+#: In a sheet's XML, a cell with a formula and no value. The group is its address, such as ``B2``.
 _FORMULA_WITHOUT_VALUE = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
@@ -23,42 +24,84 @@ _FORMULA_WITHOUT_VALUE = re.compile(
 
 def read_workbook(path: Path, file_format: FileFormat) -> LoadedFile:
     """One sheet, without its title and its empty rows."""
-    content, skipped = read_bytes(path), file_format.skip_rows or 0
+    content = read_bytes(path)
     with naming_damage(path, "a workbook", CalamineError):
         rows = _sheet_rows(CalamineWorkbook.from_filelike(content), path, file_format.sheet)
     _warn_of_formulas_without_values(content, path)
-    filled = [i for i in range(skipped, len(rows)) if any(str(cell).strip() for cell in rows[i])]
-    lines = range(skipped, max(filled[:HEAD_LINES], default=-1) + 1)
-    head = [[cell_text(cell) or "" for cell in rows[i]] for i in lines]
-    names, first = find_header(head, lines, file_format, path)
-    rows = [rows[i] for i in filled if i >= skipped + first]
-    words = (cell for row in rows[:HEAD_LINES] for cell in row if isinstance(cell, str))
-    file_format = replace(file_format, decimal=file_format.decimal or shown_decimal_mark(words))
-    return LoadedFile(path, file_format, frame_of(rows, names))
+
+    names, body = _split_off_header(rows, file_format, path)
+    words = (cell for row in body[:HEAD_LINES] for cell in row if isinstance(cell, str))
+    decimal = file_format.decimal or shown_decimal_mark(words)
+    return LoadedFile(path, replace(file_format, decimal=decimal), frame_of(body, names))
+
+
+def _split_off_header(
+    rows: list[list[Any]], file_format: FileFormat, path: Path
+) -> tuple[list[str], list[list[Any]]]:
+    """The names of the columns, and the rows below them that are not empty."""
+    n_skipped = file_format.skip_rows or 0
+    filled = [line for line in range(n_skipped, len(rows)) if _has_value(rows[line])]
+    last_head_line = max(filled[:HEAD_LINES], default=-1)
+    head_lines = range(n_skipped, last_head_line + 1)
+    head = [_as_text(rows[line]) for line in head_lines]
+    names, first_value_row = find_header(head, head_lines, file_format, path)
+    body = [rows[line] for line in filled if line >= n_skipped + first_value_row]
+    return names, body
+
+
+def _has_value(row: list[Any]) -> bool:
+    return any(str(cell).strip() for cell in row)
+
+
+def _as_text(row: list[Any]) -> list[str]:
+    return [cell_text(cell) or "" for cell in row]
 
 
 def _sheet_rows(book: CalamineWorkbook, path: Path, sheet: str | None) -> list[list[Any]]:
     names = book.sheet_names
     if sheet is None:
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        chosen = [name for name in shown if book.get_sheet_by_name(name).height] or names[:1]
+        candidates = _visible_sheets_with_cells(book) or names[:1]
     else:
-        by_number = [name for number, name in enumerate(names, start=1) if str(number) == sheet]
-        chosen = [name for name in names if fold_name(name) == fold_name(sheet)] or by_number
-    if len(chosen) != 1:
-        raise ValueError(f"{path} has the sheets {chosen or names}. Name one with --sheet.")
-    return book.get_sheet_by_name(chosen[0]).to_python(skip_empty_area=False)
+        candidates = _sheets_called(sheet, names)
+    if len(candidates) != 1:
+        raise ValueError(f"{path} has the sheets {candidates or names}. Name one with --sheet.")
+    return book.get_sheet_by_name(candidates[0]).to_python(skip_empty_area=False)
+
+
+def _visible_sheets_with_cells(book: CalamineWorkbook) -> list[str]:
+    visible = [
+        sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+    ]
+    return [name for name in visible if book.get_sheet_by_name(name).height > 0]
+
+
+def _sheets_called(wanted: str, names: list[str]) -> list[str]:
+    """The sheets with that name, or else the one with that number."""
+    by_name = [name for name in names if fold_name(name) == fold_name(wanted)]
+    if by_name:
+        return by_name
+    return [name for number, name in enumerate(names, start=1) if str(number) == wanted]
 
 
 def _warn_of_formulas_without_values(content: io.BytesIO, path: Path) -> None:
     """Programs other than spreadsheets write them, and calamine reads them as empty cells."""
+    address = _first_formula_without_value(content)
+    if address is not None:
+        warnings.warn(
+            f"{path} has formulas with no stored value, as in cell {address}. "
+            "They count as missing. Open and save it in a spreadsheet to compute them.",
+            stacklevel=2,
+        )
+
+
+def _first_formula_without_value(content: io.BytesIO) -> str | None:
+    """The address of such a cell, in any sheet."""
     if not zipfile.is_zipfile(content):
-        return
+        return None
     with zipfile.ZipFile(content) as archive:
-        sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-        if cell := next(filter(None, map(_FORMULA_WITHOUT_VALUE.search, sheets)), None):
-            warnings.warn(
-                f"{path} has formulas with no stored value, as in cell {cell[1].decode()}. "
-                "They count as missing. Open and save it in a spreadsheet to compute them.",
-                stacklevel=2,
-            )
+        sheets = [name for name in archive.namelist() if "worksheets/" in name]
+        for name in sheets:
+            match = _FORMULA_WITHOUT_VALUE.search(archive.read(name))
+            if match:
+                return match[1].decode()
+    return None

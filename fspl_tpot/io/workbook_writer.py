@@ -9,9 +9,17 @@ from typing import Any
 
 import pyarrow as pa
 
-_MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
-#: A spreadsheet keeps 15 digits, and its calendar is wrong before March 1900.
-_MAX_INTEGER, _FIRST_YEAR = 10**15, 1901
+#: The most rows of a sheet, with its header.
+_MAX_ROWS = 1_048_576
+#: The most columns of a sheet.
+_MAX_COLUMNS = 16_384
+#: The longest text in a cell.
+_MAX_CHARACTERS = 32_767
+#: A spreadsheet keeps 15 digits.
+_MAX_INTEGER = 10**15
+#: A spreadsheet's calendar is wrong before March 1900.
+_FIRST_YEAR = 1901
+#: How each type is shown. A datetime is also a date, so it has to come first.
 _DATE_FORMATS = {
     dt.datetime: "yyyy-mm-dd hh:mm:ss",
     dt.date: "yyyy-mm-dd",
@@ -36,42 +44,64 @@ def write_workbook(names: Sequence[str], batches: Iterable[pa.Table], path: Path
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     try:
         with Workbook(str(path), options) as book:
-            sheet, row = book.add_worksheet(), 0
-            formats = {k: book.add_format({"num_format": f}) for k, f in _DATE_FORMATS.items()}
-            for column, name in enumerate(names):
-                _write_cell(sheet, 0, column, name, formats)
-            for batch in batches:
-                _check_fits(row + len(batch) + 1, _MAX_ROWS, "rows")
-                for cells in zip(*map(_to_objects, batch.columns), strict=True):
-                    row += 1
-                    for column, cell in enumerate(cells):
-                        _write_cell(sheet, row, column, cell, formats)
+            _write_sheet(book, names, batches)
     except FileCreateError as error:
-        raise error.args[0] from error
+        os_error = error.args[0]
+        raise os_error from error
+
+
+def _write_sheet(book: Any, names: Sequence[str], batches: Iterable[pa.Table]) -> None:
+    sheet = book.add_worksheet()
+    formats = {
+        kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()
+    }
+    _write_row(sheet, 0, names, formats)
+    n_written = 1
+    for batch in batches:
+        _check_fits(n_written + len(batch), _MAX_ROWS, "rows")
+        columns = map(_to_objects, batch.columns)
+        for cells in zip(*columns, strict=True):
+            _write_row(sheet, n_written, cells, formats)
+            n_written += 1
+
+
+def _write_row(sheet: Any, row: int, cells: Sequence[Any], formats: dict[type, Any]) -> None:
+    for column, cell in enumerate(cells):
+        _write_cell(sheet, row, column, cell, formats)
 
 
 def _to_objects(column: pa.ChunkedArray) -> list[Any]:
-    if isinstance(column.type, pa.BaseExtensionType):  # Periods and intervals.
-        return column.to_pandas().astype("string").to_numpy(object, na_value=None).tolist()
+    if isinstance(column.type, pa.BaseExtensionType):
+        # Only pandas knows how to write its periods and intervals.
+        text = column.to_pandas().astype("string")
+        return text.to_numpy(object, na_value=None).tolist()
     return column.to_pylist()
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: dict[type, Any]) -> None:
+    # Only NaN and NaT differ from themselves.
     if cell is None or cell != cell:
         return
-    kind = next((kind for kind in formats if isinstance(cell, kind)), None)
     if isinstance(cell, bool):
         sheet.write_boolean(row, column, cell)
-    elif _is_exact_number(cell):
+        return
+    if _is_exact_number(cell):
         sheet.write_number(row, column, _ExactFloat(cell))
-    elif kind and _is_exact_time(cell):
-        sheet.write_datetime(row, column, cell, formats[kind])
+        return
+    for kind, date_format in formats.items():
+        if isinstance(cell, kind) and _is_exact_time(cell):
+            sheet.write_datetime(row, column, cell, date_format)
+            return
+    _write_string(sheet, row, column, str(cell))
+
+
+def _write_string(sheet: Any, row: int, column: int, text: str) -> None:
+    _check_fits(len(text), _MAX_CHARACTERS, "characters in a cell")
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such text for markup, unless it comes in pieces.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
-        _check_fits(len(text := str(cell)), _MAX_CHARACTERS, "characters in a cell")
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes it for markup.
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        else:
-            sheet.write_string(row, column, text)
+        sheet.write_string(row, column, text)
 
 
 def _is_exact_number(cell: Any) -> bool:
@@ -83,10 +113,13 @@ def _is_exact_number(cell: Any) -> bool:
 def _is_exact_time(cell: Any) -> bool:
     """A spreadsheet has no time zones, shows no negative duration, and counts milliseconds."""
     if isinstance(cell, dt.timedelta):
-        return cell >= dt.timedelta(0) and not cell.microseconds % 1000
-    is_fine = getattr(cell, "microsecond", 0) % 1000 or getattr(cell, "nanosecond", 0)
-    is_early = getattr(cell, "year", _FIRST_YEAR) < _FIRST_YEAR
-    return not (is_fine or is_early or getattr(cell, "tzinfo", None))
+        return cell >= dt.timedelta(0) and cell.microseconds % 1000 == 0
+    # A date has no clock, a time has no year, and only pandas' times have nanoseconds.
+    if getattr(cell, "microsecond", 0) % 1000 != 0 or getattr(cell, "nanosecond", 0) != 0:
+        return False
+    if getattr(cell, "year", _FIRST_YEAR) < _FIRST_YEAR:
+        return False
+    return getattr(cell, "tzinfo", None) is None
 
 
 def _check_fits(count: int, limit: int, what: str) -> None:

@@ -23,14 +23,15 @@ from fspl_tpot.io.workbook_writer import write_workbook
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_room, check_writable
 
-_TYPED = (".parquet", ".pq", ".xlsx")
+#: The formats that are written with types. All others are written as separated values.
+_TYPED_SUFFIXES = (".parquet", ".pq", ".xlsx")
 
 
 def check_table_path(path: PathLike, *inputs: PathLike | None) -> None:
     """Refuse a table that cannot be written, or whose name promises another format."""
     check_writable(path, *inputs)
     is_text = format_of(path) == "text" and inner_suffix(path) not in (".json", ".zst")
-    if suffix_of(path) not in _TYPED and not is_text:
+    if not is_text and not _is_typed(path):
         raise ValueError(f"Cannot write {path}: name it .csv, .tsv, .parquet or .xlsx.")
     check_room(path)
 
@@ -39,9 +40,11 @@ def write_table(frame: pd.DataFrame, path: PathLike | None) -> None:
     """Write a frame without its index, to a file or else to standard output."""
     columns = [pa.array(column, from_pandas=True) for _, column in frame.items()]
     table = pa.Table.from_arrays(columns, list(map(str, frame.columns)))
-    size = BATCH_CELLS // len(columns) + 1
-    batches = (table.slice(at, size) for at in range(0, len(table) or 1, size))
-    if path and suffix_of(path) in _TYPED:
+    rows_per_batch = BATCH_CELLS // len(columns) + 1
+    # A table without rows gets one empty batch, so that its header is written.
+    starts = range(0, max(len(table), 1), rows_per_batch)
+    batches = (table.slice(start, rows_per_batch) for start in starts)
+    if path and _is_typed(path):
         _write_typed(batches, path)
     else:
         _write_separated(table.column_names, map(to_block, batches), path, ",")
@@ -51,43 +54,67 @@ def copy_columns(
     source: TableFile, names: Mapping[str, str], path: PathLike | None, update: Update = no_update
 ) -> int:
     """Write some columns of a file under new ``names``, and count the rows."""
-    old, new, lengths = list(names), list(names.values()), []
+    old_names = list(names)
+    new_names = list(names.values())
+    lengths = []
 
     def counted(parts: Iterator[Any]) -> Iterator[Any]:
+        """Pass on batches or blocks, and note the length of each."""
         for part in parts:
             lengths.append(len(part))
             yield part
         if not any(lengths):
             raise ValueError(f"{source.path} is empty: it has no rows of values.")
 
-    if path and suffix_of(path) in _TYPED:
-        batches = counted(source.typed_batches(old, update))
-        _write_typed(batches if old == new else (b.rename_columns(new) for b in batches), path)
+    if path and _is_typed(path):
+        batches = counted(source.typed_batches(old_names, update))
+        if new_names != old_names:
+            batches = (batch.rename_columns(new_names) for batch in batches)
+        _write_typed(batches, path)
         return sum(lengths)
+
+    width = len(new_names)
+    blocks = counted(source.text_blocks(old_names, update))
+    _write_separated(new_names, blocks, path, _separator_of_copy(source, width))
+    n_cells = sum(lengths)
+    return n_cells // width
+
+
+def _is_typed(path: PathLike) -> bool:
+    return suffix_of(path) in _TYPED_SUFFIXES
+
+
+def _separator_of_copy(source: TableFile, width: int) -> str:
+    """The source's own separator where it suits a CSV file, and otherwise a comma."""
     sep = source.format.sep
-    sep = "," if sep is None or sep in ("\t", WHITESPACE) or len(new) == 1 else sep
-    _write_separated(new, counted(source.text_blocks(old, update)), path, sep)
-    return sum(lengths) // len(new)
+    if sep is None or sep in ("\t", WHITESPACE) or width == 1:
+        return ","
+    return sep
 
 
 def _write_separated(
     names: list[str], blocks: Iterator[pa.Array], path: PathLike | None, sep: str
 ) -> None:
-    blocks = chain([next(blocks)], blocks)  # Most bad input is refused before anything is printed.
+    # Reading one block ahead refuses most bad input before anything is printed.
+    first = next(blocks)
+    blocks = chain([first], blocks)
     if path is None:
         sys.stdout.flush()
         write_text(names, blocks, sys.stdout.buffer, sep)
         return
+    if inner_suffix(path) == ".tsv":
+        sep = "\t"
     with atomic_path(path) as scratch, scratch.open("wb") as file, through_codec(file, "wb") as out:
-        write_text(names, blocks, out, "\t" if inner_suffix(path) == ".tsv" else sep)
+        write_text(names, blocks, out, sep)
 
 
 def _write_typed(batches: Iterator[pa.Table], path: PathLike) -> None:
     first = next(batches)
+    batches = chain([first], batches)
     with atomic_path(path) as scratch:
         if format_of(path) == "Parquet":
             with parquet.ParquetWriter(scratch, first.schema) as writer:
-                for batch in chain([first], batches):
+                for batch in batches:
                     writer.write_table(batch)
         else:
-            write_workbook(first.column_names, chain([first], batches), scratch)
+            write_workbook(first.column_names, batches, scratch)
