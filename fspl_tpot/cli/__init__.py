@@ -30,10 +30,12 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
+    # Typer takes the flags that come before a command from this function's signature.
     pass
 
 
-for _command in (
+#: The commands, in the order in which the help lists them.
+_COMMANDS = (
     selection_commands.recommend,
     selection_commands.select,
     selection_commands.apply,
@@ -43,5 +45,13 @@ for _command in (
     meta_commands.build,
     meta_commands.train,
     meta_commands.evaluate,
-):
-    app.command()(with_flag_groups(with_short_messages(_command)))
+)
+
+
+def _add_commands() -> None:
+    for command in _COMMANDS:
+        register = app.command()
+        register(with_flag_groups(with_short_messages(command)))
+
+
+_add_commands()

@@ -15,37 +15,55 @@ import typer
 from fspl_tpot.runtime.deadline import sigterm_interrupts
 from fspl_tpot.runtime.errors import Remedy
 
+#: The exit code after bad input or another failure.
+_EXIT_FAILED = 1
+#: The exit code that shells give to a program that Ctrl-C stopped.
+_EXIT_INTERRUPTED = 130
+#: Tables are laid out for this width, so that a narrow terminal does not shorten their cells.
+_TABLE_WIDTH_CHARACTERS = 200
+
 
 def with_short_messages(command: Callable[..., None]) -> Callable[..., None]:
     """Show each warning once, and bad input as one line with a non-zero exit."""
 
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
-        shown = set()
         _spare_address_space()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # Any name can be printed.
-
-        def show(message: Warning | str, *_: Any, **__: Any) -> None:
-            if (line := _one_line(message)) not in shown:
-                shown.add(line)
-                print(f"Warning: {line}", file=sys.stderr)
-
+        _escape_unprintable_output()
         with warnings.catch_warnings(), sigterm_interrupts():
-            warnings.showwarning = show
+            warnings.showwarning = _warning_printer()
             try:
                 command(*args, **kwargs)
             except (ValueError, OSError, ImportError, RuntimeError) as error:
                 print(f"Error: {_one_line(error)}", file=sys.stderr)
-                raise typer.Exit(1) from error
+                raise typer.Exit(_EXIT_FAILED) from error
             except MemoryError as error:
                 print(f"Error: Out of memory. Use fewer rows or jobs. {error}", file=sys.stderr)
-                raise typer.Exit(1) from error
+                raise typer.Exit(_EXIT_FAILED) from error
             except KeyboardInterrupt:
                 print("Interrupted.", file=sys.stderr)
-                raise typer.Exit(130) from None
+                raise typer.Exit(_EXIT_INTERRUPTED) from None
 
     return run
+
+
+def _warning_printer() -> Callable[..., None]:
+    """A stand-in for ``warnings.showwarning`` that prints each message once, in one line."""
+    shown = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        line = _one_line(message)
+        if line not in shown:
+            shown.add(line)
+            print(f"Warning: {line}", file=sys.stderr)
+
+    return show
+
+
+def _escape_unprintable_output() -> None:
+    """Let any column's name be printed, also where the terminal's encoding lacks its letters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _spare_address_space() -> None:
@@ -53,26 +71,31 @@ def _spare_address_space() -> None:
     if sys.platform == "linux":
         import resource
 
-        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        soft_limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+        if soft_limit != resource.RLIM_INFINITY:
             os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def _one_line(message: object) -> str:
-    message = message.for_command_line if isinstance(message, Remedy) else message
+    if isinstance(message, Remedy):
+        message = message.for_command_line
     return " ".join(str(message).split())
 
 
 def show_json(result: dict[str, Any]) -> None:
     """Print strict JSON: a number that is not finite becomes null."""
+    print(json.dumps(_finite_or_none(result), indent=2, default=str))
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: plain(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
-        return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    print(json.dumps(plain(result), indent=2, default=str))
+def _finite_or_none(value: Any) -> Any:
+    """The value, with None for each NaN and infinity at any depth."""
+    if isinstance(value, dict):
+        return {key: _finite_or_none(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite_or_none(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
 
 
 def show_table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -84,10 +107,13 @@ def show_table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, highlight=False, emoji=False, width=200).print(table, crop=False)
+    console = Console(markup=False, highlight=False, emoji=False, width=_TABLE_WIDTH_CHARACTERS)
+    console.print(table, crop=False)
 
 
 def list_columns(names: Sequence[str], most: int = 30) -> str:
     """Names in a line. ``--json`` has them all."""
-    more = f", and {len(names) - most:,} more (--json lists all)" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    line = ", ".join(names[:most])
+    if len(names) > most:
+        line += f", and {len(names) - most:,} more (--json lists all)"
+    return line

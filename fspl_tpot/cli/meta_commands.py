@@ -2,12 +2,17 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from fspl_tpot.cli import options as o
-from fspl_tpot.cli.console import show_json, show_table
+from fspl_tpot.cli.console import show_json
+from fspl_tpot.cli.study_output import show_study
+
+if TYPE_CHECKING:
+    from fspl_tpot import MetaDataset
+    from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm
 
 
 def build(
@@ -52,6 +57,7 @@ def build(
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.selection.spec import KEEPS
 
+    keeps = [_share_or_count(value) for value in keep] if keep else KEEPS
     with on_scheduler(scheduler), progress_bar("Building", 1) as update:
         meta = MetaDataset.build(
             folder,
@@ -59,7 +65,7 @@ def build(
             out=out,
             manifest=manifest,
             task=task,
-            keeps=[int(k) if k > 1 and k.is_integer() else k for k in keep] if keep else KEEPS,
+            keeps=keeps,
             protocol=protocol,
             repeats=repeats,
             folds=folds,
@@ -72,21 +78,39 @@ def build(
             random_state=seed,
             progress=update,
         )
-    skipped = meta.tables[meta.tables["status"] != "ok"].set_index("name")["status"].to_dict()
-    for name, status in skipped.items():
+
+    summary = _summarise_build(meta)
+    for name, status in summary["skipped"].items():
         warnings.warn(f"Skipped {name}: {status}", stacklevel=1)
-    runs = meta.scores.drop_duplicates(["hash", "candidate", "repeat"])
-    candidates, failed = runs["candidate"].nunique(), int((runs["status"] != "ok").sum())
-    task = meta.protocol.task
     if json:
-        summary = {"datasets": len(meta), "candidates": candidates, "evaluations": len(runs)}
-        show_json({**summary, "failed": failed, "skipped": skipped, "task": task, "out": out})
-    else:
-        print(
-            f"{len(meta)} tables for {task}, {candidates} candidates; "
-            f"{failed} of {len(runs):,} runs failed."
-        )
-        print(f"Saved to {out}")
+        show_json({**summary, "out": out})
+        return
+    print(
+        f"{summary['datasets']} tables for {summary['task']}, {summary['candidates']} candidates; "
+        f"{summary['failed']} of {summary['evaluations']:,} runs failed."
+    )
+    print(f"Saved to {out}")
+
+
+def _share_or_count(keep: float) -> int | float:
+    """Typer reads every ``--keep`` as a float, and a whole number above 1 counts columns."""
+    if keep > 1 and keep.is_integer():
+        return int(keep)
+    return keep
+
+
+def _summarise_build(meta: "MetaDataset") -> dict[str, Any]:
+    skipped = meta.tables[meta.tables["status"] != "ok"]
+    runs = meta.scores.drop_duplicates(["hash", "candidate", "repeat"])
+    has_failed = runs["status"] != "ok"
+    return {
+        "datasets": len(meta),
+        "candidates": runs["candidate"].nunique(),
+        "evaluations": len(runs),
+        "failed": int(has_failed.sum()),
+        "skipped": skipped.set_index("name")["status"].to_dict(),
+        "task": meta.protocol.task,
+    }
 
 
 def train(
@@ -119,7 +143,8 @@ def train(
     check_outputs([out, checkpoint], *meta.glob("*.csv*"), meta / "meta.json")
     check_room(out)
     dataset = MetaDataset.load(meta)
-    training, portfolio = TrainingData.of(dataset), mine_portfolio(dataset, meta)
+    training = TrainingData.of(dataset)
+    portfolio = mine_portfolio(dataset, meta)
 
     settings = Settings(population_size=population, generations=generations, patience=patience)
     with on_scheduler(scheduler), progress_bar("Training", 1) as update:
@@ -138,27 +163,45 @@ def train(
         run.best.gene, found_for=training.metric(scoring), portfolio=portfolio, random_state=seed
     )
     model.fit(training).save(out)
-    found: dict[str, Any] = {
-        "datasets": len(training),
+
+    summary = _summarise_training(run, len(training), loss)
+    if json:
+        genes = portfolio.genes if portfolio else None
+        show_json({**summary, "portfolio": genes, "out": out})
+        return
+    _show_training(summary)
+    if portfolio:
+        print(f"The portfolio, from {len(portfolio.tables)} tables:")
+        for gene in portfolio.genes:
+            print(f"  {gene}")
+    print(f"Saved to {out}")
+
+
+def _summarise_training(run: "GeneticAlgorithm", n_tables: int, loss: str) -> dict[str, Any]:
+    assert run.best is not None
+    start = next(iter(run.records.values()))
+    # A gene's score is minus its loss, summed over the tables.
+    return {
+        "datasets": n_tables,
         "gene": run.best.gene,
         "genes_tried": len(run.records),
-        "inner_loss": -run.best.result.mean / len(training),
-        "starting_inner_loss": -next(iter(run.records.values())).result.mean / len(training),
+        "inner_loss": -run.best.result.mean / n_tables,
+        "starting_inner_loss": -start.result.mean / n_tables,
         "stop_reason": run.stop_reason,
         "loss": loss,
     }
-    if json:
-        show_json(found | {"portfolio": portfolio and portfolio.genes, "out": out})
-        return
+
+
+def _show_training(summary: dict[str, Any]) -> None:
     print(
-        "Gene (best of {genes_tried}; stopped by {stop_reason}): {gene}\n"
-        "Mean {loss} loss on {datasets} tables: {inner_loss:.3f}; "
-        "at the start: {starting_inner_loss:.3f}".format(**found)
+        f"Gene (best of {summary['genes_tried']}; stopped by {summary['stop_reason']}): "
+        f"{summary['gene']}"
+    )
+    print(
+        f"Mean {summary['loss']} loss on {summary['datasets']} tables: "
+        f"{summary['inner_loss']:.3f}; at the start: {summary['starting_inner_loss']:.3f}"
     )
     print("The same folds chose the gene, so that flatters it. `fspl evaluate` does not.")
-    if portfolio:
-        print(f"The portfolio, from {len(portfolio.tables)} tables:", *portfolio.genes, sep="\n  ")
-    print(f"Saved to {out}")
 
 
 def evaluate(
@@ -194,20 +237,19 @@ def evaluate(
     from fspl_tpot.meta_training.study_files import write_study
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
-    from fspl_tpot.runtime.storage import check_room, check_writable
     from fspl_tpot.search.genetic_algorithm import Settings
 
     if out:
-        check_writable(first := out / "summary.json" if out.exists() else out)
-        check_room(first)
+        _check_study_folder(out)
     training = TrainingData.of(MetaDataset.load(meta))
     if shipped:
         study = assess_model(MetaModel.shipped(training.task), training, scoring=scoring, seed=seed)
     else:
+        settings = Settings(population_size=population, generations=generations, patience=patience)
         with on_scheduler(scheduler), progress_bar("Evaluating", 1) as update:
             study = cross_validate(
                 training,
-                Settings(population_size=population, generations=generations, patience=patience),
+                settings,
                 folds=folds,
                 loss=loss,
                 scoring=scoring,
@@ -218,50 +260,21 @@ def evaluate(
             )
     if out:
         write_study(study, out)
-    (show_json if json else _show_study)(study.summary())
-    if not json:
-        print(f"\nPicks, scores and figures {f'are in {out}' if out else 'are written by --out'}.")
+
+    if json:
+        show_json(study.summary())
+        return
+    show_study(study.summary())
+    if out:
+        print(f"\nPicks, scores and figures are in {out}.")
+    else:
+        print("\nPicks, scores and figures are written by --out.")
 
 
-def _show_study(summary: dict[str, Any]) -> None:
-    methods = summary["methods"]
-    print(
-        f"{summary['datasets']} tables of {summary['families']} families. Regret is in points of "
-        f"{summary['scoring']}\nbelow the best of the 24 pipelines at keep=0.5. The best ties on "
-        f"{summary['tie_rate']:.0%} of the tables.\n"
-    )
-    show_table(
-        ["method", "regret", "95% interval", "filter Top-1", "embedded Top-1"],
-        [
-            [
-                name,
-                f"{method['regret']:.2f}",
-                "{:.2f} to {:.2f}".format(*method["regret_interval"]),
-                f"{method['filter_top1']:.2f}",
-                f"{method['embedded_top1']:.2f}",
-            ]
-            for name, method in methods.items()
-        ],
-    )
-    print()
-    show_table(
-        ["Top-k", *map(str, range(1, 10))],
-        [[name, *(f"{hits:.2f}" for hits in m["top_k"])] for name, m in methods.items()],
-    )
-    print("", *(f"{name}: {method['label']}" for name, method in methods.items()), "", sep="\n")
-    for test in filter(None, [summary["runner_up"], summary.get("against_start")]):
-        t, w = ("none" if test[p] is None else f"{test[p]:.2g}" for p in ("t_test_p", "wilcoxon_p"))
-        low, high = test["gain_interval"]
-        print(
-            f"Gain of fspl on {test['method']}: {test['gain']:.2f} ({low:.2f} to {high:.2f}); "
-            f"{test['wins']} wins, {test['ties']} ties, {test['losses']} losses;\n"
-            f"  one-tailed p: paired t-test {t}, Wilcoxon {w}"
-        )
-    wins: dict[str, dict[str, str]] = {}
-    for row in summary["wins"]:
-        wins.setdefault(row["filter"], {})[row["embedded"]] = f"{row['wins']} ({row['sole_wins']})"
-    print()
-    show_table(
-        ["wins (alone)", *next(iter(wins.values()))],
-        [[name, *counts.values()] for name, counts in wins.items()],
-    )
+def _check_study_folder(folder: Path) -> None:
+    """Refuse, before the long work, a folder that cannot be made or written to."""
+    from fspl_tpot.runtime.storage import check_room, check_writable
+
+    first_written = folder / "summary.json" if folder.exists() else folder
+    check_writable(first_written)
+    check_room(first_written)

@@ -50,8 +50,6 @@ Loss = Annotated[str, Option(metavar="NAME", help="regret, or top1 for the paper
 Checkpoint = Annotated[
     Path | None, Option(metavar="FILE", help="Save scores here, and resume from them.")
 ]
-
-
 MaxFeatures = Annotated[int | None, Option(min=1, metavar="N", help="The most columns to keep.")]
 Report = Annotated[
     Path | None, Option(metavar="FILE", help="Write an HTML page, with scores on held-out rows.")
@@ -137,27 +135,35 @@ class ColumnFlags:
         from fspl_tpot.io.reading import open_table
         from fspl_tpot.io.training_file import Roles
 
-        source, others = (
-            open_table(table, file.format),
-            (self.group, self.time, self.weight, self.event),
+        source = open_table(table, file.format)
+        roles = Roles(
+            targets=self.target,
+            drop=self.drop or (),
+            group=self.group,
+            time=self.time,
+            weight=self.weight,
+            event=self.event,
+            categorical=self.categorical or (),
         )
-        roles = Roles(self.target, self.drop or (), *others, self.categorical or ()).found_in(
-            source
-        )
+        roles = roles.found_in(source)
         features = roles.features_of(source)
-        lists = {"always_keep": self.always_keep, "categorical": self.categorical}
-        options = {
-            key: [find_column(features, name) for name in names]
-            for key, names in lists.items()
-            if names
-        }
-        return source, roles, options | ({"class_weight": "balanced"} if self.balanced else {})
+
+        options: dict[str, Any] = {}
+        if self.always_keep:
+            options["always_keep"] = [find_column(features, name) for name in self.always_keep]
+        if self.categorical:
+            options["categorical"] = [find_column(features, name) for name in self.categorical]
+        if self.balanced:
+            options["class_weight"] = "balanced"
+        return source, roles, options
 
     def scorer(self, scoring: str | None, y: Any) -> Any:
         """The ``scoring`` for these labels."""
         from fspl_tpot.data.scorer import scorer_for_class
 
-        return scoring if self.positive is None else scorer_for_class(scoring, self.positive, y)
+        if self.positive is None:
+            return scoring
+        return scorer_for_class(scoring, self.positive, y)
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -165,18 +171,23 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups: dict[str, type] = {}
     flags: list[Parameter] = []
     for name, parameter in signature(command).parameters.items():
-        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
-        flags += signature(groups[name]).parameters.values() if name in groups else [parameter]
+        annotation = parameter.annotation
+        if isinstance(annotation, type) and is_dataclass(annotation):
+            groups[name] = annotation
+            flags.extend(signature(annotation).parameters.values())
+        else:
+            flags.append(parameter)
+    # Only among keywords may a flag without a default follow one that has a default.
+    flags = [flag.replace(kind=Parameter.KEYWORD_ONLY) for flag in flags]
 
     @wraps(command)
     def run(**arguments: Any) -> None:
         for name, group in groups.items():
-            arguments[name] = group(**{f: arguments.pop(f) for f in signature(group).parameters})
+            fields = {field: arguments.pop(field) for field in signature(group).parameters}
+            arguments[name] = group(**fields)
         command(**arguments)
 
     # Typer reads both the signature and the annotations.
-    flags = [flag.replace(kind=Parameter.KEYWORD_ONLY) for flag in flags]
     run.__signature__ = signature(command).replace(parameters=flags)  # type: ignore[attr-defined]
     run.__annotations__ = {flag.name: flag.annotation for flag in flags}
     return run
