@@ -9,6 +9,10 @@ import pandas as pd
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold
 
+N_FOLDS = 3
+#: A lower R² counts as this, so that one table cannot decide a mean.
+LOWEST_POINTS = -100
+
 
 def folder() -> Path:
     if "FSPL_CORPUS" not in os.environ:
@@ -30,13 +34,15 @@ def read(name: str, max_rows: int | None = None) -> tuple[pd.DataFrame, pd.Serie
     if task == "survival":
         return X.iloc[:, :-2], X.iloc[:, -2:], task
     y = X.pop("target")
-    return X, y if task == "regression" else y.astype("category").cat.codes.astype(int), task
+    if task == "classification":
+        y = y.astype("category").cat.codes.astype(int)
+    return X, y, task
 
 
 def folds(y: pd.Series, task: str, seed: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
     """Three shuffled folds."""
     splitter = KFold if task == "regression" else StratifiedKFold
-    return list(splitter(3, shuffle=True, random_state=seed).split(y, y))
+    return list(splitter(N_FOLDS, shuffle=True, random_state=seed).split(y, y))
 
 
 def score(model, X, y, task: str) -> float:
@@ -44,15 +50,22 @@ def score(model, X, y, task: str) -> float:
     if task == "regression":
         return round(100 * r2_score(y, model.predict(X)), 2)
     is_class = np.asarray(y)[:, None] == np.asarray(model.classes_)
-    present = is_class.any(axis=0)
+    is_present = is_class.any(axis=0)
+    outputs = _outputs_by_class(model, X)
+    return round(100 * roc_auc_score(is_class[:, is_present], outputs[:, is_present]), 2)
+
+
+def _outputs_by_class(model, X) -> np.ndarray:
+    """A column for each class, which is higher where the model favours that class."""
     if hasattr(model, "predict_proba"):
-        found = np.asarray(model.predict_proba(X))
-    elif hasattr(model, "decision_function"):
-        found = model.decision_function(X)
-        found = np.column_stack([-found, found]) if found.ndim == 1 else found
-    else:
-        found = 1.0 * (model.predict(X)[:, None] == model.classes_)
-    return round(100 * roc_auc_score(is_class[:, present], found[:, present]), 2)
+        return np.asarray(model.predict_proba(X))
+    if hasattr(model, "decision_function"):
+        decisions = model.decision_function(X)
+        if decisions.ndim == 1:
+            return np.column_stack([-decisions, decisions])
+        return decisions
+    is_predicted = model.predict(X)[:, None] == model.classes_
+    return is_predicted.astype(float)
 
 
 def unseen_model(name: str):

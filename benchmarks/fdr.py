@@ -1,6 +1,8 @@
 """The realised false discovery rate and the power of ``fdr=0.1``, beside plain F-tests."""
 
+import string
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,69 +15,103 @@ from benchmarks.subsets import Split
 from fspl_tpot import FSPLSelector
 
 PEERS = {"F-tests"}
-RATE, SEEDS, SIGNALS = 0.1, 100, 5
-
-
-def _planted(rng, X, effect=0.35, noise=None, **by_row):
-    """The first features decide the target. All others are independent of them."""
-    signal = pd.DataFrame(X).iloc[:, :SIGNALS].astype(float).rank()
-    signal = ((signal - signal.mean()) / signal.std()).fillna(0).sum(axis=1).to_numpy()
-    noise = rng.normal(size=len(X)) if noise is None else noise
-    return X, effect * signal + noise, SIGNALS * bool(effect), by_row
-
-
-def categories(rng):
-    levels = {
-        f"c{i}": rng.choice(list("abcdefghijklmnopqrst"[: (3, 5, 20)[i % 3]]), 500)
-        for i in range(30)
-    }
-    return pd.DataFrame(levels), rng.normal(size=500), 0, {}
-
-
-def correlated(rng):
-    return _planted(rng, 3 * rng.normal(size=(200, 1)) + rng.normal(size=(200, 200)), effect=0)
-
-
-def repeated(rng):
-    values = rng.normal(size=(100, 51)).repeat(3, axis=0)
-    return values[:, 1:], values[:, 0], 0, {}
-
-
-def walks(rng):
-    values = rng.normal(size=(300, 31)).cumsum(axis=0)
-    return values[:, 1:], values[:, 0], 0, {"times": np.arange(300)}
-
-
-def grouped(rng):
-    groups = np.arange(400) // 10
-    values = rng.normal(size=(40, 51))[groups] + 0.5 * rng.normal(size=(400, 51))
-    return values[:, 1:], values[:, 0], 0, {"groups": groups}
-
-
-def missing(rng):
-    X = rng.normal(size=(300, 100))
-    X, y, *rest = _planted(rng, X)
-    return np.where(rng.random(X.shape) < 0.3, np.nan, X), y, *rest
-
+#: The false discovery rate that both methods are asked for.
+RATE = 0.1
+#: The tables of each kind.
+N_SEEDS = 100
+#: The features that decide a planted target.
+N_SIGNALS = 5
+#: Each signal's weight in a planted target, in standard deviations of normal noise.
+EFFECT = 0.35
 
 _read = cache(corpus.read)
 
 
-def real(name, effect, rng):
+class Table(NamedTuple):
+    """The first ``n_signals`` features decide the target. All others are independent of it."""
+
+    X: np.ndarray | pd.DataFrame
+    y: np.ndarray
+    n_signals: int = 0
+    times: np.ndarray | None = None
+    groups: np.ndarray | None = None
+
+
+def _planted(rng, X, effect=EFFECT, noise=None) -> Table:
+    """Make a target from the ranks of the first features, and noise."""
+    ranks = pd.DataFrame(X).iloc[:, :N_SIGNALS].astype(float).rank()
+    standardised = (ranks - ranks.mean()) / ranks.std()
+    signal = standardised.fillna(0).sum(axis=1).to_numpy()
+    if noise is None:
+        noise = rng.normal(size=len(X))
+    return Table(X, effect * signal + noise, n_signals=N_SIGNALS if effect else 0)
+
+
+def independent(rng) -> Table:
+    return _planted(rng, rng.normal(size=(200, 200)))
+
+
+def heavy_tails(rng) -> Table:
+    X = rng.standard_t(1, (300, 100))
+    return _planted(rng, X, effect=0.5, noise=rng.standard_t(2, 300))
+
+
+def rare_flags(rng) -> Table:
+    flags = rng.random((400, 200)) < 0.03
+    return _planted(rng, flags.astype(float))
+
+
+def missing(rng) -> Table:
+    table = _planted(rng, rng.normal(size=(300, 100)))
+    is_missing = rng.random(table.X.shape) < 0.3
+    return table._replace(X=np.where(is_missing, np.nan, table.X))
+
+
+def categories(rng) -> Table:
+    columns = {}
+    for position, n_levels in enumerate([3, 5, 20] * 10):
+        levels = list(string.ascii_lowercase[:n_levels])
+        columns[f"c{position}"] = rng.choice(levels, 500)
+    return Table(pd.DataFrame(columns), rng.normal(size=500))
+
+
+def correlated(rng) -> Table:
+    shared = 3 * rng.normal(size=(200, 1))
+    return _planted(rng, shared + rng.normal(size=(200, 200)), effect=0)
+
+
+def repeated(rng) -> Table:
+    values = rng.normal(size=(100, 51)).repeat(3, axis=0)
+    return Table(values[:, 1:], values[:, 0])
+
+
+def walks(rng) -> Table:
+    values = rng.normal(size=(300, 31)).cumsum(axis=0)
+    return Table(values[:, 1:], values[:, 0], times=np.arange(300))
+
+
+def grouped(rng) -> Table:
+    groups = np.arange(400) // 10
+    subjects = rng.normal(size=(40, 51))
+    values = subjects[groups] + 0.5 * rng.normal(size=(400, 51))
+    return Table(values[:, 1:], values[:, 0], groups=groups)
+
+
+def real(name, effect, rng) -> Table:
     """Real columns. All but the first five have their rows shuffled together."""
-    X = _read(name, 300)[0]
-    X = X.loc[:, X.nunique() > 1].sample(frac=1, axis=1, random_state=rng).iloc[:, :200]
-    signals = X.select_dtypes("number").iloc[:, :SIGNALS]
-    others = X.drop(columns=signals.columns).sample(frac=1, random_state=rng).set_axis(X.index)
-    return _planted(rng, signals.join(others), effect)
+    X, _, _ = _read(name, max_rows=300)
+    varying = X.loc[:, X.nunique() > 1]
+    X = varying.sample(frac=1, axis=1, random_state=rng).iloc[:, :200]
+    signals = X.select_dtypes("number").iloc[:, :N_SIGNALS]
+    others = X.drop(columns=signals.columns)
+    shuffled = others.sample(frac=1, random_state=rng).set_axis(X.index)
+    return _planted(rng, signals.join(shuffled), effect)
 
 
 KINDS = {
-    "independent numbers": lambda rng: _planted(rng, rng.normal(size=(200, 200))),
-    "heavy tails": lambda rng: _planted(
-        rng, rng.standard_t(1, (300, 100)), 0.5, rng.standard_t(2, 300)
-    ),
-    "rare flags": lambda rng: _planted(rng, 1.0 * (rng.random((400, 200)) < 0.03)),
+    "independent numbers": independent,
+    "heavy tails": heavy_tails,
+    "rare flags": rare_flags,
     "30% missing": missing,
     "random categories": categories,
     "features correlated at 0.9": correlated,
@@ -84,38 +120,58 @@ KINDS = {
     "ten rows a subject, with `groups`": grouped,
     "`forage_type_nir`, random target": partial(real, "forage_type_nir", 0),
     "`ames_house_prices`, random target": partial(real, "ames_house_prices", 0),
-    "`microarray_gravier`, planted target": partial(real, "microarray_gravier", 0.35),
-    "`cnae_9`, planted target": partial(real, "cnae_9", 0.35),
+    "`microarray_gravier`, planted target": partial(real, "microarray_gravier", EFFECT),
+    "`cnae_9`, planted target": partial(real, "cnae_9", EFFECT),
 }
 
 
 def cases():
-    return ({"arm": arm, "kind": kind} for arm in ("FSPLSelector", *PEERS) for kind in KINDS)
+    return [{"arm": arm, "kind": kind} for arm in ("FSPLSelector", *PEERS) for kind in KINDS]
+
+
+def _kept_by_f_tests(table: Table, task: str) -> np.ndarray:
+    """A category is kept if the test of any of its levels passes."""
+    all_rows = slice(None)
+    no_rows = slice(0)
+    split = Split(pd.DataFrame(table.X), pd.Series(table.y), task, all_rows, no_rows)
+    f_test = f_regression if task == "regression" else f_classif
+    _, p_values = f_test(split.X, table.y)
+    q_values = false_discovery_control(np.nan_to_num(p_values, nan=1))
+    return split.by_feature(q_values <= RATE) > 0
+
+
+def _kept_by_selector(table: Table) -> np.ndarray:
+    selector = FSPLSelector(fdr=RATE, k=1)
+    return selector.fit(table.X, table.y, times=table.times, groups=table.groups).support_
 
 
 def measure(case: dict) -> dict:
     """Even seeds have a numeric target, and odd ones a class of 30% of the rows."""
-    rates, powers = [], []
-    for seed in range(SEEDS):
-        X, y, n_signals, by_row = KINDS[case["kind"]](np.random.default_rng(seed))
-        y = y > np.quantile(y, 0.7) if seed % 2 else y
-        if case["arm"] in PEERS:
-            split = Split(pd.DataFrame(X), pd.Series(y), "", slice(None), slice(0))
-            p_values = np.nan_to_num(
-                (f_classif if seed % 2 else f_regression)(split.X, y)[1], nan=1
-            )
-            kept = split.by_feature(false_discovery_control(p_values) <= RATE) > 0
-        else:
-            kept = FSPLSelector(fdr=RATE, k=1).fit(X, y, **by_row).support_
-        rates.append(kept[n_signals:].sum() / max(kept.sum(), 1))
-        powers.append(kept[:n_signals].sum() / max(n_signals, 1))
-    found = {"rate": np.mean(rates), "error": pd.Series(rates).sem(), "power": np.mean(powers)}
-    return {name: round(value, 3) for name, value in found.items()} | {"signals": n_signals}
+    make_table = KINDS[case["kind"]]
+    rates = []
+    powers = []
+    for seed in range(N_SEEDS):
+        table = make_table(np.random.default_rng(seed))
+        task = "regression" if seed % 2 == 0 else "classification"
+        if task == "classification":
+            table = table._replace(y=table.y > np.quantile(table.y, 0.7))
+        kept = _kept_by_f_tests(table, task) if case["arm"] in PEERS else _kept_by_selector(table)
+        n_true = kept[: table.n_signals].sum()
+        n_false = kept[table.n_signals :].sum()
+        rates.append(n_false / max(kept.sum(), 1))
+        powers.append(n_true / max(table.n_signals, 1))
+    return {
+        "rate": round(np.mean(rates), 3),
+        "error": round(pd.Series(rates).sem(), 3),
+        "power": round(np.mean(powers), 3),
+        "signals": table.n_signals,
+    }
 
 
 def report(rows: pd.DataFrame) -> dict[str, str]:
-    table = {kind: {"Kind of table": kind} for kind in KINDS}
+    lines = {kind: {"Kind of table": kind} for kind in KINDS}
     for row in rows.sort_values("arm", ascending=False).itertuples():
-        table[row.kind][f"{row.arm}: rate"] = f"{row.rate:.1%} ({100 * row.error:.1f})"
-        table[row.kind][f"{row.arm}: power"] = f"{row.power:.0%}" * bool(row.signals)
-    return {"fdr": markdown(list(table.values()))}
+        line = lines[row.kind]
+        line[f"{row.arm}: rate"] = f"{row.rate:.1%} ({100 * row.error:.1f})"
+        line[f"{row.arm}: power"] = f"{row.power:.0%}" if row.signals else ""
+    return {"fdr": markdown(list(lines.values()))}

@@ -35,8 +35,8 @@ def make_file(path, rows, columns, quoted):
     with path.open("w") as file:
         print(*(f"f{i}" for i in range(columns)), "y", sep=",", file=file)
         for row in range(rows):
-            print(",".join(words[random.integers(1000, size=columns)]), end=",", file=file)
-            print(labels[row % 2], file=file)
+            cells = words[random.integers(len(words), size=columns)]
+            print(",".join(cells), labels[row % 2], sep=",", file=file)
 
 
 def ours(path, out):
@@ -46,34 +46,37 @@ def ours(path, out):
 
 def pyarrow(path, out):
     """With its default block of 1 MB, pyarrow is several times slower on the wide file."""
-    options = csv.ReadOptions(use_threads=False, block_size=64 << 20)
+    options = csv.ReadOptions(use_threads=False, block_size=64 * 2**20)
     table = csv.read_csv(path, options)
     csv.write_csv(table, out)
 
 
-def _timed(side, path):
+def _seconds_and_peak_mb(side, path):
     pa.set_cpu_count(1)
     start = time.process_time()
     side(path, path.with_name("out.csv"))
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 976
+    seconds = time.process_time() - start
+    peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, peak_kib * 1024 / 1e6
 
 
 def cases():
-    return ({"arm": shape} for shape in CASES)
+    return [{"arm": shape} for shape in CASES]
 
 
 def measure(case: dict) -> dict:
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with tempfile.TemporaryDirectory() as folder, pool:
-        make_file(path := Path(folder, "table.csv"), *CASES[case["arm"]])
-        (seconds, peak), (theirs, _) = (
-            pool.submit(_timed, f, path).result() for f in (ours, pyarrow)
-        )
-        size = path.stat().st_size / 1e6
+        path = Path(folder, "table.csv")
+        make_file(path, *CASES[case["arm"]])
+        file_mb = path.stat().st_size / 1e6
+        # Ours runs first, so that the peak of the process is its own.
+        our_seconds, peak_mb = pool.submit(_seconds_and_peak_mb, ours, path).result()
+        their_seconds, _ = pool.submit(_seconds_and_peak_mb, pyarrow, path).result()
     return {
-        "File, MB": round(size),
-        "Times pyarrow": round(seconds / theirs, 1),
-        "Peak, MB": round(peak),
+        "File, MB": round(file_mb),
+        "Times pyarrow": round(our_seconds / their_seconds, 1),
+        "Peak, MB": round(peak_mb),
     }
 
 

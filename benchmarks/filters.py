@@ -19,10 +19,12 @@ def cases():
 
 def measure(case: dict) -> dict:
     X, y = make_classification(*SHAPES[case["arm"]], random_state=0)
-    ours = min(timeit.repeat(partial(filter_scores, X, y), number=1, repeat=5))
-    return {"ratio": round(timeit.timeit(partial(mutual_info_classif, X, y), number=1) / ours)}
+    our_seconds = min(timeit.repeat(partial(filter_scores, X, y), number=1, repeat=5))
+    their_seconds = timeit.timeit(partial(mutual_info_classif, X, y), number=1)
+    return {"ratio": round(their_seconds / our_seconds)}
 
 
 def report(rows):
-    times = "Times quicker than `mutual_info_classif`"
-    return {"filters": markdown([{"Shape": r.arm, times: r.ratio} for r in rows.itertuples()])}
+    heading = "Times quicker than `mutual_info_classif`"
+    lines = [{"Shape": row.arm, heading: row.ratio} for row in rows.itertuples()]
+    return {"filters": markdown(lines)}

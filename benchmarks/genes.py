@@ -28,15 +28,20 @@ def measure(case: dict) -> dict:
         X, y = make_classification(*shape, n_informative=10, n_redundant=10, random_state=0)
     else:
         X, y = load_wine(return_X_y=True)
+
     start = time.monotonic()
-    found = FSPLSearch(**arguments).fit(X, y)
-    end = time.monotonic()
-    forest("classification", X.shape[1], 100).fit(X, y)
+    search = FSPLSearch(**arguments).fit(X, y)
+    search_seconds = time.monotonic() - start
+
+    start = time.monotonic()
+    forest("classification", X.shape[1], n_trees=100).fit(X, y)
+    forest_seconds = time.monotonic() - start
+
     return {
-        "Seconds": round(end - start),
-        "Forest fits": round((end - start) / (time.monotonic() - end)),
-        "Genes": len(found.cv_results_["gene"]),
-        "Generations bred": len(found.logbook_) - 1,
+        "Seconds": round(search_seconds),
+        "Forest fits": round(search_seconds / forest_seconds),
+        "Genes": len(search.cv_results_["gene"]),
+        "Generations bred": len(search.logbook_) - 1,
     }
 
 

@@ -20,21 +20,46 @@ from scipy import stats
 from benchmarks.manual import as_stored
 
 PEERS = ()
-N_ROWS, N_FEATURES = 1_000_000, 1000
-CAP, PART_ROWS, SAMPLE_ROWS, N_SIGNALS = 2 * 10**9, 50_000, 20_000, 10
+N_ROWS = 1_000_000
+N_FEATURES = 1000
+#: The features that bear on the class.
+N_SIGNALS = 10
 #: Each signal's correlation with the class.
 CORRELATION = 0.009
+#: The rows of one Parquet file.
+PART_ROWS = 50_000
+#: The rows that the t-tests get, as they would from a user who samples the table.
+SAMPLE_ROWS = 20_000
+#: The memory that the command may take.
+CAP_BYTES = 2 * 10**9
 
 
 def make_table(folder, n_rows, names, signals):
     """Sixteen values a column, so that the files are small. Return the sample's p-values."""
-    random, levels = np.random.default_rng(0), stats.zscore(np.arange(16.0))
+    random = np.random.default_rng(0)
+    levels = stats.zscore(np.arange(16.0))
     for part in range(n_rows // PART_ROWS):
-        X = levels[random.integers(16, size=(len(names), PART_ROWS), dtype=np.uint8)]
-        y = random.random(PART_ROWS) < 0.5 + CORRELATION / 2 * X[signals].sum(axis=0)
-        parquet.write_table(pa.table([*X, y], [*names, "y"]), folder / f"{part:04}.parquet")
-    X, y = X[:, :SAMPLE_ROWS], y[:SAMPLE_ROWS]
-    return stats.ttest_ind(X[:, y], X[:, ~y], axis=1).pvalue
+        codes = random.integers(len(levels), size=(len(names), PART_ROWS), dtype=np.uint8)
+        columns = levels[codes]
+        chances = 0.5 + CORRELATION / 2 * columns[signals].sum(axis=0)
+        y = random.random(PART_ROWS) < chances
+        table = pa.table([*columns, y], names=[*names, "y"])
+        parquet.write_table(table, folder / f"{part:04}.parquet")
+    sample = columns[:, :SAMPLE_ROWS]
+    is_positive = y[:SAMPLE_ROWS]
+    return stats.ttest_ind(sample[:, is_positive], sample[:, ~is_positive], axis=1).pvalue
+
+
+def select_under_cap(folder: str) -> tuple[list[str], resource.struct_rusage]:
+    """The columns that the command keeps, and the resources that it used."""
+    process = subprocess.Popen(
+        [sys.executable, "-m", "fspl_tpot", "select", folder, "--target", "y", "--json"],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES)),
+    )
+    kept = json.load(process.stdout)["columns"]
+    _, _, usage = os.wait4(process.pid, 0)
+    return kept, usage
 
 
 def cases():
@@ -42,28 +67,20 @@ def cases():
 
 
 def measure(case: dict) -> dict:
-    names = np.array([f"f{i}" for i in range(N_FEATURES)])
+    names = [f"f{i}" for i in range(N_FEATURES)]
     signals = np.linspace(0, N_FEATURES - 1, N_SIGNALS).astype(int)
-    with tempfile.TemporaryDirectory() as table:
-        # In a process of its own, since a child's peak starts at its parent's.
+    with tempfile.TemporaryDirectory() as folder:
+        # Another process makes the table, since the command's peak starts at its parent's.
         with ProcessPoolExecutor(1) as pool:
-            p_values = pool.submit(
-                make_table, Path(table), N_ROWS, names.tolist(), signals
-            ).result()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "fspl_tpot", "select", table, "--target", "y", "--json"],
-            stdout=subprocess.PIPE,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
-        )
-        kept, (*_, usage) = json.load(process.stdout)["columns"], os.wait4(process.pid, 0)
+            p_values = pool.submit(make_table, Path(folder), N_ROWS, names, signals).result()
+        kept, usage = select_under_cap(folder)
+    passes_t_test = stats.false_discovery_control(p_values) <= 0.05
     return {
         "CPU seconds": round(usage.ru_utime + usage.ru_stime),
         "Peak, MB": round(usage.ru_maxrss * 1024 / 1e6),
         "Kept": len(kept),
-        "Signals kept": np.isin(names[signals], kept).sum(),
-        "Signals found by t-tests on 20,000 rows": (
-            stats.false_discovery_control(p_values) <= 0.05
-        )[signals].sum(),
+        "Signals kept": len({names[signal] for signal in signals} & set(kept)),
+        "Signals found by t-tests on 20,000 rows": passes_t_test[signals].sum(),
     }
 
 

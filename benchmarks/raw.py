@@ -10,91 +10,146 @@ from benchmarks.subsets import PENALTIES
 from fspl_tpot import FSPLSearch, FSPLSearchRegressor
 
 PEERS = {"skrub, linear", "skrub, boosting"}
+SEARCH_SECONDS = 10
 #: The first half of a generated table trains.
 N_ROWS = 2000
 #: They have a category of over 32 levels, or over 4% of their cells are missing.
 REAL = [
-    *("cylinder_bands", "fars", "financial_distress"),
-    *("anneal", "dresses_sales", "pokemon_legendary"),
-    *("profb", "ames_house_prices", "scpf"),
-    *("statlog_meta", "infarction_pulmonary_edema"),
+    "cylinder_bands",
+    "fars",
+    "financial_distress",
+    "anneal",
+    "dresses_sales",
+    "pokemon_legendary",
+    "profb",
+    "ames_house_prices",
+    "scpf",
+    "statlog_meta",
+    "infarction_pulmonary_edema",
+]
+GENERATED = [
+    "a postcode of 100 levels",
+    "many rare levels",
+    "a column that is 1 or empty",
+    "missingness that tells",
+    "a trend into the future",
+    "a week from 1 to 100",
+    "an identifier",
+    "dates as text",
+    "a weekend effect in a date",
+    "amounts as text",
+    "-9999 for unknown",
+    "a log-normal target",
+    "every training row twice",
 ]
 
 
 def generated(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """Five numbers, of which one matters, and one ordinary difficulty."""
-    rng, rows = np.random.default_rng(0), np.arange(N_ROWS)
+    rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(N_ROWS, 5))).add_prefix("x")
     x, noise = rng.normal(size=(2, N_ROWS))
-    codes, effects = rng.integers(100, size=N_ROWS), rng.normal(size=N_ROWS)
-    common = np.minimum(rng.zipf(1.3, N_ROWS), 999)
+    column, values, effect = _difficult_columns(rng, x)[name]
+    X[column] = values
+    y = X["x0"] / 2 + np.asarray(effect) + 0.3 * noise
+    if name == "a log-normal target":
+        return X, np.exp(y)
+    if name == "every training row twice":
+        rows = np.arange(N_ROWS)
+        doubled = np.where(rows < N_ROWS // 2, rows // 2, rows)
+        return X.iloc[doubled], y.iloc[doubled]
+    return X, y
+
+
+def _difficult_columns(rng, x: np.ndarray) -> dict[str, tuple]:
+    """For each generated table, its last column's name, values and effect on the target."""
+    rows = np.arange(N_ROWS)
+    codes = rng.integers(100, size=N_ROWS)
+    effects = rng.normal(size=N_ROWS)
+    skewed_codes = np.minimum(rng.zipf(1.3, N_ROWS), 999)
     days = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(700, size=N_ROWS), "D")
-    cases = {
-        "a postcode of 100 levels": ("postcode", [f"N{c}" for c in codes], effects[codes]),
-        "many rare levels": ("product", [f"P{c}" for c in common], effects[common]),
-        "a column that is 1 or empty": ("smoker", np.where(x > 0.5, 1, np.nan), 2.0 * (x > 0.5)),
-        "missingness that tells": ("dose", np.where(codes < 30, np.nan, x), 2.0 * (codes < 30)),
+    identifiers = rng.permutation(N_ROWS) + 1000
+
+    postcodes = [f"N{code}" for code in codes]
+    products = [f"P{code}" for code in skewed_codes]
+    prices = [f"${5000 + 1000 * value:,.2f}" for value in x]
+    dates = days.strftime("%Y-%m-%d")
+    smokes = x > 0.5
+    lacks_dose = codes < 30
+    is_weekend = days.weekday > 4
+
+    def step(condition: np.ndarray) -> np.ndarray:
+        return np.where(condition, 2.0, 0.0)
+
+    return {
+        "a postcode of 100 levels": ("postcode", postcodes, effects[codes]),
+        "many rare levels": ("product", products, effects[skewed_codes]),
+        "a column that is 1 or empty": ("smoker", np.where(smokes, 1, np.nan), step(smokes)),
+        "missingness that tells": ("dose", np.where(lacks_dose, np.nan, x), step(lacks_dose)),
         "a trend into the future": ("day", rows, rows / 100),
         "a week from 1 to 100": ("week", codes + 1, np.sin(codes / 8)),
-        "an identifier": ("patient_id", rng.permutation(N_ROWS) + 1000, 0),
-        "dates as text": ("joined", days.strftime("%Y-%m-%d"), (days - days.min()).days / 200),
-        "a weekend effect in a date": ("sold", days.strftime("%Y-%m-%d"), 2.0 * (days.weekday > 4)),
-        "amounts as text": ("price", [f"${5000 + 1000 * v:,.2f}" for v in x], x),
+        "an identifier": ("patient_id", identifiers, 0),
+        "dates as text": ("joined", dates, (days - days.min()).days / 200),
+        "a weekend effect in a date": ("sold", dates, step(is_weekend)),
+        "amounts as text": ("price", prices, x),
         "-9999 for unknown": ("height", np.where(codes < 3, -9999, x), x),
         "a log-normal target": ("size", x, x),
         "every training row twice": ("size", x, x),
     }
-    column, values, effect = cases[name]
-    X[column], y = values, X["x0"] / 2 + np.asarray(effect) + 0.3 * noise
-    if name == "every training row twice":
-        again = np.where(rows < N_ROWS // 2, rows // 2, rows)
-        X, y = X.iloc[again], y.iloc[again]
-    return X, np.exp(y) if name == "a log-normal target" else y
-
-
-GENERATED = [
-    *("a postcode of 100 levels", "many rare levels", "a column that is 1 or empty"),
-    *("missingness that tells", "a trend into the future", "a week from 1 to 100", "an identifier"),
-    *("dates as text", "a weekend effect in a date", "amounts as text", "-9999 for unknown"),
-    *("a log-normal target", "every training row twice"),
-]
 
 
 def cases():
     arms = ["FSPLSearch", *sorted(PEERS)]
-    return ({"arm": arm, "table": table} for arm in arms for table in GENERATED + REAL)
+    return [{"arm": arm, "table": table} for arm in arms for table in GENERATED + REAL]
+
+
+def _skrub_pipeline(arm: str, task: str):
+    from skrub import tabular_pipeline
+
+    if arm == "skrub, boosting":
+        return tabular_pipeline(task)
+    if task == "regression":
+        return tabular_pipeline(RidgeCV(PENALTIES))
+    return tabular_pipeline(LogisticRegression(max_iter=500))
+
+
+def _search(table: str, task: str):
+    meta_model = corpus.unseen_model(table) if table in REAL else None
+    options = {"max_time_mins": SEARCH_SECONDS / 60, "model": meta_model}
+    if task == "regression":
+        return FSPLSearchRegressor(scoring="r2", **options)
+    return FSPLSearch(scoring="roc_auc", **options)
 
 
 def measure(case: dict) -> dict:
-    if is_real := case["table"] in REAL:
-        X, y, task = corpus.read(case["table"], 3000)
+    arm = case["arm"]
+    table = case["table"]
+    if table in REAL:
+        X, y, task = corpus.read(table, max_rows=3000)
         train, test = corpus.folds(y, task)[0]
     else:
-        (X, y), task = generated(case["table"]), "regression"
+        X, y = generated(table)
+        task = "regression"
         train, test = np.split(np.arange(N_ROWS), 2)
-    regresses = task == "regression"
-    if case["arm"] in PEERS:
-        from skrub import tabular_pipeline
-
-        linear = RidgeCV(PENALTIES) if regresses else LogisticRegression(max_iter=500)
-        model = tabular_pipeline(linear if case["arm"].endswith("linear") else task)
-    else:
-        model = (FSPLSearchRegressor if regresses else FSPLSearch)(
-            max_time_mins=1 / 6,
-            scoring="r2" if regresses else "roc_auc",
-            model=corpus.unseen_model(case["table"]) if is_real else None,
-        )
+    model = _skrub_pipeline(arm, task) if arm in PEERS else _search(table, task)
     model.fit(X.iloc[train], y.iloc[train])
-    return {"score": max(corpus.score(model, X.iloc[test], y.iloc[test], task), -100)}
+    score = corpus.score(model, X.iloc[test], y.iloc[test], task)
+    return {"score": max(score, corpus.LOWEST_POINTS)}
 
 
 def report(rows: pd.DataFrame) -> dict[str, str]:
     scores = rows.pivot(index="table", columns="arm", values="score").loc[GENERATED + REAL]
-    ours, better = scores["FSPLSearch"], scores[sorted(PEERS)].max(axis=1)
-    table = scores.round(1).assign(Lead=(ours - better).map("{:+.1f}".format))
-    table = table.rename({name: f"`{name}`" for name in REAL}).rename_axis("Table").reset_index()
+    ours = scores["FSPLSearch"]
+    better_peer = scores[sorted(PEERS)].max(axis=1)
+
+    table = scores.round(1)
+    table["Lead"] = (ours - better_peer).map("{:+.1f}".format)
+    table = table.rename({name: f"`{name}`" for name in REAL})
+    table = table.rename_axis("Table").reset_index()
+
+    n_behind = (ours < better_peer - 1).sum()
     total = (
-        f"The search is over a point behind the better pipeline on {(ours < better - 1).sum()} of "
-        f"{len(scores)} tables. On the real tables its mean lead is {lead(ours[REAL], better)}."
+        f"The search is over a point behind the better pipeline on {n_behind} of {len(scores)} "
+        f"tables. On the real tables its mean lead is {lead(ours[REAL], better_peer)}."
     )
     return {"raw": f"{markdown(table.to_dict('records'))}\n\n{total}"}

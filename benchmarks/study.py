@@ -22,35 +22,43 @@ def measure(case: dict) -> dict:
     training = TrainingData.of(MetaDataset.shipped(case["arm"]))
     study = cross_validate(training, Settings(population_size=8, generations=2))
     if case["arm"] == "classification":
-        with tempfile.TemporaryDirectory() as folder:
-            write_study(study, Path(folder))
-            for name in ("top_k.png", "winners.png"):
-                shutil.copy(Path(folder, name), DOCS / "images")
-    return {
-        name: value for name, value in study.summary().items() if name not in ("tables", "wins")
-    }
+        _copy_figures(study)
+    summary = study.summary()
+    return {name: value for name, value in summary.items() if name not in ("tables", "wins")}
+
+
+def _copy_figures(study) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        write_study(study, Path(folder))
+        for name in ("top_k.png", "winners.png"):
+            shutil.copy(Path(folder, name), DOCS / "images")
 
 
 def report(rows):
-    table, notes = [], []
+    lines = []
+    notes = []
     for row in rows.itertuples():
         for method in sorted(row.methods.values(), key=lambda method: method["regret"]):
-            table.append(
-                {
-                    "Task": row.arm,
-                    "Method": method["label"],
-                    "Regret": "{:.2f} ({:.2f} to {:.2f})".format(
-                        method["regret"], *method["regret_interval"]
-                    ),
-                    **{f"Top-{k}": f"{method['top_k'][k - 1]:.0%}" for k in (1, 3, 9)},
-                }
-            )
-        gains = (
-            "{:+.2f} ({:+.2f} to {:+.2f})".format(test["gain"], *test["gain_interval"])
-            for test in (row.runner_up, row.against_start)
-        )
+            lines.append(_method_line(row.arm, method))
         notes.append(
-            "In {}, on {} tables, FSPL gains {} points on the best other method, and {} on its "
-            "starting gene.".format(row.arm, row.datasets, *gains)
+            f"In {row.arm}, on {row.datasets} tables, FSPL gains {_gain(row.runner_up)} points on "
+            f"the best other method, and {_gain(row.against_start)} on its starting gene."
         )
-    return {"study": f"{markdown(table)}\n\n{' '.join(notes)}"}
+    return {"study": f"{markdown(lines)}\n\n{' '.join(notes)}"}
+
+
+def _method_line(task: str, method: dict) -> dict:
+    low, high = method["regret_interval"]
+    line = {
+        "Task": task,
+        "Method": method["label"],
+        "Regret": f"{method['regret']:.2f} ({low:.2f} to {high:.2f})",
+    }
+    for k in (1, 3, 9):
+        line[f"Top-{k}"] = f"{method['top_k'][k - 1]:.0%}"
+    return line
+
+
+def _gain(comparison: dict) -> str:
+    low, high = comparison["gain_interval"]
+    return f"{comparison['gain']:+.2f} ({low:+.2f} to {high:+.2f})"

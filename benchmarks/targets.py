@@ -7,32 +7,58 @@ from sklearn.metrics import r2_score
 
 from benchmarks import corpus
 from benchmarks.selector.methods import ours
-from benchmarks.subsets import PENALTIES, Split, compare, forest, score_method
+from benchmarks.subsets import (
+    PENALTIES,
+    Selection,
+    Split,
+    all_features,
+    compare,
+    forest,
+    order_of_entry,
+    path_by_feature,
+    score_method,
+)
 
 TABLES = [
-    *("atp1d", "oes10", "isolet", "scene", "lsvt_voice_rehabilitation", "microarray_gravier"),
-    *("microarray_alon", "tox_171", "pac_retention", "solubility", "arrhythmia", "ucr_osuleaf"),
+    "atp1d",
+    "oes10",
+    "isolet",
+    "scene",
+    "lsvt_voice_rehabilitation",
+    "microarray_gravier",
+    "microarray_alon",
+    "tox_171",
+    "pac_retention",
+    "solubility",
+    "arrhythmia",
+    "ucr_osuleaf",
 ]
-N_TARGETS, MAX_FEATURES = 5, 500
+#: The columns that are held out as targets.
+N_TARGETS = 5
+#: A column needs more distinct values than this to be a target.
+FEW_VALUES = 20
+#: Of the other columns, this many at most are the features.
+MAX_FEATURES = 500
 
 
-def multi_task_lasso(split: Split):
+def multi_task_lasso(split: Split) -> Selection:
     """Features are ordered as they enter the path."""
     Y = ((split.y - split.y.mean()) / split.y.std()).to_numpy()
-    alphas = np.linalg.norm(split.X.T @ Y, axis=1).max() / len(Y) * np.geomspace(1, 0.02, 20)
+    largest_alpha = np.linalg.norm(split.X.T @ Y, axis=1).max() / len(Y)
+    alphas = largest_alpha * np.geomspace(1, 0.02, 20)
+
     fitted = MultiTaskLassoCV(alphas=alphas, cv=3, tol=1e-2).fit(split.X, Y)
-    path = np.abs(lasso_path(split.X, Y, alphas=alphas, tol=1e-2)[1]).sum(axis=0)
-    used = np.array([split.by_feature(step) for step in path.T])
-    steps = np.maximum.accumulate(used > 0).sum(axis=0)
-    return np.unique(split.source[fitted.coef_.any(axis=0)]), np.lexsort(
-        [-used.sum(axis=0), -steps]
-    )
+    kept = np.unique(split.source[fitted.coef_.any(axis=0)])
+
+    _, coefficients, _ = lasso_path(split.X, Y, alphas=alphas, tol=1e-2)
+    path = path_by_feature(split, np.abs(coefficients).sum(axis=0))
+    return Selection(kept, order_of_entry(path, tie_breaker=path.sum(axis=0)))
 
 
 METHODS = {
     "FSPLSelector": ours,
     "MultiTaskLassoCV": multi_task_lasso,
-    "All features": lambda split: (np.arange(split.n_features), None),
+    "All features": all_features,
 }
 PEERS = METHODS.keys() - {"FSPLSelector"}
 
@@ -42,19 +68,25 @@ def cases():
 
 
 def _scores(split: Split, kept: np.ndarray) -> list[float]:
-    (train, test), scale = split.columns(kept), split.y.std()
-    models = RidgeCV(PENALTIES, alpha_per_target=True), forest("regression", train.shape[1])
-    predicted = (model.fit(train, split.y / scale).predict(test) for model in models)
-    each = (r2_score(split.y_test / scale, one, multioutput="raw_values") for one in predicted)
-    return [100 * scores.clip(min=-1).mean() for scores in each]
+    """The mean R² over the targets, of a ridge regression and of a forest."""
+    train, test = split.columns(kept)
+    scale = split.y.std()
+    scores = []
+    for model in (RidgeCV(PENALTIES, alpha_per_target=True), forest("regression", train.shape[1])):
+        predicted = model.fit(train, split.y / scale).predict(test)
+        by_target = r2_score(split.y_test / scale, predicted, multioutput="raw_values")
+        scores.append(100 * by_target.clip(min=-1).mean())
+    return scores
 
 
 def measure(case: dict) -> dict:
-    X = corpus.read(case["table"], 600)[0].sample(frac=1, axis=1, random_state=0)
-    numbers = X.select_dtypes("number").dropna(axis=1)
-    Y = numbers.loc[:, numbers.nunique() > 20].iloc[:, :N_TARGETS]
-    X = X.drop(columns=Y.columns).iloc[:, :MAX_FEATURES]
-    splits = [Split(X, Y, "regression", *fold) for fold in corpus.folds(Y, "regression")]
+    table, _, _ = corpus.read(case["table"], max_rows=600)
+    shuffled = table.sample(frac=1, axis=1, random_state=0)
+    numbers = shuffled.select_dtypes("number").dropna(axis=1)
+    Y = numbers.loc[:, numbers.nunique() > FEW_VALUES].iloc[:, :N_TARGETS]
+    X = shuffled.drop(columns=Y.columns).iloc[:, :MAX_FEATURES]
+    folds = corpus.folds(Y, "regression")
+    splits = [Split(X, Y, "regression", train, test) for train, test in folds]
     return score_method(METHODS[case["arm"]], splits, _scores)
 
 

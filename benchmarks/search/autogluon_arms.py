@@ -12,23 +12,38 @@ _BAGGING = {"presets": "best_quality", "dynamic_stacking": False, "num_stack_lev
 
 class AutoGluon:
     def __init__(self, task: str, seconds: float, size: int | None) -> None:
-        self.task, self.seconds, self.size = task, seconds, size
+        self.task = task
+        self.seconds = seconds
+        self.size = size
         self.folder = tempfile.TemporaryDirectory()
 
     def fit(self, X, y) -> None:
-        start, self.classes_ = time.monotonic(), np.unique(y)
+        start = time.monotonic()
+        self.classes_ = np.unique(y)
         if self.size:
-            kind = LGBMRegressor if self.task == "regression" else LGBMClassifier
-            typed = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-            gain = kind(importance_type="gain", n_jobs=1, verbose=-1)
-            gain.fit(typed.set_axis(range(X.shape[1]), axis=1), y)
-            X = X.iloc[:, np.argsort(-gain.feature_importances_, kind="stable")[: self.size]]
-        # The metrics of the AutoML Benchmark. ROC AUC would fail on a fold without some class.
-        kind, metric = ("binary", "roc_auc") if y.nunique() == 2 else ("multiclass", "log_loss")
-        kind, metric = ("regression", "r2") if self.task == "regression" else (kind, metric)
-        self.model = TabularPredictor("target", kind, metric, self.folder.name, verbosity=0)
-        left = max(self.seconds - (time.monotonic() - start), self.seconds / 2)
-        self.model.fit(X.assign(target=y), time_limit=left, num_cpus=1, **_BAGGING)
+            X = X.iloc[:, self._order_by_gain(X, y)[: self.size]]
+        problem_type, metric = self._problem_type_and_metric(y)
+        self.model = TabularPredictor("target", problem_type, metric, self.folder.name, verbosity=0)
+        # However long the selection took, AutoGluon gets half of the time.
+        seconds_used = time.monotonic() - start
+        seconds_left = max(self.seconds - seconds_used, self.seconds / 2)
+        self.model.fit(X.assign(target=y), time_limit=seconds_left, num_cpus=1, **_BAGGING)
+
+    def _order_by_gain(self, X, y) -> np.ndarray:
+        kind = LGBMRegressor if self.task == "regression" else LGBMClassifier
+        typed = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+        # LightGBM refuses some characters in the names of columns.
+        numbered = typed.set_axis(range(X.shape[1]), axis=1)
+        model = kind(importance_type="gain", n_jobs=1, verbose=-1).fit(numbered, y)
+        return np.argsort(-model.feature_importances_, kind="stable")
+
+    def _problem_type_and_metric(self, y) -> tuple[str, str]:
+        """The metrics of the AutoML Benchmark. ROC AUC would fail on a fold without some class."""
+        if self.task == "regression":
+            return "regression", "r2"
+        if y.nunique() == 2:
+            return "binary", "roc_auc"
+        return "multiclass", "log_loss"
 
     def predict(self, X):
         return self.model.predict(X)
@@ -38,7 +53,8 @@ class AutoGluon:
 
 
 def make_model(arm: str, table: str, task: str, seconds: float) -> AutoGluon:
-    return AutoGluon(task, seconds, None if arm == "AutoGluon" else 10)
+    size = None if arm == "AutoGluon" else 10
+    return AutoGluon(task, seconds, size)
 
 
 def facts(model, X, y, score) -> dict:

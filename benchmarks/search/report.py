@@ -2,19 +2,25 @@
 
 import pandas as pd
 
+from benchmarks.corpus import LOWEST_POINTS
 from benchmarks.manual import lead, markdown, save_figure
-from benchmarks.search import ARMS, GENERATIONS, SHORT
+from benchmarks.search import ARMS, GENERATIONS, SHORT_SECONDS
 from benchmarks.search.tables import LONG, WIDE
 
 #: Each of our arms, and what it is compared with.
 PAIRS = [
-    *(
-        (f"seeded {g}", f"{peer} {g}")
-        for g in GENERATIONS
-        for peer in ("cold", "cold for 5 minutes", "TPOT's default")
-    ),
-    *((f"seeded for {s} s {g}", f"cold {g}") for g in GENERATIONS for s in SHORT),
-    *((f"seeded {g}", "forest") for g in GENERATIONS),
+    ("seeded 0.12", "cold 0.12"),
+    ("seeded 0.12", "cold for 5 minutes 0.12"),
+    ("seeded 0.12", "TPOT's default 0.12"),
+    ("seeded 1.1", "cold 1.1"),
+    ("seeded 1.1", "cold for 5 minutes 1.1"),
+    ("seeded 1.1", "TPOT's default 1.1"),
+    ("seeded for 10 s 0.12", "cold 0.12"),
+    ("seeded for 5 s 0.12", "cold 0.12"),
+    ("seeded for 10 s 1.1", "cold 1.1"),
+    ("seeded for 5 s 1.1", "cold 1.1"),
+    ("seeded 0.12", "forest"),
+    ("seeded 1.1", "forest"),
     ("our config 0.12", "TPOT's default 0.12"),
     ("our space 1.1", "TPOT's default 1.1"),
     ("seeded 0.12", "our config 0.12"),
@@ -30,43 +36,65 @@ PAIRS = [
     ("ten features, no seeds", "ten features, no seeds, random genes"),
     ("ten features", "ten features, no seeds"),
 ]
-DUMMY = {"classification": 50, "regression": 0}
+#: The score of guessing.
+DUMMY_POINTS = {"classification": 50, "regression": 0}
 
 
 def report(rows: pd.DataFrame) -> dict[str, str]:
-    rows = rows.assign(score=rows["score"].clip(lower=-100))
+    rows = rows.assign(score=rows["score"].clip(lower=LOWEST_POINTS))
     scores = rows.pivot(index=["task", "table", "split"], columns="arm", values="score")
-    table = []
-    for ours, peer in (pair for pair in PAIRS if {*pair} <= {*scores}):
-        both = scores[[ours, peer]].dropna().groupby("table").mean()
-        gains = both[ours] - both[peer]
-        table.append(
-            {
-                "Ours": ours,
-                "Against": peer,
-                "Tables": len(both),
-                "Lead": lead(both[ours], both[peer]),
-                "Median": f"{gains.median():+.1f}",
-                "Wide": lead(both[ours][both.index.isin(WIDE)], both[peer]),
-                "Long": lead(both[ours][both.index.isin(LONG)], both[peer])
-                * bool(both.index.isin(LONG).any()),
-                "Ahead on": int((gains > 0).sum()),
-                "Worst": f"{gains.min():+.1f}",
-            }
-        )
-    seconds = rows.groupby("arm")["seconds"].agg(["median", "max"]).round().astype(int)
-    seconds = seconds.reset_index().set_axis(["Run", "Seconds, median", "Longest"], axis=1)
+    lines = []
+    for ours, peer in PAIRS:
+        if ours in scores and peer in scores:
+            lines.append(_comparison(scores, ours, peer))
     _draw(rows)
-    return {"search": markdown(table), "search seconds": markdown(seconds.to_dict("records"))}
+    return {"search": markdown(lines), "search seconds": _seconds_table(rows)}
+
+
+def _comparison(scores: pd.DataFrame, ours: str, peer: str) -> dict:
+    """Compare two arms by their means on each table, over the splits that both have."""
+    both = scores[[ours, peer]].dropna().groupby("table").mean()
+    gains = both[ours] - both[peer]
+
+    def lead_on(tables) -> str:
+        chosen = both[both.index.isin(tables)]
+        if chosen.empty:
+            return ""
+        return lead(chosen[ours], chosen[peer])
+
+    return {
+        "Ours": ours,
+        "Against": peer,
+        "Tables": len(both),
+        "Lead": lead(both[ours], both[peer]),
+        "Median": f"{gains.median():+.1f}",
+        "Wide": lead_on(WIDE),
+        "Long": lead_on(LONG),
+        "Ahead on": int((gains > 0).sum()),
+        "Worst": f"{gains.min():+.1f}",
+    }
+
+
+def _seconds_table(rows: pd.DataFrame) -> str:
+    lines = []
+    for arm, seconds in rows.groupby("arm")["seconds"]:
+        median = round(seconds.median())
+        lines.append({"Run": arm, "Seconds, median": median, "Longest": round(seconds.max())})
+    return markdown(lines)
 
 
 def _against_time(rows: pd.DataFrame, mode: str, generation: str) -> pd.DataFrame:
     """A seeded search plans by its budget, so each point is a run. A cold one gives its curve."""
+    is_chosen = rows["arm"].str.fullmatch(f"{mode} (for .* s )?{generation}")
     points = []
-    for row in rows[rows["arm"].str.fullmatch(f"{mode} (for .* s )?{generation}")].itertuples():
-        seconds, curve = ARMS[row.arm][1], row.curve if isinstance(row.curve, dict) else {}
-        scores = {s: curve.get(str(s), DUMMY[row.task]) for s in SHORT if mode == "cold"}
-        points += [(s, row.table, max(v, -100)) for s, v in (scores | {seconds: row.score}).items()]
+    for row in rows[is_chosen].itertuples():
+        points.append((ARMS[row.arm].seconds, row.table, row.score))
+        if mode == "cold":
+            # A run that ended without a model has no curve.
+            curve = row.curve if isinstance(row.curve, dict) else {}
+            for seconds in SHORT_SECONDS:
+                score = curve.get(str(seconds), DUMMY_POINTS[row.task])
+                points.append((seconds, row.table, max(score, LOWEST_POINTS)))
     return pd.DataFrame(points, columns=["seconds", "table", "score"])
 
 
@@ -74,15 +102,21 @@ def _draw(rows: pd.DataFrame) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((8, 3.2), layout="constrained")
-    for ax, task in zip(figure.subplots(1, 2), DUMMY, strict=True):
-        part = rows[rows["task"] == task]
-        for generation, style in zip(GENERATIONS, ("o-", "s--"), strict=True):
-            for mode, colour in (("seeded", "C0"), ("cold", "grey")):
-                if len(points := _against_time(part, mode, generation)):
-                    means = points.pivot_table("score", "table", "seconds").mean()
-                    ax.plot(means, style, color=colour, label=f"TPOT {generation}, {mode}")
-        metric = "R²" if task == "regression" else "ROC AUC"
-        ax.set(xlabel="Seconds allowed", ylabel=f"Test {metric} x 100", xticks=[*SHORT, 30])
-        ax.set_title(f"{part['table'].nunique()} {task} tables")
-    ax.legend()
+    axes = figure.subplots(1, 2)
+    for ax, task in zip(axes, ("classification", "regression"), strict=True):
+        _draw_task(ax, rows[rows["task"] == task], task)
+    axes[-1].legend()
     save_figure(figure, "score_against_time")
+
+
+def _draw_task(ax, rows: pd.DataFrame, task: str) -> None:
+    for generation, style in zip(GENERATIONS, ("o-", "s--"), strict=True):
+        for mode, colour in (("seeded", "C0"), ("cold", "grey")):
+            points = _against_time(rows, mode, generation)
+            if points.empty:
+                continue
+            by_table = points.pivot_table(values="score", index="table", columns="seconds")
+            ax.plot(by_table.mean(), style, color=colour, label=f"TPOT {generation}, {mode}")
+    metric = "R²" if task == "regression" else "ROC AUC"
+    ax.set(xlabel="Seconds allowed", ylabel=f"Test {metric} x 100", xticks=[*SHORT_SECONDS, 30])
+    ax.set_title(f"{rows['table'].nunique()} {task} tables")

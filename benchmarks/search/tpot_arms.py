@@ -15,40 +15,68 @@ tpot = import_tpot()
 #: TPOT's default of 50 or 100 would leave no time for a second generation.
 POPULATION = 20
 #: The seconds at which the leading pipeline is refitted and scored on the test rows.
-MARKS = (2, 5, 10, 20, 30, 60, 120, 300)
+CURVE_SECONDS = (2, 5, 10, 20, 30, 60, 120, 300)
+_OUR_SCORING = {"classification": "roc_auc", "regression": "r2"}
+_TPOT_SCORING = {"classification": "roc_auc_ovr", "regression": "r2"}
 
 
 class OwnClass:
     """TPOT's own class on the encoded table. With a meta-model, it gets our config or space."""
 
     def __init__(self, task: str, seconds: float, model) -> None:
-        self.task, self.seconds, self.model = task, seconds, model
+        self.task = task
+        self.seconds = seconds
+        self.model = model
 
     def fit(self, X, y) -> None:
-        self.encoder = fspl.TableEncoder().set_output(transform="default").fit(X)
-        X, y, regresses = self.encoder.transform(X), y.to_numpy(), self.task == "regression"
-        kind = tpot.TPOTRegressor if regresses else tpot.TPOTClassifier
-        scoring = "r2" if regresses else "roc_auc_ovr"
-        ours = {"task": self.task, "scoring": scoring.removesuffix("_ovr"), "model": self.model}
-        shared = {"population_size": POPULATION, "cv": 5, "random_state": 0}
-        shared |= {"max_time_mins": self.seconds / 60, "max_eval_time_mins": self.seconds / 240}
+        encoder = fspl.TableEncoder().set_output(transform="default").fit(X)
+        X = encoder.transform(X)
+        y = y.to_numpy()
         with ExitStack() as stack:
             if tpot.__version__.startswith("0."):
-                config = self.model and fspl.tpot_config(X, y, **ours)
-                search = kind(
-                    config_dict=config, scoring=scoring, disable_update_check=True, **shared
-                )
+                search = self._tpot0(X, y)
             else:
-                space = fspl.tpot_search_space(X, y, **ours) if self.model else "linear"
-                # The layer of inner predictors mostly fails, so a fair default goes without.
-                shared[f"allow_inner_{'regressors' if regresses else 'classifiers'}"] = False
-                client = stack.enter_context(_loopback_client())
-                search = kind(search_space=space, scorers=[scoring], client=client, **shared)
+                search = self._tpot1(X, y, stack)
             try:
                 search.fit(X, y)
-                self.fitted = make_pipeline(self.encoder, search.fitted_pipeline_)
+                self.fitted = make_pipeline(encoder, search.fitted_pipeline_)
             except Exception as error:  # Each generation has its own way to end without a model.
                 raise RuntimeError from error
+
+    def _tpot0(self, X, y):
+        config = None
+        if self.model is not None:
+            config = fspl.tpot_config(X, y, **self._our_options())
+        return self._make(
+            config_dict=config, scoring=_TPOT_SCORING[self.task], disable_update_check=True
+        )
+
+    def _tpot1(self, X, y, stack: ExitStack):
+        space = "linear"
+        if self.model is not None:
+            space = fspl.tpot_search_space(X, y, **self._our_options())
+        options = {"search_space": space, "scorers": [_TPOT_SCORING[self.task]]}
+        # The layer of inner predictors mostly fails, so a fair default goes without.
+        if self.task == "regression":
+            options["allow_inner_regressors"] = False
+        else:
+            options["allow_inner_classifiers"] = False
+        return self._make(client=stack.enter_context(_loopback_client()), **options)
+
+    def _our_options(self) -> dict:
+        return {"task": self.task, "scoring": _OUR_SCORING[self.task], "model": self.model}
+
+    def _make(self, **options):
+        kind = tpot.TPOTRegressor if self.task == "regression" else tpot.TPOTClassifier
+        minutes = self.seconds / 60
+        return kind(
+            population_size=POPULATION,
+            cv=5,
+            max_time_mins=minutes,
+            max_eval_time_mins=minutes / 4,
+            random_state=0,
+            **options,
+        )
 
     def __getattr__(self, name: str):
         return getattr(vars(self)["fitted"], name)
@@ -62,9 +90,24 @@ def _loopback_client():
 
 
 def make_model(arm: str, table: str, task: str, seconds: float):
-    model = None if arm.startswith(("cold", "TPOT")) else corpus.unseen_model(table)
-    if not arm.startswith(("cold", "seeded")):
-        return OwnClass(task, seconds, model)
+    if arm.startswith("TPOT's default"):
+        return OwnClass(task, seconds, model=None)
+    if arm.startswith(("our config", "our space")):
+        return OwnClass(task, seconds, model=corpus.unseen_model(table))
+    _keep_trials()
+    kind = fspl.FSPLTPOTRegressor if task == "regression" else fspl.FSPLTPOTClassifier
+    options = {
+        "population_size": POPULATION,
+        "scoring": _OUR_SCORING[task],
+        "max_time_mins": seconds / 60,
+    }
+    if arm.startswith("cold"):
+        return kind(mode="cold", **options)
+    return kind(mode="seed", model=corpus.unseen_model(table), **options)
+
+
+def _keep_trials() -> None:
+    """Make a search keep its pipelines, for its curve. The patch ends with this row's process."""
     evolve = _WarmTPOT._evolve
 
     def keeping_trials(search, *arguments):
@@ -72,29 +115,38 @@ def make_model(arm: str, table: str, task: str, seconds: float):
         return search.trials
 
     _WarmTPOT._evolve = keeping_trials
-    return (fspl.FSPLTPOTRegressor if task == "regression" else fspl.FSPLTPOTClassifier)(
-        mode="seed" if model else "cold",
-        model=model,
-        population_size=POPULATION,
-        scoring="r2" if task == "regression" else "roc_auc",
-        max_time_mins=seconds / 60,
-    )
 
 
 def facts(model, X, y, score) -> dict:
-    """Counts of pipelines, and the test score of the leader at each of the marks."""
+    """Counts of pipelines, and the test score of the leader as the time went by."""
     if isinstance(model, OwnClass):
         return {}
-    history, scores = model.history_.dropna(subset="score"), {model.best_pipeline_: score(model)}
+    return {
+        "tried": len(model.history_),
+        "failed": int(model.history_["score"].isna().sum()),
+        "curve": _curve(model, X, y, score),
+    }
+
+
+def _curve(model, X, y, score) -> dict[int, float]:
+    history = model.history_.dropna(subset="score")
+    leaders = history[history["pipeline"].isin(model.trials.leaders)]
+    test_scores = {model.best_pipeline_: score(model)}
     curve = {}
-    for mark in (mark for mark in MARKS if mark <= 60 * model.max_time_mins):
-        if len(known := history[history["seconds"] <= mark]):
-            leader = known["pipeline"][known["pipeline"].isin(model.trials.leaders)].iloc[-1]
-            if leader not in scores:
-                pipeline = seeded_pipeline(model.trials.asked[leader], 0)
-                scores[leader] = score(
-                    make_pipeline(clone(model.fitted_pipeline_[0]), pipeline).fit(X, y)
-                )
-            curve[mark] = scores[leader]
-    tried = len(model.history_)
-    return {"tried": tried, "failed": tried - len(history), "curve": curve}
+    for seconds in CURVE_SECONDS:
+        if seconds > 60 * model.max_time_mins:
+            break
+        leaders_so_far = leaders.loc[leaders["seconds"] <= seconds, "pipeline"]
+        if leaders_so_far.empty:
+            continue
+        leader = leaders_so_far.iloc[-1]
+        if leader not in test_scores:
+            test_scores[leader] = score(_refit(model, leader, X, y))
+        curve[seconds] = test_scores[leader]
+    return curve
+
+
+def _refit(model, pipeline_text: str, X, y):
+    encoder = clone(model.fitted_pipeline_[0])
+    pipeline = seeded_pipeline(model.trials.asked[pipeline_text], 0)
+    return make_pipeline(encoder, pipeline).fit(X, y)

@@ -12,67 +12,88 @@ from benchmarks import corpus
 from benchmarks.selector.methods import METHODS
 from benchmarks.selector.report import report as report
 from benchmarks.selector.tables import NARROW, WIDE
-from benchmarks.subsets import SIZES, Split, summary
+from benchmarks.subsets import SIZES, Split, score_method, summary
 from fspl_tpot.meta_training.distractors import add_distractors
 
 PEERS = METHODS.keys() - {"FSPLSelector", "fdr=0.1"}
 MAX_ROWS = 900
+#: These methods run only on the tables with probes.
+PROBES_ONLY = ("fdr=0.1", "Boruta")
 #: The first split's selection, for a process that is told to use other arithmetic.
-_FIRST_LIST = """
+_PRINT_FIRST_LIST = """
 import sys
-from benchmarks.selector import METHODS, splits
-print(METHODS["FSPLSelector"](splits(sys.argv[1], "clean")[0])[0].tolist())
+from benchmarks.selector import METHODS, clean_splits
+split = clean_splits(sys.argv[1])[0]
+print(METHODS["FSPLSelector"](split).kept.tolist())
 """
 
 
 def cases():
     for arm in METHODS:
-        for variant in ["probes"] if arm in ("fdr=0.1", "Boruta") else ["clean", "probes"]:
-            yield from ({"arm": arm, "variant": variant, "table": name} for name in WIDE + NARROW)
-    yield from ({"arm": "FSPLSelector", "variant": "arithmetic", "table": t} for t in WIDE[::3])
-    yield from ({"arm": "FSPLSelector", "variant": "cost", "table": t} for t in WIDE + NARROW)
+        variants = ["probes"] if arm in PROBES_ONLY else ["clean", "probes"]
+        for variant in variants:
+            for table in WIDE + NARROW:
+                yield {"arm": arm, "variant": variant, "table": table}
+    for table in WIDE[::3]:
+        yield {"arm": "FSPLSelector", "variant": "arithmetic", "table": table}
+    for table in WIDE + NARROW:
+        yield {"arm": "FSPLSelector", "variant": "cost", "table": table}
 
 
-def splits(table: str, variant: str) -> list[Split]:
+def clean_splits(table: str) -> list[Split]:
     X, y, task = corpus.read(table, MAX_ROWS)
-    if variant == "probes":
-        return [Split(add_distractors(X, "probes", 0), y, task, *corpus.folds(y, task)[0])]
-    return [Split(X, y, task, *fold) for fold in corpus.folds(y, task)]
+    return [Split(X, y, task, train, test) for train, test in corpus.folds(y, task)]
 
 
 def measure(case: dict) -> dict:
-    parts = splits(case["table"], case["variant"])
-    first = parts[0]
-    if case["variant"] == "arithmetic":
-        return {"jaccard": _overlap_with_other_arithmetic(case["table"], first)}
-    if case["variant"] == "cost":
-        return {"task": first.task, "cost": _costs(first)}
-    lists, orders = zip(*map(METHODS[case["arm"]], parts), strict=True)
-    figures = {"task": first.task}
-    subsets = {"default": lists}
+    method = METHODS[case["arm"]]
+    table = case["table"]
+    if case["variant"] == "clean":
+        return _on_clean_table(method, table)
     if case["variant"] == "probes":
-        is_probe = first.raw.columns.str.startswith("probes:")[lists[0]]
-        figures["probes"] = round(is_probe.mean(), 3) if len(is_probe) else 0.0
-    elif orders[0] is not None and first.n_features >= 2 * max(SIZES):
-        subsets |= {str(size): [order[:size] for order in orders] for size in SIZES}
-    for name, each in subsets.items():
-        scores = [split.scores(kept) for split, kept in zip(parts, each, strict=True)]
-        figures[name] = summary(each, scores, first.n_features)
-    return figures
+        return _with_probes(method, table)
+    if case["variant"] == "cost":
+        return _costs(table)
+    return _overlap_with_other_arithmetic(table)
 
 
-def _costs(split: Split) -> dict[str, float]:
+def _on_clean_table(method, table: str) -> dict:
+    splits = clean_splits(table)
+    # The first 20 features of a narrower table would be most of it, whatever the method.
+    is_wide_enough = splits[0].n_features >= 2 * max(SIZES)
+    sizes = SIZES if is_wide_enough else ()
+    return {"task": splits[0].task} | score_method(method, splits, Split.scores, sizes)
+
+
+def _with_probes(method, table: str) -> dict:
+    X, y, task = corpus.read(table, MAX_ROWS)
+    train, test = corpus.folds(y, task)[0]
+    split = Split(add_distractors(X, "probes", 0), y, task, train, test)
+    kept = method(split).kept
+    is_probe = split.raw.columns.str.startswith("probes:")[kept]
+    return {
+        "task": task,
+        "probes": round(is_probe.mean(), 3) if len(kept) else 0.0,
+        "default": summary([kept], [split], Split.scores),
+    }
+
+
+def _costs(table: str) -> dict:
     """Each method's CPU time as a multiple of the forest's, from one process."""
+    split = clean_splits(table)[0]
     seconds = {}
     for name in ("Forest importance", "FSPLSelector", "LightGBM gain", "Lasso"):
         start = time.process_time()
         METHODS[name](split)
         seconds[name] = time.process_time() - start
-    return {name: round(one / seconds["Forest importance"], 2) for name, one in seconds.items()}
+    costs = {name: round(seconds[name] / seconds["Forest importance"], 2) for name in seconds}
+    return {"task": split.task, "cost": costs}
 
 
-def _overlap_with_other_arithmetic(table: str, split: Split) -> float:
-    command = [sys.executable, "-W", "ignore", "-c", _FIRST_LIST, table]
-    other = subprocess.check_output(command, env=os.environ | {"OPENBLAS_CORETYPE": "Nehalem"})
-    other, own = json.loads(other), METHODS["FSPLSelector"](split)[0]
-    return round(len(np.intersect1d(own, other)) / len(np.union1d(own, other)), 3)
+def _overlap_with_other_arithmetic(table: str) -> dict:
+    command = [sys.executable, "-W", "ignore", "-c", _PRINT_FIRST_LIST, table]
+    printed = subprocess.check_output(command, env=os.environ | {"OPENBLAS_CORETYPE": "Nehalem"})
+    other = json.loads(printed)
+    own = METHODS["FSPLSelector"](clean_splits(table)[0]).kept
+    overlap = len(np.intersect1d(own, other)) / len(np.union1d(own, other))
+    return {"jaccard": round(overlap, 3)}

@@ -1,67 +1,112 @@
 """Each method gives, for a split, the features that it keeps and its order of all features."""
 
+from functools import partial
+
 import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.linear_model import lasso_path
 
-from benchmarks.subsets import Split, best_first, forest
+from benchmarks.subsets import (
+    Selection,
+    Split,
+    all_features,
+    best_first,
+    forest,
+    order_of_entry,
+    path_by_feature,
+)
 from fspl_tpot import FSPLSelector
 
 
-def ours(split: Split, **options):
+def ours(split: Split, **options) -> Selection:
     selector = FSPLSelector(task=split.task, **options).fit(split.raw, split.y)
-    return selector.get_support(indices=True), np.argsort(selector.columns_["rank"].to_numpy())
+    order = np.argsort(selector.columns_["rank"].to_numpy())
+    return Selection(selector.get_support(indices=True), order)
 
 
-def _above_the_mean(split: Split, model):
-    importances = split.by_feature(model.fit(split.X, split.y).feature_importances_)
-    return np.flatnonzero(importances >= importances.mean()), best_first(importances)
+def _above_the_mean(split: Split, model) -> Selection:
+    model.fit(split.X, split.y)
+    importances = split.by_feature(model.feature_importances_)
+    return Selection(np.flatnonzero(importances >= importances.mean()), best_first(importances))
 
 
-def lightgbm_gain(split: Split):
-    kind = LGBMRegressor if split.task == "regression" else LGBMClassifier
-    options = {"min_child_samples": int(np.clip(len(split.y) // 20, 3, 20)), "max_bin": 63}
-    rounds = 100 if split.task == "regression" else max(200 // max(split.y.nunique(), 2), 20)
-    model = kind(n_estimators=rounds, importance_type="gain", n_jobs=1, verbose=-1, **options)
-    return _above_the_mean(split, model)
+def lightgbm_gain(split: Split) -> Selection:
+    options = {
+        "importance_type": "gain",
+        "min_child_samples": int(np.clip(len(split.y) // 20, 3, 20)),
+        "max_bin": 63,
+        "n_jobs": 1,
+        "verbose": -1,
+    }
+    if split.task == "regression":
+        return _above_the_mean(split, LGBMRegressor(n_estimators=100, **options))
+    # A round grows a tree for each class, so many classes get fewer rounds.
+    n_classes = max(split.y.nunique(), 2)
+    n_rounds = max(200 // n_classes, 20)
+    return _above_the_mean(split, LGBMClassifier(n_estimators=n_rounds, **options))
 
 
-def lasso(split: Split):
+def forest_importance(split: Split) -> Selection:
+    """Only its default is compared, so it gives no order."""
+    model = forest(split.task, split.X.shape[1], n_trees=100)
+    return Selection(_above_the_mean(split, model).kept)
+
+
+def lasso(split: Split) -> Selection:
     """Features are ordered as they enter the path. A quarter of the rows chooses the penalty."""
-    X, y = split.X, split.y.to_numpy()
-    Y = y[:, None] if split.task == "regression" else y[:, None] == np.unique(y)[int(y.max() < 2) :]
-    Y = (Y - Y.mean(axis=0)) / Y.std(axis=0)
-    alphas = np.abs(X.T @ Y).max() / len(X) * np.geomspace(1, 0.02, 25)
+    X = split.X
+    Y = _target_columns(split)
+    largest_alpha = np.abs(X.T @ Y).max() / len(X)
+    alphas = largest_alpha * np.geomspace(1, 0.02, 25)
 
-    def path(rows):
-        centred = X[rows] - X[rows].mean(axis=0)
-        return np.array([lasso_path(centred, y, alphas=alphas, tol=1e-2)[1] for y in Y[rows].T])
+    is_held_out = np.random.default_rng(0).random(len(X)) < 0.25
+    predicted = X[is_held_out] @ _lasso_paths(X[~is_held_out], Y[~is_held_out], alphas)
+    residuals = predicted - Y[is_held_out].T[:, :, None]
+    error_by_alpha = np.square(residuals).sum(axis=(0, 1))
 
-    held_out = np.random.default_rng(0).random(len(X)) < 0.25
-    errors = np.square(X[held_out] @ path(~held_out) - Y[held_out].T[:, :, None]).sum(axis=(0, 1))
-    weights = np.abs(path(slice(None))).sum(axis=0)
-    used = np.array([split.by_feature(step) for step in weights.T])
-    steps = np.maximum.accumulate(used > 0).sum(axis=0)
-    return np.flatnonzero(used[errors.argmin()]), np.lexsort([-used.sum(axis=0), -steps])
+    weights = np.abs(_lasso_paths(X, Y, alphas)).sum(axis=0)
+    path = path_by_feature(split, weights)
+    kept = np.flatnonzero(path[error_by_alpha.argmin()])
+    return Selection(kept, order_of_entry(path, tie_breaker=path.sum(axis=0)))
 
 
-def boruta(split: Split):
+def _target_columns(split: Split) -> np.ndarray:
+    """The standardised target, or a column for each class. Two classes need only one."""
+    y = split.y.to_numpy()
+    if split.task == "regression":
+        Y = y[:, None]
+    elif y.max() < 2:
+        Y = y[:, None] == np.unique(y)[1:]
+    else:
+        Y = y[:, None] == np.unique(y)
+    return (Y - Y.mean(axis=0)) / Y.std(axis=0)
+
+
+def _lasso_paths(X: np.ndarray, Y: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """The coefficients, by column of ``Y``, column of ``X`` and penalty."""
+    centred = X - X.mean(axis=0)
+    paths = []
+    for y in Y.T:
+        _, coefficients, _ = lasso_path(centred, y, alphas=alphas, tol=1e-2)
+        paths.append(coefficients)
+    return np.array(paths)
+
+
+def boruta(split: Split) -> Selection:
     from boruta import BorutaPy
 
     model = forest(split.task, split.X.shape[1], max_depth=5)
-    found = BorutaPy(model, n_estimators=40, max_iter=25, random_state=0).fit(split.X, split.y)
-    return np.unique(split.source[found.support_ | found.support_weak_]), None
+    fitted = BorutaPy(model, n_estimators=40, max_iter=25, random_state=0).fit(split.X, split.y)
+    is_kept = fitted.support_ | fitted.support_weak_
+    return Selection(np.unique(split.source[is_kept]))
 
 
 METHODS = {
     "FSPLSelector": ours,
-    "fdr=0.1": lambda split: ours(split, fdr=0.1, k=1),
-    "All features": lambda split: (np.arange(split.n_features), None),
+    "fdr=0.1": partial(ours, fdr=0.1, k=1),
+    "All features": all_features,
     "LightGBM gain": lightgbm_gain,
     "Lasso": lasso,
-    "Forest importance": lambda split: (
-        _above_the_mean(split, forest(split.task, split.X.shape[1], 100))[0],
-        None,
-    ),
+    "Forest importance": forest_importance,
     "Boruta": boruta,
 }
