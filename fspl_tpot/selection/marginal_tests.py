@@ -2,38 +2,66 @@
 
 Over all shuffles of the rows, the mean, variance and skewness of such a sum are known. So the sum
 is compared with a normal distribution whose tail is corrected for the skewness, and no shuffle is
-drawn. Sums add up over rows, so a table of any length can be read in batches.
+drawn. A feature takes three tests: for a trend over its bins, for any difference among them, and
+for one bin that stands out.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaincc, gammaln, ndtri
 
-from fspl_tpot.data.containers import Matrix, entry_columns, to_dense
+from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.parsed_table import ParsedTable
+from fspl_tpot.selection.bin_sums import BinLayout, sum_in_quantile_bins, sum_in_sparse_bins
 from fspl_tpot.selection.normal_scores import standardise
 from fspl_tpot.selection.whitening import WhiteTarget, group_sums
 
-_MAX_BINS = 16
-_EDGE_ROWS = 20_000
-_BLOCK_CELLS, _BLOCK_FEATURES = 1 << 18, 5000
-#: Below this share of stored cells, a large sparse matrix is binned without sorting it.
-_SPARSE_SHARE, _SPARSE_CELLS = 0.05, 20_000_000
-#: How a feature's chance of a false alarm is divided among its three tests.
-_TREND, _ANY_SHAPE, _ONE_BIN = np.log([0.6, 0.3, 0.1])
+#: At most this many features are tested at once.
+_BLOCK_FEATURES = 5000
+#: A sparse matrix is very sparse if it has more cells than this ...
+_VERY_SPARSE_CELLS = 20_000_000
+#: ... and stores less than this share of them. It is then binned without being made dense.
+_VERY_SPARSE_SHARE = 0.05
+
+#: The log of the share of a feature's false alarms that the test for a trend may raise.
+_LOG_SHARE_TREND = np.log(0.6)
+#: The same for the test for any difference among the bins.
+_LOG_SHARE_ANY_SHAPE = np.log(0.3)
+#: The same for the test for one bin that stands out.
+_LOG_SHARE_ONE_BIN = np.log(0.1)
+
+#: Below this, a p-value is about to underflow.
+_SMALLEST_P = 1e-300
 
 
-def minus_log_p(statistic: np.ndarray, freedom: np.ndarray | float) -> np.ndarray:
-    """Minus the log of the chi-square tail. It stays finite, and keeps the order, far out."""
-    a, x = np.broadcast_arrays(np.maximum(freedom, 1) / 2, np.where(freedom > 0, statistic, 0) / 2)
-    p_value = gammaincc(a, x)
-    score = -np.log(np.maximum(p_value, 1e-300))
-    far = p_value < 1e-300
-    a, x = a[far], x[far]
-    score[far] = x - (a - 1) * np.log(x) + gammaln(a) + np.log1p(-(a - 1) / x)
-    return np.abs(score)
+class _BinTotals(NamedTuple):
+    """All that the tests need to know of the features. Each array has a row for each bin."""
+
+    layout: BinLayout
+    n_rows: int
+    #: The bin's share of the rows.
+    row_shares: np.ndarray
+    #: Its share of the target's variance. That is the same, unless some rows vary more than others.
+    variance_shares: np.ndarray
+    #: The sum of each of the target's vectors in the bin, less its mean over all shuffles.
+    excess: np.ndarray
+
+
+class _TargetShape(NamedTuple):
+    """How the target differs from independent normal vectors."""
+
+    #: For each vector, the skewness of its sum over all rows.
+    skewness: np.ndarray
+    #: For each vector, what its kurtosis adds to both tails, on the scale of a skewness.
+    heaviness: np.ndarray
+    #: The largest eigenvalue of the vectors' correlations. Their squared z-scores add up to at most
+    #: this many times a chi-square.
+    inflation: float
+    #: The degrees of freedom of that chi-square.
+    freedom: float
 
 
 def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
@@ -41,165 +69,229 @@ def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
 
     It goes below zero, so that weak features have an order too.
     """
-    (n_rows, n_features), parts = table.shape, []
-    stacked = (
-        target.vectors if target.variances is None else np.c_[target.vectors, target.variances]
-    )
-    stacked = np.c_[np.ones(n_rows), stacked]
-    size = _BLOCK_FEATURES // (1 + stacked.shape[1] // 10)
-    for start in range(0, n_features, size):
-        block = table
-        if n_features > size:
-            block = table.take_features(np.arange(start, min(start + size, n_features)))
-        values = block.values
-        if sparse.issparse(values) and is_very_sparse(table.values):
-            sums = BinSums(np.full(block.shape[1], 5), np.ones(block.shape[1], dtype=bool))
-            sums.add_sparse(values, stacked)
+    n_rows = table.shape[0]
+    columns = _columns_to_sum(target)
+    shape = _target_shape(target)
+    skips_zeros = sparse.issparse(table.values) and is_very_sparse(table.values)
+    # A target of many classes has many sums for each bin, so its blocks are narrower.
+    block_features = _BLOCK_FEATURES // (1 + columns.shape[1] // 10)
+
+    strengths = []
+    for block in _blocks(table, block_features):
+        if skips_zeros:
+            layout, sums = sum_in_sparse_bins(block.values, columns)
         else:
-            block = _filtered(block, target.filter)
-            bins = Bins(block.take(np.arange(0, n_rows, 1 + n_rows // _EDGE_ROWS)), n_rows)
-            sums, step = BinSums(bins.sizes, bins.is_ordered), _BLOCK_CELLS // block.shape[1]
-            values = block.values.tocsr() if sparse.issparse(block.values) else block.values
-            for rows in (slice(at, at + step) for at in range(0, n_rows, step)):
-                sums.add(bins.assign(to_dense(values[rows])), stacked[rows])
-        parts.append(sums.test(target))
-    return np.concatenate(parts)
-
-
-def _filtered(table: ParsedTable, filter: Any) -> ParsedTable:
-    """The numbers less what their past predicts, by the target's filter in time."""
-    if filter is None or filter.nnz == table.shape[0]:
-        return table
-    values = to_dense(table.values)
-    centred = values - np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
-    filtered = np.where(np.isnan(values), np.nan, filter @ np.nan_to_num(centred))
-    filtered[:, list(table.categories)] = values[:, list(table.categories)]
-    return ParsedTable(filtered, table.types)
+            layout, sums = sum_in_quantile_bins(_without_past(block, target), columns)
+        totals = _bin_totals(layout, sums, target, n_rows)
+        strengths.append(_best_of_three_tests(totals, shape))
+    return np.concatenate(strengths)
 
 
 def is_very_sparse(values: Matrix) -> bool:
-    cells = values.shape[0] * values.shape[1]
-    return cells > _SPARSE_CELLS and values.nnz < _SPARSE_SHARE * cells
+    """Whether a sparse matrix is too large and too empty to be worth making dense."""
+    n_cells = values.shape[0] * values.shape[1]
+    return n_cells > _VERY_SPARSE_CELLS and values.nnz < _VERY_SPARSE_SHARE * n_cells
 
 
-class Bins:
-    """Quantile bins from a sample of rows, and a last bin for missing values; or levels."""
+def minus_log_p(statistic: np.ndarray, freedom: np.ndarray | float) -> np.ndarray:
+    """Minus the log of the chi-square tail. It stays finite, and keeps the order, far out.
 
-    def __init__(self, sample: ParsedTable, n_rows: int) -> None:
-        count = int(np.clip(round(n_rows ** (1 / 3)), 2, _MAX_BINS))
-        values = np.sort(to_dense(sample.values), axis=0)
-        known = np.count_nonzero(~np.isnan(values), axis=0)
-        self._edges = []
-        for position in np.arange(1, count)[:, None] * known // count:
-            value = np.take_along_axis(values, position[None], axis=0)[0]
-            # Equal values share the bin of their middle.
-            twice_middle = (values < value).sum(axis=0) + (values <= value).sum(axis=0)
-            self._edges.append(
-                np.where(twice_middle > 2 * position, np.nextafter(value, -np.inf), value)
-            )
-        self.is_ordered = np.ones(sample.shape[1], dtype=bool)
-        self.is_ordered[list(sample.categories)] = False
-        self.sizes = np.full(sample.shape[1], count + 1)
-        self.sizes[list(sample.categories)] = [len(c.levels) for c in sample.categories.values()]
+    Without any degree of freedom there is nothing to test, and the result is zero.
+    """
+    # The tail is the upper incomplete gamma function Q(a, x), at half of each argument.
+    a = np.maximum(freedom, 1) / 2
+    x = np.where(freedom > 0, statistic, 0) / 2
+    a, x = np.broadcast_arrays(a, x)
+    p_value = gammaincc(a, x)
+    strength = -np.log(np.maximum(p_value, _SMALLEST_P))
 
-    def assign(self, values: np.ndarray) -> np.ndarray:
-        """Each cell's bin."""
-        bins = np.isnan(values) * np.uint8(len(self._edges) + 1)
-        for edge in self._edges:
-            bins += values > edge
-        codes = bins.astype(np.int32)
-        codes[:, ~self.is_ordered] = values[:, ~self.is_ordered]
-        return codes
+    # Far out, Q(a, x) is close to x**(a - 1) * exp(-x) / gamma(a) / (1 - (a - 1) / x), whose log
+    # does not underflow.
+    is_far = p_value < _SMALLEST_P
+    a = a[is_far]
+    x = x[is_far]
+    strength[is_far] = x - (a - 1) * np.log(x) + gammaln(a) + np.log1p(-(a - 1) / x)
+    return np.abs(strength)  # A p-value of one would give a negative zero.
 
 
-class BinSums:
-    """For each bin of each feature, the number of rows and the sums of the target's vectors."""
-
-    def __init__(self, sizes: np.ndarray, is_ordered: np.ndarray) -> None:
-        self._sizes, self._is_ordered = sizes, is_ordered
-        self._starts = (np.cumsum(sizes) - sizes).astype(np.int32)
-        self.sums = np.zeros(1)
-
-    def add(self, codes: np.ndarray, stacked: np.ndarray) -> None:
-        """Take in a batch of rows."""
-        bins, rows = (codes + self._starts).ravel(), np.arange(0, codes.size + 1, codes.shape[1])
-        shape = (self._sizes.sum(), len(codes))
-        self.sums = self.sums + sparse.csc_array((np.ones(len(bins)), bins, rows), shape) @ stacked
-
-    def add_sparse(self, values: sparse.csc_array, stacked: np.ndarray) -> None:
-        """Take in all rows, in five bins: negative, zero, small, large and missing."""
-        features, data = entry_columns(values), values.data
-        means = (
-            np.bincount(features, np.nan_to_num(data))[features] / np.diff(values.indptr)[features]
-        )
-        bins = 5 * features + np.select([np.isnan(data), data < 0, data <= means], [4, 0, 2], 3)
-        shape = (5 * values.shape[1], values.shape[0])
-        self.sums = sparse.csr_array((np.ones(len(bins)), (bins, values.indices)), shape) @ stacked
-        self.sums[1::5] = stacked.sum(axis=0) - self._by_feature(self.sums)
-
-    def test(self, target: WhiteTarget) -> np.ndarray:
-        """For a trend, for any other shape, and for one bin that stands out."""
-        n_rows, width = target.vectors.shape
-        share, sums = self.sums[:, 0] / n_rows, self.sums[:, 1 : 1 + width]
-        sums = sums - share[:, None] * sums[: self._sizes[0]].sum(axis=0)
-        scores, tails = self._normal_scores(share), _tails(target)
-        trend = self._by_feature(scores[:, None] * sums) / np.sqrt(n_rows)
-        # Where some bins' rows vary more than others', a shuffle would understate their sums.
-        own = share if target.variances is None else self.sums[:, -1] / n_rows
-        trend /= np.sqrt(np.maximum(self._by_feature(scores**2 * own), 1))[:, None]
-        trend = _deviance(trend, self._by_feature(share * scores**3), *tails)
-        spread = np.sqrt(np.maximum(share * (1 - share), 1e-300))
-        cells = (
-            sums
-            / np.sqrt(n_rows * np.maximum((1 - 2 * share) * own + share**2, spread**2))[:, None]
-        )
-        cells[(share <= 0) | (share >= 1)] = 0
-        cells = _deviance(cells, (1 - 2 * share) / spread, *tails)
-
-        # Correlated vectors add up to at most their largest eigenvalue times a chi-square.
-        vectors = standardise(target.vectors)
-        largest = max(np.linalg.eigvalsh(vectors.T @ vectors / n_rows)[-1], 1.0)
-        freedom, n_bins = width / largest, self._by_feature(share > 0)
-        by_trend = minus_log_p(trend.sum(axis=1) / largest, freedom * self._is_ordered)
-        shape = self._by_feature((1 - share) * cells.sum(axis=1))
-        by_shape = minus_log_p(shape / largest, freedom * (n_bins - 1))
-        best = np.maximum.reduceat(cells.max(axis=1), self._starts)
-        by_bin = minus_log_p(best, 1) - np.log(n_bins * width)
-        shape_share = np.where(self._is_ordered, _ANY_SHAPE, np.logaddexp(_ANY_SHAPE, _TREND))
-        return np.max([by_trend + _TREND, by_shape + shape_share, by_bin + _ONE_BIN], axis=0)
-
-    def _by_feature(self, by_bin: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(by_bin, self._starts, dtype=float)
-
-    def _normal_scores(self, share: np.ndarray) -> np.ndarray:
-        """Each ordered bin's normal score, standardised over the rows. Other bins get zero."""
-
-        def of_feature(by_bin: np.ndarray) -> np.ndarray:
-            return np.repeat(self._by_feature(by_bin), self._sizes)
-
-        known = share * np.repeat(self._is_ordered, self._sizes)
-        known[self._starts + self._sizes - 1] = 0
-        known /= np.maximum(of_feature(known), 1e-300)
-        middle = np.cumsum(known) - known / 2
-        middle -= np.repeat((np.cumsum(known) - known)[self._starts], self._sizes)
-        scores = ndtri(np.clip(middle, 1e-9, 1 - 1e-9))
-        scores = (scores - of_feature(known * scores)) * (known > 0)
-        return scores / np.maximum(np.sqrt(of_feature(share * scores**2)), 1e-6)
+def _blocks(table: ParsedTable, block_features: int) -> Iterator[ParsedTable]:
+    """The table in blocks of features. A table that fits in one is not copied."""
+    n_features = table.shape[1]
+    if n_features <= block_features:
+        yield table
+        return
+    for start in range(0, n_features, block_features):
+        stop = min(start + block_features, n_features)
+        yield table.take_features(np.arange(start, stop))
 
 
-def _tails(target: WhiteTarget) -> tuple[np.ndarray, np.ndarray]:
-    """The skewness of the target's sum over all rows, and what its kurtosis adds on each side."""
+def _without_past(table: ParsedTable, target: WhiteTarget) -> ParsedTable:
+    """The numbers less what their past predicts, by the target's filter in time."""
+    if not target.depends_on_past:
+        return table
+    values = to_dense(table.values)
+    is_missing = np.isnan(values)
+    n_known = np.maximum((~is_missing).sum(axis=0), 1)
+    means = np.nansum(values, axis=0) / n_known
+    # A missing value counts as the mean in the past of other rows, and itself stays missing.
+    centred = np.nan_to_num(values - means)
+    filtered = np.where(is_missing, np.nan, target.filter @ centred)
+    categories = list(table.categories)
+    filtered[:, categories] = values[:, categories]
+    return ParsedTable(filtered, table.types)
+
+
+def _columns_to_sum(target: WhiteTarget) -> np.ndarray:
+    """Ones, whose sum counts the rows; the target's vectors; and the rows' variances, if any."""
+    columns = [np.ones(len(target.vectors)), target.vectors]
+    if target.variances is not None:
+        columns.append(target.variances)
+    return np.column_stack(columns)
+
+
+def _bin_totals(
+    layout: BinLayout, sums: np.ndarray, target: WhiteTarget, n_rows: int
+) -> _BinTotals:
+    """Take apart the sums of ``_columns_to_sum``."""
+    row_shares = sums[:, 0] / n_rows
+    variance_shares = row_shares if target.variances is None else sums[:, -1] / n_rows
+
+    n_vectors = target.vectors.shape[1]
+    vector_sums = sums[:, 1 : 1 + n_vectors]
+    # The bins of any one feature hold all rows. On average, a shuffle gives each its share.
+    overall = vector_sums[: layout.sizes[0]].sum(axis=0)
+    excess = vector_sums - row_shares[:, None] * overall
+    return _BinTotals(layout, n_rows, row_shares, variance_shares, excess)
+
+
+def _target_shape(target: WhiteTarget) -> _TargetShape:
+    n_rows, n_vectors = target.vectors.shape
+
+    # The sum over all rows is made of independent terms: one for each row, or for each group.
     terms = target.vectors if target.groups is None else group_sums(target.vectors, target.groups)
-    terms = terms / np.sqrt(len(target.vectors), dtype=float)
+    terms = terms / np.sqrt(n_rows, dtype=float)
     squares = terms * terms
-    skewness, normal = (squares * terms).sum(axis=0), squares.sum(axis=0) ** 2 / len(terms)
-    return skewness, np.sqrt(np.maximum((squares**2).sum(axis=0) - 3 * normal - skewness**2, 0))
+    skewness = (squares * terms).sum(axis=0)
+    # The tails are heavy by what the fourth powers have beyond those of normal terms, and beyond
+    # what the skewness accounts for.
+    fourth_powers = (squares**2).sum(axis=0)
+    normal_fourth_powers = 3 * (squares.sum(axis=0) ** 2 / len(terms))
+    heaviness = np.sqrt(np.maximum(fourth_powers - normal_fourth_powers - skewness**2, 0))
+
+    vectors = standardise(target.vectors)
+    correlations = vectors.T @ vectors / n_rows
+    inflation = max(np.linalg.eigvalsh(correlations)[-1], 1.0)
+    return _TargetShape(skewness, heaviness, inflation, freedom=n_vectors / inflation)
 
 
-def _deviance(
-    z: np.ndarray, own: np.ndarray, skewness: np.ndarray, heavy: np.ndarray
+def _best_of_three_tests(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
+    """Minus the log of each feature's best p-value, once each is divided by its test's share."""
+    layout = totals.layout
+    n_filled_bins = layout.sum_by_feature(totals.row_shares > 0)
+    by_bin = _bin_statistics(totals, shape)
+
+    trend = _test_trend(totals, shape)
+    any_shape = _test_any_shape(totals, shape, by_bin, n_filled_bins)
+    one_bin = _test_one_bin(layout, by_bin, n_filled_bins)
+
+    # A category has no trend, so that test's share goes to the test for any shape.
+    both_shares = np.logaddexp(_LOG_SHARE_ANY_SHAPE, _LOG_SHARE_TREND)
+    log_share_any_shape = np.where(layout.is_ordered, _LOG_SHARE_ANY_SHAPE, both_shares)
+    corrected = [
+        trend + _LOG_SHARE_TREND,
+        any_shape + log_share_any_shape,
+        one_bin + _LOG_SHARE_ONE_BIN,
+    ]
+    return np.max(corrected, axis=0)
+
+
+def _test_trend(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
+    """Test the correlation of the target with the normal scores of a number's bins."""
+    layout = totals.layout
+    scores = _bin_scores(layout, totals.row_shares)
+    z = layout.sum_by_feature(scores[:, None] * totals.excess) / np.sqrt(totals.n_rows)
+    # Where the outer bins' rows vary more than others, a shuffle would understate that sum.
+    variances = layout.sum_by_feature(scores**2 * totals.variance_shares)
+    z /= np.sqrt(np.maximum(variances, 1))[:, None]
+
+    score_skewness = layout.sum_by_feature(totals.row_shares * scores**3)
+    statistics = _corrected_squares(z, score_skewness, shape).sum(axis=1)
+    freedom = np.where(layout.is_ordered, shape.freedom, 0)
+    return minus_log_p(statistics / shape.inflation, freedom)
+
+
+def _test_any_shape(
+    totals: _BinTotals, shape: _TargetShape, by_bin: np.ndarray, n_filled_bins: np.ndarray
 ) -> np.ndarray:
-    """Squared z-scores, shrunk where a rare value meets a rare class as a Poisson tail demands."""
-    u = z * own[:, None]
-    u = np.maximum(np.maximum(u * skewness, np.abs(u) * heavy), 1e-4)
+    """Test all of a feature's bins together, as Pearson's chi-square test does."""
+    # Each bin was compared with all other rows. This factor turns that into Pearson's term.
+    terms = (1 - totals.row_shares) * by_bin.sum(axis=1)
+    statistics = totals.layout.sum_by_feature(terms)
+    return minus_log_p(statistics / shape.inflation, shape.freedom * (n_filled_bins - 1))
+
+
+def _test_one_bin(layout: BinLayout, by_bin: np.ndarray, n_filled_bins: np.ndarray) -> np.ndarray:
+    """Test the bin that stands out most. Its p-value is multiplied by the number of choices."""
+    n_vectors = by_bin.shape[1]
+    largest = np.maximum.reduceat(by_bin.max(axis=1), layout.starts)
+    return minus_log_p(largest, 1) - np.log(n_filled_bins * n_vectors)
+
+
+def _bin_statistics(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
+    """For each bin and vector, a chi-square of one degree that compares it with all other rows."""
+    share = totals.row_shares
+    # Being in the bin is a column of zeros and ones, which has this deviation and skewness.
+    deviation = np.sqrt(np.maximum(share * (1 - share), 1e-300))
+    skewness = (1 - 2 * share) / deviation
+
+    # The excess weighs the bin's rows by 1 - share and the others by -share. With the rows' own
+    # variances, that adds up to this variance. It counts where it is above that of a shuffle.
+    own_variance = (1 - 2 * share) * totals.variance_shares + share**2
+    variance = totals.n_rows * np.maximum(own_variance, deviation**2)
+    z = totals.excess / np.sqrt(variance)[:, None]
+    # A bin of no rows, or of all, has nothing to be compared with.
+    z[(share <= 0) | (share >= 1)] = 0
+    return _corrected_squares(z, skewness, shape)
+
+
+def _bin_scores(layout: BinLayout, row_shares: np.ndarray) -> np.ndarray:
+    """The normal quantile of each ordered bin's middle rank, standardised over the rows.
+
+    Levels, empty bins and the bin of missing values get zero.
+    """
+
+    def feature_total(by_bin: np.ndarray) -> np.ndarray:
+        return layout.repeat_for_bins(layout.sum_by_feature(by_bin))
+
+    # Each bin's share of the rows in which its feature is a known number.
+    shares = np.where(layout.repeat_for_bins(layout.is_ordered), row_shares, 0)
+    missing_bins = layout.starts + layout.sizes - 1
+    shares[missing_bins] = 0
+    shares /= np.maximum(feature_total(shares), 1e-300)
+
+    # The running sum goes through all features, so each subtracts what came before its first bin.
+    running = np.cumsum(shares)
+    before_feature = (running - shares)[layout.starts]
+    middles = running - shares / 2 - layout.repeat_for_bins(before_feature)
+    scores = ndtri(np.clip(middles, 1e-9, 1 - 1e-9))
+
+    centred = np.where(shares > 0, scores - feature_total(shares * scores), 0)
+    deviation = np.sqrt(feature_total(row_shares * centred**2))
+    return centred / np.maximum(deviation, 1e-6)
+
+
+def _corrected_squares(
+    z: np.ndarray, feature_skewness: np.ndarray, shape: _TargetShape
+) -> np.ndarray:
+    """Squared z-scores, shrunk where a rare value meets a rare class.
+
+    A sum of a few large terms has the tail of a Poisson count, which is longer than a normal one.
+    So the square is replaced by the deviance of a Poisson count with the same z-score and skewness.
+    """
+    # Such a count lies above its mean by the share u, which is its z-score times its skewness. The
+    # sum's skewness is the feature's times the target's, and heavy tails count on either side.
+    skewed_z = z * feature_skewness[:, None]
+    u = np.maximum(skewed_z * shape.skewness, np.abs(skewed_z) * shape.heaviness)
+    # As u nears zero the result nears the plain square, but the formula would divide by zero.
+    u = np.maximum(u, 1e-4)
     return z**2 * 2 * ((1 + u) * np.log1p(u) - u) / u**2

@@ -1,38 +1,53 @@
-"""The embedded methods that order the features by what each adds to those before it."""
+"""The embedded methods that order the features by what each adds to those before it.
 
-from typing import Any, NamedTuple
+``order_features`` shows the steps. It works on *columns*: a feature has one or more columns of
+normal scores, and a clear pair of features has one for its product. The arithmetic is in
+``redundancy.py``, ``relevance.py`` and ``stepwise_importances.py``.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.stats import false_discovery_control
 
 from fspl_tpot.data.containers import range_scaled
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.runtime.errors import import_lightgbm
-from fspl_tpot.selection.closed_form import fit_ridge
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence
-from fspl_tpot.selection.forward import forward_paths
-from fspl_tpot.selection.marginal_tests import is_very_sparse, minus_log_p
+from fspl_tpot.selection.marginal_tests import is_very_sparse
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_columns
+from fspl_tpot.selection.redundancy import discount_near_copies, find_originals
+from fspl_tpot.selection.relevance import mix_with_reference, moves_with_signal, squared_covariances
+from fspl_tpot.selection.stepwise_importances import boosting_importances, forward_importances
 from fspl_tpot.selection.whitening import confounders, residuals
 
-#: Each path of forward selection sees this share of the rows, and takes at most so many steps. Its
-#: ridge penalty spreads the picks over features that are alike, as noisy measurements call for.
-_PATH_SHARE, _STEPS, _RIDGE = 0.75, 40, 0.7
+#: Forward selection runs on this many subsamples of the rows, and each run is called a path.
 N_PATHS = 32
-#: The paths see this many columns, and as many rows as make so many cells.
-_MAX_COLUMNS, _MAX_CELLS = 1000, 3_000_000
 #: Beyond this many features, only the filter ranks them.
 MAX_SCORED = 6000
-#: The reference model's share of the target. With more rows it would only repeat the labels.
-_REFERENCE_SHARE, _REFERENCE_ROWS = 0.75, 1200
+#: The same limit for a very sparse table.
+_MAX_SCORED_IF_VERY_SPARSE = 1000
+#: Only this many columns, the most promising ones, compete in the method itself.
+_MAX_COMPETING_COLUMNS = 1000
+#: The methods see as many rows as make this many cells.
+_MAX_CELLS = 3_000_000
+#: They see this many rows, however wide the table is.
+_MIN_SAMPLED_ROWS = 1200
+#: With more rows than this, a reference model would only repeat the labels.
+_MAX_REFERENCE_ROWS = 1200
 #: A feature that failed the filter has to gain this many times as much to be picked.
-_HANDICAP = 4.0
-#: From the first correlation with an earlier feature, importance fades. The second marks a copy.
-_SIMILAR, _COPY = 0.95, 0.9995
+_HANDICAP_FACTOR = 4.0
+#: However much a feature costs, this share of its gain counts.
+_MIN_COST_FACTOR = 0.02
+
+#: The order has three tiers. The features that passed the filter come first, ...
+_TIER_PASSED = 0
+#: ... then those that move with the signal, ...
+_TIER_MOVES_WITH_SIGNAL = 1
+#: ... and then those that show no relation to the target.
+_TIER_UNRELATED = 2
 
 
 class Stepwise(NamedTuple):
@@ -65,73 +80,63 @@ class FeatureOrder(NamedTuple):
     originals: np.ndarray
 
 
+class _Columns(NamedTuple):
+    """The columns that the methods choose among."""
+
+    values: np.ndarray
+    #: For each column, the two features of its product, or its one feature twice.
+    features: np.ndarray
+
+
+class _Ranking(NamedTuple):
+    """What a method makes of the columns, in terms of their features."""
+
+    #: From the best down. A feature is named again for each of its columns.
+    features: np.ndarray
+    #: The same for the picks of each subsample of the rows.
+    by_subsample: list[np.ndarray]
+    #: For every feature of the table; they add up to one.
+    importances: np.ndarray
+
+
 def order_features(
     data: Dataset, evidence: Evidence, method: str, costs: np.ndarray, n_paths: int = N_PATHS
 ) -> FeatureOrder:
     """Order the features of ``evidence``. Of two that tell the same, the cheaper comes first."""
-    required, n_rows = np.array(data.required, dtype=np.intp), data.shape[0]
-    importances, ranked = np.zeros(data.shape[1]), evidence.order[: n_scored(data)]
-    originals = np.arange(data.shape[1])
-    if not len(ranked):
-        return FeatureOrder(required, importances, [required], len(required), originals)
-    data = data.sample(max(min(_MAX_CELLS // len(ranked), JOINT_ROWS), _REFERENCE_ROWS))
-    features = np.r_[required, ranked[np.argsort(costs[ranked], kind="stable")]]
-    X, source = normal_scores(data, features)
-    originals[features] = features[_originals(X[:, : len(features)])]
-    is_used = (originals[features] == features)[source] & (source >= len(required))
-    X, members = _with_products(X[:, is_used], features[source[is_used]], evidence.pairs)
-    if not X.size:
-        return FeatureOrder(required, importances, [required], len(required), originals)
+    n_rows, n_features = data.shape
+    required = np.array(data.required, dtype=np.intp)
+    scored = evidence.order[: n_scored(data)]
+    unscored = evidence.order[len(scored) :]
+    if len(scored) == 0:
+        return _only_required(required, originals=np.arange(n_features))
 
-    targets = robust_targets(data.target)
+    sample = data.sample(_sample_size(len(scored)))
+    columns, originals = _columns_without_copies(sample, required, scored, costs)
+    columns = _with_products(columns, evidence.pairs)
+    if columns.values.size == 0:
+        return _only_required(required, originals)
+
+    targets = robust_targets(sample.target)
+    weights = unit_weights(sample.target)
     if len(required):
-        basis = confounders(data)
-        X, targets = residuals(X, basis).astype(np.float32), residuals(targets, basis)
-    weights = unit_weights(data.target)
-    relevance = _relevance(X, targets, weights)
-    tiers = np.full(data.shape[1], 2)
-    tiers[members[_moves_with_signal(X, targets, weights)]] = 1
-    tiers[evidence.q_values <= PASSING_Q] = 0
-    if method == "guided" and len(X) <= _REFERENCE_ROWS:
-        targets, relevance = _reference(X, targets, weights, relevance)
+        columns, targets = _without_required_effects(sample, columns, targets)
 
-    # A sample of the rows knows less than the filter, which saw them all.
-    has_passed = evidence.q_values[members].max(axis=1) <= PASSING_Q
-    preference = np.where(has_passed, 1, len(X) / n_rows / _HANDICAP)
-    prices = np.maximum(
-        costs[members].mean(axis=1), costs[costs > 0].min(initial=costs.max() or 1) / 2
-    )
-    preference *= np.maximum(np.sqrt(prices.min() / prices), 0.02)
-    best = np.argsort(-(relevance * preference).astype(np.float32), kind="stable")
-    best, rest = best[:_MAX_COLUMNS], best[_MAX_COLUMNS:]
-    if method == "boosting":
-        votes, picks = (
-            _boosting_gains(X[:, best], targets, weights, preference[best]),
-            np.empty((0, 0), dtype=np.intp),
-        )
-    else:
-        votes, picks = _vote(X[:, best], targets, weights, preference[best], n_paths)
-    places, votes = _spread(X[:, best], votes)
-    np.add.at(importances, members[best], votes[:, None])
-    tail = pd.unique(
-        np.r_[members[np.r_[best[places], rest]].ravel(), evidence.order[len(ranked) :]]
-    )
-    tail = tail[np.argsort(tiers[tail], kind="stable")]
+    tiers = _tiers(columns, targets, weights, evidence)
+    if method == "guided" and len(targets) <= _MAX_REFERENCE_ROWS:
+        targets = mix_with_reference(columns.values, targets, weights)
 
-    def completed(first: np.ndarray) -> np.ndarray:
-        order = pd.unique(np.r_[first, tail[:MAX_SCORED]])
-        return np.r_[required, order[np.argsort(tiers[order], kind="stable")]]
-
-    paths = [completed(members[best[path]].ravel()) for path in picks] or [completed(tail[:0])]
-    order = np.r_[required, tail]
-    n_related = len(required) + int(np.count_nonzero(tiers[order[len(required) :]] < 2))
-    return FeatureOrder(order, importances / (importances.sum() or 1), paths, n_related, originals)
+    preference = _preference_by_filter(columns, evidence, sampled_share=len(targets) / n_rows)
+    preference *= _preference_by_cost(columns, costs)
+    ranking = _rank(columns, targets, weights, preference, method, n_paths, n_features)
+    return _assemble_order(required, ranking, unscored, tiers, originals)
 
 
 def n_scored(data: Dataset) -> int:
     """How many features get normal scores. Those are dense, so a very sparse table gets fewer."""
     values = data.features.values
-    return _MAX_COLUMNS if sparse.issparse(values) and is_very_sparse(values) else MAX_SCORED
+    if sparse.issparse(values) and is_very_sparse(values):
+        return _MAX_SCORED_IF_VERY_SPARSE
+    return MAX_SCORED
 
 
 def robust_targets(target: Target) -> np.ndarray:
@@ -140,113 +145,176 @@ def robust_targets(target: Target) -> np.ndarray:
     Each of several targets counts the same, however many columns it has.
     """
     if target.has_several:
-        return np.hstack(
-            [each / np.sqrt(each.shape[1]) for each in map(robust_targets, target.parts)]
-        )
+        parts = [robust_targets(part) for part in target.parts]
+        return np.hstack([part / np.sqrt(part.shape[1]) for part in parts])
     if not target.is_regression:
         return standardise(target_columns(target))
     y = target.values.reshape(len(target), -1)
-    return standardise(range_scaled(y.clip(*robust_range(y))))
+    low, high = robust_range(y)
+    return standardise(range_scaled(y.clip(low, high)))
 
 
 def robust_range(y: np.ndarray) -> np.ndarray:
-    """The central nine tenths of the values, and as much again on either side."""
+    """The central nine tenths of the values, and as much again on either side.
+
+    If those are all equal, it is the whole range.
+    """
     low, high = np.quantile(y, [0.05, 0.95], axis=0)
-    return np.where(high > low, [2 * low - high, 2 * high - low], [y.min(axis=0), y.max(axis=0)])
+    widened = [2 * low - high, 2 * high - low]
+    whole = [y.min(axis=0), y.max(axis=0)]
+    return np.where(high > low, widened, whole)
 
 
-def _originals(X: np.ndarray) -> np.ndarray:
-    """For each column, the first that it repeats. Sorted by a projection, copies are neighbours."""
-    order = np.argsort(np.abs(np.cos(np.arange(len(X)) ** 2) @ X), kind="stable")
-    is_same = np.abs(np.einsum("ij,ij->j", X[:, order[1:]], X[:, order[:-1]])) >= _COPY * len(X)
-    is_first = np.r_[True, ~is_same]
-    return np.minimum.reduceat(order, np.flatnonzero(is_first))[np.cumsum(is_first) - 1][
-        np.argsort(order)
-    ]
+def _only_required(required: np.ndarray, originals: np.ndarray) -> FeatureOrder:
+    """The order where there is no other feature to choose."""
+    return FeatureOrder(
+        features=required,
+        importances=np.zeros(len(originals)),
+        by_subsample=[required],
+        n_related=len(required),
+        originals=originals,
+    )
 
 
-def _with_products(X: np.ndarray, source: np.ndarray, pairs: np.ndarray) -> tuple[Any, Any]:
-    """The columns and the products of the pairs; and for each, the two features behind it."""
-    pairs = pairs[np.isin(pairs, source).all(axis=1)]
-    members = np.vstack([np.column_stack([source, source]), pairs])
-    if len(pairs):
-        places = (source == pairs[:, :, None]).argmax(axis=2)
-        X = np.hstack([X, standardise(np.clip(X[:, places], -1, 1).prod(axis=2))])
-    return X, members
+def _sample_size(n_features: int) -> int:
+    affordable_rows = min(_MAX_CELLS // n_features, JOINT_ROWS)
+    return max(affordable_rows, _MIN_SAMPLED_ROWS)
 
 
-def _relevance(X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centred = weights[:, None] * (targets - np.average(targets, axis=0, weights=weights))
-    return np.square(X.T @ centred.astype(np.float32) / len(X)).sum(axis=1)
+def _columns_without_copies(
+    data: Dataset, required: np.ndarray, scored: np.ndarray, costs: np.ndarray
+) -> tuple[_Columns, np.ndarray]:
+    """The columns of the scored features that are no copies; and every feature's original."""
+    # Of several copies the first is the original, so required and cheap features go first.
+    cheapest_first = scored[np.argsort(costs[scored], kind="stable")]
+    features = np.r_[required, cheapest_first]
+    scores = normal_scores(data, features)
+
+    originals = np.arange(data.shape[1])
+    first_columns = scores.values[:, : len(features)]
+    originals[features] = features[find_originals(first_columns)]
+
+    feature_of_column = features[scores.source]
+    is_original = originals[feature_of_column] == feature_of_column
+    is_required = scores.source < len(required)
+    is_used = is_original & ~is_required
+    used = feature_of_column[is_used]
+    return _Columns(scores.values[:, is_used], np.column_stack([used, used])), originals
 
 
-def _moves_with_signal(X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Which columns are clearly correlated with what all the others together say of the target.
-
-    Such a column is one more measurement of the signal, however weak. Independent noise is not.
-    """
-    targets, squares = (weights[:, None] * targets).astype(np.float32), np.square(X)
-    slopes = X.T @ targets
-    signal = X @ slopes - squares.sum(axis=1, keepdims=True) * targets  # No row speaks for itself.
-    signal = (signal - signal.mean(axis=0)).astype(float)
-    own = squares.sum(axis=0)[:, None] * slopes - (squares * X).T @ targets
-    variances = np.maximum(squares.T @ np.square(signal), np.square(signal).sum(axis=0)) + 1e-12
-    statistic = (np.square(X.T @ signal - own) / variances).max(axis=1)
-    p_values = np.minimum(targets.shape[1] * np.exp(-minus_log_p(statistic, 1)), 1)
-    return false_discovery_control(p_values) <= PASSING_Q
+def _with_products(columns: _Columns, pairs: np.ndarray) -> _Columns:
+    """Add a column for the product of each pair whose features both have a column."""
+    feature_of_column = columns.features[:, 0]
+    pairs = pairs[np.isin(pairs, feature_of_column).all(axis=1)]
+    if len(pairs) == 0:
+        return columns
+    first_columns = (feature_of_column == pairs[:, :, None]).argmax(axis=2)
+    # The factors are clipped, as they were in the test that found the pair.
+    factors = np.clip(columns.values[:, first_columns], -1, 1)
+    products = standardise(factors.prod(axis=2))
+    return _Columns(np.hstack([columns.values, products]), np.vstack([columns.features, pairs]))
 
 
-def _reference(
-    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, relevance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The targets mixed with what good models predict for each row without having seen it.
-
-    Those predictions are less noisy than the labels, and so are the features chosen by them.
-    """
-    weighted = X * np.sqrt(relevance, dtype=np.float32)
-    found = [fit_ridge(columns, targets).left_out for columns in (X, weighted)]
-    mixed = _REFERENCE_SHARE * np.mean(found, axis=0) + (1 - _REFERENCE_SHARE) * targets
-    return mixed, _relevance(X, mixed, weights)
+def _without_required_effects(
+    data: Dataset, columns: _Columns, targets: np.ndarray
+) -> tuple[_Columns, np.ndarray]:
+    """What the required features leave of the columns and of the targets."""
+    basis = confounders(data)
+    values = residuals(columns.values, basis).astype(np.float32)
+    return columns._replace(values=values), residuals(targets, basis)
 
 
-def _vote(
-    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, preference: np.ndarray, n_paths: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """How early forward selection picks each column over subsamples of the rows, and its picks."""
-    drawn = np.random.default_rng(0).random((n_paths, len(X))) < _PATH_SHARE
-    steps = np.clip(len(X) // 4, 1, _STEPS)
-    picks = forward_paths(X, targets, weights * (drawn + 1e-6), steps, _RIDGE, preference)[0]
-    points = np.tile(1 / (2 + np.arange(picks.shape[1])), n_paths)
-    return np.bincount(picks.ravel(), points, X.shape[1]) / n_paths, picks
-
-
-def _boosting_gains(
-    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, preference: np.ndarray
+def _tiers(
+    columns: _Columns, targets: np.ndarray, weights: np.ndarray, evidence: Evidence
 ) -> np.ndarray:
-    """Each column's gain in gradient-boosted trees, added up over the targets."""
-    lightgbm, gains = import_lightgbm(), np.zeros(X.shape[1])
-    rounds = max(60 // targets.shape[1], 6)
-    options = {"learning_rate": min(6 / rounds, 0.4), "num_leaves": 12, "max_bin": 31}
-    options |= {"min_data_in_leaf": int(np.clip(len(X) // 15, 1, 20)), "feature_fraction": 0.5}
-    options |= {"feature_contri": preference.tolist(), "num_threads": 1, "verbose": -1}
-    data = lightgbm.Dataset(X, targets[:, 0].copy(), weight=weights, params=options).construct()
-    for column in targets.T if data.feature_num_bin(0) else ():
-        booster = lightgbm.train(
-            options, data.set_label(column.copy()), rounds, keep_training_booster=True
-        )
-        gains += booster.feature_importance("gain")
-    return gains
+    """The tier of every feature of the table."""
+    tiers = np.full(len(evidence.q_values), _TIER_UNRELATED)
+    is_moving = moves_with_signal(columns.values, targets, weights)
+    tiers[columns.features[is_moving]] = _TIER_MOVES_WITH_SIGNAL
+    tiers[evidence.q_values <= PASSING_Q] = _TIER_PASSED
+    return tiers
 
 
-def _spread(X: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns by their votes, and the votes. A near copy of an earlier one loses most."""
-    voted, votes, order = np.flatnonzero(votes), votes.round(9), []
-    lengths = np.maximum(np.linalg.norm(X[:, voted], axis=0), 1e-6)
-    similarity = np.abs(X[:, voted].T @ X[:, voted]) / np.outer(lengths, lengths)
-    fading, share = ((1 - similarity) / (1 - _SIMILAR)).clip(1e-3, 1), np.ones(len(voted))
-    for _ in voted:
-        order.append(voted[best := (votes[voted] * share).argmax()])
-        votes[voted[best]] *= share[best]
-        share = np.minimum(share, fading[best])
-        share[best] = -1
-    return pd.unique(np.r_[order, np.arange(X.shape[1])].astype(np.intp)), votes
+def _preference_by_filter(
+    columns: _Columns, evidence: Evidence, sampled_share: float
+) -> np.ndarray:
+    """A factor for each column's gain, which holds back the features that failed the filter.
+
+    The smaller the sample is, the more it holds them back, since the filter saw all rows.
+    """
+    has_passed = evidence.q_values[columns.features].max(axis=1) <= PASSING_Q
+    return np.where(has_passed, 1, sampled_share / _HANDICAP_FACTOR)
+
+
+def _preference_by_cost(columns: _Columns, costs: np.ndarray) -> np.ndarray:
+    """A factor for each column's gain: a column of four times the cost must gain twice as much."""
+    # A free feature counts as half as dear as the cheapest other, so that nothing divides by zero.
+    positive_costs = costs[costs > 0]
+    cheapest = positive_costs.min() if len(positive_costs) else 1.0
+    column_costs = np.maximum(costs[columns.features].mean(axis=1), cheapest / 2)
+    return np.maximum(np.sqrt(column_costs.min() / column_costs), _MIN_COST_FACTOR)
+
+
+def _rank(
+    columns: _Columns,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    preference: np.ndarray,
+    method: str,
+    n_paths: int,
+    n_features: int,
+) -> _Ranking:
+    """Let the most promising columns compete in the method. The others follow by their promise."""
+    promise = squared_covariances(columns.values, targets, weights) * preference
+    by_promise = np.argsort(-promise.astype(np.float32), kind="stable")
+    competing = by_promise[:_MAX_COMPETING_COLUMNS]
+    others = by_promise[_MAX_COMPETING_COLUMNS:]
+    X = columns.values[:, competing]
+    features = columns.features[competing]
+
+    if method == "boosting":
+        by_column = boosting_importances(X, targets, weights, preference[competing])
+        # Boosting sees all rows at once. One path without picks stands for the common order.
+        picks = np.empty((1, 0), dtype=np.intp)
+    else:
+        by_column, picks = forward_importances(X, targets, weights, preference[competing], n_paths)
+    places, by_column = discount_near_copies(X, by_column)
+
+    # The two features of a product each get half as much as a feature would for its own column.
+    importances = np.zeros(n_features)
+    np.add.at(importances, features, by_column[:, None])
+    return _Ranking(
+        features=np.vstack([features[places], columns.features[others]]).ravel(),
+        by_subsample=[features[path].ravel() for path in picks],
+        importances=importances / (importances.sum() or 1),
+    )
+
+
+def _assemble_order(
+    required: np.ndarray,
+    ranking: _Ranking,
+    unscored: np.ndarray,
+    tiers: np.ndarray,
+    originals: np.ndarray,
+) -> FeatureOrder:
+    """Put the required features first, and the others by tier and then by their rank."""
+    ranked = _by_tier(np.r_[ranking.features, unscored], tiers)
+    # A subsample's order starts with its own picks, and goes on as the common order does.
+    by_subsample = [
+        np.r_[required, _by_tier(np.r_[picks, ranked[:MAX_SCORED]], tiers)]
+        for picks in ranking.by_subsample
+    ]
+    n_ranked_related = int(np.count_nonzero(tiers[ranked] != _TIER_UNRELATED))
+    return FeatureOrder(
+        features=np.r_[required, ranked],
+        importances=ranking.importances,
+        by_subsample=by_subsample,
+        n_related=len(required) + n_ranked_related,
+        originals=originals,
+    )
+
+
+def _by_tier(features: np.ndarray, tiers: np.ndarray) -> np.ndarray:
+    """Each feature once, tier by tier. Within a tier, the first mention decides the order."""
+    distinct = pd.unique(features)
+    return distinct[np.argsort(tiers[distinct], kind="stable")]

@@ -1,8 +1,9 @@
 """Removing the effects of required features, time and groups from the target before testing.
 
 If the target's values are uncorrelated with a variance of at most one, then its sum over any rows
-that an unrelated feature picks has at most the variance that a shuffle would give it. So whatever
-ties rows together is taken out of the target: required features, time and groups.
+that an unrelated feature picks has at most the variance that a shuffle would give it. Such a target
+is called white. To make it so, whatever ties rows together is taken out of it: required features,
+time and groups.
 """
 
 from typing import Any, NamedTuple
@@ -15,15 +16,28 @@ from sklearn.preprocessing import SplineTransformer
 from fspl_tpot.data.containers import range_scaled, to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.multi_column_targets import expected_events
-from fspl_tpot.data.target import SURVIVAL
+from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
 
-#: The orders of autoregression to choose among, and the slow waves that are removed as a trend.
-_LAGS, _WAVES = (0, 1, 2, 4, 8, 16, 24), 4
-#: Differences within groups are magnified no more than this, since a few rows may make them all.
-_MAX_GAIN = 3.0
+#: A required number with no more distinct values than this is treated as a category.
+_MAX_LEVELS_OF_NUMBER = 5
+#: The most knots of a required number's spline.
 _MAX_KNOTS = 20
+#: Each knot of a spline, and each wave of a trend, needs this many rows.
+_ROWS_PER_CURVE = 10
+
+#: The number of slow waves that are removed as a trend.
+_TREND_WAVES = 4
+#: The numbers of earlier rows that an autoregression chooses among.
+_LAG_COUNTS = (0, 1, 2, 4, 8, 16, 24)
+#: Each lag needs this many rows.
+_ROWS_PER_LAG = 12
+#: Groups with at least this many rows on average each have a past of their own.
+_MIN_ROWS_PER_SERIES = 3
+
+#: Differences within groups are magnified no more than this, since a few rows may make them all.
+_MAX_MAGNIFICATION = 3.0
 
 
 class WhiteTarget(NamedTuple):
@@ -32,98 +46,209 @@ class WhiteTarget(NamedTuple):
     vectors: np.ndarray
     #: Rows whose vectors have to be added up to give independent terms.
     groups: np.ndarray | None = None
-    #: The filter that took the past out of the target. Numeric features go through it too.
+    #: The matrix that took the past out of the target. Numeric features go through it too.
     filter: Any = None
     #: Each row's relative variance, where it is known to differ, as it does by censoring.
     variances: np.ndarray | None = None
 
+    @property
+    def depends_on_past(self) -> bool:
+        """Whether earlier rows predicted the target. If not, the filter is the identity."""
+        return self.filter is not None and self.filter.nnz > len(self.vectors)
+
 
 def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
     """The target's vectors, without what the rows' dependence and the ``known`` columns explain."""
-    groups, times, filter = data.groups, data.times, None
-    basis, vectors, variances = confounders(data), target_vectors(data.target), None
+    basis = confounders(data)
+
     if data.task == SURVIVAL:
-        # Outside the Cox model, a known effect would seem to grow with whatever delays censoring.
-        risks = standardise(basis if known is None else np.hstack([basis, known]))
-        events, expected = data.target.values[:, 1], expected_events(data.target, risks)
-        vectors = standardise((unit_weights(data.target) * (events - expected))[:, None])
-        variances = (events + expected) / np.mean(events + expected)
+        vectors, variances = _martingale_residuals(data.target, basis, known)
+    else:
+        vectors = target_vectors(data.target)
+        variances = None
+
     if known is not None:
         vectors = standardise(residuals(vectors, known))
-    if times is not None:
-        moments = np.unique(times, return_inverse=True)[1]
-        waves = np.cos(np.pi * np.outer(moments / max(moments.max(), 1), np.arange(1, _WAVES + 1)))
-        basis = np.hstack([basis, waves[:, : len(waves) // 10]])
-        filter = _autoregression(residuals(vectors, basis), moments, groups)
-        vectors, basis = filter @ vectors, filter @ basis
+
+    time_filter = None
+    if data.times is not None:
+        _, moments = np.unique(data.times, return_inverse=True)
+        basis = np.hstack([basis, _trend_waves(moments)])
+        time_filter = _autoregression(residuals(vectors, basis), moments, data.groups)
+        vectors = time_filter @ vectors
+        basis = time_filter @ basis
+
     if basis.size:
-        vectors = standardise(residuals(vectors, basis))
-        # Where the required features leave more variance than elsewhere, it is scaled down.
-        variance = np.square(vectors) - residuals(np.square(vectors), basis)
-        vectors = residuals(vectors / np.sqrt(np.maximum(variance, 1)), basis)
-    for units in (times, groups):
-        vectors = vectors if units is None else _count_groups_once(vectors, units)
-    return WhiteTarget(vectors.astype(np.float32), groups, filter, variances)
+        vectors = _remove_effects(vectors, basis)
+
+    # Rows of the same moment are tied together as those of a group are.
+    if data.times is not None:
+        vectors = _count_groups_once(vectors, data.times)
+    if data.groups is not None:
+        vectors = _count_groups_once(vectors, data.groups)
+    return WhiteTarget(vectors.astype(np.float32), data.groups, time_filter, variances)
 
 
 def confounders(data: Dataset) -> np.ndarray:
     """Columns that span the effects of the required features: levels, and curves of numbers."""
-    columns = [np.empty((n_rows := data.shape[0], 0))]
+    columns = [np.empty((data.shape[0], 0))]
     for position in data.required:
         values = to_dense(data.features.values[:, [position]])
-        if position in data.features.categories or len(np.unique(values)) <= 5:
-            codes = np.unique(values, return_inverse=True)[1].reshape(-1, 1)
-            columns.append(codes == np.flatnonzero(np.bincount(codes[:, 0]) > 1))
+        is_category = position in data.features.categories
+        if is_category or len(np.unique(values)) <= _MAX_LEVELS_OF_NUMBER:
+            columns.append(_level_indicators(values))
         else:
-            score = normal_scores(data, np.array([position])).values[:, :1]
-            # A cubic spline of the ranks follows any smooth effect, and a step closely enough.
-            knots = np.clip(min(n_rows**0.4, n_rows / 10 / len(data.required)), 2, _MAX_KNOTS)
-            spline = SplineTransformer(round(knots), include_bias=False).fit_transform(ndtr(score))
-            columns += [spline, score, range_scaled(values), np.isnan(values)]
+            columns.extend(_curves_of_number(data, position, values))
     return np.hstack(columns)
+
+
+def _level_indicators(values: np.ndarray) -> np.ndarray:
+    """A column for each value that occurs more than once."""
+    _, codes = np.unique(values, return_inverse=True)
+    codes = codes.ravel()
+    repeated = np.flatnonzero(np.bincount(codes) > 1)
+    return codes[:, None] == repeated
+
+
+def _curves_of_number(data: Dataset, position: int, values: np.ndarray) -> list[np.ndarray]:
+    """A spline of a feature's ranks, its normal score, the number itself, and its being missing."""
+    n_rows = data.shape[0]
+    score = normal_scores(data, np.array([position])).values[:, :1]
+    # More rows allow more knots, and the required features share what the rows can afford.
+    affordable_knots = n_rows / _ROWS_PER_CURVE / len(data.required)
+    n_knots = round(np.clip(min(n_rows**0.4, affordable_knots), 2, _MAX_KNOTS))
+    # A cubic spline of the ranks follows any smooth effect, and a step closely enough.
+    ranks = ndtr(score)
+    spline = SplineTransformer(n_knots, include_bias=False).fit_transform(ranks)
+    return [spline, score, range_scaled(values), np.isnan(values)]
 
 
 def residuals(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """What least squares on ``basis`` and a constant leaves."""
     basis = np.column_stack([np.ones(len(basis)), basis])
-    return vectors - basis @ np.linalg.lstsq(basis.T @ basis, basis.T @ vectors, rcond=1e-10)[0]
+    coefficients = np.linalg.lstsq(basis.T @ basis, basis.T @ vectors, rcond=1e-10)[0]
+    return vectors - basis @ coefficients
+
+
+def _remove_effects(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Take the effect of ``basis`` out of the vectors' mean, and out of their variance."""
+    vectors = standardise(residuals(vectors, basis))
+    # A regression of the squares on the basis estimates each row's variance.
+    squares = np.square(vectors)
+    variances = squares - residuals(squares, basis)
+    # Rows of more than the average variance are scaled down. That can bring a little of the mean
+    # effect back, so it is removed once more.
+    scaled = vectors / np.sqrt(np.maximum(variances, 1))
+    return residuals(scaled, basis)
+
+
+def _martingale_residuals(
+    target: Target, basis: np.ndarray, known: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's event less the events that a Cox model expects of it; and its relative variance.
+
+    The known columns go into the Cox model. Outside it, a known effect would seem to grow with
+    whatever delays censoring.
+    """
+    risk_factors = basis if known is None else np.hstack([basis, known])
+    events = target.values[:, 1]
+    expected = expected_events(target, standardise(risk_factors))
+    excess = unit_weights(target) * (events - expected)
+    # The variance of a count is its mean, which the observed and the expected count both estimate.
+    variances = events + expected
+    return standardise(excess[:, None]), variances / np.mean(variances)
+
+
+def _trend_waves(moments: np.ndarray) -> np.ndarray:
+    """Cosines of one, two and more half periods over the whole time, which span a slow trend."""
+    elapsed_share = moments / max(moments.max(), 1)
+    half_periods = np.arange(1, _TREND_WAVES + 1)
+    waves = np.cos(np.pi * np.outer(elapsed_share, half_periods))
+    return waves[:, : len(moments) // _ROWS_PER_CURVE]
 
 
 def _autoregression(vectors: np.ndarray, moments: np.ndarray, groups: np.ndarray | None) -> Any:
     """The matrix that subtracts from each row what the rows before it, in its group, predict."""
     n_rows = len(vectors)
-    series = np.zeros(n_rows) if groups is None or np.bincount(groups).mean() < 3 else groups
+    order, n_earlier = _order_in_time(moments, groups)
+    coefficients = _fit_lags(vectors[order], n_earlier)
+    n_lags = len(coefficients)
+
+    # A row of the matrix has a one for the row itself, and minus the coefficients for the rows
+    # before it. The first rows of a series lack a past, and become zeros.
+    places = np.flatnonzero(n_earlier >= n_lags)
+    rows = np.repeat(order[places], n_lags + 1)
+    columns = order[places[:, None] - np.arange(n_lags + 1)].ravel()
+    weights = np.tile(np.r_[1, -coefficients], len(places))
+    return sparse.csr_array((weights, (rows, columns)), shape=(n_rows, n_rows))
+
+
+def _order_in_time(moments: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The rows by series and then by time; and for each, how many precede it in its series."""
+    n_rows = len(moments)
+    if groups is None or np.bincount(groups).mean() < _MIN_ROWS_PER_SERIES:
+        series = np.zeros(n_rows)
+    else:
+        series = groups
     order = np.lexsort([moments, series])
-    age = np.arange(n_rows) - np.searchsorted(series[order], series[order])
-    orders = [lags for lags in _LAGS if lags <= min(np.median(age) / 2 + 1, n_rows / 12)]
-    rows = np.flatnonzero(age >= orders[-1])
-    past = np.array([vectors[order[rows - lag]].ravel() for lag in range(orders[-1] + 1)]).T
-    fits = [np.linalg.lstsq(past[:, 1 : lags + 1], past[:, 0], rcond=None)[0] for lags in orders]
-    errors = [np.mean(np.square(past[:, 0] - past[:, 1 : len(c) + 1] @ c)) + 1e-12 for c in fits]
-    best = fits[np.argmin(len(rows) * np.log(errors) + 2 * np.array(orders))]  # By Akaike.
-    rows = np.flatnonzero(age >= len(best))  # The earlier ones lack a past, and become zeros.
-    lagged = order[rows[:, None] - np.arange(len(best) + 1)]
-    weights = np.tile(np.r_[1, -best], len(rows))
-    places = np.repeat(order[rows], len(best) + 1), lagged.ravel()
-    return sparse.csr_array((weights, places), shape=(n_rows, n_rows))
+    series_starts = np.searchsorted(series[order], series[order])
+    return order, np.arange(n_rows) - series_starts
 
 
-def _count_groups_once(vectors: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """Scale the group means and the differences from them, as a model of random effects would."""
-    _, group, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    if len(sizes) in (1, len(vectors)):
+def _fit_lags(ordered: np.ndarray, n_earlier: np.ndarray) -> np.ndarray:
+    """The coefficients that predict a row from those before it, the nearest first."""
+    # Most rows must have that much of a past, and there must be enough rows for each lag.
+    max_lags = min(np.median(n_earlier) / 2 + 1, len(ordered) / _ROWS_PER_LAG)
+    lag_counts = [count for count in _LAG_COUNTS if count <= max_lags]
+    longest = lag_counts[-1]
+
+    # Every number of lags is fitted on the same rows, so that their errors can be compared.
+    places = np.flatnonzero(n_earlier >= longest)
+    by_lag = np.array([ordered[places - lag].ravel() for lag in range(longest + 1)]).T
+    present = by_lag[:, 0]
+    fits = []
+    errors = []
+    for count in lag_counts:
+        past = by_lag[:, 1 : count + 1]
+        coefficients = np.linalg.lstsq(past, present, rcond=None)[0]
+        fits.append(coefficients)
+        errors.append(np.mean(np.square(present - past @ coefficients)) + 1e-12)
+
+    # Akaike's criterion takes a longer past only if it lowers the error by more than chance would.
+    criteria = len(places) * np.log(errors) + 2 * np.array(lag_counts)
+    return fits[np.argmin(criteria)]
+
+
+def _count_groups_once(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Scale the group means and the differences from them, as a model of random effects would.
+
+    In that model a value is an effect that its group shares, plus the row's own noise. Each part is
+    divided by its deviation, so a large group of equal values weighs as much as one row.
+    """
+    _, group_of_row, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    n_rows = len(vectors)
+    n_groups = len(sizes)
+    if n_groups in (1, n_rows):
         return vectors
-    means = group_sums(vectors, group) / sizes[:, None]
-    within = vectors - means[group]
-    noise = np.square(within).sum(axis=0) / (len(vectors) - len(sizes))
-    shared = np.maximum(means.var(axis=0, ddof=1) - noise * np.mean(1 / sizes), 0)
-    variance = np.maximum(sizes[:, None] * shared + noise, 1e-12)
-    means -= np.average(means, axis=0, weights=sizes[:, None] / variance)
+
+    means = group_sums(vectors, group_of_row) / sizes[:, None]
+    within = vectors - means[group_of_row]
+    noise_variance = np.square(within).sum(axis=0) / (n_rows - n_groups)
+    # The means vary by the shared effect, and by the noise that averaging leaves in them.
+    noise_in_means = noise_variance * np.mean(1 / sizes)
+    shared_variance = np.maximum(means.var(axis=0, ddof=1) - noise_in_means, 0)
+
+    # This is the variance of a group's sum, for each of its rows.
+    group_variances = np.maximum(sizes[:, None] * shared_variance + noise_variance, 1e-12)
+    means -= np.average(means, axis=0, weights=sizes[:, None] / group_variances)
+    between = means / np.sqrt(group_variances)
+
     scale = max(np.sqrt(np.mean(np.square(vectors))), 1e-12)
-    within /= np.maximum(np.sqrt(noise), scale / _MAX_GAIN)
-    return min(scale, 1) * (within + (means / np.sqrt(variance))[group])
+    within /= np.maximum(np.sqrt(noise_variance), scale / _MAX_MAGNIFICATION)
+    # Vectors that an earlier step scaled down stay that small.
+    return min(scale, 1) * (within + between[group_of_row])
 
 
 def group_sums(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """One row for each code."""
+    """The sums of the vectors over each group's rows, in one row for each group's code."""
     return np.transpose([np.bincount(groups, column) for column in vectors.T])
