@@ -33,7 +33,9 @@ PAPER_FEATURES = (
     "anomaly_sd",
 )
 DESCRIPTORS = (*PAPER_FEATURES, "gap_columns_share", "majority_share")
-_MAX_PAIRED = 100
+#: Correlations between columns are taken among at most this many, drawn at random.
+_MAX_CORRELATED_COLUMNS = 100
+#: The bound on a column's mean divided by its deviation, and on the inverse of that ratio.
 _MAX_RATIO = 1e3
 
 
@@ -44,48 +46,80 @@ def describe_sample(
 
     In regression, the target's distinct values stand for the classes.
     """
-    n_rows, counts = len(whole_y), np.unique(whole_y, return_counts=True)[1]
     target = TargetVectors(sampled)
     summary = summarize(table, target)
-    categorical = n_columns * np.mean(table.kinds == "category")
+    described: dict[str, Any] = dict.fromkeys(DESCRIPTORS, 0.0)
+    described |= _sizes(table, whole_y, n_columns)
+    described["gap_columns_share"] = np.mean(summary.present < 1)
+
     values = to_dense(table.filled)
     values = values[:, np.ptp(values, axis=0) > 0]
-    described: dict[str, Any] = dict.fromkeys(DESCRIPTORS, 0.0) | {
-        "n_rows": n_rows,
-        "n_columns": n_columns,
-        "n_classes": len(counts),
-        "rows_per_class": n_rows / len(counts),
-        "columns_per_class": n_columns / len(counts),
-        "rows_per_column": n_rows / n_columns,
-        "n_numerical": n_columns - categorical,
-        "n_categorical": categorical,
-        "gap_columns_share": np.mean(summary.present < 1),
-        "majority_share": counts.max() / n_rows,
-    }
     if not values.size:
         return described
-    values = values / np.abs(values).max(axis=0)  # No statistic depends on it, and none overflows.
-    mean, deviation = values.mean(axis=0), np.maximum(values.std(axis=0), 1e-150)
-    standard = (values - mean) / deviation
-    anomaly = np.clip(mean / deviation, -_MAX_RATIO, _MAX_RATIO)
-    variation = 1 / np.where(np.abs(anomaly) > 1 / _MAX_RATIO, anomaly, 1 / _MAX_RATIO)
-    for name, spread in {
-        "entropy": summary.entropy[table.varies],
-        "target_correlation": summary.linear[table.varies],
-        "variation": variation,
-        "anomaly": anomaly,
-    }.items():
-        described |= {f"{name}_mean": spread.mean(), f"{name}_sd": spread.std()}
-    paired = standard[:, np.random.default_rng(0).permutation(standard.shape[1])[:_MAX_PAIRED]]
-    correlations = np.abs(paired.T @ paired / len(paired))[np.triu_indices(paired.shape[1], 1)]
-    return described | {
-        "kurtosis_mean": np.square(standard * standard).mean() - 3,
-        "skewness_mean": (3 * (mean - np.median(values, axis=0)) / deviation).mean(),
-        "column_correlation_mean": correlations.mean() if len(correlations) else 0.0,
-        # With as many features as rows it would always be one.
-        "canonical_correlation": _canonical(paired[:, : max(len(paired) // 4, 1)], target.linear),
+    described |= _mean_and_sd("entropy", summary.entropy[table.varies])
+    described |= _mean_and_sd("target_correlation", summary.linear[table.varies])
+
+    # No statistic depends on a column's scale, and at this scale none overflows.
+    values = values / np.abs(values).max(axis=0)
+    mean = values.mean(axis=0)
+    deviation = np.maximum(values.std(axis=0), 1e-150)
+    standardized = (values - mean) / deviation
+    skewness = 3 * (mean - np.median(values, axis=0)) / deviation
+    described["skewness_mean"] = skewness.mean()
+    described["kurtosis_mean"] = np.square(standardized * standardized).mean() - 3
+    described |= _ratios(mean, deviation)
+    described |= _correlations(standardized, target)
+    return described
+
+
+def _sizes(table: EncodedTable, whole_y: np.ndarray, n_columns: int) -> dict[str, Any]:
+    """The whole table's counts. That of categorical features is scaled up from the sample."""
+    n_rows = len(whole_y)
+    _, class_sizes = np.unique(whole_y, return_counts=True)
+    n_classes = len(class_sizes)
+    n_categorical = n_columns * np.mean(table.kinds == "category")
+    return {
+        "n_rows": n_rows,
+        "n_columns": n_columns,
+        "n_classes": n_classes,
+        "rows_per_class": n_rows / n_classes,
+        "columns_per_class": n_columns / n_classes,
+        "rows_per_column": n_rows / n_columns,
+        "n_numerical": n_columns - n_categorical,
+        "n_categorical": n_categorical,
+        "majority_share": class_sizes.max() / n_rows,
     }
 
 
-def _canonical(left: np.ndarray, right: np.ndarray) -> float:
-    return min(float(np.linalg.norm(orth(left, 1e-8).T @ orth(right, 1e-8), ord=2)), 1.0)
+def _mean_and_sd(name: str, values: np.ndarray) -> dict[str, float]:
+    return {f"{name}_mean": values.mean(), f"{name}_sd": values.std()}
+
+
+def _ratios(mean: np.ndarray, deviation: np.ndarray) -> dict[str, float]:
+    """The paper's "anomaly" is a column's mean over its deviation; "variation" is the inverse."""
+    anomaly = np.clip(mean / deviation, -_MAX_RATIO, _MAX_RATIO)
+    least = 1 / _MAX_RATIO
+    variation = 1 / np.where(np.abs(anomaly) > least, anomaly, least)
+    return _mean_and_sd("anomaly", anomaly) | _mean_and_sd("variation", variation)
+
+
+def _correlations(standardized: np.ndarray, target: TargetVectors) -> dict[str, float]:
+    """How closely the columns follow each other, and how closely they together fit the target."""
+    n_rows, n_columns = standardized.shape
+    drawn = np.random.default_rng(0).permutation(n_columns)[:_MAX_CORRELATED_COLUMNS]
+    columns = standardized[:, drawn]
+    matrix = np.abs(columns.T @ columns / n_rows)
+    of_pairs = matrix[np.triu_indices(len(drawn), 1)]
+    # With as many columns as rows, the canonical correlation would always be one.
+    few_columns = columns[:, : max(n_rows // 4, 1)]
+    return {
+        "column_correlation_mean": of_pairs.mean() if len(of_pairs) else 0.0,
+        "canonical_correlation": _canonical_correlation(few_columns, target.linear),
+    }
+
+
+def _canonical_correlation(left: np.ndarray, right: np.ndarray) -> float:
+    """The highest correlation between a mix of the left columns and a mix of the right ones."""
+    overlap = orth(left, 1e-8).T @ orth(right, 1e-8)
+    largest_singular_value = float(np.linalg.norm(overlap, ord=2))
+    return min(largest_singular_value, 1.0)

@@ -16,9 +16,13 @@ from fspl_tpot.selection.spec import NO_SELECTION, PipelineSpec
 class Trait(NamedTuple):
     """Meta-features that say one thing about a table."""
 
-    members: str  #: a regular expression for their names
-    shown: str  #: the one whose value is quoted
+    #: A regular expression for the start of their names.
+    members: str
+    #: The meta-feature whose value is quoted.
+    shown: str
+    #: What a sentence calls the trait.
     subject: str
+    #: The format of the quoted value.
     value: str
 
 
@@ -67,9 +71,12 @@ TRAITS = (
         "{:+.1f} points from the mean",
     ),
 )
-_SHOWN = 3
-_LEAST_EFFECT = 0.02
-_LEAST_GAIN = 0.25
+#: An explanation names at most this many drivers, and as many known tables.
+_MAX_NAMED = 3
+#: A trait with a smaller effect is not called a driver.
+_LEAST_EFFECT_POINTS = 0.02
+#: Below this expected gain, the explanation says that selection is unlikely to help.
+_LEAST_GAIN_POINTS = 0.25
 
 
 class Driver(NamedTuple):
@@ -81,8 +88,10 @@ class Driver(NamedTuple):
     effect: float
 
     def __str__(self) -> str:
-        (number,) = re.findall(r"\{.*\}%?", self.trait.value)
-        value, typical = self.trait.value.format(self.value), number.format(self.typical)
+        value = self.trait.value.format(self.value)
+        # The typical value is shown as a bare number, without the words around it.
+        (number_format,) = re.findall(r"\{.*\}%?", self.trait.value)
+        typical = number_format.format(self.typical)
         return f"{self.trait.subject} ({value}; typical: {typical}), worth {self.effect:.2f} points"
 
 
@@ -120,7 +129,7 @@ class Explanation(MigratesPickles):
                 "This table is unlike any that the meta-model learnt from, so trust "
                 "cross-validation on its rows more than these figures."
             )
-        if self.gain is not None and self.gain < _LEAST_GAIN:
+        if self.gain is not None and self.gain < _LEAST_GAIN_POINTS:
             gain = round(self.gain, 1) + 0.0  # Adding zero turns -0.0 into 0.0.
             sentences.append(
                 "Selection is unlikely to help a downstream model here: the best is expected to "
@@ -139,7 +148,7 @@ def compare_with_known_tables(
 ) -> Explanation:
     """The part of an explanation that needs no prediction: the nearest tables and their winners."""
     regrets = model.experience.regrets(metric)[offered]
-    distances = model.distances(features, scoring=metric).nsmallest(_SHOWN)
+    distances = model.distances(features, scoring=metric).nsmallest(_MAX_NAMED)
     best_names = regrets.loc[distances.index].idxmin(axis=1)
     winners = {table: PipelineSpec.from_name(name) for table, name in best_names.items()}
     novelty = distances.iloc[0] / _ordinary_distance(model, metric)
@@ -167,37 +176,53 @@ def explain_choice(
 def _drivers(
     model: MetaModel, features: pd.Series, metric: str, first: str, alternative: str
 ) -> list[Driver]:
-    """Each trait in turn is made typical, and the lead that goes with it is its effect."""
+    """The traits that add most to the lead of ``first`` over ``alternative``.
+
+    Each trait in turn is given its typical values. What the lead loses by that is its effect.
+    """
     typical = model.experience.inputs(metric).median()
-    actual = features[typical.index]
-    traits = [trait for trait in TRAITS if trait.shown in typical]
-    masks = [[bool(re.match(trait.members, name)) for name in typical.index] for trait in traits]
-    rows = np.vstack([actual, *(np.where(mask, typical, actual) for mask in masks)])
-    predicted = model.predict(pd.DataFrame(rows, columns=typical.index), scoring=metric)
-    lead, *others = predicted[alternative] - predicted[first]
-    drivers = [
-        Driver(trait, actual[trait.shown], typical[trait.shown], lead - other)
-        for trait, other in zip(traits, others, strict=True)
-        if lead - other >= _LEAST_EFFECT
-    ]
-    return sorted(drivers, key=lambda driver: -driver.effect)[:_SHOWN]
+    names = typical.index
+    actual = features[names]
+    traits = [trait for trait in TRAITS if trait.shown in names]
+
+    rows = [actual]
+    for trait in traits:
+        is_member = [bool(re.match(trait.members, name)) for name in names]
+        rows.append(np.where(is_member, typical, actual))
+    predicted = model.predict(pd.DataFrame(np.vstack(rows), columns=names), scoring=metric)
+    actual_lead, *leads_if_typical = predicted[alternative] - predicted[first]
+
+    drivers = []
+    for trait, lead_if_typical in zip(traits, leads_if_typical, strict=True):
+        effect = actual_lead - lead_if_typical
+        if effect >= _LEAST_EFFECT_POINTS:
+            drivers.append(Driver(trait, actual[trait.shown], typical[trait.shown], effect))
+    drivers.sort(key=lambda driver: driver.effect, reverse=True)
+    return drivers[:_MAX_NAMED]
 
 
 def _ordinary_distance(model: MetaModel, metric: str) -> float:
     """All but one in fifty known tables have one of another family within this distance."""
     known = model.experience.inputs(metric)
-    families = pd.factorize(model.experience.tables["family"])[0]
-    strangers = families[:, None] != families
-    if not strangers.any():
+    families, _ = pd.factorize(model.experience.tables["family"])
+    is_other_family = families[:, None] != families
+    if not is_other_family.any():
         return np.inf
-    nearest = np.where(strangers, distances_between(known, known), np.inf).min(axis=1)
-    return float(np.quantile(nearest, 0.98)) or np.inf
+    distances = np.where(is_other_family, distances_between(known, known), np.inf)
+    ordinary = float(np.quantile(distances.min(axis=1), 0.98))
+    if ordinary == 0:  # The known tables are all alike, so they give no scale.
+        return np.inf
+    return ordinary
 
 
 def _gain(model: MetaModel, features: pd.Series) -> float | None:
+    """The points of downstream score by which the best selection should beat no selection."""
     training = model.experience
-    if NO_SELECTION.name not in training.kept or training.kept.shape[1] < 2:
+    candidates = training.kept.columns
+    if NO_SELECTION.name not in candidates or len(candidates) < 2:
         return None
-    predicted = model.predict(features.to_frame().T, scoring=training.downstream_metric).iloc[0]
-    unpriced = predicted - FEATURE_PRICE * model.experience.kept.mean()
-    return float(unpriced[NO_SELECTION.name] - unpriced.drop(NO_SELECTION.name).min())
+    regrets = model.predict(features.to_frame().T, scoring=training.downstream_metric).iloc[0]
+    # These regrets include a price on features, but the gain is about the score alone.
+    regrets = regrets - FEATURE_PRICE * training.kept.mean()
+    of_best_selection = regrets.drop(NO_SELECTION.name).min()
+    return float(regrets[NO_SELECTION.name] - of_best_selection)

@@ -23,11 +23,16 @@ from fspl_tpot.runtime.randomness import draw_seed
 #: Stored meta-models ask for meta-features by name, so a new definition needs a new name. Raise
 #: a version for a correction, and builds compute that meta-feature again.
 FEATURE_VERSIONS = dict.fromkeys([*DESCRIPTORS, *LANDMARKS, *PROFILE], "v1")
+#: The sample has at most this many rows.
 _MAX_ROWS = 1000
+#: Of more classes than this, the sample holds only the largest.
 _MAX_CLASSES = 30
+#: The sample's rows times its features stay within this.
 _MAX_CELLS = 1_000_000
+#: However few its rows, the sample has at most this many features.
 _MAX_FEATURES = 5000
-_MAX_CATEGORIES = 250
+#: About this many of the sample's features may be categorical, as each becomes several columns.
+_MAX_CATEGORICAL_FEATURES = 250
 #: Keeps the landmarks' folds apart from those on which a build scores the candidates.
 _SEED_OFFSET = 1_000_003
 
@@ -82,33 +87,57 @@ def describe_table(
 
 def _sample(data: Dataset, seed: int) -> Dataset:
     """A dense sample of the rows and features, without groups or times."""
-    target, rows = data.target, np.arange(len(data.target))
+    rows = _choose_rows(data.target, seed)
+    target = data.target.take(rows)
     if not target.is_regression:
-        largest = np.argsort(-np.bincount(target.values[rows]), kind="stable")[:_MAX_CLASSES]
-        rows = rows[np.isin(target.values[rows], largest)]
-    rows = rows[sample_rows(target.take(rows), _MAX_ROWS, seed)]
-    table, target = data.features.take(rows), target.take(rows)
-    if not target.is_regression:
-        present, codes = np.unique(target.values, return_inverse=True)
-        target = Target(codes, target.task, target.classes[present], target.weights)
+        target = _without_absent_classes(target)
+    table = data.features.take(rows)
+    features = _choose_features(table, data.features.by_content, seed)
+    return Dataset(_dense_table(table.take_features(features)), target, None, rows)
 
-    features = data.features.by_content
-    size = min(_MAX_CELLS // len(rows), _MAX_FEATURES)
+
+def _choose_rows(target: Target, seed: int) -> np.ndarray:
+    rows = np.arange(len(target))
+    if not target.is_regression:
+        class_sizes = np.bincount(target.values)
+        largest_classes = np.argsort(-class_sizes, kind="stable")[:_MAX_CLASSES]
+        rows = rows[np.isin(target.values, largest_classes)]
+    return rows[sample_rows(target.take(rows), _MAX_ROWS, seed)]
+
+
+def _without_absent_classes(target: Target) -> Target:
+    present, codes = np.unique(target.values, return_inverse=True)
+    return Target(codes, target.task, target.classes[present], target.weights)
+
+
+def _choose_features(table: ParsedTable, features: np.ndarray, seed: int) -> np.ndarray:
+    """As many of the positions ``features`` as the limits allow for the sampled rows."""
+    n_rows = table.values.shape[0]
+    limit = min(_MAX_CELLS // n_rows, _MAX_FEATURES)
     if sparse.issparse(table.values):
-        features = (
-            features[np.diff(table.values.indptr)[features] > 0]
-            if table.values.nnz
-            else features[:1]
-        )
+        features = _non_empty(table, features)
     elif table.categories:
-        size = min(size, _MAX_CATEGORIES * len(features) // len(table.categories))
-    if len(features) > size:
-        features = np.random.default_rng(seed).choice(features, size, replace=False)
-    table = table.take_features(features)
-    # Stored meta-features count a feature that is set aside as a constant.
-    values, types = (
-        to_dense(table.values),
-        {i: t for i, t in table.types.items() if t != SetAside()},
-    )
-    values[:, list(table.types.keys() - types.keys())] = 0
-    return Dataset(ParsedTable(values, types), target, None, rows)
+        limit = min(limit, _MAX_CATEGORICAL_FEATURES * len(features) // len(table.categories))
+    if len(features) <= limit:
+        return features
+    return np.random.default_rng(seed).choice(features, limit, replace=False)
+
+
+def _non_empty(table: ParsedTable, features: np.ndarray) -> np.ndarray:
+    """Those of a sparse table's features that hold a value, or else the first one."""
+    if not table.values.nnz:
+        return features[:1]
+    n_stored = np.diff(table.values.indptr)
+    return features[n_stored[features] > 0]
+
+
+def _dense_table(table: ParsedTable) -> ParsedTable:
+    """A feature that is set aside becomes a constant, as it was for the stored meta-features."""
+    values = to_dense(table.values)
+    types = {}
+    for feature, feature_type in table.types.items():
+        if feature_type == SetAside():
+            values[:, feature] = 0
+        else:
+            types[feature] = feature_type
+    return ParsedTable(values, types)

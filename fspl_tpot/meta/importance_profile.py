@@ -13,7 +13,8 @@ from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.rankers import RANKERS, blend_parts, unit_vectors
 
-#: Listed here, so that new candidates do not change what a stored profile means.
+#: The cuts, as percents of the features kept. They are listed here, so that new candidates do
+#: not change what a stored profile means.
 _PERCENTS = (2, 5, 10, 20, 35, 50, 65, 80)
 #: What each cut would drop: of the trees' importance, of the weights, and of a linear fit.
 _CURVES = ("trees", "weights", "fit")
@@ -24,40 +25,64 @@ PROFILE = (
     "profile_weights_used",
     "profile_significant",
 )
-_MAX_FITTED = 200
+#: The linear fit takes at most this many columns, from the top of the ranking.
+_MAX_FITTED_COLUMNS = 200
+#: A feature counts as significant if its chi-squared test has a p-value below this.
+_SIGNIFICANT_P_VALUE = 0.01
 
 
 def profile_sample(data: Dataset, seed: int) -> dict[str, float]:
     """Each of ``PROFILE``, in percent."""
-    shared, ranker = SelectionCache(data, seed), RANKERS["blend"]
-    X = shared.columns(shared.screened(ranker))
-    forest, *parts = blend_parts(X, data.target, seed)
-    trees, weights = (shared.pool(ranker, part).round(8) for part in parts)
-    trees, weights = (part / (part.sum() or 1) for part in (trees, weights))
-    order = np.argsort(-shared.pool(ranker, np.mean(parts, axis=0)), kind="stable")
-    fit = _gains_in_fit(shared, order)
-    cuts = [keep_count(percent / 100, len(order)) for percent in _PERCENTS]
-    values = [
-        *(curve[order[cut:]].sum() for curve in (trees, weights, fit) for cut in cuts),
-        1 - auc_or_r2(data.target, forest.out_of_bag(X)),
-        fit.sum(),
-        np.mean(weights > 0),
-        np.mean(shared.scores["chi2"] > -np.log(0.01)),
-    ]
-    return dict(zip(PROFILE, 100 * np.array(values), strict=True))
+    cache = SelectionCache(data, seed)
+    ranker = RANKERS["blend"]
+    X = cache.columns(cache.screened(ranker))
+    forest, importances, weights = blend_parts(X, data.target, seed)
+    blended = cache.pool(ranker, np.mean([importances, weights], axis=0))
+    order = np.argsort(-blended, kind="stable")
+
+    curves = {
+        "trees": _shares_of_total(cache.pool(ranker, importances)),
+        "weights": _shares_of_total(cache.pool(ranker, weights)),
+        "fit": _gains_in_fit(cache, order),
+    }
+    shares = {}
+    for name, by_feature in curves.items():
+        for percent in _PERCENTS:
+            dropped = order[keep_count(percent / 100, len(order)) :]
+            shares[f"profile_{name}_{percent}"] = by_feature[dropped].sum()
+    shares["profile_forest_error"] = 1 - auc_or_r2(data.target, forest.out_of_bag(X))
+    shares["profile_linear_fit"] = curves["fit"].sum()
+    shares["profile_weights_used"] = np.mean(curves["weights"] > 0)
+    shares["profile_significant"] = np.mean(cache.scores["chi2"] > -np.log(_SIGNIFICANT_P_VALUE))
+    return {name: 100 * shares[name] for name in PROFILE}
 
 
-def _gains_in_fit(shared: SelectionCache, order: np.ndarray) -> np.ndarray:
+def _shares_of_total(scores: np.ndarray) -> np.ndarray:
+    scores = scores.round(8)  # This removes the tiny amounts that break a ranker's ties.
+    total = scores.sum()
+    if total == 0:
+        return scores
+    return scores / total
+
+
+def _gains_in_fit(cache: SelectionCache, order: np.ndarray) -> np.ndarray:
     """What each feature adds to the R² of a linear fit on those before it, beyond chance."""
-    source, n_rows = shared.table.source, len(shared.target)
-    fitted = np.argsort(np.argsort(order)[source], kind="stable")
-    fitted = fitted[: max(min(_MAX_FITTED, n_rows // 3), 1)]
-    X = to_dense(shared.scaled[:, fitted])
+    n_rows = len(cache.target)
+    feature_of_column = cache.table.source
+    place_of_feature = np.argsort(order)
+    ranked_columns = np.argsort(place_of_feature[feature_of_column], kind="stable")
+    columns = ranked_columns[: np.clip(n_rows // 3, 1, _MAX_FITTED_COLUMNS)]
+
+    X = to_dense(cache.scaled[:, columns])
     X = (X - X.mean(axis=0)) / np.sqrt(n_rows)
-    targets = unit_vectors(shared.target)
-    targets = targets / (np.linalg.norm(targets) or 1)
-    # One Cholesky factor holds all the nested fits.
-    factor = np.linalg.cholesky(X.T @ X + 1e-3 * np.eye(len(fitted)))
-    gains = np.square(solve_triangular(factor, X.T @ targets, lower=True)).sum(axis=1)
-    chance = (1 - gains.sum()) / max(n_rows - len(fitted), 1)
-    return np.bincount(source[fitted], gains - chance, minlength=len(order))
+    targets = unit_vectors(cache.target)
+    norm = np.linalg.norm(targets)
+    if norm > 0:
+        targets = targets / norm
+
+    # One Cholesky factor holds all the nested fits: each row solved for is one more column's part.
+    factor = np.linalg.cholesky(X.T @ X + 1e-3 * np.eye(len(columns)))
+    parts = solve_triangular(factor, X.T @ targets, lower=True)
+    gains = np.square(parts).sum(axis=1)
+    gain_by_chance = (1 - gains.sum()) / max(n_rows - len(columns), 1)
+    return np.bincount(feature_of_column[columns], gains - gain_by_chance, minlength=len(order))

@@ -32,15 +32,17 @@ STARTING_GENE = Gene(
     Part.of("soft", size=2),
 )
 #: Points in one unit of the learner's target, which puts it near the scale that learners expect.
-_POINTS = 5.0
+_POINTS_PER_UNIT = 5.0
 _KIND = "meta-model"
 
 
 def learner_inputs(features: pd.DataFrame) -> np.ndarray:
     """Meta-features with their long tails pulled in; small values stay as they are."""
     values = features.to_numpy(dtype=float)
-    knee = np.where(features.columns.str.startswith(("landmark_", "profile_")), 10.0, 1.0)
-    return np.arcsinh(values / knee)
+    # Landmarks and the profile are mostly in points, so for them "small" reaches ten times as far.
+    is_in_points = features.columns.str.startswith(("landmark_", "profile_"))
+    scale = np.where(is_in_points, 10.0, 1.0)
+    return np.arcsinh(values / scale)
 
 
 def learner_targets(regrets: pd.DataFrame) -> np.ndarray:
@@ -48,14 +50,25 @@ def learner_targets(regrets: pd.DataFrame) -> np.ndarray:
 
     Otherwise the level, which all outputs share and no choice depends on, would decide splits.
     """
-    values = regrets.to_numpy() / _POINTS
+    values = regrets.to_numpy() / _POINTS_PER_UNIT
     level = values.mean(axis=1, keepdims=True)
     return np.hstack([values - level, level])
 
 
+def _regrets_from(outputs: np.ndarray) -> np.ndarray:
+    """Undo ``learner_targets``, and lift each row far enough that no regret is negative."""
+    differences = outputs[:, :-1]
+    level = outputs[:, -1:]
+    regrets = _POINTS_PER_UNIT * (differences + level)
+    lowest = regrets.min(axis=1, keepdims=True)
+    return regrets - np.minimum(lowest, 0)
+
+
 def distances_between(features: pd.DataFrame, known: pd.DataFrame) -> np.ndarray:
     """The mean absolute difference of each row from each known one, in standard deviations."""
-    new, old = learner_inputs(features[known.columns]), learner_inputs(known)
+    new = learner_inputs(features[known.columns])
+    old = learner_inputs(known)
+    # An infinite spread makes a meta-feature count for nothing if the known tables all share it.
     spread = np.where(np.ptp(old, axis=0) > 0, old.std(axis=0), np.inf)
     return cdist(new / spread, old / spread, "cityblock") / len(spread)
 
@@ -103,7 +116,8 @@ class MetaModel(MigratesPickles):
         self._learners: dict[tuple[str, Gene, int], Pipeline] = {}
 
     def __repr__(self) -> str:
-        return f"<MetaModel: {len(self._training_data or ())} tables; {self.gene}>"
+        n_tables = 0 if self._training_data is None else len(self._training_data)
+        return f"<MetaModel: {n_tables} tables; {self.gene}>"
 
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_learners": {}}
@@ -160,7 +174,8 @@ class MetaModel(MigratesPickles):
         if others.sum() < 2:
             raise ValueError(f"Without {families}, fewer than two tables are left.")
         model = copy(self).fit(self.experience.take(others))
-        model.portfolio = self.portfolio and self.portfolio.without(families)
+        if self.portfolio is not None:
+            model.portfolio = self.portfolio.without(families)
         return model
 
     def predict(self, features: pd.DataFrame, *, scoring: str | None = None) -> pd.DataFrame:
@@ -180,11 +195,9 @@ class MetaModel(MigratesPickles):
         """
         scoring = self.experience.metric(scoring)
         known = self.experience.inputs(scoring)
-        suits = not self.found_for or (self.found_for in DOWNSTREAM_METRICS) == (
-            scoring in DOWNSTREAM_METRICS
-        )
-        gene = self.gene if suits else STARTING_GENE
-        regrets, key = self.experience.regrets(scoring), (scoring, gene, self.random_state)
+        regrets = self.experience.regrets(scoring)
+        gene = self._gene_for(scoring)
+        key = (scoring, gene, self.random_state)
         with inner_fits():
             if key not in self._learners:
                 targets = learner_targets(regrets)
@@ -194,9 +207,18 @@ class MetaModel(MigratesPickles):
                 encoder = learner[0].encoder_
                 encoder.encoding_ = replace(encoder.encoding_, bounds=None)
             outputs = self._learners[key].predict(learner_inputs(features[known.columns]))
-        predicted = _POINTS * (outputs[:, :-1] + outputs[:, -1:])
-        predicted -= np.minimum(predicted.min(axis=1, keepdims=True), 0)  # No regret is negative.
+        predicted = _regrets_from(outputs)
         return pd.DataFrame(predicted, index=features.index, columns=regrets.columns)
+
+    def _gene_for(self, scoring: str) -> Gene:
+        """Its own gene, unless that was found for the other kind of scoring."""
+        if not self.found_for:
+            return self.gene
+        was_found_for_downstream = self.found_for in DOWNSTREAM_METRICS
+        is_downstream = scoring in DOWNSTREAM_METRICS
+        if was_found_for_downstream == is_downstream:
+            return self.gene
+        return STARTING_GENE
 
     def distances(self, features: pd.Series, *, scoring: str | None = None) -> pd.Series:
         """Measure how far a table is from each known one.
@@ -227,7 +249,7 @@ class MetaModel(MigratesPickles):
         learner = {
             "gene": self.gene.to_dict(),
             "found_for": self.found_for,
-            "portfolio": self.portfolio and self.portfolio.to_dict(),
+            "portfolio": None if self.portfolio is None else self.portfolio.to_dict(),
             "random_state": self.random_state,
         }
         write_document(path, _KIND, FORMAT_VERSION, learner | self.experience.to_dict())
@@ -247,7 +269,8 @@ class MetaModel(MigratesPickles):
             The meta-model, with its training table.
         """
         data = read_document(path, _KIND, FORMAT_VERSION)
-        if unknown := [name for name in data["features"] if name not in FEATURE_VERSIONS]:
+        unknown = [name for name in data["features"] if name not in FEATURE_VERSIONS]
+        if unknown:
             raise ValueError(f"{path} needs the meta-features {unknown[:3]}. Upgrade fspl-tpot.")
         model = cls(
             Gene.from_dict(data["gene"]),
@@ -275,14 +298,16 @@ class MetaModel(MigratesPickles):
         return cls.load(SHIPPED / f"{task}-model.json")
 
 
-_default = cache(MetaModel.shipped)
+#: Keeps the shipped meta-models, and with them the learners that they have fitted.
+_shipped_once = cache(MetaModel.shipped)
 
 
 def resolve_model(model: MetaModel | PathLike | None, task: str) -> MetaModel:
     """What a ``model=`` argument stands for. The shipped one is loaded and fitted once."""
     if model is None:
-        return _default(task)
-    model = model if isinstance(model, MetaModel) else MetaModel.load(model)
+        return _shipped_once(task)
+    if not isinstance(model, MetaModel):
+        model = MetaModel.load(model)
     if model.task != task:
         raise ValueError(f"The meta-model is for {model.task}, and the task here is {task}.")
     return model

@@ -1,7 +1,7 @@
 """The genes that a search tries first, and their order for a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,15 @@ PORTFOLIO_INPUTS = (
     "target_correlation_sd",
     "column_correlation_mean",
 )
-_PENALTY, _LEAST_WEIGHT = 3.0, 0.005
-#: A gene's place is divided by these powers of its expected weight and speed, each relative to
-#: what is usual for it. With larger ones, the order is worse than the mined one.
-_WEIGHT_EXPONENT, _SPEED_EXPONENT = 0.5, 0.25
+#: The penalty of the ridge regression that predicts each gene's weight and time on a table.
+_RIDGE_PENALTY = 3.0
+#: A smaller weight in the ensemble counts as this, so that ratios of weights stay moderate.
+_LEAST_WEIGHT = 0.005
+#: A gene's place is divided by this power of its expected weight, relative to its usual one.
+#: With a larger power, the order is worse than the mined one.
+_WEIGHT_EXPONENT = 0.5
+#: The same for its expected speed.
+_SPEED_EXPONENT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,31 +44,45 @@ class Portfolio:
     """
 
     genes: list[Gene]
-    tables: pd.DataFrame  #: name, family, source and the ``PORTFOLIO_INPUTS``
-    weights: np.ndarray  #: in the ensemble of all the genes
+    #: Each table's name, family, source and ``PORTFOLIO_INPUTS``.
+    tables: pd.DataFrame
+    #: Each gene's weight in the ensemble of all the genes.
+    weights: np.ndarray
     seconds: np.ndarray
 
     def ordered_for(self, features: pd.Series) -> list[Gene]:
         """The genes, with those moved forward that should be more useful or quicker than usual."""
         if len(self.tables) < 2:
             return self.genes
-        known = self.tables[list(PORTFOLIO_INPUTS)].to_numpy(dtype=float)
-        model = make_pipeline(QuantileTransformer(n_quantiles=len(known)), Ridge(_PENALTY))
-        model.fit(known, np.hstack([self.weights, np.log(self.seconds)]))
-        weights, log_seconds = model.predict([features[list(PORTFOLIO_INPUTS)].to_numpy()]).reshape(
-            2, -1
-        )
-        weight = weights.clip(_LEAST_WEIGHT) / self.weights.mean(axis=0).clip(_LEAST_WEIGHT)
-        speed = np.exp(np.log(self.seconds).mean(axis=0) - log_seconds)
-        places = (2 + np.arange(len(self.genes))) / weight**_WEIGHT_EXPONENT
-        places /= speed**_SPEED_EXPONENT
+        weights, log_seconds = self._predict_weights_and_log_seconds(features)
+        usual_weights = self.weights.mean(axis=0)
+        usual_log_seconds = np.log(self.seconds).mean(axis=0)
+        relative_weights = weights.clip(_LEAST_WEIGHT) / usual_weights.clip(_LEAST_WEIGHT)
+        relative_speeds = np.exp(usual_log_seconds - log_seconds)
+
+        mined_places = 2 + np.arange(len(self.genes))
+        places = mined_places / relative_weights**_WEIGHT_EXPONENT
+        places /= relative_speeds**_SPEED_EXPONENT
         return [self.genes[i] for i in np.argsort(places, kind="stable")]
+
+    def _predict_weights_and_log_seconds(
+        self, features: pd.Series
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What each gene should weigh, and take, on a table with these meta-features."""
+        inputs = list(PORTFOLIO_INPUTS)
+        known = self.tables[inputs].to_numpy(dtype=float)
+        model = make_pipeline(QuantileTransformer(n_quantiles=len(known)), Ridge(_RIDGE_PENALTY))
+        model.fit(known, np.hstack([self.weights, np.log(self.seconds)]))
+        (predicted,) = model.predict([features[inputs].to_numpy()])
+        n_genes = len(self.genes)
+        return predicted[:n_genes], predicted[n_genes:]
 
     def without(self, families: Iterable[str]) -> "Portfolio":
         """The same genes, ordered without what those families showed."""
         others = ~self.tables["family"].isin(list(families)).to_numpy()
-        kept = {name: getattr(self, name)[others] for name in ("tables", "weights", "seconds")}
-        return replace(self, **kept)
+        return Portfolio(
+            self.genes, self.tables[others], self.weights[others], self.seconds[others]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -75,5 +94,9 @@ class Portfolio:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Portfolio":
-        genes, tables = list(map(Gene.from_dict, data["genes"])), pd.DataFrame(data["tables"])
-        return cls(genes, tables, np.array(data["weights"]), np.array(data["seconds"]))
+        return cls(
+            genes=[Gene.from_dict(gene) for gene in data["genes"]],
+            tables=pd.DataFrame(data["tables"]),
+            weights=np.array(data["weights"]),
+            seconds=np.array(data["seconds"]),
+        )

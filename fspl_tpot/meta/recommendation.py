@@ -10,7 +10,7 @@ import pandas as pd
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.scorer import warn_of_dominant_class
-from fspl_tpot.data.target import REGRESSION, TASKS
+from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.display.notebook import Text, summary_html
 from fspl_tpot.meta.explanation import (
     Explanation,
@@ -28,6 +28,7 @@ from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.spec import PipelineSpec
 
+#: The meta-features that this module reads itself, whatever the meta-model needs.
 _ALWAYS_NEEDED = ("n_rows", "n_columns", "n_classes", "gap_columns_share")
 _SCORE_NAMES = {
     "next_model_auc": "downstream ROC AUC",
@@ -35,6 +36,8 @@ _SCORE_NAMES = {
     "roc_auc": "ROC AUC",
     "r2": "R²",
 }
+#: A known table's weight as a scenario falls by a factor of e over this many places in nearness.
+_DECAY_PLACES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,21 +108,26 @@ class Recommendation(MigratesPickles):
             One sentence per line. The traits of the table that drove the choice are named only
             by a result of ``recommend``, not by an estimator's ``recommendation_``.
         """
-        rows, columns, classes = (int(self.meta_features[name]) for name in _ALWAYS_NEEDED[:3])
-        task = self.task if self.task == REGRESSION else f"{self.task} into {classes} classes"
         score = _SCORE_NAMES.get(self.scoring, self.scoring)
-        return Text(
-            "\n".join(
-                [
-                    f"First pick for this table ({rows:,} rows, {columns:,} features, {task}): "
-                    f"{self.pipelines[0].describe()}.",
-                    f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of "
-                    "the best pipeline that an exhaustive search would find (90% interval: 0 to "
-                    f"{self.interval[1] / 100:.3f}).",
-                    *self._explanation.sentences(),
-                ]
-            )
+        _, highest_regret = self.interval
+        pick = (
+            f"First pick for this table ({self._describe_table()}): {self.pipelines[0].describe()}."
         )
+        expectation = (
+            f"Its {score} is expected to be {self.regrets[0] / 100:.3f} below that of the best "
+            "pipeline that an exhaustive search would find "
+            f"(90% interval: 0 to {highest_regret / 100:.3f})."
+        )
+        return Text("\n".join([pick, expectation, *self._explanation.sentences()]))
+
+    def _describe_table(self) -> str:
+        n_rows = int(self.meta_features["n_rows"])
+        n_features = int(self.meta_features["n_columns"])
+        description = f"{n_rows:,} rows, {n_features:,} features, {self.task}"
+        if self.task != REGRESSION:
+            n_classes = int(self.meta_features["n_classes"])
+            description += f" into {n_classes} classes"
+        return description
 
     def _repr_html_(self) -> str:
         return summary_html(self.explain().splitlines()[:2], self.to_frame())
@@ -212,19 +220,23 @@ def shortlist_for(
     help at all. Both take further predictions, which a search has no use for.
     """
     check("k", k, integer(1))
-    task = data.task
-    model = resolve_model(model, task)
+    model = resolve_model(model, data.task)
     training = model.experience
     metric = training.metric(metric)
-    specs = _offered(training.regrets(metric).columns, keep, candidates)
-    needed = [*training.inputs(metric), *PORTFOLIO_INPUTS]
-    needed += [*training.inputs(TASKS[task].downstream_metric)] * in_full
-    features = describe_table(data, dict.fromkeys([*_ALWAYS_NEEDED, *needed]), seed=seed)
+    specs = [PipelineSpec.from_name(name) for name in training.regrets(metric).columns]
+    if candidates is not None:
+        specs = _among_candidates(specs, candidates)
+    if keep is not None:
+        specs = _with_keep(specs, keep)
+
+    needed = [*_ALWAYS_NEEDED, *training.inputs(metric), *PORTFOLIO_INPUTS]
+    if in_full:
+        needed.extend(training.inputs(training.downstream_metric))
+    features = describe_table(data, dict.fromkeys(needed), seed=seed)
     if keep is None and candidates is None:
-        # Past the features that have missing values, `missing` could only cut by position.
-        incomplete = features["gap_columns_share"]
-        specs = [s for s in specs if s.filter != "missing" or incomplete >= 1 - s.keep] or specs
+        specs = _without_arbitrary_cuts(specs, features["gap_columns_share"])
     names = [spec.name for spec in specs if spec.filter not in without]
+
     predicted = model.predict(features.to_frame().T, scoring=metric).iloc[0][names]
     outcomes, weights = scenarios(model, features, predicted, metric)
     chosen = complementary(predicted, outcomes, weights, k)
@@ -233,37 +245,51 @@ def shortlist_for(
     else:
         explanation = compare_with_known_tables(model, features, metric, names)
     return Recommendation(
-        [PipelineSpec.from_name(name, task=task) for name in chosen],
-        predicted[chosen].tolist(),
-        metric,
-        task,
-        features,
-        explanation,
+        pipelines=[PipelineSpec.from_name(name, task=data.task) for name in chosen],
+        regrets=predicted[chosen].tolist(),
+        scoring=metric,
+        task=data.task,
+        meta_features=features,
+        _explanation=explanation,
     )
 
 
-def _offered(
-    known: pd.Index, keep: float | None, candidates: Collection[PipelineSpec] | None
+def _among_candidates(
+    specs: list[PipelineSpec], candidates: Collection[PipelineSpec]
 ) -> list[PipelineSpec]:
-    specs = [PipelineSpec.from_name(name) for name in known]
-    if candidates is not None:
-        if (unknown := [spec for spec in candidates if spec not in specs]) or not candidates:
-            raise ValueError(
-                "candidates must be pipelines that the meta-model knows for this scoring, such as "
-                f"PAPER_PIPELINES; got {unknown[:3]}."
-            )
-        specs = [spec for spec in specs if spec in candidates]
-    if keep is None:
-        return specs
-    keeps = [spec.keep for spec in specs if spec.filter not in RANKERS]
+    unknown = [spec for spec in candidates if spec not in specs]
+    if unknown or not candidates:
+        raise ValueError(
+            "candidates must be pipelines that the meta-model knows for this scoring, such as "
+            f"PAPER_PIPELINES; got {unknown[:3]}."
+        )
+    return [spec for spec in specs if spec in candidates]
+
+
+def _with_keep(specs: list[PipelineSpec], keep: float) -> list[PipelineSpec]:
+    """The pipelines with this ``keep``. Rankers are left out, so that 0.5 gives the paper's 24."""
+    specs = [spec for spec in specs if spec.filter not in RANKERS]
+    keeps = [spec.keep for spec in specs]
     if keep not in keeps:
         raise ValueError(
             f"keep must be one of {sorted(set(keeps))}, which the meta-model knows; got {keep!r}."
         )
-    return [spec for spec in specs if spec.keep == keep and spec.filter not in RANKERS]
+    return [spec for spec in specs if spec.keep == keep]
 
 
-_NEIGHBOURS = 30
+def _without_arbitrary_cuts(
+    specs: list[PipelineSpec], incomplete_share: float
+) -> list[PipelineSpec]:
+    """Leave out the filter "missing" where it would have to drop complete features.
+
+    It could choose among those only by their position. If nothing else is on offer, it stays.
+    """
+    remaining = []
+    for spec in specs:
+        dropped_share = 1 - spec.keep
+        if spec.filter != "missing" or dropped_share <= incomplete_share:
+            remaining.append(spec)
+    return remaining or specs
 
 
 def scenarios(
@@ -275,7 +301,7 @@ def scenarios(
     weigh more.
     """
     ranks = model.distances(features, scoring=metric).rank(method="first").to_numpy()
-    weights = np.exp(-ranks / _NEIGHBOURS)
+    weights = np.exp(-ranks / _DECAY_PLACES)
     known = model.experience.regrets(metric)[predicted.index]
     return (known + predicted) / 2, weights / weights.sum()
 
@@ -287,11 +313,15 @@ def complementary(
 
     The next best by prediction would mostly be near-copies of the first, and fail with it.
     """
-    regrets, prior = outcomes.to_numpy(), predicted.to_numpy()
-    chosen = [int(prior.argmin())]
-    while len(chosen) < min(k, len(prior)):
-        so_far = regrets[:, chosen].min(axis=1, keepdims=True)
-        expected = weights @ np.minimum(so_far, regrets) + 1e-6 * prior
-        expected[chosen] = np.inf
-        chosen.append(int(expected.argmin()))
-    return [*predicted.index[chosen[:1]], *predicted.iloc[chosen[1:]].sort_values().index]
+    regrets = outcomes.to_numpy()
+    predicted_regrets = predicted.to_numpy()
+    tie_breaks = 1e-6 * predicted_regrets
+    chosen = [int(predicted_regrets.argmin())]
+    while len(chosen) < min(k, len(predicted)):
+        best_so_far = regrets[:, chosen].min(axis=1, keepdims=True)
+        expected_if_added = weights @ np.minimum(best_so_far, regrets) + tie_breaks
+        expected_if_added[chosen] = np.inf
+        chosen.append(int(expected_if_added.argmin()))
+    first, *others = chosen
+    others_best_first = predicted.iloc[others].sort_values().index
+    return [predicted.index[first], *others_best_first]

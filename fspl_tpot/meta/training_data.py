@@ -28,10 +28,13 @@ class TrainingSource(Protocol):
 class TrainingData:
     """Frames with one row per table, all in one order."""
 
-    tables: pd.DataFrame  #: hash, family and source
+    #: Each table's hash, family and source.
+    tables: pd.DataFrame
     features: pd.DataFrame
-    scores: dict[str, pd.DataFrame]  #: by metric, in points; one column per candidate
-    kept: pd.DataFrame  #: the share of the features that each candidate kept
+    #: By metric, the scores in points, with one column per candidate.
+    scores: dict[str, pd.DataFrame]
+    #: The share of the features that each candidate kept.
+    kept: pd.DataFrame
 
     @staticmethod
     def of(source: "TrainingSource | TrainingData") -> "TrainingData":
@@ -53,7 +56,8 @@ class TrainingData:
 
     def metric(self, scoring: str | None) -> str:
         """A checked ``scoring``; None stands for the first, which is usually accuracy or R²."""
-        scoring = next(iter(self.scores)) if scoring is None else scoring
+        if scoring is None:
+            scoring = next(iter(self.scores))
         check(f"For {self.task}, scoring", scoring, one_of(self.scores))
         return scoring
 
@@ -65,10 +69,12 @@ class TrainingData:
 
     def take(self, rows: np.ndarray) -> "TrainingData":
         """Some of the tables, by position or by mask."""
-        scores = {metric: frame.iloc[rows] for metric, frame in self.scores.items()}
-        parts = (self.tables, self.features, self.kept)
-        tables, features, kept = (frame.iloc[rows] for frame in parts)
-        return TrainingData(tables, features, scores, kept)
+        return TrainingData(
+            tables=self.tables.iloc[rows],
+            features=self.features.iloc[rows],
+            scores={metric: frame.iloc[rows] for metric, frame in self.scores.items()},
+            kept=self.kept.iloc[rows],
+        )
 
     def regrets(self, metric: str) -> pd.DataFrame:
         """Points below each table's best candidate.
@@ -80,8 +86,10 @@ class TrainingData:
         if metric in DOWNSTREAM_METRICS:
             scores = scores - FEATURE_PRICE * self.kept
         else:
-            scores = scores[[c for c in scores if PipelineSpec.from_name(c).embedded in EMBEDDED]]
-        return scores.rsub(scores.max(axis=1), axis=0)
+            names = [name for name in scores if PipelineSpec.from_name(name).embedded in EMBEDDED]
+            scores = scores[names]
+        best = scores.max(axis=1)
+        return scores.rsub(best, axis=0)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -16,27 +16,41 @@ from fspl_tpot.meta.features import FEATURE_VERSIONS
 
 def test_the_papers_twenty_equal_references():
     X, y = load_wine(return_X_y=True)
-    mean, sd = X.mean(axis=0), X.std(axis=0)
+    mean = X.mean(axis=0)
+    sd = X.std(axis=0)
     to_target = np.abs(np.corrcoef(X.T, np.eye(3)[y].T)[:13, 13:]).max(axis=1)
     bins = ((stats.rankdata(X, axis=0) - 0.5) * 6 // 178).astype(int)
     entropy = np.array([stats.entropy(np.bincount(column)) for column in bins.T])
     ratio = f_classif(LinearDiscriminantAnalysis().fit_transform(X, y), y)[0][0] * 2 / 175
-    expected = [
-        *(178, 13, 3, 178 / 3, 13 / 3, 178 / 13, 13, 0),
-        np.sqrt(ratio / (1 + ratio)),
-        stats.kurtosis(X).mean(),
-        *(entropy.mean(), entropy.std()),
-        (3 * (mean - np.median(X, axis=0)) / sd).mean(),
-        *(to_target.mean(), to_target.std()),
-        np.abs(np.corrcoef(X.T)[np.triu_indices(13, 1)]).mean(),
-        *((sd / mean).mean(), (sd / mean).std(), (mean / sd).mean(), (mean / sd).std()),
-    ]
-    assert meta_features(X, y)[list(PAPER_FEATURES)].tolist() == pytest.approx(expected)
+    expected = {
+        "n_rows": 178,
+        "n_columns": 13,
+        "n_classes": 3,
+        "rows_per_class": 178 / 3,
+        "columns_per_class": 13 / 3,
+        "rows_per_column": 178 / 13,
+        "n_numerical": 13,
+        "n_categorical": 0,
+        "canonical_correlation": np.sqrt(ratio / (1 + ratio)),
+        "kurtosis_mean": stats.kurtosis(X).mean(),
+        "entropy_mean": entropy.mean(),
+        "entropy_sd": entropy.std(),
+        "skewness_mean": (3 * (mean - np.median(X, axis=0)) / sd).mean(),
+        "target_correlation_mean": to_target.mean(),
+        "target_correlation_sd": to_target.std(),
+        "column_correlation_mean": np.abs(np.corrcoef(X.T)[np.triu_indices(13, 1)]).mean(),
+        "variation_mean": (sd / mean).mean(),
+        "variation_sd": (sd / mean).std(),
+        "anomaly_mean": (mean / sd).mean(),
+        "anomaly_sd": (mean / sd).std(),
+    }
+    assert meta_features(X, y)[list(PAPER_FEATURES)].to_dict() == pytest.approx(expected)
 
 
 def test_landmarks_tell_a_tree_problem_from_a_linear_one():
     X = np.random.default_rng(0).normal(size=(400, 6))
-    boxes, plane = (meta_features(X, y) for y in (np.abs(X[:, 0]) > 0.7, X.sum(axis=1) > 0))
+    boxes = meta_features(X, np.abs(X[:, 0]) > 0.7)
+    plane = meta_features(X, X.sum(axis=1) > 0)
     assert boxes["landmark_accuracy_tree"] > 0 > plane["landmark_accuracy_tree"]
 
 

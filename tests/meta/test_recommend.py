@@ -78,15 +78,15 @@ def test_a_model_without_a_family_is_stored_and_used(tmp_path, wide):
     model = shipped.without(families.iloc[:40])
     assert set(model.experience.tables["family"]) == set(families) - set(families.iloc[:40])
     model.save(tmp_path / "model.json")
-    stored, direct = (
-        recommend(*wide, model=m).to_frame() for m in (tmp_path / "model.json", model)
-    )
+    stored = recommend(*wide, model=tmp_path / "model.json").to_frame()
+    direct = recommend(*wide, model=model).to_frame()
     assert_frame_equal(stored, direct)
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_shipped_data_is_current_and_the_model_was_made_from_it(task):
-    meta, training = MetaDataset.shipped(task), MetaModel.shipped(task).experience
+    meta = MetaDataset.shipped(task)
+    training = MetaModel.shipped(task).experience
     for name, version in set(zip(meta.scores["candidate"], meta.scores["version"], strict=True)):
         assert version == candidate_version(PipelineSpec.from_name(name))
     assert (
@@ -149,7 +149,8 @@ def test_a_gene_serves_the_kind_of_scoring_that_it_was_found_for():
     gene = replace(
         STARTING_GENE, learners=STARTING_GENE.learners[::-1], vote=Part.of("soft", size=1)
     )
-    evolved, plain = MetaModel(gene, found_for="accuracy").fit(known), MetaModel().fit(known)
+    evolved = MetaModel(gene, found_for="accuracy").fit(known)
+    plain = MetaModel().fit(known)
     rows = known.features[:3]
     same = [
         evolved.predict(rows, scoring=name).equals(plain.predict(rows, scoring=name))
