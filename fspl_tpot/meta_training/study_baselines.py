@@ -18,6 +18,7 @@ from fspl_tpot.meta.model import learner_inputs
 from fspl_tpot.selection.spec import PipelineSpec
 
 Baseline = Callable[[pd.DataFrame, pd.DataFrame, pd.DataFrame, int], np.ndarray]
+#: How many of the nearest known tables decide in ``nearest_datasets``.
 _NEIGHBOURS = 10
 
 
@@ -28,8 +29,10 @@ def paper_framing(
     # Ties go to the pipeline that is better on average, not to the first by name.
     order = np.argsort(-scores.mean().to_numpy(), kind="stable")
     best = order[scores.to_numpy()[:, order].argmax(axis=1)]
-    forest = RandomForestClassifier(200, random_state=seed).fit(known[list(PAPER_FEATURES)], best)
-    return forest.predict(new[list(PAPER_FEATURES)])
+    columns = list(PAPER_FEATURES)
+    forest = RandomForestClassifier(200, random_state=seed)
+    forest.fit(known[columns], best)
+    return forest.predict(new[columns])
 
 
 def single_best(
@@ -44,7 +47,8 @@ def nearest_datasets(
 ) -> np.ndarray:
     """The best on the ten nearest tables, by L1 distance on range-scaled meta-features."""
     neighbours = KNeighborsRegressor(min(_NEIGHBOURS, len(known)), p=1)
-    model = make_pipeline(MinMaxScaler(), neighbours).fit(learner_inputs(known), scores.to_numpy())
+    model = make_pipeline(MinMaxScaler(), neighbours)
+    model.fit(learner_inputs(known), scores.to_numpy())
     return model.predict(learner_inputs(new)).argmax(axis=1)
 
 
@@ -58,12 +62,15 @@ def learnt_ranking(
     pipelines = np.column_stack([parts.to_numpy(dtype=float), ranks.mean()])
 
     def pairs(features: pd.DataFrame) -> np.ndarray:
-        tables = np.repeat(learner_inputs(features), len(specs), axis=0)
-        return np.hstack([tables, np.tile(pipelines, (len(features), 1))])
+        """One row for each table with each pipeline."""
+        table_columns = np.repeat(learner_inputs(features), len(specs), axis=0)
+        pipeline_columns = np.tile(pipelines, (len(features), 1))
+        return np.hstack([table_columns, pipeline_columns])
 
     model = HistGradientBoostingRegressor(early_stopping=False, random_state=seed)
     model.fit(pairs(known), ranks.to_numpy().ravel())
-    return model.predict(pairs(new)).reshape(len(new), -1).argmin(axis=1)
+    predicted_ranks = model.predict(pairs(new)).reshape(len(new), len(specs))
+    return predicted_ranks.argmin(axis=1)
 
 
 BASELINES: dict[str, Baseline] = {
