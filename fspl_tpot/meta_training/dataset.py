@@ -10,7 +10,8 @@ from fspl_tpot.data.target import CLASSIFICATION, TASKS
 from fspl_tpot.meta.features import FEATURE_VERSIONS
 from fspl_tpot.meta.model import SHIPPED
 from fspl_tpot.meta.training_data import TrainingData
-from fspl_tpot.meta_training.build import Build, infer_task
+from fspl_tpot.meta_training.build import default_task, run_build
+from fspl_tpot.meta_training.build_plan import BuildOptions
 from fspl_tpot.meta_training.protocol import Protocol
 from fspl_tpot.meta_training.score_store import ScoreStore
 from fspl_tpot.runtime.parameters import FRACTION, check, one_of
@@ -124,20 +125,26 @@ class MetaDataset(ScoreStore):
             All that ``out`` now holds.
         """
         check("distractors", distractors, FRACTION)
-        task = infer_task(Path(folder), target, Path(out)) if task == "auto" else task
-        store = Build(
+        if task == "auto":
+            task = default_task(Path(folder), target, Path(out))
+        if candidates is None:
+            candidates = default_candidates(keeps)
+        if repeats is None:
+            repeats = 1 if protocol == "paper" else 2
+        options = BuildOptions(
             folder=Path(folder),
             target=target,
             out=Path(out),
             manifest=manifest,
-            candidates=default_candidates(keeps) if candidates is None else candidates,
+            candidates=candidates,
             protocol=Protocol(protocol, folds, max_rows, random_state, task),
-            repeats=(1 if protocol == "paper" else 2) if repeats is None else repeats,
+            repeats=repeats,
             drop=drop,
             time_limit=time_limit,
             distractors=distractors,
             portfolio=portfolio,
-        ).run(n_jobs, progress)
+        )
+        store = run_build(options, n_jobs, progress)
         return cls(store.protocol, store.tables, store.scores, store.features)
 
     @classmethod
@@ -173,12 +180,10 @@ class MetaDataset(ScoreStore):
             One row per table, one column per candidate. NaN stands where a candidate failed, has
             not been run, or has no such metric.
         """
-        metrics = TASKS[self.protocol.task]
-        metric = metric or metrics.metrics[0]
-        if metric == metrics.downstream_metric:
-            parts = [
-                self.score_table(part, repeat=repeat) for part in metrics.default_model_metrics
-            ]
+        task = TASKS[self.protocol.task]
+        metric = metric or task.metrics[0]
+        if metric == task.downstream_metric:
+            parts = [self.score_table(part, repeat=repeat) for part in task.default_model_metrics]
             return sum(parts) / len(parts)
         rows = self.scores[self.scores["metric"] == metric]
         if rows.empty:
@@ -186,7 +191,8 @@ class MetaDataset(ScoreStore):
             raise ValueError(f"The meta-dataset has no {metric!r} scores. It has {known}.")
         if repeat is not None:
             rows = rows[rows["repeat"] == repeat]
-        return self._by_name(rows.groupby(["hash", "candidate"])["value"].mean().unstack())
+        means = rows.groupby(["hash", "candidate"])["value"].mean()
+        return self._by_name(means.unstack())
 
     def feature_table(self) -> pd.DataFrame:
         """Give each table's meta-features.
@@ -199,6 +205,7 @@ class MetaDataset(ScoreStore):
         return self._by_name(self.features.pivot(index="hash", columns="feature", values="value"))
 
     def _by_name(self, by_hash: pd.DataFrame) -> pd.DataFrame:
+        """One row for each table that could be used, under its name instead of its hash."""
         tables = self.tables[self.tables["status"] == "ok"]
         return by_hash.reindex(tables["hash"]).set_axis(pd.Index(tables["name"], name="table"))
 

@@ -28,7 +28,13 @@ from fspl_tpot.selection.stepwise import STEPWISE
 #: Raise it when the splits, the encoding or the downstream models change. Builds then redo
 #: every score.
 PROTOCOL_VERSION = 1
-_DECIMALS = {"columns": 1, "seconds": 3}
+#: A score is stored with this many decimals.
+_SCORE_DECIMALS = 4
+#: The decimals of the recorded figures that are not scores.
+_OTHER_DECIMALS = {"columns": 1, "seconds": 3}
+
+#: What was measured of one candidate on one fold, by metric.
+_Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,8 @@ class Protocol:
     def sample(self, data: Dataset, repeat: int) -> Dataset:
         """The rows that a repeat uses."""
         if self.name == "paper":
-            data = data.take(np.flatnonzero(data.raw.notna().all(axis=1)))
+            is_complete = data.raw.notna().all(axis=1)
+            data = data.take(np.flatnonzero(is_complete))
             if data.shape[0] < 10 or not data.target.varies:
                 raise ValueError(
                     f"Only {data.shape[0]} rows are complete; the paper drops the rest."
@@ -65,8 +72,9 @@ class Protocol:
 
     def split(self, data: Dataset, repeat: int) -> list[Fold]:
         """The folds of a repeat's rows."""
-        seed, rows = self.seed + repeat, np.arange(data.shape[0])
+        seed = self.seed + repeat
         if self.name == "paper":
+            rows = np.arange(data.shape[0])
             train, test = train_test_split(rows, test_size=0.2, random_state=seed)
             return [(train, test)]
         return data.split(self.folds, seed)
@@ -74,10 +82,11 @@ class Protocol:
 
 def candidate_version(spec: PipelineSpec) -> str:
     """The versions of the protocol, the filter and the embedded method behind a score."""
-    rows = (ALL_FILTERS.get(spec.filter), (EMBEDDED | STEPWISE).get(spec.embedded))
-    return "/".join(
-        map(str, [f"v{PROTOCOL_VERSION}", *(row.version if row else 0 for row in rows)])
-    )
+    filter_method = ALL_FILTERS.get(spec.filter)
+    embedded_method = (EMBEDDED | STEPWISE).get(spec.embedded)
+    filter_version = filter_method.version if filter_method else 0
+    embedded_version = embedded_method.version if embedded_method else 0
+    return f"v{PROTOCOL_VERSION}/{filter_version}/{embedded_version}"
 
 
 def measure(
@@ -85,51 +94,59 @@ def measure(
     specs: Sequence[PipelineSpec],
     protocol: Protocol,
     repeat: int,
-    seconds: float | None,
+    time_limit: float | None,
 ) -> list[list[Any]]:
     """Rows of candidate, repeat, metric, mean over the folds, status and version."""
-    values: dict[PipelineSpec, list[dict[str, float]]] = {spec: [] for spec in specs}
-    failures: dict[PipelineSpec, str] = {}
     with inner_fits():
         seed = protocol.seed + repeat
-        folds = protocol.split(data, repeat)
-        measurers = [PipelineMeasurer(EncodedFold(data, fold, seed)) for fold in folds]
-        deadline = Deadline(per_task=seconds or math.inf)
-        with TaskRunner(partial(_measure_fold, measurers), 1, deadline) as runner:
-            for fold in range(len(folds)):
-                working = [spec for spec in specs if spec not in failures]
-                for result in runner.run((fold, spec) for spec in working):
-                    if result.error:
-                        failures[working[result.position]] = describe_error(result.error)
-                    else:
-                        values[working[result.position]].append(result.value)
+        folds = [EncodedFold(data, fold, seed) for fold in protocol.split(data, repeat)]
+        figures, failures = _measure_on_folds(folds, specs, time_limit)
 
-    def mean(spec: PipelineSpec, metric: str) -> float | None:
-        if spec in failures or metric not in values[spec][0]:
-            return None
-        return round(float(np.mean([v[metric] for v in values[spec]])), _DECIMALS.get(metric, 4))
-
-    return [
-        [spec.name, repeat, m, mean(spec, m), failures.get(spec, "ok"), candidate_version(spec)]
-        for spec in specs
-        for m in protocol.recorded
-    ]
+    rows = []
+    for spec in specs:
+        status = failures.get(spec, "ok")
+        version = candidate_version(spec)
+        for metric in protocol.recorded:
+            value = None if spec in failures else _mean_over_folds(figures[spec], metric)
+            rows.append([spec.name, repeat, metric, value, status, version])
+    return rows
 
 
-def _measure_fold(
-    measurers: list[PipelineMeasurer], task: tuple[int, PipelineSpec]
-) -> dict[str, float]:
-    fold, spec = task
-    measurer = measurers[fold]
+def _measure_on_folds(
+    folds: list[EncodedFold], specs: Sequence[PipelineSpec], time_limit: float | None
+) -> tuple[dict[PipelineSpec, list[_Figures]], dict[PipelineSpec, str]]:
+    """Each candidate's figures by fold, and why some failed. After a failure, it skips the rest."""
+    figures: dict[PipelineSpec, list[_Figures]] = {spec: [] for spec in specs}
+    failures: dict[PipelineSpec, str] = {}
+    measurers = [PipelineMeasurer(fold) for fold in folds]
+    deadline = Deadline(per_task=time_limit or math.inf)
+    with TaskRunner(partial(_measure_one, measurers), 1, deadline) as runner:
+        for fold_number in range(len(folds)):
+            working = [spec for spec in specs if spec not in failures]
+            for result in runner.run((fold_number, spec) for spec in working):
+                spec = working[result.position]
+                if result.error:
+                    failures[spec] = describe_error(result.error)
+                else:
+                    figures[spec].append(result.value)
+    return figures, failures
+
+
+def _measure_one(measurers: list[PipelineMeasurer], task: tuple[int, PipelineSpec]) -> _Figures:
+    """One candidate on one fold."""
+    fold_number, spec = task
+    measurer = measurers[fold_number]
     with config_context(assume_finite=True, skip_parameter_validation=True):
         kept, seconds = measurer.select(spec)
-        return {
-            **(
-                {}
-                if spec.is_stepwise
-                else measurer.model_scores(spec.embedded, kept, spec.strength)
-            ),
-            **measurer.downstream_scores(kept),
-            "columns": int(kept.sum()),
-            "seconds": seconds,
-        }
+        figures = {"columns": int(kept.sum()), "seconds": seconds}
+        if not spec.is_stepwise:  # A stepwise method has no model of its own to score.
+            figures |= measurer.model_scores(spec.embedded, kept, spec.strength)
+        figures |= measurer.downstream_scores(kept)
+    return figures
+
+
+def _mean_over_folds(by_fold: list[_Figures], metric: str) -> float | None:
+    if metric not in by_fold[0]:
+        return None
+    mean = float(np.mean([figures[metric] for figures in by_fold]))
+    return round(mean, _OTHER_DECIMALS.get(metric, _SCORE_DECIMALS))

@@ -15,7 +15,19 @@ FORMAT_VERSION = 3
 TABLE_COLUMNS = ["name", "hash", "family", "source", "target", "dropped", "status"]
 SCORE_COLUMNS = ["hash", "candidate", "repeat", "metric", "value", "status", "version"]
 FEATURE_COLUMNS = ["hash", "feature", "value", "version"]
-_KIND, _PART_KIND = "meta-dataset", "meta-dataset part"
+#: The columns that tell one score from another.
+_SCORE_KEY = ["hash", "candidate", "repeat", "metric"]
+#: The columns that tell one value of a meta-feature from another.
+_FEATURE_KEY = ["hash", "feature"]
+#: What ``meta.json`` calls itself.
+_KIND = "meta-dataset"
+#: What a file of the journal calls itself.
+_ENTRY_KIND = "meta-dataset part"
+
+#: One table's values for the ``TABLE_COLUMNS``.
+TableRow = dict[str, str]
+#: The result of one step of a build: its "table", and perhaps rows of "scores" or "features".
+JournalEntry = dict[str, Any]
 Store = TypeVar("Store", bound="ScoreStore")
 
 
@@ -61,7 +73,7 @@ class ScoreStore:
         journal = sorted((path / "journal").glob("*.json"))
         if not journal and len(meta.features) < index["feature_rows"]:
             raise ValueError(f"{path / 'features.csv'} is truncated: its last rows are missing.")
-        meta._absorb(read_document(part, _PART_KIND, FORMAT_VERSION) for part in journal)
+        meta._absorb(read_document(file, _ENTRY_KIND, FORMAT_VERSION) for file in journal)
         return meta
 
     def save(self, path: PathLike) -> None:
@@ -74,42 +86,64 @@ class ScoreStore:
         """
         path = Path(path)
         path.mkdir(exist_ok=True)
-        names = dict(
-            zip(self.tables["hash"], self.tables["name"].map(spreadsheet_text), strict=True)
-        )
-        for name, rows in (("scores.csv.xz", self.scores), ("features.csv", self.features)):
-            named = pd.concat([rows["hash"].map(names).rename("table"), rows], axis=1)
-            with atomic_path(path / name) as scratch:
-                named.to_csv(scratch, index=False, lineterminator="\n")
-        index = {"protocol": asdict(self.protocol), "tables": self.tables.to_dict("records")}
-        counted = index | {"feature_rows": len(self.features)}
-        write_document(path / "meta.json", _KIND, FORMAT_VERSION, counted, indent=1)
-        for part in (path / "journal").glob("*.json"):
-            part.unlink()
+        self._write_rows(self.scores, path / "scores.csv.xz")
+        self._write_rows(self.features, path / "features.csv")
+        index = {
+            "protocol": asdict(self.protocol),
+            "tables": self.tables.to_dict("records"),
+            "feature_rows": len(self.features),
+        }
+        write_document(path / "meta.json", _KIND, FORMAT_VERSION, index, indent=1)
+        for file in (path / "journal").glob("*.json"):
+            file.unlink()
 
-    def _absorb(self, parts: Iterable[dict[str, Any]]) -> None:
+    def _write_rows(self, rows: pd.DataFrame, path: Path) -> None:
+        """Write a CSV file, with each row's table named in a first column for human readers."""
+        safe_names = self.tables["name"].map(spreadsheet_text)
+        name_by_hash = dict(zip(self.tables["hash"], safe_names, strict=True))
+        names = rows["hash"].map(name_by_hash).rename("table")
+        with atomic_path(path) as scratch:
+            pd.concat([names, rows], axis=1).to_csv(scratch, index=False, lineterminator="\n")
+
+    def _absorb(self, entries: Iterable[JournalEntry]) -> None:
         """Take in results of a build. A table replaces one of the same name or content."""
-        parts = list(parts)
-        if not parts:
+        new_tables = []
+        new_scores = []
+        new_features = []
+        for entry in entries:
+            new_tables.append(entry["table"])
+            new_scores += entry.get("scores", [])
+            new_features += entry.get("features", [])
+        if not new_tables:
             return
-        tables = _merge(self.tables, [part["table"] for part in parts], ["hash"])
-        self.tables = _merge(tables, [], ["name"]).sort_values("name", ignore_index=True)
-        for name, key in (("scores", SCORE_COLUMNS[:4]), ("features", FEATURE_COLUMNS[:2])):
-            new = [row for part in parts for row in part.get(name, ())]
-            rows = _merge(getattr(self, name), new, key)
-            rows = rows[rows["hash"].isin(self.tables["hash"])].astype({"value": float})
-            setattr(self, name, rows.sort_values(key, ignore_index=True))
+        tables = _append(self.tables, new_tables)
+        tables = tables.drop_duplicates("hash", keep="last")
+        tables = tables.drop_duplicates("name", keep="last")
+        self.tables = tables.sort_values("name", ignore_index=True)
+        self.scores = self._current_rows(_append(self.scores, new_scores), _SCORE_KEY)
+        self.features = self._current_rows(_append(self.features, new_features), _FEATURE_KEY)
+
+    def _current_rows(self, rows: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+        """The newest row for each key, without the rows of tables that have been replaced."""
+        rows = rows.drop_duplicates(key, keep="last")
+        rows = rows[rows["hash"].isin(self.tables["hash"])]
+        return rows.astype({"value": float}).sort_values(key, ignore_index=True)
 
 
-def write_part(path: Path, number: int, part: dict[str, Any]) -> None:
+def write_journal_entry(path: Path, number: int, entry: JournalEntry) -> None:
     """Add one finished step of a build to the journal of the meta-dataset at ``path``."""
     (path / "journal").mkdir(exist_ok=True)
-    write_document(path / "journal" / f"{number:08}.json", _PART_KIND, FORMAT_VERSION, part)
+    write_document(path / "journal" / f"{number:08}.json", _ENTRY_KIND, FORMAT_VERSION, entry)
 
 
-def _merge(old: pd.DataFrame, new: list[Any], key: list[str]) -> pd.DataFrame:
-    frames = [frame for frame in (old, pd.DataFrame(new, columns=old.columns)) if len(frame)]
-    return pd.concat(frames or [old], ignore_index=True).drop_duplicates(key, keep="last")
+def _append(old: pd.DataFrame, rows: list[Any]) -> pd.DataFrame:
+    """An empty frame is kept out of ``concat``, where it would change the columns' types."""
+    if not rows:
+        return old
+    new = pd.DataFrame(rows, columns=old.columns)
+    if old.empty:
+        return new
+    return pd.concat([old, new], ignore_index=True)
 
 
 def _read_rows(path: Path, columns: list[str]) -> pd.DataFrame:

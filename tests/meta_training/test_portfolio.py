@@ -56,7 +56,9 @@ def test_the_order_follows_the_tables_that_are_alike(tmp_path):
 def test_a_users_own_portfolio_starts_the_search(tmp_path, write_tables, wide, monkeypatch):
     candidates = [*GENES[:2], Gene.simple("su", 0.3, "neighbors", n_neighbors=999)]
     monkeypatch.setattr(gene_predictions, "CANDIDATES", candidates)
-    folder, meta, steps = write_tables(tmp_path / "tables", range(3)), tmp_path / "meta", []
+    folder = write_tables(tmp_path / "tables", range(3))
+    meta = tmp_path / "meta"
+    steps = []
     options = {"target": "y", "out": meta, "repeats": 1, "time_limit": None}
     options |= {"candidates": [PipelineSpec("su", name, 0.5) for name in ("svc", "tree")]}
     assert mine_portfolio(MetaDataset.build(folder, **options), meta) is None
@@ -80,7 +82,8 @@ def test_a_users_own_portfolio_starts_the_search(tmp_path, write_tables, wide, m
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_shipped_portfolio_lies_in_todays_space(task):
-    model, rng = MetaModel.shipped(task), np.random.default_rng(0)
+    model = MetaModel.shipped(task)
+    rng = np.random.default_rng(0)
     assert len(model.portfolio.genes) > 10
     assert {gene.members[0].name for gene in model.portfolio.genes} <= LEARNERS.keys() - STORE_ROWS
     X = rng.normal(size=(2500, 3))
