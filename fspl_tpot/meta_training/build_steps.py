@@ -41,7 +41,7 @@ def steps_for(work: TableWork, options: BuildOptions) -> list[Step]:
             sample = _for_worker(protocol.sample(data, 0))
             steps.append(partial(_predict, work.table, sample, protocol, time_limit))
     except (OSError, ValueError) as error:
-        report_failure = partial(dict, failure_entry(work.table, error))
+        report_failure: Step = partial(dict, failure_entry(work.table, error))
         return [report_failure] * work.n_steps
     return steps
 
