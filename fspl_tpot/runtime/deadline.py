@@ -10,18 +10,30 @@ from typing import Any
 
 from fspl_tpot.runtime.errors import OutOfTime
 
-_SHORTEST_TASK = 0.05
-#: At most these shares of the time are kept back, to refit the best model and an ensemble.
-_BEST_SHARE, _ENSEMBLE_SHARE = 0.6, 0.2
+#: No task starts with less time than this.
+_SHORTEST_TASK_SECONDS = 0.05
+#: At most this share of the time is kept back to refit the best model.
+_MAX_SHARE_FOR_BEST = 0.6
+#: At most this share of the time is kept back to refit the members of an ensemble.
+_MAX_SHARE_FOR_ENSEMBLE = 0.2
+#: A refit is allowed this many times as long for each row as its cross-validation took.
+_REFIT_SAFETY_FACTOR = 1.5
+#: That allowance is cautious, so the time left is taken to hold this many times the refits.
+_REFIT_OPTIMISM_FACTOR = 1.25
 
 
 class Deadline:
     """A limit of ``seconds`` from now for all tasks, and of ``per_task`` seconds for each."""
 
     def __init__(self, seconds: float = math.inf, per_task: float = math.inf) -> None:
-        self.start, self.seconds, self.per_task = time.monotonic(), seconds, per_task
+        self.start = time.monotonic()
+        self.seconds = seconds
+        self.per_task = per_task
         self.interrupted = False
-        self._refit_share = self._refit_seconds = 0.0
+        #: The seconds that a refit is allowed for each second of its cross-validation.
+        self._refit_share = 0.0
+        #: The seconds that are kept back for the refits.
+        self._refit_seconds = 0.0
 
     @property
     def elapsed(self) -> float:
@@ -33,24 +45,31 @@ class Deadline:
         Together the folds train on ``passes`` times the table's rows. The cross-validation of an
         ensemble's members took ``members`` seconds. It can shrink to fit its share.
         """
-        self._refit_share = 1.5 / passes
-        for_members = min(self._refit_share * members, _ENSEMBLE_SHARE * self.seconds)
-        for_best = min(self._refit_share * cv_seconds, _BEST_SHARE * self.seconds)
+        self._refit_share = _REFIT_SAFETY_FACTOR / passes
+        for_members = min(self._refit_share * members, _MAX_SHARE_FOR_ENSEMBLE * self.seconds)
+        for_best = min(self._refit_share * cv_seconds, _MAX_SHARE_FOR_BEST * self.seconds)
         self._refit_seconds = for_best + for_members
 
     def refittable(self) -> float:
         """The seconds of cross-validation whose models can be refitted in the time left."""
-        return 1.25 * (self.seconds - self.elapsed) / self._refit_share
+        seconds_left = self.seconds - self.elapsed
+        return _REFIT_OPTIMISM_FACTOR * seconds_left / self._refit_share
 
     def remaining(self) -> float:
         """The seconds within which every running task has to end."""
-        return 0.0 if self.interrupted else self.seconds - self.elapsed - self._refit_seconds
+        if self.interrupted:
+            return 0.0
+        return self.seconds - self.elapsed - self._refit_seconds
 
     def task_limit(self) -> float:
         """The seconds for a task that starts now, so that it could be refitted if it wins."""
-        share = max(1 / (1 + self._refit_share), 1 - _BEST_SHARE)
-        left = min(self.remaining(), share * (self.seconds - self.elapsed))
-        return min(left, self.per_task) if left > _SHORTEST_TASK else 0.0
+        # The task and its own refit divide the time that is left, but the refit's part is capped.
+        share_for_task = max(1 / (1 + self._refit_share), 1 - _MAX_SHARE_FOR_BEST)
+        seconds_left = self.seconds - self.elapsed
+        available = min(self.remaining(), share_for_task * seconds_left)
+        if available <= _SHORTEST_TASK_SECONDS:
+            return 0.0
+        return min(available, self.per_task)
 
     def check(self) -> None:
         """Raise ``OutOfTime`` if no more tasks can start."""
@@ -79,8 +98,13 @@ def sigterm_interrupts() -> AbstractContextManager[None]:
 
 @contextmanager
 def _replace_handler(old: Any, new: Any) -> Iterator[None]:
-    is_main = threading.current_thread() is threading.main_thread()
-    signals = [s for s in (signal.SIGINT, signal.SIGTERM) if is_main and signal.getsignal(s) is old]
+    """Within the block, give SIGINT and SIGTERM the ``new`` handler if they have the ``old``."""
+    if threading.current_thread() is not threading.main_thread():
+        # Python lets only the main thread set a handler.
+        yield
+        return
+    candidates = (signal.SIGINT, signal.SIGTERM)
+    signals = [number for number in candidates if signal.getsignal(number) is old]
     for number in signals:
         signal.signal(number, new)
     try:

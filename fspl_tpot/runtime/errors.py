@@ -4,6 +4,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+#: The description of a failed task is cut off at this length.
+_MAX_DESCRIPTION_CHARACTERS = 300
+
 
 class OutOfTime(TimeoutError):
     """The deadline of the whole run has come."""
@@ -27,7 +30,8 @@ def too_slow(seconds: float) -> TimeoutError:
 def describe_error(error: Exception) -> str:
     """Why a task failed, in one line."""
     kind = "timeout" if isinstance(error, TimeoutError) else f"error: {type(error).__name__}"
-    return " ".join(f"{kind}: {error}".split())[:300]
+    words = f"{kind}: {error}".split()
+    return " ".join(words)[:_MAX_DESCRIPTION_CHARACTERS]
 
 
 def is_timeout(description: str) -> bool:
@@ -39,11 +43,15 @@ class Remedy(Exception):
     """A problem, its remedy in Python, and its remedy on the command line."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]} {self.args[1]}"
+        problem = self.args[0]
+        remedy_in_python = self.args[1]
+        return f"{problem} {remedy_in_python}"
 
     @property
     def for_command_line(self) -> str:
-        return f"{self.args[0]} {self.args[2]}"
+        problem = self.args[0]
+        remedy_on_command_line = self.args[2]
+        return f"{problem} {remedy_on_command_line}"
 
 
 class InputError(Remedy, ValueError):
@@ -81,5 +89,9 @@ def import_lightgbm() -> ModuleType:
 def list_names(names: Any, shown: int = 5) -> str:
     """The first few names in a sentence, and how many more there are."""
     parts = [repr(name) for name in list(names[:shown])]
-    parts += [f"{len(names) - shown:,} more"] * (len(names) > shown)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    if len(names) > shown:
+        parts.append(f"{len(names) - shown:,} more")
+    if len(parts) == 1:
+        return parts[0]
+    all_but_last = ", ".join(parts[:-1])
+    return f"{all_but_last} and {parts[-1]}"

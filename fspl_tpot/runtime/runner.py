@@ -15,6 +15,7 @@ from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.processes import Job, ProcessPool, Result, attempt
 
 T = TypeVar("T")
+_Pool = DaskPool | ProcessPool
 
 
 class TaskRunner:
@@ -30,15 +31,9 @@ class TaskRunner:
     ) -> None:
         self.deadline = deadline or Deadline()
         self._function = partial(_call_as_inner_fit, function)
-        self._pool: DaskPool | ProcessPool | None = None
+        self._pool = _make_pool(self._function, n_jobs, self.deadline)
         #: The time limit of each running task, by its position.
         self._limits: dict[int, float] = {}
-        client = active_client()
-        size = effective_n_jobs(n_jobs) if client is None else 1
-        if client is not None and not is_dask_task():
-            self._pool = DaskPool(self._function, client)
-        elif size > 1 or min(self.deadline.seconds, self.deadline.per_task) < math.inf:
-            self._pool = ProcessPool(self._function, size)
 
     def __enter__(self) -> "TaskRunner":
         return self
@@ -58,32 +53,68 @@ class TaskRunner:
         it had less than ``deadline.per_task``. If the deadline leaves a task unfinished, this
         raises ``OutOfTime``. So does every later run, since a late result could pass for its own.
         """
-        limits, size = self._limits, self.n_workers
-        if limits:
+        if self._limits:
+            # An earlier run has left tasks behind.
             raise OutOfTime
-        for position, task in enumerate(tasks):
-            if self._pool is None:
-                self.deadline.check()
-                yield attempt(self._function, position, task)
-                continue
-            while len(limits) >= size:
-                yield from self._collect(self._pool, limits)
-                size = self.n_workers
-            while not (limit := self.deadline.task_limit()):
-                yield from self._collect(self._pool, limits)
-            limits[position] = limit
-            self._pool.submit(Job(position, cloudpickle.dumps(task), limit))
-        while self._pool and limits:
-            yield from self._collect(self._pool, limits)
+        if self._pool is None:
+            yield from self._run_here(tasks)
+        else:
+            yield from self._run_in_pool(self._pool, tasks)
 
-    def _collect(self, pool: DaskPool | ProcessPool, limits: dict[int, float]) -> Iterator[Result]:
-        results = pool.wait(max(self.deadline.remaining(), 0)) if limits else []
-        if not results and (not limits or self.deadline.remaining() <= 0):
+    def _run_here(self, tasks: Iterable[Any]) -> Iterator[Result]:
+        for position, task in enumerate(tasks):
+            self.deadline.check()
+            yield attempt(self._function, position, task)
+
+    def _run_in_pool(self, pool: _Pool, tasks: Iterable[Any]) -> Iterator[Result]:
+        n_workers = pool.size
+        for position, task in enumerate(tasks):
+            while len(self._limits) >= n_workers:
+                yield from self._collect(pool)
+                # A cluster can gain or lose workers meanwhile.
+                n_workers = pool.size
+            limit = self.deadline.task_limit()
+            while not limit:
+                # There is no time for a new task, but those that are running may still end.
+                yield from self._collect(pool)
+                limit = self.deadline.task_limit()
+            self._limits[position] = limit
+            pool.submit(Job(position, cloudpickle.dumps(task), limit))
+        while self._limits:
+            yield from self._collect(pool)
+
+    def _collect(self, pool: _Pool) -> Iterator[Result]:
+        """Wait for running tasks, and yield those that end. Raise ``OutOfTime`` if none can."""
+        if not self._limits:
+            raise OutOfTime
+        results = pool.wait(max(self.deadline.remaining(), 0))
+        if not results and self.deadline.remaining() <= 0:
             raise OutOfTime
         for result in results:
-            limit = limits.pop(result.position)
-            is_cut_short = result.seconds >= limit and limit < self.deadline.per_task
-            yield result._replace(error=OutOfTime()) if is_cut_short and result.error else result
+            limit = self._limits.pop(result.position)
+            has_overrun = result.error is not None and result.seconds >= limit
+            if has_overrun and limit < self.deadline.per_task:
+                # The deadline gave the task less than its usual time, so it is not to blame.
+                result = result._replace(error=OutOfTime())
+            yield result
+
+
+def _make_pool(
+    function: Callable[[Any], Any], n_jobs: int | None, deadline: Deadline
+) -> _Pool | None:
+    """The workers for the tasks, or None if they can run in this process."""
+    client = active_client()
+    if client is None:
+        size = effective_n_jobs(n_jobs)
+    elif is_dask_task():
+        # This is one of the cluster's own tasks, which has one thread to work with.
+        size = 1
+    else:
+        return DaskPool(function, client)
+    has_time_limit = min(deadline.seconds, deadline.per_task) < math.inf
+    if size > 1 or has_time_limit:
+        return ProcessPool(function, size)
+    return None
 
 
 def _call_as_inner_fit(function: Callable[[Any], T], task: Any) -> T:

@@ -15,7 +15,7 @@ from fspl_tpot.migrations import upgrade_document
 
 PathLike = str | os.PathLike[str]
 #: A disk without this much room is taken for full before any work is done.
-_PROBE_BYTES = 1 << 18
+_PROBE_BYTES = 256 * 1024
 
 
 @contextmanager
@@ -45,10 +45,16 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         scratch.replace(path)
 
 
+def _given(paths: Sequence[PathLike | None]) -> list[PathLike]:
+    """The paths without those of options that were left out."""
+    return [path for path in paths if path]
+
+
 def check_room(*paths: PathLike | None) -> None:
     """Refuse outputs on a full disk."""
-    for path in filter(None, paths):
+    for path in _given(paths):
         with _scratch_folder(Path(path)) as folder:
+            # Random bytes take up their room even on a disk that compresses.
             (folder / "probe").write_bytes(os.urandom(_PROBE_BYTES))
 
 
@@ -63,18 +69,29 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
         raise ValueError(f"Cannot write {path}: it is not an ordinary file.")
     if not os.access(path.parent, os.W_OK):
         raise ValueError(f"Cannot write {path}: permission denied in {path.parent}.")
-    for given in map(Path, filter(None, inputs)):
-        both_exist = path.exists() and given.exists()
-        if path.samefile(given) if both_exist else path.resolve() == given.resolve():
-            raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
-        if given.is_dir() and given.resolve() in path.resolve().parents:
-            raise ValueError(f"Cannot write {path}: it would become a part of the input {given}.")
+    for source in _given(inputs):
+        _check_apart_from_input(path, Path(source))
+
+
+def _check_apart_from_input(path: Path, source: Path) -> None:
+    if _is_same_file(path, source):
+        raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
+    if source.is_dir() and source.resolve() in path.resolve().parents:
+        raise ValueError(f"Cannot write {path}: it would become a part of the input {source}.")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        # This also sees through hard links, and letter case on a disk that ignores it.
+        return first.samefile(second)
+    return first.resolve() == second.resolve()
 
 
 def check_outputs(paths: Sequence[PathLike | None], *inputs: PathLike | None) -> None:
     """``check_writable`` for several outputs, which must also differ from each other."""
-    resolved = [Path(path).resolve() for path in filter(None, paths)]
-    for path in filter(None, paths):
+    outputs = _given(paths)
+    resolved = [Path(path).resolve() for path in outputs]
+    for path in outputs:
         check_writable(path, *inputs)
         if resolved.count(Path(path).resolve()) > 1:
             raise ValueError(f"Cannot write two outputs to {path}. Give each its own name.")
@@ -93,6 +110,8 @@ def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
     """Read what ``write_document`` wrote, in a format no newer than ``version``."""
 
     class Fields(dict[str, Any]):
+        """An object of the document. Asking it for a field that it lacks names the file."""
+
         def __missing__(self, key: str) -> Any:
             raise ValueError(f"{path} is damaged: it lacks {key!r}.")
 
@@ -123,6 +142,7 @@ def exclusive(lock_file: Path, guarded: object) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):  # Windows deletes no open file, and filelock does it there.
+        # Windows cannot delete an open file. There, filelock deletes it on release.
+        with suppress(OSError):
             lock_file.unlink()
         lock.release()

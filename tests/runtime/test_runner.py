@@ -16,12 +16,15 @@ from fspl_tpot.runtime.runner import TaskRunner
 
 #: Compiled code that holds the GIL, and never ends.
 HANG = partial(sum, range(10**18))
+#: A task that ends its process without an exception.
 DIE = partial(os._exit, 1)
 
 
 def outcomes(tasks, n_jobs, deadline=None):
+    """Each task's value or the description of its error, in the order of the tasks."""
     with TaskRunner(lambda task: task(), n_jobs, deadline) as runner:
-        return [r.value or describe_error(r.error) for r in sorted(runner.run(tasks))]
+        results = sorted(runner.run(tasks), key=lambda result: result.position)
+    return [describe_error(result.error) if result.error else result.value for result in results]
 
 
 @pytest.fixture
@@ -81,7 +84,9 @@ def test_a_worker_killed_from_outside_costs_nothing(tmp_path):
             os._exit(1)
         return n
 
-    assert outcomes([partial(die_once, n) for n in range(1, 7)], 2) == [*range(1, 7)]
+    numbers = [1, 2, 3, 4, 5, 6]
+    tasks = [partial(die_once, n) for n in numbers]
+    assert outcomes(tasks, n_jobs=2) == numbers
     assert (tmp_path / "died").exists()
 
 
@@ -93,7 +98,8 @@ def test_the_deadline_stops_what_runs_and_nothing_starts_after_it(tmp_path):
 
 def test_time_is_kept_back_for_the_refit():
     deadline = Deadline(10_000)
-    deadline.reserve_refit(4, 800)
+    # The refit is allowed 1.5 * 800 / 4 = 300 seconds. Moving the start back lets time pass.
+    deadline.reserve_refit(passes=4, cv_seconds=800)
     deadline.start -= 9600
     assert 0 < deadline.task_limit() <= 100
     deadline.start -= 101
@@ -112,22 +118,29 @@ import multiprocessing, os
 from fspl_tpot.cli.console import with_short_messages
 from fspl_tpot.runtime.runner import TaskRunner
 multiprocessing.set_start_method("{method}")
-tasks = [lambda: print(os.getpid(), flush=True) or sum(range(10**18))]
+
+def print_pid_and_hang():
+    print(os.getpid(), flush=True)
+    sum(range(10**18))
+
 @with_short_messages
 def command():
     with TaskRunner(lambda task: task(), 2) as runner:
-        list(runner.run(tasks))
+        list(runner.run([print_pid_and_hang]))
+
 command()
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", program], **pipes) as command:
         worker = psutil.Process(int(command.stdout.readline()))
         command.send_signal(getattr(signal, number))
-        try:  # The worker holds the pipes open for as long as it lives.
-            assert re.search(last_line, command.communicate(timeout=60)[1])
+        try:
+            # The worker holds the pipes open for as long as it lives, so this waits for its end.
+            _, errors = command.communicate(timeout=60)
         except subprocess.TimeoutExpired:
             worker.kill()
             raise
+    assert re.search(last_line, errors)
 
 
 def test_a_task_that_a_run_left_behind_never_answers_for_a_later_one():
@@ -136,6 +149,8 @@ def test_a_task_that_a_run_left_behind_never_answers_for_a_later_one():
         raise OutOfTime
 
     with TaskRunner(time.sleep, 2) as runner:
-        for each in (tasks(), [0]):
-            with pytest.raises(OutOfTime):
-                list(runner.run(each))
+        with pytest.raises(OutOfTime):
+            list(runner.run(tasks()))
+        # The first run's task has not been collected, so this run is refused.
+        with pytest.raises(OutOfTime):
+            list(runner.run([0]))
