@@ -17,17 +17,18 @@ class Text(str):
 
 def summary_html(lines: Sequence[str], table: pd.DataFrame) -> str:
     """A few sentences, the first of them in bold, above a table."""
-    first, *others = map(html.escape, lines)
-    paragraphs = "".join(f"<p>{line}</p>" for line in (f"<b>{first}</b>", *others))
-    return f"<div>{paragraphs}{table.to_html(float_format='{:.3g}'.format, na_rep='')}</div>"
+    escaped = [html.escape(line) for line in lines]
+    escaped[0] = f"<b>{escaped[0]}</b>"
+    paragraphs = "".join(f"<p>{line}</p>" for line in escaped)
+    table_html = table.to_html(float_format="{:.3g}".format, na_rep="")
+    return f"<div>{paragraphs}{table_html}</div>"
 
 
 def page_html(page: str, title: str) -> str:
     """A whole page, kept apart from the notebook's styles and scripts."""
     return (
         f'<iframe sandbox="allow-scripts allow-downloads" title="{html.escape(title)}" '
-        'width="100%" '
-        f'height="900" style="border: 0" srcdoc="{html.escape(page)}"></iframe>'
+        f'width="100%" height="900" style="border: 0" srcdoc="{html.escape(page)}"></iframe>'
     )
 
 
@@ -45,4 +46,5 @@ class ShowsSummary:
     def _repr_html_(self) -> str:
         if not hasattr(self, "support_"):
             return estimator_html_repr(self)
-        return summary_html(*self._summary())
+        lines, table = self._summary()
+        return summary_html(lines, table)
