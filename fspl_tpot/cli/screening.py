@@ -63,11 +63,12 @@ class Screening(NamedTuple):
             f"rows.{caution * (n_features < len(self.features))}"
         )
 
-    def restate(self, fitted: FSPLSelector) -> None:
-        """Make the selector's verdict count the features of the whole table."""
-        if fitted.n_features_in_ < len(self.features):
-            counts: dict[str, Any] = {"n_features": len(self.features), "score_of_all": np.nan}
-            fitted._verdict = replace(fitted._verdict, **counts)
+    def restate(self, fitted: FSPLSelector) -> FSPLSelector:
+        """The selector, with a verdict that counts the features of the whole table."""
+        if fitted.n_features_in_ == len(self.features):
+            return fitted
+        verdict = replace(fitted._verdict, n_features=len(self.features), score_of_all=np.nan)
+        return fitted._with_verdict(verdict)
 
 
 class _Tested(NamedTuple):

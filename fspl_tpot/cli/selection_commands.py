@@ -148,8 +148,9 @@ def select(
         else:
             selector._fit(training.X, training.y, evidence, **training.by_row)
     if screening:
-        screening.restate(selector)
+        selector = screening.restate(selector)
     if report:
+        page.selector = selector
         page.warnings[:0] = [screening.describe()] if screening else []
         page.save(report)
     wanted = {*selector.get_feature_names_out(), *training.roles}

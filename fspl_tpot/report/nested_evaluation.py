@@ -15,7 +15,7 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.runtime.progress import Update
 from fspl_tpot.selector.constraints import Constraints
-from fspl_tpot.selector.cross_validation import sampled, training_sample
+from fspl_tpot.selector.cross_validation import training_sample, with_sampled_test_rows
 from fspl_tpot.selector.estimator import FSPLSelector
 from fspl_tpot.selector.verdict import Verdict, with_scores
 
@@ -47,7 +47,7 @@ def evaluate_nested(
 ) -> tuple[NestedEvaluation, Dataset]:
     """Check a selector that was fitted with these arguments. It also returns the checked rows."""
     data, constraints, downstream = clone(selector)._prepare(X, y, by_row)
-    constraints = replace(constraints, most=data.shape[1])
+    constraints = replace(constraints, max_features=data.shape[1])
     order, n_kept = _ranked(selector, constraints), int(selector.support_.sum())
     steps = np.geomspace(1, min(max(2 * n_kept, 8), len(order)), _CURVE_POINTS).round()
     steps[np.abs(steps - n_kept).argmin()] = max(n_kept, 1)
@@ -56,7 +56,7 @@ def evaluate_nested(
     folds = data.split(
         _FOLDS if isinstance(selector.cv, Integral) else selector.cv, 0, by_row.get("groups")
     )
-    folds = [sampled(data, fold, len(folds)) for fold in folds]
+    folds = [with_sampled_test_rows(data, fold, len(folds)) for fold in folds]
 
     predictions, masks, orders = [], [], []
     for done, (train, test) in enumerate(folds):

@@ -197,7 +197,7 @@ def build_report(
     said = [str(one.args[0]) for one in messages if isinstance(one, UserWarning)]
     with progress_bar("Checking on held-out rows", selector.verbose) as update, inner_fits():
         found, data = evaluate_nested(fitted, X, y, by_row, update)
-    fitted._verdict = found.verdict
+    fitted = fitted._with_verdict(found.verdict)
     if len(found.scores) < found.n_folds:
         said.append(
             "A fold's test rows all have one label, so the predictions of all folds are scored "

@@ -10,9 +10,7 @@ import pandas as pd
 
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.selection.cache import NONE, Selection, SelectionCache
 from fspl_tpot.selection.filters import keep_count
-from fspl_tpot.selection.spec import PipelineSpec
 
 _COST = rules.number(lambda value: 0 <= value < np.inf, "a number of at least zero")
 
@@ -23,7 +21,8 @@ class Constraints:
 
     required: np.ndarray
     #: The most features to keep, the required ones included.
-    most: int
+    max_features: int
+    #: The position of the first feature of the feature's group.
     group_of: np.ndarray
     #: What the feature's whole group costs.
     costs: np.ndarray
@@ -38,32 +37,23 @@ class Constraints:
         costs: Mapping[Any, float] | None = None,
     ) -> "Constraints":
         """Check a selector's arguments against a table's features."""
-        members = {
-            name: feature_mask(names, features, f"The feature group {name!r}")
-            for name, features in (feature_groups or {}).items()
-        }
+        group_masks = _group_masks(names, feature_groups or {})
         group_of = np.arange(len(names))
-        if members and (shared := np.sum(list(members.values()), axis=0) > 1).any():
-            raise ValueError(f"{names[shared][0]!r} is in more than one of feature_groups.")
-        for mask in members.values():
+        for mask in group_masks.values():
             group_of[mask] = mask.argmax()
-        sizes = np.bincount(group_of)[group_of]
-        prices = sizes.astype(float)
-        for name, cost in (costs or {}).items():
-            rules.check(f"The cost of {name!r}", cost, _COST)
-            mask = members[name] if name in members else feature_mask(names, [name], "costs")
-            if name not in members and (sizes[mask] > 1).any():
-                raise ValueError(f"costs has {name!r}, which is in a group. Name the group.")
-            prices[mask] = cost
-        required = np.isin(group_of, group_of[feature_mask(names, always_keep, "always_keep")])
-        most = len(names) if max_features is None else keep_count(max_features, len(names))
-        if most < required.sum():
+        group_sizes = np.bincount(group_of)[group_of]
+        group_costs = _group_costs(names, costs or {}, group_masks, group_sizes)
+
+        named = feature_mask(names, always_keep, "always_keep")
+        required = np.isin(group_of, group_of[named])
+        limit = len(names) if max_features is None else keep_count(max_features, len(names))
+        if limit < required.sum():
             raise ValueError(
-                f"always_keep names {required.sum()} columns, and max_features allows {most}."
+                f"always_keep names {required.sum()} columns, and max_features allows {limit}."
             )
-        if most < sizes.min():
-            raise ValueError(f"Every feature group is larger than max_features, which is {most}.")
-        return cls(required, most, group_of, prices)
+        if limit < group_sizes.min():
+            raise ValueError(f"Every feature group is larger than max_features, which is {limit}.")
+        return cls(required, limit, group_of, group_costs)
 
     @cached_property
     def largest_group(self) -> int:
@@ -76,50 +66,95 @@ class Constraints:
 
     def cost(self, kept: np.ndarray) -> float:
         """What the kept features cost, with each group paid for once."""
-        return float(self.costs[np.unique(self.group_of[kept])].sum())
+        groups = np.unique(self.group_of[kept])
+        return float(self.costs[groups].sum())
 
     def arrange(self, order: np.ndarray, then: np.ndarray | None = None) -> np.ndarray:
-        """The order, and ``then`` a mask's features. A group stands whole at its best place.
+        """The required features, the order, and ``then`` the features of a mask.
 
-        A group that does not fit within the limit makes way for smaller ones.
+        A group stands whole at the place of its best feature. A group that does not fit within
+        the limit makes way for smaller ones.
         """
-        order = pd.unique(
-            np.r_[
-                np.flatnonzero(self.required), order, [] if then is None else np.flatnonzero(then)
-            ].astype(np.intp)
-        )
+        parts = [np.flatnonzero(self.required), order]
+        if then is not None:
+            parts.append(np.flatnonzero(then))
+        order = pd.unique(np.concatenate(parts).astype(np.intp))
         if self.largest_group == 1:
             return order
-        sizes, groups = np.bincount(self.group_of), pd.unique(self.group_of[order])
-        place, room = np.full(len(self.group_of), np.inf), self.most
-        for number, group in enumerate(groups):
-            place[group] = number + len(groups) * (sizes[group] > room)
-            room -= sizes[group] * (sizes[group] <= room)
-        place = place[self.group_of]
-        return np.argsort(place, kind="stable")[: np.isfinite(place).sum()]
+
+        groups = self._fitting_groups_first(pd.unique(self.group_of[order]))
+        place_of_group = np.full(len(self.group_of), np.inf)
+        place_of_group[groups] = np.arange(len(groups))
+        places = place_of_group[self.group_of]
+        n_placed = np.isfinite(places).sum()
+        return np.argsort(places, kind="stable")[:n_placed]
+
+    def _fitting_groups_first(self, groups: np.ndarray) -> list[int]:
+        group_sizes = np.bincount(self.group_of)
+        room = self.max_features
+        fitting = []
+        too_large = []
+        for group in groups:
+            if group_sizes[group] <= room:
+                fitting.append(group)
+                room -= group_sizes[group]
+            else:
+                too_large.append(group)
+        return fitting + too_large
 
     def cut(self, order: np.ndarray, size: int) -> int:
-        """The length nearest to ``size`` at which an arranged order ends with a whole group."""
-        order = order[: int(size) + self.largest_group + self.required.sum()]
-        ends = np.r_[np.flatnonzero(np.diff(self.group_of[order])) + 1, len(order)]
-        ends = ends[(ends >= self.required.sum()) & ((ends <= self.most) | (size > self.most))]
-        return (
-            int(ends[min(np.searchsorted(ends, size), len(ends) - 1)]) if len(ends) and size else 0
-        )
+        """The length nearest to ``size`` at which an arranged order ends with a whole group.
 
-    def apply(self, shared: SelectionCache, spec: PipelineSpec) -> tuple[Selection, np.ndarray]:
-        """What a fixed pipeline selects, and the features that are kept within the constraints."""
-        selection = shared.select(spec.filter, spec.embedded, spec.keep, spec.strength)
-        scores = (
-            selection.importances
-            if spec.embedded != NONE
-            else shared.ranking("blend" if spec.filter == NONE else spec.filter)
-        )
-        order = self.arrange(
-            np.argsort(-np.where(selection.kept, scores, -np.inf), kind="stable")[
-                : selection.kept.sum()
-            ]
-        )
-        return selection._replace(importances=np.maximum(scores, 0)), order[
-            : self.cut(order, min(len(order), self.most))
-        ]
+        It rounds up, unless that would take a size within the limit beyond it.
+        """
+        if size == 0:
+            return 0
+        n_required = self.required.sum()
+        # No later feature can matter, and the order of a wide table is long.
+        order = order[: int(size) + self.largest_group + n_required]
+        group_starts = np.flatnonzero(np.diff(self.group_of[order])) + 1
+        lengths = np.r_[group_starts, len(order)]
+        lengths = lengths[lengths >= n_required]
+        if size <= self.max_features:
+            lengths = lengths[lengths <= self.max_features]
+        if not len(lengths):
+            return 0
+        long_enough = lengths[lengths >= size]
+        return int(long_enough[0] if len(long_enough) else lengths[-1])
+
+    def largest_size(self, order: np.ndarray) -> int:
+        """How many features of an arranged order fit within the limit."""
+        return self.cut(order, min(self.max_features, len(order)))
+
+
+def _group_masks(names: pd.Index, feature_groups: Mapping[Any, Any]) -> dict[Any, np.ndarray]:
+    """The mask of each group, by its name."""
+    masks = {}
+    n_groups_of_feature = np.zeros(len(names), dtype=int)
+    for name, features in feature_groups.items():
+        masks[name] = feature_mask(names, features, f"The feature group {name!r}")
+        n_groups_of_feature[masks[name]] += 1
+    in_several = names[n_groups_of_feature > 1]
+    if len(in_several):
+        raise ValueError(f"{in_several[0]!r} is in more than one of feature_groups.")
+    return masks
+
+
+def _group_costs(
+    names: pd.Index,
+    costs: Mapping[Any, float],
+    group_masks: dict[Any, np.ndarray],
+    group_sizes: np.ndarray,
+) -> np.ndarray:
+    """For each feature, what its group costs. By default that is 1 for each member."""
+    group_costs = group_sizes.astype(float)
+    for name, cost in costs.items():
+        rules.check(f"The cost of {name!r}", cost, _COST)
+        if name in group_masks:
+            mask = group_masks[name]
+        else:
+            mask = feature_mask(names, [name], "costs")
+            if (group_sizes[mask] > 1).any():
+                raise ValueError(f"costs has {name!r}, which is in a group. Name the group.")
+        group_costs[mask] = cost
+    return group_costs

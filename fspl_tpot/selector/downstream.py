@@ -72,6 +72,10 @@ class DownstreamModel:
             found.append([(self._for_scorer(each, dummy, train.target), None) for each in models])
         return found
 
+    def predict_from(self, train: Dataset, test: Dataset, features: np.ndarray) -> list[Prediction]:
+        """What the models predict from one set of features, which has the best first."""
+        return self.predict(train, test, features, [len(features)])[0]
+
     def scores(
         self, data: Dataset, tests: Sequence[np.ndarray], folds: Sequence[Any]
     ) -> list[Score]:

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from joblib.parallel import get_active_backend, parallel_config
+from joblib.parallel import get_active_backend
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,12 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.scorer import warn_of_dominant_class
-from fspl_tpot.data.splits import warn_of_small_classes
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL, TASKS
+from fspl_tpot.data.splits import Fold, warn_of_small_classes
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL, TASKS, Target
 from fspl_tpot.display import plots
 from fspl_tpot.display.notebook import ShowsSummary, Text
-from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.meta.model import MetaModel
+from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
@@ -28,15 +29,25 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.cache import SelectionCache
-from fspl_tpot.selection.evidence import Evidence
+from fspl_tpot.selection.cache import NONE, PERMUTATION, SelectionCache
+from fspl_tpot.selection.evidence import PASSING_Q, Evidence
 from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER, FeatureOrder
+from fspl_tpot.selector.candidates import choose_pipeline, shortlist
 from fspl_tpot.selector.constraints import Constraints
-from fspl_tpot.selector.cross_validation import FoldResults, FoldRunner
+from fspl_tpot.selector.cross_validation import CrossValidation
+from fspl_tpot.selector.curve import Choice, Curve, curve_table
 from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.feature_table import describe_features
-from fspl_tpot.selector.sizes import Decision, choose_pipeline, choose_size
-from fspl_tpot.selector.verdict import NO_SIGNAL, NoSignalWarning, explain_selection, judge
+from fspl_tpot.selector.relevance import related_features
+from fspl_tpot.selector.signal_detection import all_features_beat_guessing, finds_signal
+from fspl_tpot.selector.size_curve import measure_size_curve
+from fspl_tpot.selector.sizes import choose_size, size_by_tests
+from fspl_tpot.selector.verdict import NO_SIGNAL, NoSignalWarning, Verdict, explain_selection, judge
+
+NO_USABLE_COLUMN = "No column can be used: each is constant, an identifier or free text."
+#: With fewer rows than this, nothing is cross-validated.
+_MIN_ROWS_TO_SPLIT = 4
 
 
 @dataclass(eq=False, repr=False)
@@ -257,43 +268,130 @@ class FSPLSelector(ShowsSummary, BaseSelector):
             What was drawn on.
         """
         check_is_fitted(self)
-        return plots.plot_importances(
-            self.columns_.query("kept")["importance"], "Share of the importance", ax
-        )
+        importances = self.columns_.query("kept")["importance"]
+        return plots.plot_importances(importances, "Share of the importance", ax)
 
     @outer_fit()
     def _fit(
         self, X: Table, y: Any, evidence: Evidence | None = None, **by_row: Any
     ) -> SelectionCache:
-        """The command line brings the ``evidence`` of all rows, where ``X`` is a sample of them."""
+        """A screening brings the ``evidence`` of all rows, where ``X`` is a sample of them."""
         self._check_params()
         deadline = Deadline(rules.to_seconds(self.max_time_mins))
         data, constraints, downstream = self._prepare(X, y, by_row)
         warn_of_small_classes(data.target, self.cv)
         warn_of_dominant_class(data.target, downstream.scoring)
-        tasks = {part.task for part in data.target.parts}
-        self.task_, self.leaks_ = tasks.pop() if len(tasks) == 1 else SEVERAL, list(data.leaks)
-        can_split = self.k > 1 and data.shape[0] > 3 and np.bincount(data.target.strata).max() > 1
-        folds = data.split(self.cv, 0, by_row.get("groups")) if can_split else []
+        self.task_ = _task_of(data.target)
+        self.leaks_ = list(data.leaks)
+        folds = self._split(data, by_row.get("groups"))
 
-        backend, n_jobs = get_active_backend()  # The user's, which inner_fits puts aside.
+        user_backend = get_active_backend()  # inner_fits puts it aside, and the folds need it.
         with progress_bar("Selecting", self.verbose) as update, inner_fits():
-            shared = SelectionCache(data, downstream.seed, constraints.extra_costs)
+            cache = SelectionCache(data, downstream.seed, constraints.extra_costs)
             if evidence is not None:
-                shared.evidence = evidence
+                cache.evidence = evidence
+            cross_validation = CrossValidation(
+                data, downstream, folds, self.n_jobs, user_backend, deadline, update
+            )
+            if self._shortlists:
+                kept = self._select_among_candidates(cache, constraints, cross_validation)
+            else:
+                kept = self._select(cache, constraints, cross_validation)
 
-            def cross_validate(sizes: Any, specs: Any) -> FoldResults:
-                runner = FoldRunner(data, downstream, constraints, sizes, specs)
-                with parallel_config(backend, n_jobs=n_jobs):
-                    return runner.run(folds, self.n_jobs, deadline, update)
-
-            choice = self._choose(shared, constraints, downstream, cross_validate)
-            self._describe(choice, shared, constraints, downstream)
         if not self._verdict.has_signal:
-            warnings.warn(f"{NO_SIGNAL} Do not rely on this selection.", NoSignalWarning, 4)
+            message = f"{NO_SIGNAL} Do not rely on this selection."
+            warnings.warn(message, NoSignalWarning, stacklevel=4)
         if self.tolerance is not None and self.curve_.empty:
             warnings.warn("No fold could be scored, so tolerance had no effect.", stacklevel=4)
-        return self._store_selection(shared.mask(choice.kept), shared)
+        return self._store_selection(cache.mask(kept), cache)
+
+    def _select(
+        self, cache: SelectionCache, constraints: Constraints, cross_validation: CrossValidation
+    ) -> np.ndarray:
+        """The default selection, in five steps. It returns the positions of the kept features."""
+        # 1. Test each feature against the target.
+        q_values = cache.evidence.q_values
+
+        # 2. Order the features by what each adds to those before it.
+        found = cache.order()
+        order = constraints.arrange(found.features)
+        if not len(order):
+            raise ValueError(NO_USABLE_COLUMN)
+        related = order[:0] if self.fdr is None else related_features(cache, constraints, self.fdr)
+
+        # 3. Measure the curve, with every size that the next step may ask for.
+        by_tests = size_by_tests(cache, constraints, order)
+        limit = constraints.largest_size(order)
+        n_required = by_tests.n_required
+        extra_sizes = [n_required, by_tests.floor, by_tests.start, limit, min(len(related), limit)]
+        curve, subsample_orders = measure_size_curve(
+            cross_validation, constraints, order, extra_sizes
+        )
+        has_signal = (
+            len(related) > n_required
+            or all_features_beat_guessing(curve)
+            or finds_signal(cache, curve)
+        )
+
+        # 4. Choose the size. The wanted features are those that max_features does not hold back.
+        if self.fdr is not None:
+            wanted = related
+            kept = related[: constraints.largest_size(related)]
+        elif has_signal:
+            size = choose_size(curve, q_values, by_tests, limit=limit, tolerance=self.tolerance)
+            kept = order[:size]
+            wanted = order[: choose_size(curve, q_values, by_tests)]
+            if self.tolerance is not None and size < limit:
+                wanted = kept
+        else:
+            wanted = order[: constraints.cut(order, max(n_required, 1))]
+            kept = wanted[:limit]
+
+        # 5. Describe the result.
+        resampled = _kept_by_subsamples(subsample_orders or found.by_subsample, kept)
+        choice = Choice(kept, wanted, resampled, curve.position_of_size(len(kept)), has_signal)
+        self.recommendation_: Recommendation | None = None
+        self.best_spec_ = _default_spec(len(kept), self.fdr)
+        self.fallback_ = False
+        self._describe(cache, constraints, cross_validation.downstream, found, curve, choice)
+        return kept
+
+    def _select_among_candidates(
+        self, cache: SelectionCache, constraints: Constraints, cross_validation: CrossValidation
+    ) -> np.ndarray:
+        """The selection of the best pipeline on the meta-model's shortlist."""
+        self.recommendation_ = shortlist(cache, self.candidates, self.model, self.k, self.tolerance)
+        best = choose_pipeline(
+            cache, constraints, cross_validation, self.recommendation_.pipelines, self.tolerance
+        )
+        self.best_spec_ = best.spec
+        self.fallback_ = best.fell_back
+        downstream = cross_validation.downstream
+        self._describe(cache, constraints, downstream, best.order, best.curve, best.choice)
+        return best.choice.kept
+
+    def _describe(
+        self,
+        cache: SelectionCache,
+        constraints: Constraints,
+        downstream: DownstreamModel,
+        order: FeatureOrder,
+        curve: Curve,
+        choice: Choice,
+    ) -> None:
+        """Set the attributes that say what was found."""
+        self.columns_ = describe_features(cache, order, choice, constraints.group_of)
+        self.curve_ = curve_table(curve, choice, constraints)
+        self._verdict = judge(cache, downstream, curve, choice, self.columns_, self.fdr)
+
+    def _with_verdict(self, verdict: Verdict) -> "FSPLSelector":
+        """A copy of this fitted selector that explains itself by another verdict.
+
+        A report knows the scores on held-out rows, and a screening knows of more features.
+        """
+        selector = copy(self)
+        selector._verdict = verdict
+        return selector
 
     def _prepare(
         self, X: Table, y: Any, by_row: dict[str, Any]
@@ -303,86 +401,25 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         constraints = Constraints.of(
             data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
         )
-        data = replace(data, required=tuple(np.flatnonzero(constraints.required).tolist()))
-        downstream = DownstreamModel(
-            self.estimator, self.scoring, data.target, self.encode, draw_seed(self.random_state)
-        )
+        required = tuple(np.flatnonzero(constraints.required).tolist())
+        data = replace(data, required=required)
+        seed = draw_seed(self.random_state)
+        downstream = DownstreamModel(self.estimator, self.scoring, data.target, self.encode, seed)
         return data.in_content_order().with_repeats_grouped(), constraints, downstream
 
-    def _choose(
-        self,
-        shared: SelectionCache,
-        constraints: Constraints,
-        downstream: DownstreamModel,
-        cross_validate: Callable[..., FoldResults],
-    ) -> Decision:
-        self.recommendation_, data = None, shared.data
-        if not self._shortlists:
-            return choose_size(
-                shared,
-                constraints,
-                cross_validate,
-                downstream.scoring,
-                tolerance=self.tolerance,
-                fdr=self.fdr,
-            )
-        model = resolve_model(self.model, data.task)
-        self.recommendation_ = shortlist_for(
-            data,
-            k=self.k if self.tolerance is None else max(len(self.candidates or ()), self.k),
-            metric=model.experience.downstream_metric,
-            model=model,
-            candidates=self.candidates,
-            seed=downstream.seed,
-        )
-        return choose_pipeline(
-            shared, constraints, cross_validate, self.recommendation_.pipelines, self.tolerance
-        )
-
-    def _describe(
-        self,
-        choice: Decision,
-        shared: SelectionCache,
-        constraints: Constraints,
-        downstream: DownstreamModel,
-    ) -> None:
-        """Set the attributes that say what was found."""
-        evidence, kept = shared.evidence, shared.mask(choice.kept)
-        self.best_spec_, self.fallback_ = choice.spec, choice.fell_back
-        counts = np.bincount(
-            np.concatenate([[], *choice.resampled]).astype(np.intp), minlength=len(kept)
-        )
-        frequency = counts / (len(choice.resampled) or np.nan)
-        self.columns_ = describe_features(
-            shared,
-            evidence,
-            choice.order,
-            kept,
-            shared.mask(choice.wanted),
-            frequency,
-            constraints.group_of,
-        )
-        rows = [
-            (
-                len(features),
-                constraints.cost(features),
-                score.mean,
-                score.standard_error,
-                features is choice.kept,
-            )
-            for features, score in choice.curve
-        ]
-        curve = pd.DataFrame(rows, columns=["size", "cost", "score", "standard_error", "selected"])
-        self.curve_ = curve.sort_values(["size", "selected", "score"]).drop_duplicates(
-            "size", keep="last", ignore_index=True
-        )
-        self._verdict = judge(choice, shared, downstream, self.columns_, self.fdr)
+    def _split(self, data: Dataset, groups: Any) -> list[Fold]:
+        """The folds. There are none if ``k`` is 1, or if the rows are too few to split."""
+        if self.k == 1 or data.shape[0] < _MIN_ROWS_TO_SPLIT:
+            return []
+        largest_stratum = np.bincount(data.target.strata).max()
+        if largest_stratum == 1:
+            return []
+        return data.split(self.cv, 0, groups)
 
     def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
+        lines = [self._verdict.headline(), self._verdict.caution()]
         kept = self.columns_.query("kept").sort_values("rank")
-        return [self._verdict.headline(), self._verdict.caution()], kept[
-            ["importance", "q_value", "frequency"]
-        ].head(10)
+        return lines, kept[["importance", "q_value", "frequency"]].head(10)
 
     def _check_params(self) -> None:
         rules.check_estimator_params(self)
@@ -409,3 +446,21 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = not self._shortlists
         return tags
+
+
+def _task_of(target: Target) -> str:
+    """The task that all parts of the target share, or else "several"."""
+    tasks = {part.task for part in target.parts}
+    return tasks.pop() if len(tasks) == 1 else SEVERAL
+
+
+def _default_spec(n_kept: int, fdr: float | None) -> PipelineSpec:
+    """The fixed pipeline that stands for the default selection."""
+    if fdr is not None:
+        return PipelineSpec(PERMUTATION, NONE, keep=1.0, strength=PASSING_Q / fdr)
+    return PipelineSpec(PERMUTATION, SELECTORS_ORDER, keep=max(n_kept, 1))
+
+
+def _kept_by_subsamples(orders: list[np.ndarray], kept: np.ndarray) -> list[np.ndarray]:
+    """As many features of each subsample as are kept. The kept ones fill up a shorter order."""
+    return [np.r_[order[: len(kept)], kept[len(order) :]] for order in orders]

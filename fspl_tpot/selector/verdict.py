@@ -14,9 +14,9 @@ from fspl_tpot.display.wording import one_point, score_meaning, score_title, sho
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.selection.cache import SelectionCache
-from fspl_tpot.selection.evidence import PASSING_Q
+from fspl_tpot.selection.evidence import PASSING_Q, Evidence
+from fspl_tpot.selector.curve import Choice, Curve
 from fspl_tpot.selector.downstream import DownstreamModel
-from fspl_tpot.selector.sizes import Decision
 
 NO_SIGNAL = "No feature predicts the target better than chance."
 #: In points: "as well as" needs an interval above minus the first, and the second is a large loss.
@@ -24,6 +24,12 @@ _AS_WELL, _LARGE_LOSS = 1, 5
 #: A list is uncertain if other rows keep less than this share of it.
 LEAST_AGREEMENT = 0.6
 _OWN_FOLDS = "in cross-validation"
+#: One feature that reaches this score alone may be a leak.
+_SUSPECT_SCORE = 0.99
+#: If it is far ahead of the next feature, this score is enough.
+_SUSPECT_SCORE_IF_FAR_AHEAD = 0.93
+#: A feature is far ahead if its evidence is this many times that of the next.
+_FAR_AHEAD_RATIO = 3
 
 
 class NoSignalWarning(UserWarning):
@@ -162,52 +168,79 @@ class Verdict(MigratesPickles):
 
 
 def judge(
-    decision: Decision,
-    shared: SelectionCache,
+    cache: SelectionCache,
     downstream: DownstreamModel,
+    curve: Curve,
+    choice: Choice,
     columns: pd.DataFrame,
     fdr: float | None,
 ) -> Verdict:
-    """The verdict from a selector's own cross-validation."""
-    data, kept = shared.data, columns[columns["kept"]]
-    verdict = Verdict(
-        len(kept),
-        len(columns),
-        downstream.scoring,
-        downstream.title,
-        decision.has_signal,
-        data.leaks,
-    )
-    verdict = replace(verdict, fdr=fdr, n_related=int((columns["q_value"] <= (fdr or 0)).sum()))
+    """The verdict from a selector's own cross-validation. ``columns`` is its ``columns_``."""
+    kept = columns[columns["kept"]]
     chosen = kept[kept["stage"] != "always_keep"]
-    n_weak = int((chosen["q_value"] > (fdr or PASSING_Q)).sum())
-    verdict = replace(verdict, n_required=len(data.required), n_weak=n_weak)
-    if not decision.curve:
+    verdict = Verdict(
+        n_kept=len(kept),
+        n_features=len(columns),
+        scoring=downstream.scoring,
+        model=downstream.title,
+        has_signal=choice.has_signal,
+        leaks=cache.data.leaks,
+        fdr=fdr,
+        n_related=int((columns["q_value"] <= (fdr or 0)).sum()),
+        n_required=len(cache.data.required),
+        n_weak=int((chosen["q_value"] > (fdr or PASSING_Q)).sum()),
+    )
+    if curve.dummy is None:
         return verdict
-    by_size = {len(features): score for features, score in decision.curve}
-    first, *others = np.sort(shared.evidence.strength)[::-1]
-    # A noisy copy of the target stands far above the next feature. A good measurement does not.
-    least = 0.93 if first > 3 * max(others[:1] or [0]) else 0.99
-    if downstream.scorer is None and 1 in by_size and by_size[1].mean >= least and not data.leaks:
+
+    has_default_score = downstream.scorer is None
+    if has_default_score and not cache.data.leaks and _best_is_suspect(curve, cache.evidence):
         verdict = replace(verdict, suspects=[str(columns["rank"].idxmin())])
-    if score := next((s for features, s in decision.curve if features is decision.kept), None):
-        whole = by_size[max(by_size)] if max(by_size) >= decision.n_distinct else None
-        cost = by_size.get(len(decision.wanted), score).mean - score.mean
-        verdict = replace(with_scores(verdict, score, whole, decision.dummy), cost_of_limit=cost)
-    return replace(verdict, agreement=chosen["frequency"].mean() if fdr is None else math.nan)
+    if choice.curve_position is not None:
+        score = curve.scores[choice.curve_position]
+        score_of_wanted = curve.scores_by_size.get(len(choice.wanted), score)
+        verdict = with_scores(verdict, score, _score_of_all(curve), curve.dummy)
+        verdict = replace(verdict, cost_of_limit=score_of_wanted.mean - score.mean)
+    if fdr is None:
+        verdict = replace(verdict, agreement=chosen["frequency"].mean())
+    return verdict
 
 
-def with_scores(verdict: Verdict, score: Score, whole: Score | None, dummy: Any) -> Verdict:
+def with_scores(
+    verdict: Verdict, score: Score, score_of_all: Score | None, dummy: Score
+) -> Verdict:
     """The verdict for the scores of the selection, of all features and of a dummy model."""
     verdict = replace(
-        verdict,
-        score=score.mean,
-        dummy_score=dummy.mean,
-        dummy_margin=2 * (score - dummy).standard_error,
+        verdict, score=score.mean, dummy_score=dummy.mean, dummy_margin=margin_of(score - dummy)
     )
-    if whole is None:
+    if score_of_all is None:
         return verdict
-    return replace(verdict, score_of_all=whole.mean, margin=2 * (score - whole).standard_error)
+    return replace(verdict, score_of_all=score_of_all.mean, margin=margin_of(score - score_of_all))
+
+
+def margin_of(score: Score) -> float:
+    """Half of the score's 95% interval."""
+    return 2 * score.standard_error
+
+
+def _score_of_all(curve: Curve) -> Score | None:
+    """The score of the largest set, if that holds every distinct feature."""
+    scores = curve.scores_by_size
+    largest = max(scores)
+    return scores[largest] if largest >= curve.n_distinct else None
+
+
+def _best_is_suspect(curve: Curve, evidence: Evidence) -> bool:
+    """Whether the best feature alone predicts the target so well that it may be a leak."""
+    score = curve.scores_by_size.get(1)
+    if score is None:
+        return False
+    strengths = np.sort(evidence.strength)[::-1]
+    second_strength = strengths[1] if len(strengths) > 1 else 0
+    # A noisy copy of the target stands far above the next feature. A good measurement does not.
+    if strengths[0] > _FAR_AHEAD_RATIO * second_strength:
+        return score.mean >= _SUSPECT_SCORE_IF_FAR_AHEAD
+    return score.mean >= _SUSPECT_SCORE
 
 
 def explain_selection(selector: Any) -> Iterator[str]:

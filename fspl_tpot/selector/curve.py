@@ -1,0 +1,71 @@
+"""Sets of features with their cross-validated scores, and the set that was chosen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.data.held_out import Score
+from fspl_tpot.selector.constraints import Constraints
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The sets of features that were cross-validated. Features are positions, the best first."""
+
+    sets: list[np.ndarray]
+    #: One for each set, or none at all if no fold could be scored.
+    scores: list[Score]
+    #: The score of a model without features. None if there are no scores.
+    dummy: Score | None
+    #: The name of the score.
+    scoring: str
+    #: The test rows of all folds together.
+    n_tested: int
+    #: The number of features that stands for all, since constants and copies do not count.
+    n_distinct: int
+
+    @property
+    def scores_by_size(self) -> dict[int, Score]:
+        """Of several sets of one size, the last counts."""
+        pairs = zip(self.sets, self.scores, strict=False)
+        return {len(features): score for features, score in pairs}
+
+    def position_of_size(self, size: int) -> int | None:
+        """Where the set of this size stands among the ``sets``, if there is one."""
+        for position, features in enumerate(self.sets):
+            if len(features) == size:
+                return position
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The features to keep, as positions."""
+
+    kept: np.ndarray
+    #: What would be kept without ``max_features``.
+    wanted: np.ndarray
+    #: What each resample of the rows kept.
+    resampled: list[np.ndarray]
+    #: The position of the curve's set that stands for the kept features, if one does.
+    curve_position: int | None
+    has_signal: bool
+
+
+def lower_bound(difference: Score, standard_errors: float) -> float:
+    """A difference of two scores, less so many of its standard errors."""
+    return difference.mean - standard_errors * difference.standard_error
+
+
+def curve_table(curve: Curve, choice: Choice, constraints: Constraints) -> pd.DataFrame:
+    """The selector's ``curve_``. Of several sets of one size, it has the selected or the best."""
+    rows = []
+    for position, score in enumerate(curve.scores):
+        is_selected = position == choice.curve_position
+        features = choice.kept if is_selected else curve.sets[position]
+        cost = constraints.cost(features)
+        rows.append((len(features), cost, score.mean, score.standard_error, is_selected))
+    table = pd.DataFrame(rows, columns=["size", "cost", "score", "standard_error", "selected"])
+    table = table.sort_values(["size", "selected", "score"])
+    return table.drop_duplicates("size", keep="last", ignore_index=True)
