@@ -17,7 +17,8 @@ from fspl_tpot.runtime.progress import Update
 from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import training_sample, with_sampled_test_rows
 from fspl_tpot.selector.estimator import FSPLSelector
-from fspl_tpot.selector.verdict import Verdict, with_scores
+from fspl_tpot.selector.judging import with_scores
+from fspl_tpot.selector.verdict import Verdict
 
 #: With the fit on all rows and the scoring, three folds cost about five selections.
 _FOLDS = 3

@@ -21,7 +21,8 @@ from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.selection.evidence import Evidence
 from fspl_tpot.selector.estimator import FSPLSelector
-from fspl_tpot.selector.verdict import LEAST_AGREEMENT, NoSignalWarning, explain_method
+from fspl_tpot.selector.verdict import LEAST_AGREEMENT, NoSignalWarning
+from fspl_tpot.selector.verdict_wording import caution, concerns, headline
 
 _PICTURES = 6
 _SELECTOR = rules.instance(FSPLSelector, "an FSPLSelector") | rules.NONE
@@ -86,10 +87,10 @@ class SelectionReport(Page):
         *,
         pictures: Sequence[Picture] = (),
     ) -> None:
-        self.selector, self.title, self.verdict = selector, title, found.verdict.headline()
+        self.selector, self.title, self.verdict = selector, title, headline(found.verdict)
         self.interval = score_interval(found.verdict.score, found.margin, found.verdict.scoring)
         self.columns, self.scores, self.curve = found.columns, found.scores, found.curve
-        self.feature_groups, self.warnings = found.groups, [*said, *found.verdict.concerns()]
+        self.feature_groups, self.warnings = found.groups, [*said, *concerns(found.verdict)]
         self._found, self._pictures = found, list(pictures)
 
     def __repr__(self) -> str:
@@ -104,11 +105,14 @@ class SelectionReport(Page):
         order = (self.columns["rank"].iloc[found.order] - 1).tolist()
         return "selection.html", {
             "verdict": verdict,
+            "headline": headline(verdict),
+            "caution": caution(verdict),
+            "has_concerns": bool(concerns(verdict)),
             "point": verdict.point,
             "metric": score_title(verdict.scoring),
             "meaning": score_meaning(verdict.scoring, verdict.dummy_score),
             "interval": self.interval,
-            "warnings": [text for text in self.warnings if text not in verdict.caution()],
+            "warnings": [text for text in self.warnings if text not in caution(verdict)],
             "pictures": self._pictures,
             "found": found,
             "has_costs": self.selector.costs is not None,
@@ -116,7 +120,7 @@ class SelectionReport(Page):
             "sizes": list(sizes.assign(in_doubt=sizes["agreement"] < LEAST_AGREEMENT).itertuples()),
             "chart": lay_out(found.curve, verdict.dummy_score),
             "data": packed_rows(features) | {"order": order},
-            "method": explain_method(self.selector),
+            "method": self.selector._explain_method(),
         }
 
 

@@ -38,12 +38,15 @@ from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import CrossValidation
 from fspl_tpot.selector.curve import Choice, Curve, curve_table
 from fspl_tpot.selector.downstream import DownstreamModel
+from fspl_tpot.selector.explanation import explain_method, explain_selection
 from fspl_tpot.selector.feature_table import describe_features
+from fspl_tpot.selector.judging import judge
 from fspl_tpot.selector.relevance import related_features
 from fspl_tpot.selector.signal_detection import all_features_beat_guessing, finds_signal
 from fspl_tpot.selector.size_curve import measure_size_curve
 from fspl_tpot.selector.sizes import choose_size, size_by_tests
-from fspl_tpot.selector.verdict import NO_SIGNAL, NoSignalWarning, Verdict, explain_selection, judge
+from fspl_tpot.selector.verdict import NoSignalWarning, Verdict
+from fspl_tpot.selector.verdict_wording import NO_SIGNAL, caution, headline
 
 NO_USABLE_COLUMN = "No column can be used: each is constant, an identifier or free text."
 #: With fewer rows than this, nothing is cross-validated.
@@ -236,7 +239,8 @@ class FSPLSelector(ShowsSummary, BaseSelector):
             The verdict first, and the method last.
         """
         check_is_fitted(self)
-        return Text("\n".join(explain_selection(self)))
+        lines = explain_selection(self._verdict, self.columns_, self.curve_)
+        return Text("\n".join([*lines, self._explain_method()]))
 
     def plot_curve(self, ax: Any = None) -> Any:
         """Plot the cross-validated score against the number of features.
@@ -416,8 +420,12 @@ class FSPLSelector(ShowsSummary, BaseSelector):
             return []
         return data.split(self.cv, 0, groups)
 
+    def _explain_method(self) -> str:
+        recommendation = self.recommendation_ if self._shortlists else None
+        return explain_method(self.task_, self.best_spec_, recommendation)
+
     def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
-        lines = [self._verdict.headline(), self._verdict.caution()]
+        lines = [headline(self._verdict), caution(self._verdict)]
         kept = self.columns_.query("kept").sort_values("rank")
         return lines, kept[["importance", "q_value", "frequency"]].head(10)
 

@@ -15,6 +15,7 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.display.wording import show_number, show_score
 from fspl_tpot.report.chart import _ticks
 from fspl_tpot.report.feature_plots import draw_picture
+from fspl_tpot.selector.verdict_wording import caution, headline
 
 
 def normal(*shape, seed=0):
@@ -102,9 +103,9 @@ def test_two_features_of_twelve_thousand_are_confirmed():
 def test_the_verdict_follows_the_scores(score, of_all, margin, words, two_signals):
     scores = {"score": score, "score_of_all": of_all, "dummy_score": 0.0}
     verdict = replace(two_signals._found.verdict, **scores, margin=margin, dummy_margin=0.05)
-    assert verdict.headline().startswith("2 of 12 features ")
-    assert words in verdict.headline()
-    assert ("Much is lost" in verdict.caution()) == (of_all == 0.8)
+    assert headline(verdict).startswith("2 of 12 features ")
+    assert words in headline(verdict)
+    assert ("Much is lost" in caution(verdict)) == (of_all == 0.8)
 
 
 def test_the_page_and_explain_have_one_verdict():

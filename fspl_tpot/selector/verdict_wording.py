@@ -1,0 +1,137 @@
+"""A verdict in words: the headline, and what to be careful of."""
+
+import math
+
+from fspl_tpot.display.wording import score_title, show_score
+from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.selector.verdict import LEAST_AGREEMENT, Verdict
+
+NO_SIGNAL = "No feature predicts the target better than chance."
+#: A selection does "as well as" all features if its interval rules out a loss of this many points.
+_AS_WELL_POINTS = 1
+#: A loss of this many points is a concern.
+_LARGE_LOSS_POINTS = 5
+#: A list is stable if other rows keep this share of it.
+_STABLE_AGREEMENT = 0.9
+
+
+def headline(verdict: Verdict) -> str:
+    """The result in a sentence or two. It always says how many features are kept."""
+    kept = _features_kept(verdict)
+    if not verdict.has_signal:
+        purpose = ", so that a pipeline can run" if verdict.n_kept else ""
+        return f"{NO_SIGNAL} {kept}{purpose}."
+    if verdict.leaks:
+        leaks = list_names(verdict.leaks)
+        return f"{kept}, but the scores are meaningless: the target has a copy, {leaks}."
+    if verdict.fdr is not None:
+        return _headline_for_fdr(verdict, verdict.fdr)
+    if math.isnan(verdict.score):
+        return f"{kept}."
+    if not verdict.beats_guessing:
+        scores = _score_against(verdict, verdict.dummy_score)
+        return f"{kept}, with no clear lead on guessing: {scores}."
+    if verdict.n_kept == verdict.n_features or math.isnan(verdict.score_of_all):
+        return f"{kept}: {_named_score(verdict)} {verdict.where}."
+    return _headline_against_all(verdict)
+
+
+def _headline_for_fdr(verdict: Verdict, fdr: float) -> str:
+    text = f"{_so_many(verdict, verdict.n_related, 'is', 'are')} related to the target"
+    if verdict.n_required:
+        text += ", given the required ones"
+    text += f", at an estimated false discovery rate of {100 * fdr:g}%."
+    if verdict.n_related != verdict.n_kept:
+        text += f" {_features_kept(verdict)}."
+    return text
+
+
+def _headline_against_all(verdict: Verdict) -> str:
+    lead = verdict.score - verdict.score_of_all
+    features_do = _so_many(verdict, verdict.n_kept, "does", "do")
+    all_of_them = f"all of them: {_score_against(verdict, verdict.score_of_all)}"
+    if lead > max(verdict.margin, verdict.point):
+        return f"{features_do} better than {all_of_them}."
+    if lead - verdict.margin >= -_AS_WELL_POINTS * verdict.point:
+        return f"{features_do} as well as {all_of_them}."
+    if lead + verdict.margin < 0:
+        cost = show_score(-lead, verdict.point)
+        return f"{features_do} less well than {all_of_them}, a cost of {cost}."
+    largest_cost = show_score(verdict.margin - lead, verdict.point)
+    return (
+        f"{_features_kept(verdict)}, in place of {all_of_them}. "
+        f"The cost, if any, may be up to {largest_cost}."
+    )
+
+
+def _so_many(verdict: Verdict, count: int, singular: str, plural: str) -> str:
+    """For example, "3 of 20 features are"."""
+    verb = singular if count == 1 else plural
+    return f"{count:,} of {verdict.n_features:,} features {verb}"
+
+
+def _features_kept(verdict: Verdict) -> str:
+    return f"{_so_many(verdict, verdict.n_kept, 'is', 'are')} kept"
+
+
+def _named_score(verdict: Verdict) -> str:
+    return f"{score_title(verdict.scoring)} {show_score(verdict.score, verdict.point)}"
+
+
+def _score_against(verdict: Verdict, other: float) -> str:
+    return f"{_named_score(verdict)} against {show_score(other, verdict.point)} {verdict.where}"
+
+
+def caution(verdict: Verdict) -> str:
+    """The line under the headline."""
+    found = concerns(verdict)
+    if not found:
+        return "There is no concern."
+    return " ".join(["Be careful.", *found])
+
+
+def concerns(verdict: Verdict) -> list[str]:
+    """What to be careful of, the gravest first."""
+    found = []
+    if verdict.leaks:
+        leaks = list_names(verdict.leaks)
+        found.append(f"Drop {leaks} unless it is known at the time of prediction.")
+    if not verdict.has_signal:
+        found.append("Do not rely on this selection.")
+    if found:  # Either of these makes the scores meaningless, and so the other concerns too.
+        return found
+
+    if verdict.suspects:
+        found.append(
+            f"Possible leak: {list_names(verdict.suspects)} alone predicts the target almost "
+            "perfectly. Unless it is known at the time of prediction, the scores are meaningless."
+        )
+    if not verdict.beats_guessing:
+        found.append("The kept features predict little.")
+    large_loss = _LARGE_LOSS_POINTS * verdict.point
+    if verdict.score_of_all - verdict.score > max(verdict.margin, large_loss):
+        score_of_all = show_score(verdict.score_of_all, verdict.point)
+        score = show_score(verdict.score, verdict.point)
+        found.append(f"Much is lost: all features score {score_of_all}, and these {score}.")
+    elif verdict.cost_of_limit > large_loss:
+        cost = show_score(verdict.cost_of_limit, verdict.point)
+        found.append(f"Much is lost: the limit on features costs {cost}.")
+    if verdict.n_weak > max(verdict.n_kept / 2, 2):
+        found.append(
+            f"{verdict.n_weak:,} of the kept features have weak evidence of their own, and many "
+            "may be noise. They stay because the rows cannot show that dropping them is safe."
+        )
+    if verdict.agreement < LEAST_AGREEMENT:
+        found.append(stability(verdict))
+    return found
+
+
+def stability(verdict: Verdict) -> str:
+    """How much of the list other rows would change."""
+    if verdict.agreement >= _STABLE_AGREEMENT:
+        state = "stable"
+    elif verdict.agreement >= LEAST_AGREEMENT:
+        state = "fairly stable"
+    else:
+        state = "uncertain"
+    return f"The list is {state}: resampling changes about {1 - verdict.agreement:.0%} of it."
