@@ -101,8 +101,7 @@ def select(
     Example: fspl select customers.csv --target churn --out reduced.csv --report report.html
     """
     from fspl_tpot import FSPLSelector
-    from fspl_tpot.cli.screening import screen_file
-    from fspl_tpot.cli.selection_output import selection_summary, show_selection
+    from fspl_tpot.cli.selection_output import describe_screening, selection_summary, show_selection
     from fspl_tpot.io.feature_groups import read_feature_groups
     from fspl_tpot.io.parquet_file import ParquetFile
     from fspl_tpot.io.stored_selection import StoredSelection
@@ -112,6 +111,7 @@ def select(
     from fspl_tpot.runtime.cluster import on_scheduler
     from fspl_tpot.runtime.progress import progress_bar
     from fspl_tpot.runtime.storage import check_outputs, check_room
+    from fspl_tpot.selector.screening import screen_file
 
     check_outputs([out, report, save], table, model, feature_groups)
     check_room(report, save)
@@ -134,12 +134,15 @@ def select(
         **options,
     )
     with on_scheduler(scheduler):
-        screening, evidence = None, None
         if isinstance(source, ParquetFile) and source.n_rows * len(source.names) > max_cells:
             screening = screen_file(source, roles, selector, max_cells)
-            training, selector, evidence = screening[:3]
+            training = screening.training
+            selector = screening.selector
+            evidence = screening.evidence
         else:
+            screening = None
             training = TrainingFile.load(source, roles, columns.task)
+            evidence = None
         selector.set_params(task=training.task, scoring=columns.scorer(scoring, training.y))
         if report:
             title = f"Features of {table.name} for predicting {', '.join(roles.targets)}"
@@ -149,9 +152,11 @@ def select(
             selector._fit(training.X, training.y, evidence, **training.by_row)
     if screening:
         selector = screening.restate(selector)
+
     if report:
-        page.selector = selector
-        page.warnings[:0] = [screening.describe()] if screening else []
+        if screening:
+            page.selector = selector
+            page.warnings.insert(0, describe_screening(screening))
         page.save(report)
     wanted = {*selector.get_feature_names_out(), *training.roles}
     names = [name for name in source.names if name in wanted]
