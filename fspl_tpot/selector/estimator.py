@@ -431,7 +431,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
 
     def _check_params(self) -> None:
         rules.check_estimator_params(self)
-        for other in ("tolerance", "candidates", "costs"):
+        for other in ("tolerance", "candidates", "model", "costs"):
             if self.fdr is not None and getattr(self, other) is not None:
                 raise ValueError(f"fdr keeps every relevant feature, so {other} cannot be set too.")
         if self.tolerance is not None and self.k == 1:
@@ -439,7 +439,8 @@ class FSPLSelector(ShowsSummary, BaseSelector):
 
     @property
     def _shortlists(self) -> bool:
-        return self.fdr is None and not (self.candidates is None and self.model is None)
+        """Whether the meta-model shortlists pipelines, in place of the default selection."""
+        return self.candidates is not None or self.model is not None
 
     def _task(self) -> str:
         """An estimator knows its task better than a guess from the target does."""

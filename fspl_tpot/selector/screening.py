@@ -19,7 +19,6 @@ from fspl_tpot.io.parquet_file import ParquetFile
 from fspl_tpot.io.reading import apply_format
 from fspl_tpot.io.training_file import Roles, TrainingFile, with_categories
 from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.runtime.parameters import check_estimator_params
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence, weigh_evidence
 from fspl_tpot.selection.whitening import whiten
@@ -78,7 +77,7 @@ def screen_file(
     source: ParquetFile, roles: Roles, selector: FSPLSelector, max_cells: int
 ) -> Screening:
     """Test every feature as ``selector`` would, and load those that pass or that it must keep."""
-    check_estimator_params(selector)
+    selector._check_params()
     batch_size = max(int(_BATCH_SHARE * max_cells) // source.n_rows, 1)
     sample_cells = max(int(_SAMPLE_SHARE * max_cells), _MIN_SAMPLE_CELLS)
     features = roles.features_of(source)

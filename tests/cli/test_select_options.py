@@ -24,6 +24,11 @@ def test_tolerance_and_fdr(fspl):
     assert "tolerance cannot" in fspl(f"{SELECT} --fdr 0.1 --tolerance 0.1", code=1).stderr
 
 
+def test_fdr_refuses_a_meta_model(fspl):
+    refused = fspl(f"{SELECT} --fdr 0.1 --model missing.json", code=1)
+    assert "model cannot be set too" in refused.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -149,6 +149,7 @@ def test_the_papers_pipelines_are_a_named_set(wide):
         ({"max_time_mins": "1"}, {}, "max_time_mins must be"),
         ({"fdr": 10}, {}, "fdr must be between 0 and 1"),
         ({"fdr": 0.1, "tolerance": 0.01}, {}, "tolerance cannot be set too"),
+        ({"fdr": 0.1, "model": "missing.json"}, {}, "model cannot be set too"),
         ({"tolerance": -1}, {}, "tolerance must be"),
         ({"tolerance": 0.1, "k": 1}, {}, "needs cross-validation"),
         ({"feature_groups": {"a": ["agee"]}}, {}, "group 'a' has 'agee'"),
