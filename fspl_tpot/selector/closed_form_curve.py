@@ -26,48 +26,64 @@ def nested_outputs(
 
     For classes, those are deviations from the classes' shares, which are no probabilities.
     """
-    target, n_rows, ranked = train.target, train.shape[0], n_scored(train)
-    X, source = normal_scores(train, order[:ranked], test)
-    X, source = X[:, np.argsort(source, kind="stable")], np.sort(source)
-    y, roots = robust_targets(target), np.sqrt(unit_weights(target))[:, None]
+    target = train.target
+    n_rows = train.shape[0]
+    n_ranked = n_scored(train)
+    # X has the training rows and then the test rows. Its columns follow the order of the features.
+    X, source = normal_scores(train, order[:n_ranked], test)
+    X = X[:, np.argsort(source, kind="stable")]
+    source = np.sort(source)
+    roots = np.sqrt(unit_weights(target))[:, None]
+    y = robust_targets(target)
     y = y - np.average(y, axis=0, weights=roots[:, 0] ** 2)
+
+    # The basis is the training rows that the kernel is fitted on.
     basis = np.arange(n_rows)
-    if X.shape[1] < n_rows > _KERNEL_ROWS:
+    if n_rows > max(X.shape[1], _KERNEL_ROWS):
         basis = sample_keeping_rare(target, _KERNEL_ROWS, 0)[0]
     rows = np.r_[basis, n_rows : len(X)]
-    products, lengths = np.zeros((len(rows), len(basis))), np.zeros(len(rows))
+    # Each size adds its new columns to the rows' inner products and squared lengths.
+    products = np.zeros((len(rows), len(basis)))
+    lengths = np.zeros(len(rows))
 
-    outputs, done, previous = [], 0, 0
+    outputs = []
+    previous_width = 0
+    previous_size = 0
     for size in sizes:
         width = int(np.searchsorted(source, size))
-        blocks = [X[:, done:width][rows] if len(basis) < n_rows else X[:, done:width]]
-        if size > ranked:
-            blocks.append(standardised(train, test, order[max(previous, ranked) : size])[rows])
+        new_columns = X[:, previous_width:width]
+        blocks = [new_columns[rows] if len(basis) < n_rows else new_columns]
+        if size > n_ranked:
+            unranked = order[max(previous_size, n_ranked) : size]
+            blocks.append(standardised(train, test, unranked)[rows])
         for block in blocks:
             products += to_dense(block @ block[: len(basis)].T)
             lengths += np.ravel((block * block).sum(axis=1))
-        done, previous = width, size
+        previous_width = width
+        previous_size = size
+
         if width < n_rows:
             fit = fit_ridge((roots * X[:n_rows, :width]).astype(np.float32), roots * y)
             linear = X[n_rows:, :width] @ fit.coefficients
         else:
             fit = fit_kernel_ridge(roots * products[:n_rows] * roots.T, roots * y)
             linear = products[n_rows:] @ (roots * fit.coefficients)
+
         # What the linear model leaves is the kernel's penalty.
         noise = np.clip(np.mean(np.square(fit.left_out - roots * y)), 0.02, 1)
         kernel = gaussian_kernel(products, lengths)
-        penalised = kernel[: len(basis)] + np.diag(noise / roots[basis, 0] ** 2)
-        level = y[basis].mean(axis=0)
-        solved = linalg.cho_solve(
-            linalg.cho_factor(penalised, check_finite=False), y[basis] - level, check_finite=False
-        )
-        outputs.append(
-            [
-                _as_outputs(found, target)
-                for found in (linear, level + kernel[len(basis) :] @ solved)
-            ]
-        )
+        curved = _predict_by_kernel(kernel, y[basis], noise / roots[basis, 0] ** 2)
+        outputs.append([_as_outputs(linear, target), _as_outputs(curved, target)])
     return outputs
+
+
+def _predict_by_kernel(kernel: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """Fit a kernel ridge regression on the kernel's first rows, and predict its other rows."""
+    n_fitted = len(y)
+    level = y.mean(axis=0)
+    factor = linalg.cho_factor(kernel[:n_fitted] + np.diag(penalties), check_finite=False)
+    coefficients = linalg.cho_solve(factor, y - level, check_finite=False)
+    return level + kernel[n_fitted:] @ coefficients
 
 
 def standardised(train: Dataset, test: Dataset, features: np.ndarray) -> Matrix:
@@ -77,23 +93,27 @@ def standardised(train: Dataset, test: Dataset, features: np.ndarray) -> Matrix:
         values = to_csc(sparse.vstack(parts))
         np.nan_to_num(values.data, copy=False)
         return Standardizer().fit(values[: train.shape[0]]).transform(values).tocsr()
-    return np.nan_to_num(standardise(np.vstack(parts), train.shape[0]), copy=False).clip(-6, 6)
+    scaled = standardise(np.vstack(parts), train.shape[0])
+    return np.nan_to_num(scaled, copy=False).clip(-6, 6)
 
 
 def _as_outputs(predicted: np.ndarray, target: Target) -> np.ndarray:
     """From predictions of ``robust_targets`` to the target's own unit."""
     if target.has_several:
         widths = [robust_targets(part).shape[1] for part in target.parts]
-        each = zip(np.split(predicted, np.cumsum(widths)[:-1], axis=1), target.parts, strict=True)
-        return np.hstack(
-            [_as_outputs(found * np.sqrt(found.shape[1]), part) for found, part in each]
-        )
+        blocks = np.split(predicted, np.cumsum(widths)[:-1], axis=1)
+        by_part = [
+            _as_outputs(block * np.sqrt(block.shape[1]), part)
+            for block, part in zip(blocks, target.parts, strict=True)
+        ]
+        return np.hstack(by_part)
     if target.task == SURVIVAL:
         return predicted
     if target.is_regression:
         y = target.values.clip(*robust_range(target.values))
         return np.average(y, weights=target.weights) + y.std() * predicted
-    present, outputs = np.unique(target.values), np.zeros((len(predicted), target.n_outputs))
+    present = np.unique(target.values)
+    outputs = np.zeros((len(predicted), target.n_outputs))
     predicted = predicted * target_columns(target).std(axis=0)
     outputs[:, present] = np.hstack([-predicted, predicted]) if len(present) == 2 else predicted
     return outputs

@@ -90,11 +90,11 @@ class Constraints:
         return np.argsort(places, kind="stable")[:n_placed]
 
     def _fitting_groups_first(self, groups: np.ndarray) -> list[int]:
-        group_sizes = np.bincount(self.group_of)
+        group_sizes = np.bincount(self.group_of).tolist()
         room = self.max_features
         fitting = []
         too_large = []
-        for group in groups:
+        for group in groups.tolist():
             if group_sizes[group] <= room:
                 fitting.append(group)
                 room -= group_sizes[group]

@@ -22,6 +22,9 @@ from fspl_tpot.selector.closed_form_curve import nested_outputs
 #: A model's outputs for a fold's test rows, and the codes that a classifier predicts by itself.
 Prediction = tuple[np.ndarray, np.ndarray | None]
 _DEFAULT_SCORES = {CLASSIFICATION: "roc_auc", REGRESSION: "r2", SURVIVAL: "concordance"}
+_DEFAULT_TITLE = "a linear and a kernel ridge regression"
+#: A class's probability is at least this fraction of its share of the training rows.
+_MIN_FRACTION_OF_CLASS_SHARE = 0.01
 
 
 class DownstreamModel:
@@ -33,44 +36,39 @@ class DownstreamModel:
     def __init__(
         self, estimator: Any, scoring: Any, target: Target, encode: Any, seed: int
     ) -> None:
-        self.estimator, self.encode, self.seed = estimator, encode, seed
-        defaults = {_DEFAULT_SCORES[part.task] for part in target.parts}
-        is_default = scoring is None or scoring in (*defaults, *DOWNSTREAM_METRICS)
+        default_scores = {_DEFAULT_SCORES[part.task] for part in target.parts}
+        is_default = scoring is None or scoring in (*default_scores, *DOWNSTREAM_METRICS)
         if not is_default and target.task == SURVIVAL:
             raise ValueError("Survival is scored by the concordance index. Leave scoring out.")
-        if scoring is not None and len(defaults) > 1:
+        if scoring is not None and len(default_scores) > 1:
             raise ValueError("No one scoring suits both classes and numbers. Leave it out.")
         if estimator is not None:
             _check_estimator(estimator, target)
+
+        self.estimator = estimator
+        self.encode = encode
+        self.seed = seed
+        #: None stands for the default score.
         self.scorer = None if is_default else Scorer(scoring, target)
         #: The name of the score.
-        self.scoring = self.scorer.name if self.scorer else "_and_".join(sorted(defaults))
-        self.title = (
-            "a linear and a kernel ridge regression"
-            if estimator is None
-            else type(estimator).__name__
-        )
+        self.scoring = self.scorer.name if self.scorer else "_and_".join(sorted(default_scores))
+        self.title = _DEFAULT_TITLE if estimator is None else type(estimator).__name__
 
     def predict(
         self, train: Dataset, test: Dataset, order: np.ndarray, sizes: Sequence[int]
     ) -> list[list[Prediction]]:
         """For each of the ascending ``sizes``, what its models predict from the first features."""
-        dummy, count = (
-            dummy_outputs(train.target, test.shape[0]),
-            2 if self.estimator is None else 1,
-        )
-        blank = (
-            np.zeros_like(dummy) if self.scorer is None and train.task == CLASSIFICATION else dummy
-        )
-        found: list[list[Prediction]] = [[(blank, None)] * count for size in sizes if not size]
-        sizes = sizes[len(found) :]
+        dummy = dummy_outputs(train.target, test.shape[0])
+        predictions = [self._without_features(dummy, train.task) for size in sizes if size == 0]
+        sizes = [size for size in sizes if size > 0]
         if self.estimator is not None:
-            return found + [
-                [self._by_estimator(train, test, np.sort(order[:size]))] for size in sizes
-            ]
-        for models in nested_outputs(train, test, order, sizes) if len(sizes) else ():
-            found.append([(self._for_scorer(each, dummy, train.target), None) for each in models])
-        return found
+            for size in sizes:
+                predictions.append([self._by_estimator(train, test, np.sort(order[:size]))])
+        elif sizes:
+            for by_model in nested_outputs(train, test, order, sizes):
+                scorable = [self._for_scorer(outputs, dummy, train.target) for outputs in by_model]
+                predictions.append([(outputs, None) for outputs in scorable])
+        return predictions
 
     def predict_from(self, train: Dataset, test: Dataset, features: np.ndarray) -> list[Prediction]:
         """What the models predict from one set of features, which has the best first."""
@@ -80,15 +78,21 @@ class DownstreamModel:
         self, data: Dataset, tests: Sequence[np.ndarray], folds: Sequence[Any]
     ) -> list[Score]:
         """From each fold's list of what ``predict`` gives, the mean of the models' scores."""
-        held_out, scores = HeldOut(data, tests, self.scorer), []
-        for by_fold in zip(*folds, strict=True):
-            each = []
-            for model in zip(*by_fold, strict=True):
-                outputs, codes = zip(*model, strict=True)
-                predicted = None if any(one is None for one in codes) else np.concatenate(codes)
-                each.append(held_out.score(np.concatenate(outputs), predicted))
-            scores.append(Score.average(each))
+        held_out = HeldOut(data, tests, self.scorer)
+        scores = []
+        for set_by_fold in zip(*folds, strict=True):
+            by_model = zip(*set_by_fold, strict=True)
+            model_scores = [_score_model(held_out, by_fold) for by_fold in by_model]
+            scores.append(Score.average(model_scores))
         return scores
+
+    def _without_features(self, dummy: np.ndarray, task: str) -> list[Prediction]:
+        """The dummy model's prediction, once for each model."""
+        n_models = 2 if self.estimator is None else 1
+        if self.scorer is None and task == CLASSIFICATION:
+            # The classes' shares differ between folds, which would sway a ROC AUC over all folds.
+            dummy = np.zeros_like(dummy)
+        return [(dummy, None)] * n_models
 
     def _for_scorer(self, outputs: np.ndarray, dummy: np.ndarray, target: Target) -> np.ndarray:
         """Probabilities, or numbers in the training range, since a log error needs the sign."""
@@ -96,37 +100,54 @@ class DownstreamModel:
             return outputs
         if target.has_several:
             parts = zip(target.split_outputs(outputs), target.split_outputs(dummy), strict=True)
-            return np.hstack(
-                [self._for_scorer(found, level, part) for (part, found), (_, level) in parts]
-            )
+            by_part = []
+            for (part, part_outputs), (_, part_dummy) in parts:
+                by_part.append(self._for_scorer(part_outputs, part_dummy, part))
+            return np.hstack(by_part)
         if target.is_regression:
             return outputs.clip(target.values.min(), target.values.max())
-        shares = np.maximum(outputs + dummy, 0.01 * dummy)
+        shares = np.maximum(outputs + dummy, _MIN_FRACTION_OF_CLASS_SHARE * dummy)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def _by_estimator(self, train: Dataset, test: Dataset, kept: np.ndarray) -> Prediction:
-        target, labels = train.target, train.target.plain_labels
-
-        def fit_and_predict(X: Table, X_test: Table) -> Prediction:
-            model = clone(self.estimator)
-            unseeded = [
-                n for n, v in model.get_params().items() if "random_state" in n and v is None
-            ]
-            fit_weighted(model.set_params(**dict.fromkeys(unseeded, self.seed)), X, labels, target)
-            on_labels = labels is not target.values
-            outputs = predict_outputs(model, X_test, target, on_labels=on_labels)
-            if target.task != CLASSIFICATION or self.scorer is None:
-                return outputs, None
-            predicted = np.ravel(model.predict(X_test))
-            return outputs, np.searchsorted(target.classes, predicted) if on_labels else predicted
-
+        """On the user's own columns if the estimator takes them, and otherwise on encoded ones."""
+        target = train.target
         if not self.encode:
             with suppress(ValueError, TypeError):  # It needs numbers without missing values.
-                return fit_and_predict(_native(train, kept), _native(test, kept))
-        table = fit_encoding(train.features.take_features(kept), target)
-        return fit_and_predict(
-            table.filled, table.encoding.apply(test.features.take_features(kept)).filled
-        )
+                return self._fit_and_predict(_native(train, kept), target, _native(test, kept))
+        train_table = fit_encoding(train.features.take_features(kept), target)
+        test_table = train_table.encoding.apply(test.features.take_features(kept))
+        return self._fit_and_predict(train_table.filled, target, test_table.filled)
+
+    def _fit_and_predict(self, X: Table, target: Target, X_test: Table) -> Prediction:
+        model = self._seeded_estimator()
+        labels = target.plain_labels
+        on_labels = labels is not target.values
+        fit_weighted(model, X, labels, target)
+        outputs = predict_outputs(model, X_test, target, on_labels=on_labels)
+        if target.task != CLASSIFICATION or self.scorer is None:
+            return outputs, None
+        predicted = np.ravel(model.predict(X_test))
+        codes = np.searchsorted(target.classes, predicted) if on_labels else predicted
+        return outputs, codes
+
+    def _seeded_estimator(self) -> Any:
+        """A copy of the estimator, with the seed for each ``random_state`` that was left unset."""
+        model = clone(self.estimator)
+        seeds = {
+            name: self.seed
+            for name, value in model.get_params().items()
+            if "random_state" in name and value is None
+        }
+        return model.set_params(**seeds)
+
+
+def _score_model(held_out: HeldOut, by_fold: Sequence[Prediction]) -> Score:
+    outputs = np.concatenate([fold_outputs for fold_outputs, _ in by_fold])
+    codes = [fold_codes for _, fold_codes in by_fold if fold_codes is not None]
+    if len(codes) < len(by_fold):
+        return held_out.score(outputs)
+    return held_out.score(outputs, np.concatenate(codes))
 
 
 def _native(data: Dataset, kept: np.ndarray) -> Table:
@@ -134,23 +155,28 @@ def _native(data: Dataset, kept: np.ndarray) -> Table:
     X = take_columns(data.raw, kept)
     if not isinstance(X, pd.DataFrame):
         return X
-    categories = data.names[[position for position in data.features.categories if position in kept]]
-    return X.astype(dict.fromkeys(categories, "category"))
+    positions = [position for position in data.features.categories if position in kept]
+    return X.astype(dict.fromkeys(data.names[positions], "category"))
 
 
 def _check_estimator(estimator: Any, target: Target) -> None:
-    wrong = {CLASSIFICATION: is_regressor, REGRESSION: is_classifier}
-    if any(wrong[part.task](estimator) for part in target.parts if part.task in wrong):
+    tasks = {part.task for part in target.parts}
+    is_wrong_for_classes = CLASSIFICATION in tasks and is_regressor(estimator)
+    is_wrong_for_numbers = REGRESSION in tasks and is_classifier(estimator)
+    if is_wrong_for_classes or is_wrong_for_numbers:
         raise ValueError(
             f"The task is {target.task}, and {type(estimator).__name__} is for the other one. "
             "Change the estimator, or set task."
         )
-    for step in estimator.get_params().values():
-        if isinstance(step, ColumnTransformer) and not all(
-            callable(columns) for _, _, columns in step.transformers
-        ):
-            raise ValueError(
-                "The estimator has a ColumnTransformer that lists columns, and it is fitted on "
-                "subsets that lack some. Choose them with make_column_selector, or pass the last "
-                "step alone: categories and missing values are then encoded for it."
-            )
+    if any(_lists_columns(step) for step in estimator.get_params().values()):
+        raise ValueError(
+            "The estimator has a ColumnTransformer that lists columns, and it is fitted on "
+            "subsets that lack some. Choose them with make_column_selector, or pass the last "
+            "step alone: categories and missing values are then encoded for it."
+        )
+
+
+def _lists_columns(step: Any) -> bool:
+    if not isinstance(step, ColumnTransformer):
+        return False
+    return not all(callable(columns) for _, _, columns in step.transformers)

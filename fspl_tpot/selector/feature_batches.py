@@ -1,7 +1,7 @@
 """Reading a Parquet table a few features at a time, and testing each feature alone on all rows."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -99,7 +99,7 @@ def read_features(source: ParquetFile, names: list[str], selector: FSPLSelector)
     return replace(table, types=table.types | set_aside)
 
 
-def _free_text_columns(frame: pd.DataFrame, spared: Iterable[str]) -> list[str]:
+def _free_text_columns(frame: pd.DataFrame, spared: Container[str]) -> list[str]:
     step = 1 + len(frame) // _TEXT_ROWS
     sample = frame.iloc[::step].select_dtypes(["object", "string"])
     return [name for name, cells in sample.items() if name not in spared and _is_free_text(cells)]

@@ -105,7 +105,7 @@ def _size_by_evidence(cache: SelectionCache, order: np.ndarray) -> int:
     found = cache.order()
     n_rows = cache.data.shape[0]
     has_passed = cache.evidence.q_values[found.features] <= PASSING_Q
-    n_passed = len(cache.data.required) + np.count_nonzero(has_passed)
+    n_passed = len(cache.data.required) + int(np.count_nonzero(has_passed))
     is_underpowered = n_rows <= min(_FEW_ROWS, len(order)) or not has_passed.any()
     count = len(order) if is_underpowered and not cache.data.required else found.n_related
     count = min(count, max(n_passed, _GENEROUS_SIZE))

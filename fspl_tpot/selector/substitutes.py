@@ -5,10 +5,14 @@ import numpy as np
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.selection.normal_scores import normal_scores
 
-LEAST_CORRELATION = 0.9
-#: Near copies are sought among so many of the best features, on so many rows. A handful of rows
-#: would correlate by chance.
-_MAX_FEATURES, _MAX_ROWS, _MIN_ROWS = 1500, 1000, 20
+#: Features that correlate this much are near copies.
+_MIN_CORRELATION = 0.9
+#: Near copies are sought among this many of the best features.
+_MAX_FEATURES = 1500
+#: They are sought on a sample of this many rows.
+_MAX_ROWS = 1000
+#: Fewer rows than this would correlate by chance.
+_MIN_ROWS = 20
 
 
 def find_originals(
@@ -18,19 +22,34 @@ def find_originals(
 
     That is a kept feature if one will do. ``originals`` holds those of the exact copies.
     """
-    is_copy = originals != np.arange(len(originals))
-    originals, correlations = originals.copy(), np.where(is_copy, 1.0, np.nan)
-    ranked, data = ranked[~is_copy[ranked]][:_MAX_FEATURES], data.sample(_MAX_ROWS)
-    if data.shape[0] >= _MIN_ROWS and len(ranked):
-        scores, is_kept = normal_scores(data, ranked).values[:, : len(ranked)], kept[ranked]
-        similar = np.tril(np.minimum(np.abs(scores.T @ scores / len(scores)).round(4), 1), -1)
-        similar[similar < LEAST_CORRELATION] = 0
-        for row in np.flatnonzero(similar.any(axis=1)):
-            among = similar[row] * is_kept if similar[row, is_kept].any() else similar[row]
-            if among.any():
-                originals[ranked[row]], correlations[ranked[row]] = (
-                    ranked[among.argmax()],
-                    among.max(),
-                )
-                similar[:, row] *= is_kept[row]
+    is_exact_copy = originals != np.arange(len(originals))
+    originals = originals.copy()
+    correlations = np.where(is_exact_copy, 1.0, np.nan)
+    ranked = ranked[~is_exact_copy[ranked]][:_MAX_FEATURES]
+    sample = data.sample(_MAX_ROWS)
+    if sample.shape[0] < _MIN_ROWS or not len(ranked):
+        return originals, correlations
+
+    similarities = _similarities_to_better(sample, ranked)
+    is_kept = kept[ranked]
+    for place in np.flatnonzero(similarities.any(axis=1)):
+        to_better = similarities[place]
+        if to_better[is_kept].any():
+            to_better = np.where(is_kept, to_better, 0)
+        if not to_better.any():
+            continue
+        feature = ranked[place]
+        originals[feature] = ranked[to_better.argmax()]
+        correlations[feature] = to_better.max()
+        if not is_kept[place]:
+            similarities[:, place] = 0  # A dropped copy cannot be the original of another feature.
     return originals, correlations.round(4)
+
+
+def _similarities_to_better(data: Dataset, ranked: np.ndarray) -> np.ndarray:
+    """Each row has a feature's correlations with those ranked before it. Low ones are zero."""
+    scores = normal_scores(data, ranked).values[:, : len(ranked)]
+    correlations = np.abs(scores.T @ scores / len(scores)).round(4)
+    similarities = np.tril(np.minimum(correlations, 1), -1)
+    similarities[similarities < _MIN_CORRELATION] = 0
+    return similarities
