@@ -42,14 +42,22 @@ def recommend(
     )
     ranked = list(zip(advice.pipelines, advice.regrets, strict=True))
     if json:
-        pipelines = [{**s.to_dict(), "expected_regret": round(regret, 3)} for s, regret in ranked]
-        question = {"task": advice.task, "scoring": advice.scoring}
-        show_json({**question, "pipelines": pipelines, "explanation": advice.explain()})
+        pipelines = [
+            {**spec.to_dict(), "expected_regret": round(regret, 3)} for spec, regret in ranked
+        ]
+        summary = {
+            "task": advice.task,
+            "scoring": advice.scoring,
+            "pipelines": pipelines,
+            "explanation": advice.explain(),
+        }
+        show_json(summary)
         return
-    show_table(
-        ["filter", "keep", "embedded", "strength", "expected regret (points)"],
-        [(s.filter, s.keep, s.embedded, s.strength, f"{regret:.1f}") for s, regret in ranked],
-    )
+    rows = [
+        (spec.filter, spec.keep, spec.embedded, spec.strength, f"{regret:.1f}")
+        for spec, regret in ranked
+    ]
+    show_table(["filter", "keep", "embedded", "strength", "expected regret (points)"], rows)
     print(f"\n{advice.explain()}")
 
 
@@ -117,6 +125,7 @@ def select(
     check_room(report, save)
     if out:
         check_table_path(out)
+
     source, roles, options = columns.open(table, file)
     features = roles.features_of(source)
     groups, costs = read_feature_groups(feature_groups, features) if feature_groups else ({}, {})
@@ -133,6 +142,7 @@ def select(
         random_state=seed,
         **options,
     )
+
     with on_scheduler(scheduler):
         if isinstance(source, ParquetFile) and source.n_rows * len(source.names) > max_cells:
             screening = screen_file(source, roles, selector, max_cells)
@@ -170,8 +180,9 @@ def select(
         show_json(selection_summary(selector, screening) | written)
         return
     show_selection(selector, screening)
-    for path in filter(None, written.values()):
-        print(f"Saved to {path}")
+    for path in written.values():
+        if path:
+            print(f"Saved to {path}")
 
 
 def apply(
@@ -205,7 +216,8 @@ def apply(
         with progress_bar("Writing") as update:
             n_rows = copy_columns(source, names, out, update)
     else:
-        n_rows = sum(map(len, source.batches(list(names)[:1], no_update)))
+        first_column = list(names)[:1]
+        n_rows = sum(len(batch) for batch in source.batches(first_column, no_update))
     if json:
         show_json({"rows": n_rows, "columns": list(names.values()), "out": out})
     else:

@@ -19,36 +19,32 @@ _OUTCOMES = {
     "set aside": "Dropped as an identifier or free text",
 }
 _COPY = "Dropped as a copy of another feature"
+#: A cell names this many substitutes.
 _MAX_NAMED = 8
 
 
 def feature_rows(columns: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
     """One row per feature, by rank."""
     columns = columns.sort_values("rank")
-    names = pd.Series(list(map(str, columns.index)), dtype=object)
-    substitutes, is_copy = defaultdict(list), columns["correlation"].notna()
-    for name, original, value in columns[is_copy][["duplicates", "correlation"]].itertuples():
-        substitutes[str(name)].append(f"{original} ({value:.2f})")
-        substitutes[str(original)].append(f"{name} ({value:.2f})")
-    reason, is_copy = "It " + columns["reason"].astype(str) + ".", is_copy & ~columns["kept"]
-    copy = "It repeats " + columns["duplicates"].map(repr).astype(str) + ", which is dropped too."
-    has_no_kept_original = ~columns["reason"].str.contains(" a copy of ")
-    reason = reason.mask(is_copy & has_no_kept_original, copy)
-    is_leak, is_suspect = (
-        names.isin(some).to_numpy() for some in (verdict.leaks, verdict.suspects)
-    )
-    reason = reason.mask(is_leak, "It is a copy of the target.")
-    reason = reason.mask(is_suspect, "It alone predicts the target almost perfectly.")
+    names = pd.Series([str(name) for name in columns.index], dtype=object)
+    is_dropped_copy = columns["correlation"].notna() & ~columns["kept"]
+    is_leak = names.isin(verdict.leaks).to_numpy()
+    is_suspect = names.isin(verdict.suspects).to_numpy()
+    outcomes = columns["stage"].map(_OUTCOMES).mask(is_dropped_copy, _COPY)
+    reasons = _reasons(columns, is_dropped_copy)
+    reasons = reasons.mask(is_leak, "It is a copy of the target.")
+    reasons = reasons.mask(is_suspect, "It alone predicts the target almost perfectly.")
+    substitutes = _substitutes(columns)
     return pd.DataFrame(
         {
             "name": names.to_numpy(),
-            "outcome": columns["stage"].map(_OUTCOMES).mask(is_copy, _COPY).to_numpy(),
+            "outcome": outcomes.to_numpy(),
             "mark": np.select([is_leak, is_suspect], ["Leak", "Possible leak"], ""),
-            "importance": list(map(_show_share, columns["importance"])),
-            "q_value": list(map(_show_q, columns["q_value"])),
-            "frequency": list(map(_show_share, columns["frequency"])),
-            "substitutes": [_joined(substitutes.get(name, [])) for name in names],
-            "reason": reason.to_numpy(),
+            "importance": [_show_share(share) for share in columns["importance"]],
+            "q_value": [_show_q_value(q_value) for q_value in columns["q_value"]],
+            "frequency": [_show_share(share) for share in columns["frequency"]],
+            "substitutes": [_join_first(substitutes.get(name, [])) for name in names],
+            "reason": reasons.to_numpy(),
             "kept": columns["kept"].to_numpy(),
         }
     )
@@ -56,21 +52,46 @@ def feature_rows(columns: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
 
 def packed_rows(features: pd.DataFrame) -> dict[str, Any]:
     """The table for the script. A text that repeats is written once, to keep a wide table small."""
-    factors = {name: pd.factorize(features[name]) for name in features.columns[1:]}
-    return {
-        "names": features["name"].tolist(),
-        "fields": {name: [part.tolist() for part in pair] for name, pair in factors.items()},
-    }
+    fields = {}
+    for field in features.columns.drop("name"):
+        codes, texts = pd.factorize(features[field])
+        fields[field] = [codes.tolist(), texts.tolist()]
+    return {"names": features["name"].tolist(), "fields": fields}
+
+
+def _reasons(columns: pd.DataFrame, is_dropped_copy: pd.Series) -> pd.Series:
+    """The selector's reasons as sentences. Those name an original only if it is kept."""
+    reasons = "It " + columns["reason"].astype(str) + "."
+    has_kept_original = columns["reason"].str.contains(" a copy of ")
+    originals = columns["duplicates"].map(repr).astype(str)
+    repeats = "It repeats " + originals + ", which is dropped too."
+    return reasons.mask(is_dropped_copy & ~has_kept_original, repeats)
+
+
+def _substitutes(columns: pd.DataFrame) -> dict[str, list[str]]:
+    """By name, a feature's copies and its original, each with their correlation."""
+    substitutes = defaultdict(list)
+    copies = columns[columns["correlation"].notna()]
+    for name, original, correlation in copies[["duplicates", "correlation"]].itertuples():
+        substitutes[str(name)].append(f"{original} ({correlation:.2f})")
+        substitutes[str(original)].append(f"{name} ({correlation:.2f})")
+    return substitutes
 
 
 def _show_share(share: float) -> str:
-    return "" if pd.isna(share) else "< 1%" if 0 < share < 0.005 else f"{share:.0%}"
+    if pd.isna(share):
+        return ""
+    if 0 < share < 0.005:
+        return "< 1%"
+    return f"{share:.0%}"
 
 
-def _show_q(q: float) -> str:
-    return "< 0.001" if q < 0.001 else show_number(q, 2)
+def _show_q_value(q_value: float) -> str:
+    return "< 0.001" if q_value < 0.001 else show_number(q_value, 2)
 
 
-def _joined(parts: list[str]) -> str:
-    more = len(parts) - _MAX_NAMED
-    return ", ".join(parts[:_MAX_NAMED]) + f" and {more:,} more" * (more > 0)
+def _join_first(parts: list[str]) -> str:
+    text = ", ".join(parts[:_MAX_NAMED])
+    if len(parts) > _MAX_NAMED:
+        text += f" and {len(parts) - _MAX_NAMED:,} more"
+    return text

@@ -1,9 +1,8 @@
 """Checking a selector from outside: refitted on outer folds, and scored on their test rows."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,24 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import feature_mask
+from fspl_tpot.data.held_out import Score
+from fspl_tpot.data.splits import Fold
 from fspl_tpot.runtime.progress import Update
 from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import training_sample, with_sampled_test_rows
+from fspl_tpot.selector.downstream import DownstreamModel, Prediction
 from fspl_tpot.selector.estimator import FSPLSelector
-from fspl_tpot.selector.judging import with_scores
-from fspl_tpot.selector.verdict import Verdict
+from fspl_tpot.selector.judging import margin_of, with_scores
+from fspl_tpot.selector.verdict import ON_HELD_OUT_ROWS, Verdict
 
 #: With the fit on all rows and the scoring, three folds cost about five selections.
 _FOLDS = 3
-_CURVE_POINTS, _MAX_SCORED_GROUPS = 6, 10
+#: The curve has this many sizes, besides that of all features.
+_CURVE_POINTS = 6
+#: They go up to twice the kept features, and at least up to this size.
+_MIN_CURVE_END = 8
+#: The gain is measured for this many of the best feature groups.
+_MAX_SCORED_GROUPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,116 +50,226 @@ class NestedEvaluation:
     lists: pd.DataFrame
 
 
+class _FoldSelection(NamedTuple):
+    """What the selector made of one outer fold's training rows."""
+
+    #: The mask of the kept features.
+    kept: np.ndarray
+    #: The positions of the features that can be used, the best first.
+    order: np.ndarray
+
+
+class _HeldOutScores(NamedTuple):
+    """The downstream model's scores on the outer folds' test rows."""
+
+    selected: Score
+    dummy: Score
+    #: For the best so many features of each fold. The last is for all features.
+    by_size: dict[int, Score]
+    #: For each of the best groups, the selection's score with it less that without it.
+    gains: list[Score]
+
+    @property
+    def of_all(self) -> Score:
+        return self.by_size[max(self.by_size)]
+
+
 def evaluate_nested(
     selector: FSPLSelector, X: Table, y: Any, by_row: dict[str, Any], update: Update
 ) -> tuple[NestedEvaluation, Dataset]:
     """Check a selector that was fitted with these arguments. It also returns the checked rows."""
     data, constraints, downstream = clone(selector)._prepare(X, y, by_row)
+    # The curve goes beyond the user's limit.
     constraints = replace(constraints, max_features=data.shape[1])
-    order, n_kept = _ranked(selector, constraints), int(selector.support_.sum())
-    steps = np.geomspace(1, min(max(2 * n_kept, 8), len(order)), _CURVE_POINTS).round()
-    steps[np.abs(steps - n_kept).argmin()] = max(n_kept, 1)
-    sizes = sorted({constraints.cut(order, step) for step in (*steps, len(order))})
-    members = _group_members(selector, data.names)
-    folds = data.split(
-        _FOLDS if isinstance(selector.cv, Integral) else selector.cv, 0, by_row.get("groups")
-    )
-    folds = [with_sampled_test_rows(data, fold, len(folds)) for fold in folds]
+    order = _ranked(selector, constraints)
+    sizes = _curve_sizes(order, int(selector.support_.sum()), constraints)
+    group_masks = _group_masks(selector, data.names)
+    scored_groups = list(group_masks.values())[:_MAX_SCORED_GROUPS]
+    folds = _outer_folds(data, selector.cv, by_row.get("groups"))
 
-    predictions, masks, orders = [], [], []
-    for done, (train, test) in enumerate(folds):
-        update(done + 1, len(folds) + 1)
+    selections = []
+    predictions = []
+    for number, (train, test) in enumerate(folds, start=1):
+        update(number, len(folds) + 1)
         refitted = _refit(selector, data, by_row, train)
-        own, kept = _ranked(refitted, constraints), refitted.support_
-        predict = partial(downstream.predict, training_sample(data, train), data.take(test))
-        subsets = [kept, np.zeros_like(kept)]
-        for group in list(members.values())[:_MAX_SCORED_GROUPS]:
-            subsets += [kept | group, kept & ~group]
-        found = predict(own, [constraints.cut(own, size) for size in sizes])
+        selection = _FoldSelection(refitted.support_, _ranked(refitted, constraints))
+        fold_sizes = [constraints.cut(selection.order, size) for size in sizes]
+        selections.append(selection)
         predictions.append(
-            found + [predict(own[mask[own]], [mask[own].sum()])[0] for mask in subsets]
+            _predict_fold(downstream, data, (train, test), selection, fold_sizes, scored_groups)
         )
-        masks.append(kept)
-        orders.append(own)
+    tests = [test for _, test in folds]
+    scores = _name_scores(downstream.scores(data, tests, predictions), sizes)
 
-    scored = downstream.scores(data, [test for _, test in folds], predictions)
-    curve, (selected, dummy, *pairs) = scored[: len(sizes)], scored[len(sizes) :]
-    counts = np.sum(masks, axis=1)
-    scores = {"selected": selected.folds, "all": curve[-1].folds, "trivial": dummy.folds}
-    scores["kept"] = counts if len(selected.folds) == len(folds) else counts.mean()
-    columns = selector.columns_.assign(
-        kind=selector.encoder_.kinds_, survival=np.mean(masks, axis=0)
+    survival = np.mean([selection.kept for selection in selections], axis=0)
+    columns = selector.columns_.assign(kind=selector.encoder_.kinds_, survival=survival)
+    lists = _lists_table(columns, order, sizes, selections, constraints)
+    evaluation = NestedEvaluation(
+        columns=columns,
+        scores=_scores_table(scores, selections),
+        curve=pd.DataFrame({size: score.folds for size, score in scores.by_size.items()}),
+        groups=_groups_table(group_masks, selector.support_, scores.gains, constraints),
+        n_folds=len(folds),
+        verdict=_held_out_verdict(selector._verdict, scores, lists["agreement"]),
+        margin=margin_of(scores.selected),
+        order=order,
+        lists=lists,
     )
-    originals = data.names.get_indexer(columns["duplicates"])
-    originals = np.where(originals < 0, np.arange(len(originals)), originals)
-    agreement = [
-        np.mean([np.isin(originals[order[:n]], originals[own[:n]]) for own in orders])
-        for n in sizes
-    ]
-    lists = pd.DataFrame(
-        {"cost": [constraints.cost(order[:n]) for n in sizes], "agreement": agreement}, sizes
-    )
-    gains = [first - second for first, second in zip(pairs[::2], pairs[1::2], strict=True)]
-    groups = {
-        "features": [mask.sum() for mask in members.values()],
-        "cost": [constraints.cost(mask) for mask in members.values()],
-        "kept": [selector.support_[mask].all() for mask in members.values()],
-        "gain": pd.Series([gain.mean for gain in gains], dtype=float),
-        "standard_error": pd.Series([gain.standard_error for gain in gains], dtype=float),
-    }
-    verdict = replace(
-        with_scores(selector._verdict, selected, curve[-1], dummy), where="on held-out rows"
-    )
-    if selector.fdr is None:
-        verdict = replace(
-            verdict, agreement=np.fmin(verdict.agreement, lists["agreement"].get(n_kept, np.nan))
-        )
-    return NestedEvaluation(
-        columns,
-        pd.DataFrame(scores),
-        pd.DataFrame({size: score.folds for size, score in zip(sizes, curve, strict=True)}),
-        pd.DataFrame(groups, range(len(members))).set_axis(list(map(str, members))),
-        len(folds),
-        verdict,
-        2 * selected.standard_error,
-        order,
-        lists,
-    ), data
+    return evaluation, data
 
 
 def _ranked(selector: FSPLSelector, constraints: Constraints) -> np.ndarray:
     """The features that can be used, the best first."""
     order = np.argsort(selector.columns_["rank"].to_numpy())
-    return constraints.arrange(order[selector.columns_["stage"].to_numpy()[order] != "set aside"])
+    is_set_aside = selector.columns_["stage"].to_numpy() == "set aside"
+    return constraints.arrange(order[~is_set_aside[order]])
+
+
+def _curve_sizes(order: np.ndarray, n_kept: int, constraints: Constraints) -> list[int]:
+    """A few sizes around the kept one, that size itself, and that of all features."""
+    end = min(max(2 * n_kept, _MIN_CURVE_END), len(order))
+    steps = np.geomspace(1, end, _CURVE_POINTS).round()
+    nearest = np.abs(steps - n_kept).argmin()
+    steps[nearest] = max(n_kept, 1)
+    return sorted({constraints.cut(order, step) for step in (*steps, len(order))})
+
+
+def _group_masks(selector: FSPLSelector, names: pd.Index) -> dict[Any, np.ndarray]:
+    """The mask of each group and of each feature that has a cost, the best first."""
+    groups = {name: [name] for name in selector.costs or {}}
+    groups.update(selector.feature_groups or {})
+    masks = {name: feature_mask(names, group, "feature_groups") for name, group in groups.items()}
+    ranks = selector.columns_["rank"]
+    best_ranks = {name: ranks[mask].min() for name, mask in masks.items() if mask.any()}
+    return {name: masks[name] for name in sorted(best_ranks, key=lambda name: best_ranks[name])}
+
+
+def _outer_folds(data: Dataset, cv: Any, groups: Any) -> list[Fold]:
+    """A splitter or a list of folds is the user's choice. A mere number is for the inner folds."""
+    outer_cv = _FOLDS if isinstance(cv, Integral) else cv
+    folds = data.split(outer_cv, 0, groups)
+    return [with_sampled_test_rows(data, fold, len(folds)) for fold in folds]
 
 
 def _refit(
     selector: FSPLSelector, data: Dataset, by_row: dict[str, Any], train: np.ndarray
 ) -> FSPLSelector:
     """A copy of the selector, fitted on some rows in the user's order."""
-    fresh, part = (
-        clone(selector).set_params(verbose=0),
-        data.take(train[np.argsort(data.rows[train])]),
-    )
+    part = data.take(train[np.argsort(data.rows[train])])
+    fresh = clone(selector).set_params(verbose=0)
     if isinstance(selector.cv, list | tuple | PredefinedSplit):
-        folds, place = check_cv(selector.cv).split(), np.full(data.original.shape[0], -1)
-        place[part.rows] = np.arange(len(train))
-        fresh.cv = [[place[side][place[side] >= 0] for side in fold] for fold in folds]
-    X, y = part.raw, replace(part.target, weights=None)
-    by_row = {
-        name: np.asarray(each)[part.rows] for name, each in by_row.items() if each is not None
+        fresh.cv = _folds_within(selector.cv, part.rows, data.original.shape[0])
+    X = part.raw
+    y = replace(part.target, weights=None)  # The fit applies the weights again.
+    part_by_row = {
+        name: np.asarray(values)[part.rows] for name, values in by_row.items() if values is not None
     }
     try:
-        return fresh.fit(X, y, **by_row)
+        return fresh.fit(X, y, **part_by_row)
     except ValueError:  # These rows cannot be split again.
-        return fresh.set_params(k=1, tolerance=None).fit(X, y, **by_row)
+        return fresh.set_params(k=1, tolerance=None).fit(X, y, **part_by_row)
 
 
-def _group_members(selector: FSPLSelector, names: pd.Index) -> dict[Any, np.ndarray]:
-    """The mask of each group and of each feature that has a cost, the best first."""
-    groups = {name: [name] for name in selector.costs or {}} | dict(selector.feature_groups or {})
-    masks = {name: feature_mask(names, group, "feature_groups") for name, group in groups.items()}
-    ranks = {
-        name: selector.columns_["rank"][mask].min() for name, mask in masks.items() if mask.any()
+def _folds_within(cv: Any, rows: np.ndarray, n_all_rows: int) -> list[Fold]:
+    """The user's fixed folds without the other rows, as positions among these ``rows``."""
+    new_position = np.full(n_all_rows, -1)
+    new_position[rows] = np.arange(len(rows))
+    folds = []
+    for old_train, old_test in check_cv(cv).split():
+        train = new_position[old_train]
+        test = new_position[old_test]
+        folds.append((train[train >= 0], test[test >= 0]))
+    return folds
+
+
+def _predict_fold(
+    downstream: DownstreamModel,
+    data: Dataset,
+    fold: Fold,
+    selection: _FoldSelection,
+    sizes: list[int],
+    group_masks: list[np.ndarray],
+) -> list[list[Prediction]]:
+    """Predict from each size, the selection, no feature, and then with and without each group."""
+    train_rows, test_rows = fold
+    train = training_sample(data, train_rows)
+    test = data.take(test_rows)
+    kept, order = selection
+    masks = [kept, np.zeros_like(kept)]
+    for group in group_masks:
+        masks.append(kept | group)
+        masks.append(kept & ~group)
+    predictions = downstream.predict(train, test, order, sizes)
+    for mask in masks:
+        predictions.append(downstream.predict_from(train, test, order[mask[order]]))
+    return predictions
+
+
+def _name_scores(scores: list[Score], sizes: list[int]) -> _HeldOutScores:
+    """The scores come in the order of ``_predict_fold``."""
+    by_size = dict(zip(sizes, scores[: len(sizes)], strict=True))
+    selected, dummy, *by_group = scores[len(sizes) :]
+    pairs = zip(by_group[::2], by_group[1::2], strict=True)
+    gains = [with_group - without_group for with_group, without_group in pairs]
+    return _HeldOutScores(selected, dummy, by_size, gains)
+
+
+def _scores_table(scores: _HeldOutScores, selections: list[_FoldSelection]) -> pd.DataFrame:
+    """One row per outer fold, or a single row if the folds had to be scored together."""
+    n_kept = np.array([selection.kept.sum() for selection in selections])
+    is_by_fold = len(scores.selected.folds) == len(selections)
+    return pd.DataFrame(
+        {
+            "selected": scores.selected.folds,
+            "all": scores.of_all.folds,
+            "trivial": scores.dummy.folds,
+            "kept": n_kept if is_by_fold else n_kept.mean(),
+        }
+    )
+
+
+def _lists_table(
+    columns: pd.DataFrame,
+    order: np.ndarray,
+    sizes: list[int],
+    selections: list[_FoldSelection],
+    constraints: Constraints,
+) -> pd.DataFrame:
+    """The cost and the agreement of the list of each size. A copy counts as its original."""
+    originals = columns.index.get_indexer(columns["duplicates"])
+    originals = np.where(originals < 0, np.arange(len(originals)), originals)
+    costs = []
+    agreements = []
+    for size in sizes:
+        listed = originals[order[:size]]
+        is_in_fold = [np.isin(listed, originals[fold.order[:size]]) for fold in selections]
+        costs.append(constraints.cost(order[:size]))
+        agreements.append(np.mean(is_in_fold))
+    return pd.DataFrame({"cost": costs, "agreement": agreements}, index=sizes)
+
+
+def _groups_table(
+    masks: dict[Any, np.ndarray], kept: np.ndarray, gains: list[Score], constraints: Constraints
+) -> pd.DataFrame:
+    """One row per group. The groups beyond those that were scored have no gain."""
+    columns = {
+        "features": [mask.sum() for mask in masks.values()],
+        "cost": [constraints.cost(mask) for mask in masks.values()],
+        "kept": [kept[mask].all() for mask in masks.values()],
+        "gain": pd.Series([gain.mean for gain in gains], dtype=float),
+        "standard_error": pd.Series([gain.standard_error for gain in gains], dtype=float),
     }
-    return {name: masks[name] for name in sorted(ranks, key=ranks.__getitem__)}
+    table = pd.DataFrame(columns, index=range(len(masks)))
+    return table.set_axis([str(name) for name in masks])
+
+
+def _held_out_verdict(
+    own: Verdict, scores: _HeldOutScores, agreement_by_size: pd.Series
+) -> Verdict:
+    """The selector's own verdict with the held-out scores, and the lower of the two agreements."""
+    verdict = with_scores(own, scores.selected, scores.of_all, scores.dummy)
+    verdict = replace(verdict, where=ON_HELD_OUT_ROWS)
+    if verdict.fdr is not None:
+        return verdict
+    between_folds = agreement_by_size.get(verdict.n_kept, np.nan)
+    return replace(verdict, agreement=np.fmin(verdict.agreement, between_folds))

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from fspl_tpot.data.containers import Table
+from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.leaks import LeakWarning
 from fspl_tpot.display.wording import score_meaning, score_title
 from fspl_tpot.report.chart import lay_out
@@ -24,7 +26,12 @@ from fspl_tpot.selector.estimator import FSPLSelector
 from fspl_tpot.selector.verdict import LEAST_AGREEMENT, NoSignalWarning
 from fspl_tpot.selector.verdict_wording import caution, concerns, headline
 
-_PICTURES = 6
+#: The page has a picture for this many of the strongest kept features.
+_MAX_PICTURES = 6
+_POOLED_FOLDS = (
+    "A fold's test rows all have one label, so the predictions of all folds are scored "
+    "together. That can understate a weak model."
+)
 _SELECTOR = rules.instance(FSPLSelector, "an FSPLSelector") | rules.NONE
 
 
@@ -87,21 +94,32 @@ class SelectionReport(Page):
         *,
         pictures: Sequence[Picture] = (),
     ) -> None:
-        self.selector, self.title, self.verdict = selector, title, headline(found.verdict)
+        self.selector = selector
+        self.title = title
+        self.verdict = headline(found.verdict)
         self.interval = score_interval(found.verdict.score, found.margin, found.verdict.scoring)
-        self.columns, self.scores, self.curve = found.columns, found.scores, found.curve
-        self.feature_groups, self.warnings = found.groups, [*said, *concerns(found.verdict)]
-        self._found, self._pictures = found, list(pictures)
+        self.columns = found.columns
+        self.scores = found.scores
+        self.curve = found.curve
+        self.feature_groups = found.groups
+        self.warnings = [*said, *concerns(found.verdict)]
+        self._found = found
+        self._pictures = list(pictures)
 
     def __repr__(self) -> str:
-        return (
-            f"<SelectionReport: {self.columns['kept'].sum()} of {len(self.columns)} features kept>"
-        )
+        n_kept = self.columns["kept"].sum()
+        return f"<SelectionReport: {n_kept} of {len(self.columns)} features kept>"
 
     def _content(self) -> tuple[str, dict[str, Any]]:
-        found, verdict = self._found, self.selector._verdict
+        found = self._found
+        verdict = self.selector._verdict
         features = feature_rows(self.columns, verdict)
-        sizes = found.lists.assign(score=found.curve.mean(), error=found.curve.sem())
+        sizes = found.lists.assign(
+            score=found.curve.mean(),
+            error=found.curve.sem(),
+            in_doubt=found.lists["agreement"] < LEAST_AGREEMENT,
+        )
+        # The page's script knows a feature by its row in the table, which goes by rank.
         order = (self.columns["rank"].iloc[found.order] - 1).tolist()
         return "selection.html", {
             "verdict": verdict,
@@ -117,7 +135,7 @@ class SelectionReport(Page):
             "found": found,
             "has_costs": self.selector.costs is not None,
             "features": features,
-            "sizes": list(sizes.assign(in_doubt=sizes["agreement"] < LEAST_AGREEMENT).itertuples()),
+            "sizes": list(sizes.itertuples()),
             "chart": lay_out(found.curve, verdict.dummy_score),
             "data": packed_rows(features) | {"order": order},
             "method": self.selector._explain_method(),
@@ -191,26 +209,40 @@ def build_report(
     evidence: Evidence | None = None,
 ) -> SelectionReport:
     """``selection_report``, for the command line too, which may bring the ``evidence``."""
+    fitted = clone(selector)
     with outer_fit(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        (fitted := clone(selector))._fit(X, y, evidence, **by_row)
+        fitted._fit(X, y, evidence, **by_row)
     for warning in caught:
         warnings.warn(warning.message, stacklevel=3)
-    in_verdict = (NoSignalWarning, LeakWarning)
-    messages = (w.message for w in caught if not issubclass(w.category, in_verdict))
-    said = [str(one.args[0]) for one in messages if isinstance(one, UserWarning)]
+
     with progress_bar("Checking on held-out rows", selector.verbose) as update, inner_fits():
         found, data = evaluate_nested(fitted, X, y, by_row, update)
-    fitted = fitted._with_verdict(found.verdict)
+
+    said = _warnings_for_page(caught)
     if len(found.scores) < found.n_folds:
-        said.append(
-            "A fold's test rows all have one label, so the predictions of all folds are scored "
-            "together. That can understate a weak model."
-        )
-    # Class weights would distort the shares in the pictures.
-    weights = by_row.get("sample_weight")
-    weights = None if weights is None else np.asarray(weights, dtype=float)[data.rows]
+        said.append(_POOLED_FOLDS)
+    pictures = _draw_strongest(data, found.columns, by_row.get("sample_weight"))
+    checked = fitted._with_verdict(found.verdict)
+    return SelectionReport(checked, found, said, title, pictures=pictures)
+
+
+def _warnings_for_page(caught: list[warnings.WarningMessage]) -> list[str]:
+    """The text of each warning for the user, once, unless the verdict says it anyway."""
+    texts = []
+    for warning in caught:
+        is_in_verdict = issubclass(warning.category, NoSignalWarning | LeakWarning)
+        if isinstance(warning.message, UserWarning) and not is_in_verdict:
+            texts.append(str(warning.message.args[0]))
+    return list(dict.fromkeys(texts))
+
+
+def _draw_strongest(data: Dataset, columns: pd.DataFrame, sample_weight: Any) -> list[Picture]:
+    # Class weights would distort the shares in the pictures, so only the rows' own weights count.
+    weights = None
+    if sample_weight is not None:
+        weights = np.asarray(sample_weight, dtype=float)[data.rows]
     data = replace(data, target=replace(data.target, weights=weights))
-    strongest = np.argsort(found.columns["rank"].to_numpy())[: fitted.support_.sum()]
-    pictures = [draw_picture(data, position) for position in strongest[:_PICTURES].tolist()]
-    return SelectionReport(fitted, found, list(dict.fromkeys(said)), title, pictures=pictures)
+    n_pictures = min(columns["kept"].sum(), _MAX_PICTURES)
+    strongest = np.argsort(columns["rank"].to_numpy())[:n_pictures]
+    return [draw_picture(data, position) for position in strongest.tolist()]
