@@ -1,4 +1,8 @@
-"""Ridge regression whose penalty is chosen by leave-one-out, in closed form."""
+"""Ridge regression whose penalty is chosen by leave-one-out, in closed form.
+
+Along each eigenvector of the rows' kernel, a ridge keeps the share
+``eigenvalue / (eigenvalue + penalty)`` of the target. So one decomposition serves every penalty.
+"""
 
 from typing import NamedTuple
 
@@ -20,38 +24,51 @@ class RidgeFit(NamedTuple):
 
 def fit_kernel_ridge(kernel: np.ndarray, targets: np.ndarray) -> RidgeFit:
     """The penalty is the one with the lowest leave-one-out error."""
-    values, vectors = np.linalg.eigh(kernel)
-    values, projected = np.maximum(values, 0), vectors.T @ targets
-    penalty, left_out = _best_penalty(vectors, values, projected, targets)
-    return RidgeFit(vectors @ (projected / (values + penalty)[:, None]), left_out, penalty)
+    eigenvalues, eigenvectors = np.linalg.eigh(kernel)
+    eigenvalues = np.maximum(eigenvalues, 0)  # Rounding can make them slightly negative.
+    projected = eigenvectors.T @ targets
+    penalty, left_out = _best_penalty(eigenvectors, eigenvalues, projected, targets)
+    coefficients = eigenvectors @ (projected / (eigenvalues + penalty)[:, None])
+    return RidgeFit(coefficients, left_out, penalty)
 
 
 def fit_ridge(X: np.ndarray, targets: np.ndarray) -> RidgeFit:
     """The same on centred columns, by whichever of their two Gram matrices is smaller."""
-    if X.shape[1] >= len(X):
-        by_row, left_out, penalty = fit_kernel_ridge((X @ X.T).astype(float), targets)
-        return RidgeFit(X.T @ by_row.astype(X.dtype), left_out, penalty)
-    values, directions = np.linalg.eigh((X.T @ X).astype(float))
-    values = np.maximum(values, 1e-6 * values[-1] + 1e-12)
-    vectors = X @ (directions / np.sqrt(values)).astype(X.dtype)
-    projected = vectors.T @ targets
-    penalty, left_out = _best_penalty(vectors, values, projected, targets)
-    return RidgeFit(
-        directions @ (projected * (np.sqrt(values) / (values + penalty))[:, None]),
-        left_out,
-        penalty,
-    )
+    n_rows, n_columns = X.shape
+    if n_columns >= n_rows:
+        fit = fit_kernel_ridge((X @ X.T).astype(float), targets)
+        return fit._replace(coefficients=X.T @ fit.coefficients.astype(X.dtype))
+
+    eigenvalues, directions = np.linalg.eigh((X.T @ X).astype(float))
+    # Eigenvalues this far below the largest are rounding errors, which must not be divided by.
+    eigenvalues = np.maximum(eigenvalues, 1e-6 * eigenvalues[-1] + 1e-12)
+    lengths = np.sqrt(eigenvalues)
+    # The kernel has the same eigenvalues. Its eigenvectors are the rows along those directions.
+    eigenvectors = X @ (directions / lengths).astype(X.dtype)
+    projected = eigenvectors.T @ targets
+    penalty, left_out = _best_penalty(eigenvectors, eigenvalues, projected, targets)
+    coefficients = directions @ (projected * (lengths / (eigenvalues + penalty))[:, None])
+    return RidgeFit(coefficients, left_out, penalty)
 
 
 def _best_penalty(
-    vectors: np.ndarray, values: np.ndarray, projected: np.ndarray, targets: np.ndarray
+    eigenvectors: np.ndarray, eigenvalues: np.ndarray, projected: np.ndarray, targets: np.ndarray
 ) -> tuple[float, np.ndarray]:
+    """The penalty of the lowest leave-one-out error, and its prediction for each row."""
     n_rows = len(targets)
-    penalties = _PENALTIES * (values.sum() / n_rows + 1e-12)
-    kept = (values / (values + penalties[:, None])).astype(vectors.dtype)
-    # Centring takes one more degree of freedom, which a wide fit would otherwise seem to have left.
-    leverage = np.square(vectors) @ kept.T + (1 - kept @ vectors.sum(axis=0) ** 2 / n_rows) / n_rows
-    fitted = vectors @ (kept[:, :, None] * projected.astype(vectors.dtype))
+    dtype = eigenvectors.dtype
+    mean_squared_length = eigenvalues.sum() / n_rows
+    penalties = _PENALTIES * (mean_squared_length + 1e-12)
+    kept_shares = (eigenvalues / (eigenvalues + penalties[:, None])).astype(dtype)
+    fitted = eigenvectors @ (kept_shares[:, :, None] * projected.astype(dtype))
+
+    # A row's leverage is the weight of its own target in its fitted value. Centring adds to it as
+    # much of a constant as the fit does not hold already. Without that, a wide fit would seem to
+    # have a degree of freedom left.
+    constant_in_fit = kept_shares @ eigenvectors.sum(axis=0) ** 2 / n_rows
+    leverage = np.square(eigenvectors) @ kept_shares.T + (1 - constant_in_fit) / n_rows
+
+    # The error of a fit without the row is the error with it, divided by one less its leverage.
     errors = (targets - fitted) / np.maximum(1 - leverage.T, 1e-7)[:, :, None]
     best = np.square(errors).sum(axis=(1, 2)).argmin()
     return penalties[best], targets - errors[best]

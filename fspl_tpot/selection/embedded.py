@@ -16,6 +16,7 @@ from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.runtime.inner_fits import inner_fits
 
+#: How often a lasso is fitted again with new weights, to approach Huber's loss.
 _REWEIGHTINGS = 3
 
 
@@ -30,10 +31,12 @@ class LinearModel:
     @classmethod
     def of(cls, classes: np.ndarray, solver: Any, scale: Any, shift: Any = 0.0) -> "LinearModel":
         """Take over a solver's weights. Two classes share one vector, with opposite signs."""
-        weights = np.reshape(solver.coef_, (np.size(solver.intercept_), -1)).T * scale
+        n_outputs = np.size(solver.intercept_)
+        weights = np.reshape(solver.coef_, (n_outputs, -1)).T * scale
         intercepts = np.ravel(solver.intercept_) * scale + shift
         if len(classes) == 2:
-            weights, intercepts = weights * [-1, 1], intercepts * [-1, 1]
+            weights = weights * [-1, 1]
+            intercepts = intercepts * [-1, 1]
         return cls(classes, weights, intercepts)
 
     @property
@@ -46,7 +49,7 @@ class LinearModel:
 
 def fit_tree(X: Matrix, target: Target, strength: float, seed: int) -> DecisionTreeClassifier:
     """A decision tree with at least ``2 * strength`` rows a leaf."""
-    leaf = max(min(round(2 * strength), len(target) // 4), 1)
+    leaf = _leaf_rows(2 * strength, len(target))
     tree = DecisionTreeClassifier(min_samples_leaf=leaf, random_state=seed)
     return _fit(tree, X, target)
 
@@ -57,33 +60,37 @@ def fit_lasso(X: Matrix, target: Target, strength: float, seed: int) -> LinearMo
     The penalty is ``strength / sqrt(rows)``, the size of a correlation that arises by chance.
     """
     classes = np.unique(target.values)
-    indicators = target.values[:, None] == (classes[1:] if len(classes) == 2 else classes)
+    fitted_classes = classes[1:] if len(classes) == 2 else classes
+    indicators = target.values[:, None] == fitted_classes
     share = np.average(indicators, axis=0, weights=target.weights)
     deviation = np.maximum(np.sqrt(share * (1 - share)), 1e-12)
     standardised = replace(target, values=(indicators - share) / deviation)
-    solver = _fit(_lasso(X, len(share), strength, seed), X, standardised)
+    solver = _lasso(X, len(fitted_classes), strength, seed)
+    _fit(solver, X, standardised)
     # These slopes make the softmax follow the fitted share near a half.
     slope = 2 if len(classes) == 2 else 4
-    return LinearModel.of(classes, solver, slope * deviation, slope * (share - 0.5))
+    return LinearModel.of(classes, solver, scale=slope * deviation, shift=slope * (share - 0.5))
 
 
 def fit_svc(X: Matrix, target: Target, strength: float, seed: int) -> LinearModel:
     """A linear support vector classifier with an L1 penalty and ``C = 0.1 / strength``."""
     cost = max(0.1, 2 / len(target)) / strength  # Under 20 rows, 0.1 would leave every weight zero.
     solver = LinearSVC(penalty="l1", dual=False, C=cost, tol=1e-2, max_iter=50, random_state=seed)
-    return LinearModel.of(np.unique(target.values), _fit(solver, X, target), 1.0)
+    _fit(solver, X, target)
+    return LinearModel.of(np.unique(target.values), solver, scale=1.0)
 
 
 def regress_tree(X: Matrix, target: Target, strength: float, seed: int) -> DecisionTreeRegressor:
     """A regression tree with at least ``5 * strength`` rows a leaf."""
-    leaf = max(min(round(5 * strength), len(target) // 4), 1)
+    leaf = _leaf_rows(5 * strength, len(target))
     tree = DecisionTreeRegressor(min_samples_leaf=leaf, random_state=seed)
     return _fit(tree, X, target)
 
 
 def regress_lasso(X: Matrix, target: Target, strength: float, seed: int) -> Lasso:
     """A lasso with half the classifier's penalty, since less of a measured target is noise."""
-    return _fit(_lasso(X, 1, strength / 2, seed).set_params(tol=1e-3), X, target)
+    solver = _lasso(X, 1, strength / 2, seed).set_params(tol=1e-3)
+    return _fit(solver, X, target)
 
 
 def regress_svc(X: Matrix, target: Target, strength: float, seed: int) -> Lasso:
@@ -94,19 +101,33 @@ def regress_svc(X: Matrix, target: Target, strength: float, seed: int) -> Lasso:
     solver = regress_lasso(X, target, strength / 2, seed).set_params(warm_start=True)
     for _ in range(_REWEIGHTINGS):
         errors = np.abs(target.values - solver.predict(X))
-        weights = unit_weights(target) / np.maximum(errors, max(2 * np.median(errors), 1e-3))
+        # A squared error that is divided by the error grows linearly. Small errors all get the same
+        # divisor, so their loss stays a square.
+        large_error = max(2 * np.median(errors), 1e-3)
+        weights = unit_weights(target) / np.maximum(errors, large_error)
         solver.fit(X, target.values, sample_weight=weights)
     return solver
 
 
 def _fit(model: Any, X: Matrix, target: Target) -> Any:
-    return model.fit(X, target.values, None if target.weights is None else unit_weights(target))
+    weights = None if target.weights is None else unit_weights(target)
+    return model.fit(X, target.values, sample_weight=weights)
 
 
-def _lasso(X: Matrix, outputs: int, strength: float, seed: int) -> Lasso:
+def _leaf_rows(wanted: float, n_rows: int) -> int:
+    """The least rows of a leaf. A small table still gets room for four leaves."""
+    return max(min(round(wanted), n_rows // 4), 1)
+
+
+def _lasso(X: Matrix, n_outputs: int, strength: float, seed: int) -> Lasso:
+    n_rows, n_columns = X.shape
+    # However few the rows are, the penalty stays at or below a correlation of one half.
+    penalty = strength / np.sqrt(max(n_rows, 4 * strength**2))
+    # The columns' products pay off for a narrow table, and the more so if outputs share them.
+    is_narrow = n_columns < min(n_rows, 100 * n_outputs)
     return Lasso(
-        alpha=strength / np.sqrt(max(X.shape[0], 4 * strength**2)),
-        precompute=not sparse.issparse(X) and X.shape[1] < min(X.shape[0], 100 * outputs),
+        alpha=penalty,
+        precompute=is_narrow and not sparse.issparse(X),
         max_iter=100,
         tol=1e-2,
         selection="random",
@@ -124,8 +145,9 @@ class Rescaled:
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        linear = hasattr(self.model, "coef_")
-        return np.abs(self.model.coef_) if linear else self.model.feature_importances_
+        if hasattr(self.model, "coef_"):
+            return np.abs(self.model.coef_)
+        return self.model.feature_importances_
 
     def predict(self, X: Matrix) -> np.ndarray:
         return self.mean + self.scale * self.model.predict(X)
@@ -156,6 +178,8 @@ def fit_embedded(method: str, X: Matrix, target: Target, seed: int, strength: fl
     with inner_fits():
         if not target.is_regression:
             return EMBEDDED[method].fit(X, target, strength, seed)
-        mean, scale = target.values.mean(), target.values.std() or 1.0
+        mean = target.values.mean()
+        scale = target.values.std() or 1.0
         standardised = replace(target, values=(target.values - mean) / scale)
-        return Rescaled(EMBEDDED[method].regress(X, standardised, strength, seed), mean, scale)
+        model = EMBEDDED[method].regress(X, standardised, strength, seed)
+        return Rescaled(model, mean, scale)

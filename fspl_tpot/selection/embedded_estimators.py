@@ -41,7 +41,8 @@ class _EmbeddedModel(BaseEstimator):
 
     def _scaled(self, X: Matrix) -> Matrix:
         check_is_fitted(self)
-        return self.scaler_.transform(validate_data(self, X, accept_sparse="csc", reset=False))
+        X = validate_data(self, X, accept_sparse="csc", reset=False)
+        return self.scaler_.transform(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -168,7 +169,8 @@ class EmbeddedRegressor(RegressorMixin, _EmbeddedModel):
             This regressor, fitted.
         """
         X = validate_data(self, X, accept_sparse="csc")
-        return self._fit(X, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
+        target = encode_numbers(y, X.shape[0])
+        return self._fit(X, with_weights(target, sample_weight))
 
     def predict(self, X: Matrix) -> np.ndarray:
         """Predict numbers.

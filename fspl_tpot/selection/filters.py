@@ -17,6 +17,7 @@ from fspl_tpot.data.weights import repeated_positions
 from fspl_tpot.selection.filter_statistics import Statistics, TargetVectors, summarize
 from fspl_tpot.selection.marginal_tests import minus_log_p
 
+#: No divisor is smaller than this, so that every score is finite.
 _TINY = 1e-12
 
 
@@ -27,11 +28,8 @@ def chi_square(statistics: Statistics) -> np.ndarray:
 
 def symmetrical_uncertainty(statistics: Statistics) -> np.ndarray:
     """Mutual information over the mean of the two entropies."""
-    return (
-        2
-        * statistics.information
-        / np.maximum(statistics.entropy + statistics.target_entropy, _TINY)
-    )
+    both_entropies = statistics.entropy + statistics.target_entropy
+    return 2 * statistics.information / np.maximum(both_entropies, _TINY)
 
 
 def fisher_score(statistics: Statistics) -> np.ndarray:
@@ -63,10 +61,14 @@ def score_table(table: EncodedTable, target: Target) -> dict[str, np.ndarray]:
     """Every filter's scores, averaged over the outputs where the target has several."""
     if target.weights is not None:  # Ranks and quantile bins take no weights.
         rows = repeated_positions(target)
-        table, target = table.take(rows), target.take(rows)
+        table = table.take(rows)
+        target = target.take(rows)
     outputs = target.values.reshape(len(target), -1).T
-    each = [summarize(table, TargetVectors(replace(target, values=y))) for y in outputs]
-    return {name: np.mean(list(map(f.score, each)), axis=0) for name, f in FILTERS.items()}
+    by_output = [summarize(table, TargetVectors(replace(target, values=y))) for y in outputs]
+    return {
+        name: np.mean([filter.score(statistics) for statistics in by_output], axis=0)
+        for name, filter in FILTERS.items()
+    }
 
 
 def filter_scores(X: Table, y: Any, *, task: str = "auto") -> pd.DataFrame:
@@ -92,9 +94,8 @@ def filter_scores(X: Table, y: Any, *, task: str = "auto") -> pd.DataFrame:
     [0.0, 1.0]
     """
     data = validate_input(X, y, task=task)
-    return pd.DataFrame(
-        score_table(fit_encoding(data.features, data.target), data.target), index=data.names
-    )
+    table = fit_encoding(data.features, data.target)
+    return pd.DataFrame(score_table(table, data.target), index=data.names)
 
 
 def parse_keep(text: str) -> float:
@@ -106,14 +107,17 @@ def keep_count(keep: float, n_features: int) -> int:
     """The number of features that ``keep`` stands for; a share rounds up."""
     if isinstance(keep, Integral):
         return int(keep)
-    return max(math.ceil(round(keep * n_features, 6)), 1)
+    # Without the rounding, 0.07 * 100 would be a little above 7, and so keep 8.
+    exact_count = round(keep * n_features, 6)
+    return max(math.ceil(exact_count), 1)
 
 
 def best_features(scores: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     """A mask of the ``count`` highest scores under the mask ``among``; ties go by position."""
     candidates = np.flatnonzero(among)
+    best_first = candidates[np.argsort(-scores[candidates], kind="stable")]
     mask = np.zeros(len(scores), dtype=bool)
-    mask[candidates[np.argsort(-scores[candidates], kind="stable")[:count]]] = True
+    mask[best_first[:count]] = True
     return mask
 
 

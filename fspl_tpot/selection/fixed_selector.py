@@ -47,7 +47,8 @@ class FilterEmbeddedSelector(BaseSelector):
     filter : str, default="su"
         "chi2", "su", "ig", "pearson", "spearman", "variance", "missing" or "fisher"; one of the
         slower "blend", "forest", "mrmr", "relieff" and "rfe"; "permutation", which passes only
-        features that beat shuffled copies of themselves; or "none".
+        features that beat shuffled copies of themselves; or "none". "permutation" computes what
+        the shuffles would give, and draws none.
     embedded : {"tree", "lasso", "svc", "forward", "boosting", "guided", "none"}, default="svc"
         The first three are models whose unused features are dropped. The next three are stepwise:
         they order the features by what each adds to the others, and drop copies. "guided" is the
@@ -101,8 +102,11 @@ class FilterEmbeddedSelector(BaseSelector):
     def _fit(self, X: Table, y: Any, **by_row: Any) -> SelectionCache:
         data = self._validate(X, y, task=self.task, **by_row)
         if self.filter in (PERMUTATION, *RANKERS) or self.embedded in STEPWISE:
+            # These methods sample the rows or take them as independent. So the rows' order must not
+            # matter, and a repeated row must not count as new evidence.
             data = data.in_content_order().with_repeats_grouped()
-        shared, self.task_ = SelectionCache(data, draw_seed(self.random_state)), data.task
+        self.task_ = data.task
+        shared = SelectionCache(data, draw_seed(self.random_state))
         selection = shared.select(self.filter, self.embedded, self.keep, self.strength)
         self.scores_ = None if self.filter == NONE else shared.ranking(self.filter)
         self.filter_support_ = selection.passed

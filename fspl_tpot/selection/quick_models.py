@@ -14,6 +14,17 @@ from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import REGRESSION, Target
 from fspl_tpot.data.weights import unit_weights
 
+#: The trees of the forest that stands for a model.
+_FOREST_TREES = 20
+#: The least rows in a leaf of a regression tree.
+_REGRESSION_LEAF_ROWS = 3
+#: The penalties that a ridge regression chooses among.
+_PENALTIES = (0.1, 1.0, 10.0, 100.0, 1000.0)
+#: Choosing takes a dense square of the table's shorter side, which may be at most this long.
+_MAX_DENSE_SIDE = 2000
+#: The penalty for a sparse table that is too large for that.
+_FIXED_PENALTY = 100.0
+
 
 @dataclass(frozen=True, eq=False)
 class SmallForest:
@@ -28,23 +39,25 @@ class SmallForest:
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        return np.mean([t.tree_.compute_feature_importances() for t in self.trees], axis=0)
+        by_tree = [tree.tree_.compute_feature_importances() for tree in self.trees]
+        return np.mean(by_tree, axis=0)
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
-        return self._each(X).mean(axis=0)
+        return self._outputs_by_tree(X).mean(axis=0)
 
     def predict(self, X: Matrix) -> np.ndarray:
-        return self._each(X).mean(axis=0)[:, 0]
+        return self._outputs_by_tree(X).mean(axis=0)[:, 0]
 
     def out_of_bag(self, X: Matrix) -> np.ndarray:
         """The outputs for the training rows, each from the trees that did not draw it."""
-        return np.average(self._each(X), axis=0, weights=self._unseen())
+        outputs = self._outputs_by_tree(X)
+        # With the tiny addition, a row that every tree drew gets the mean of them all.
+        weights = np.where(self.draws == 0, 1.0, 0.0) + 1e-9
+        weights = np.repeat(weights[:, :, None], outputs.shape[2], axis=2)
+        return np.average(outputs, axis=0, weights=weights)
 
-    def _unseen(self) -> np.ndarray:
-        unseen = (self.draws == 0)[:, :, None] + 1e-9
-        return np.repeat(unseen, max(len(self.classes_), 1), axis=2)
-
-    def _each(self, X: Matrix) -> np.ndarray:
+    def _outputs_by_tree(self, X: Matrix) -> np.ndarray:
+        """An array of trees by rows by classes. A regression has one column in their place."""
         X = _single_precision(X, "csr")
         outputs = [tree.tree_.predict(X).reshape(X.shape[0], -1) for tree in self.trees]
         return self.mean + self.scale * np.array(outputs)
@@ -52,31 +65,52 @@ class SmallForest:
 
 def fit_trees(X: Matrix, target: Target, seed: int, count: int, **options: Any) -> SmallForest:
     """Trees on bootstrap samples. A split tries √features of them, or twice that for regression."""
-    X, random = _single_precision(X, "csc"), np.random.RandomState(seed)
-    y, weights = target.values, unit_weights(target)
-    kind, classes, mean, scale = DecisionTreeClassifier, np.unique(y), 0.0, 1.0
-    usual: dict[str, Any] = {"max_features": "sqrt"}
-    if target.is_regression:
-        kind, classes, mean, scale = DecisionTreeRegressor, np.empty(0), y.mean(), y.std() or 1.0
-        usual = {"max_features": min(math.ceil(2 * math.sqrt(X.shape[1])), X.shape[1])}
-        y, usual["min_samples_leaf"] = (y - mean) / scale, 3
-    trees, draws = [], []
+    X = _single_precision(X, "csc")
+    y = target.values
+    weights = unit_weights(target)
+    if not target.is_regression:
+        options = {"max_features": "sqrt"} | options
+        trees, draws = _fit_on_samples(DecisionTreeClassifier, options, X, y, weights, seed, count)
+        return SmallForest(np.unique(y), trees, draws)
+
+    n_features = X.shape[1]
+    max_features = min(math.ceil(2 * math.sqrt(n_features)), n_features)
+    options = {"max_features": max_features, "min_samples_leaf": _REGRESSION_LEAF_ROWS} | options
+    mean = y.mean()
+    scale = y.std() or 1.0
+    y = (y - mean) / scale
+    trees, draws = _fit_on_samples(DecisionTreeRegressor, options, X, y, weights, seed, count)
+    return SmallForest(np.empty(0), trees, draws, mean, scale)
+
+
+def _fit_on_samples(
+    tree_class: type,
+    options: dict[str, Any],
+    X: Matrix,
+    y: np.ndarray,
+    weights: np.ndarray,
+    seed: int,
+    count: int,
+) -> tuple[list[Any], np.ndarray]:
+    """``count`` fitted trees, and how often each one's bootstrap sample drew each row."""
+    random = np.random.RandomState(seed)
+    n_rows = len(y)
+    trees = []
+    draws = []
+    # For trees this small, scikit-learn's checks would take much of the time.
     with config_context(assume_finite=True, skip_parameter_validation=True):
         for _ in range(count):
-            draws.append(np.bincount(random.randint(len(y), size=len(y)), minlength=len(y)))
-            tree = kind(random_state=random, **usual | options)
-            trees.append(tree.fit(X, y, sample_weight=draws[-1] * weights, check_input=False))
-    return SmallForest(classes, trees, np.array(draws), mean, scale)
+            times_drawn = np.bincount(random.randint(n_rows, size=n_rows), minlength=n_rows)
+            tree = tree_class(random_state=random, **options)
+            tree.fit(X, y, sample_weight=times_drawn * weights, check_input=False)
+            trees.append(tree)
+            draws.append(times_drawn)
+    return trees, np.array(draws)
 
 
 def _single_precision(X: Matrix, layout: str) -> Matrix:
     X = X.astype(np.float32)
     return X.asformat(layout).sorted_indices() if sparse.issparse(X) else X
-
-
-_FOREST_TREES = 20
-_PENALTIES = (0.1, 1.0, 10.0, 100.0, 1000.0)
-_MAX_DENSE_SIDE = 2000
 
 
 def linear_model(task: str) -> Any:
@@ -90,8 +124,9 @@ def fit_linear(X: Matrix, target: Target, seed: int) -> Any:
     """The linear model, on standardised columns."""
     model = linear_model(target.task)
     if target.is_regression and sparse.issparse(X) and min(X.shape) > _MAX_DENSE_SIDE:
-        model = Ridge(_PENALTIES[3])  # Choosing would take a dense square of that side.
-    return model.fit(X, target.values, None if target.weights is None else unit_weights(target))
+        model = Ridge(_FIXED_PENALTY)
+    weights = None if target.weights is None else unit_weights(target)
+    return model.fit(X, target.values, sample_weight=weights)
 
 
 def fit_forest(X: Matrix, target: Target, seed: int) -> SmallForest:

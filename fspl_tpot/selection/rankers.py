@@ -15,8 +15,12 @@ from fspl_tpot.selection.embedded import fit_embedded
 from fspl_tpot.selection.filter_statistics import TargetVectors
 from fspl_tpot.selection.quick_models import SmallForest, fit_trees
 
+#: The number of extra trees.
 _TREES = 50
-_PROBES, _NEIGHBOURS = 200, 10
+#: ReliefF looks at this many random rows, which it calls probes.
+_PROBES = 200
+#: It compares each probe with this many of its nearest rows.
+_NEIGHBOURS = 10
 
 
 def fit_extra_trees(X: Matrix, target: Target, seed: int) -> SmallForest:
@@ -27,20 +31,26 @@ def fit_extra_trees(X: Matrix, target: Target, seed: int) -> SmallForest:
 def blend_parts(X: Matrix, target: Target, seed: int) -> tuple[SmallForest, np.ndarray, np.ndarray]:
     """Extra trees, each feature's share of their importance, and of an L1 linear model's."""
     forest = fit_extra_trees(X, target, seed)
-    linear = fit_embedded("lasso" if target.is_regression else "svc", X, target, seed)
-    # A regression tree's importance is a variance, and the weights are deviations.
-    by_trees = np.maximum(forest.feature_importances_, 0) ** (0.5 if target.is_regression else 1)
+    by_trees = np.maximum(forest.feature_importances_, 0)
+    if target.is_regression:
+        linear = fit_embedded("lasso", X, target, seed)
+        # A regression tree's importance is a variance, and the weights are deviations.
+        by_trees = np.sqrt(by_trees)
+    else:
+        linear = fit_embedded("svc", X, target, seed)
     return forest, _shares(by_trees), _shares(linear.feature_importances_)
 
 
 def blend(X: Matrix, target: Target, seed: int) -> np.ndarray:
     """The mean of the trees' and the linear model's shares, so that it serves either kind."""
-    return np.mean(blend_parts(X, target, seed)[1:], axis=0)
+    _, by_trees, by_linear_model = blend_parts(X, target, seed)
+    return (by_trees + by_linear_model) / 2
 
 
 def forest(X: Matrix, target: Target, seed: int) -> np.ndarray:
     """The extra trees' importances."""
-    return _shares(np.maximum(fit_extra_trees(X, target, seed).feature_importances_, 0))
+    importances = fit_extra_trees(X, target, seed).feature_importances_
+    return _shares(np.maximum(importances, 0))
 
 
 def mrmr(X: Matrix, target: Target, seed: int) -> np.ndarray:
@@ -48,38 +58,56 @@ def mrmr(X: Matrix, target: Target, seed: int) -> np.ndarray:
     X, target = repeat_rows(X, target)
     X = _unit_columns(X)
     explained = np.square(X.T @ unit_vectors(target)).sum(axis=1)
-    relevance, similarity = explained / np.maximum(1 - explained, 1e-12), np.abs(X.T @ X)
-    scores, redundancy = np.zeros(X.shape[1]), np.full(X.shape[1], 1e-3)
-    for left in range(X.shape[1], 0, -1):
-        best = np.where(scores > 0, -1, relevance / redundancy).argmax()
-        scores[best] = left / X.shape[1]
-        redundancy += similarity[best]
+    relevance = explained / np.maximum(1 - explained, 1e-12)
+    correlations = np.abs(X.T @ X)
+
+    n_columns = X.shape[1]
+    scores = np.zeros(n_columns)
+    # The sum of the correlations orders as their mean does. It starts above zero, as a divisor.
+    redundancy = np.full(n_columns, 1e-3)
+    for n_left in range(n_columns, 0, -1):
+        is_picked = scores > 0
+        best = np.where(is_picked, -1, relevance / redundancy).argmax()
+        scores[best] = n_left / n_columns
+        redundancy += correlations[best]
     return scores
 
 
 def relieff(X: Matrix, target: Target, seed: int) -> np.ndarray:
     """How much more a feature differs between near rows whose targets differ than whose agree."""
     X, target = repeat_rows(X, target)
-    X, y = to_dense(X), target.values
+    X = to_dense(X)
     X = X / np.maximum(np.ptp(X, axis=0), 1e-12)
+    y = target.values
     probes = np.random.default_rng(seed).permutation(len(y))[:_PROBES]
     distances = euclidean_distances(X[probes], X)
-    distances[np.arange(len(probes)), probes] = np.inf
+    distances[np.arange(len(probes)), probes] = np.inf  # A row is not its own neighbour.
 
-    def nearest(among: np.ndarray | bool) -> tuple[np.ndarray, np.ndarray]:
-        allowed = np.where(among, distances, np.inf)
-        rows = np.argsort(allowed, axis=1, kind="stable")[:, :_NEIGHBOURS]
-        return rows, np.isfinite(np.take_along_axis(allowed, rows, axis=1))
+    def mean_difference(neighbours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each feature's weighted mean distance between the probes and their neighbours."""
+        differences = np.abs(X[probes, None] - X[neighbours])
+        return np.einsum("pn,pnf->f", _shares(weights), differences)
 
-    def difference(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.einsum("pk,pkf->f", _shares(weights), np.abs(X[probes, None] - X[rows]))
+    if target.is_regression:
+        # A neighbour counts as differing by the share of the target's range that lies between them.
+        neighbours, exists = _nearest(distances)
+        gaps = np.abs(y[probes, None] - y[neighbours]) / (np.ptp(y) or 1)
+        where_targets_differ = mean_difference(neighbours, np.where(exists, gaps, 0))
+        where_targets_agree = mean_difference(neighbours, np.where(exists, 1 - gaps, 0))
+    else:
+        is_same_class = y[probes, None] == y
+        of_other_classes, other_exists = _nearest(np.where(is_same_class, np.inf, distances))
+        of_same_class, same_exists = _nearest(np.where(is_same_class, distances, np.inf))
+        where_targets_differ = mean_difference(of_other_classes, other_exists)
+        where_targets_agree = mean_difference(of_same_class, same_exists)
+    return where_targets_differ - where_targets_agree
 
-    if not target.is_regression:
-        same = y[probes, None] == y
-        return difference(*nearest(~same)) - difference(*nearest(same))
-    rows, found = nearest(True)
-    apart = np.abs(y[probes, None] - y[rows]) / (np.ptp(y) or 1)
-    return difference(rows, found * apart) - difference(rows, found * (1 - apart))
+
+def _nearest(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each probe's nearest rows, and which of them count: one at an infinite distance does not."""
+    neighbours = np.argsort(distances, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    exists = np.isfinite(np.take_along_axis(distances, neighbours, axis=1))
+    return neighbours, exists
 
 
 def recursive_elimination(X: Matrix, target: Target, seed: int) -> np.ndarray:
@@ -88,7 +116,8 @@ def recursive_elimination(X: Matrix, target: Target, seed: int) -> np.ndarray:
         return np.ones(1)
     X, target = repeat_rows(X, target)
     wrapper = RFE(Ridge(alpha=0.1), n_features_to_select=1, step=0.1)
-    return 1 / wrapper.fit(_unit_columns(X), unit_vectors(target)).ranking_
+    wrapper.fit(_unit_columns(X), unit_vectors(target))
+    return 1 / wrapper.ranking_
 
 
 def unit_vectors(target: Target) -> np.ndarray:
@@ -122,8 +151,8 @@ class Ranker(NamedTuple):
 
 
 RANKERS = {
-    "blend": Ranker(blend, "blended importance", 3000, adds_up=True),
-    "forest": Ranker(forest, "the importance to extra trees", 3000, adds_up=True),
+    "blend": Ranker(blend, "blended importance", max_features=3000, adds_up=True),
+    "forest": Ranker(forest, "the importance to extra trees", max_features=3000, adds_up=True),
     "mrmr": Ranker(mrmr, "relevance over redundancy (mRMR)"),
     "relieff": Ranker(relieff, "ReliefF"),
     "rfe": Ranker(recursive_elimination, "recursive elimination"),

@@ -20,6 +20,7 @@ from fspl_tpot.selection.quick_models import linear_model
 from fspl_tpot.selection.rankers import RANKERS
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER, STEPWISE
 
+#: The shares of the features at which each of the paper's pipelines is tried.
 KEEPS = (0.1, 0.25, 0.5, 0.75)
 
 
@@ -98,7 +99,8 @@ class PipelineSpec:
         filter, _, embedded = stages.partition("+")
         embedded, _, strength = embedded.partition("*")
         try:
-            amount, factor = parse_keep(keep), float(strength or 1)
+            amount = parse_keep(keep)
+            factor = float(strength or 1)
         except ValueError:
             form = 'filter+embedded@keep, such as "su+svc@0.5"'
             raise ValueError(f"A pipeline's name is {form}; got {name!r}.") from None
@@ -122,24 +124,44 @@ class PipelineSpec:
         str
             Its steps, in order.
         """
-        amount = f"{self.keep} features" if isinstance(self.keep, int) else f"{self.keep:.0%}"
-        steps, amount = [], "feature" if amount == "1 features" else amount
-        if self.filter == PERMUTATION:
-            steps.append("test each feature against shuffled copies of itself")
-            if self.is_stepwise:
-                steps.append(f"keep the best {amount} by {STEPWISE[self.embedded].title}")
-            elif amount != "100%":
-                steps.append(f"keep at most the best {amount}")
-            elif self.embedded == NONE:
-                steps.append(f"keep those with a q-value up to {PASSING_Q / self.strength:g}")
-        elif self.filter != NONE and amount != "100%":
-            steps.append(f"keep the best {amount} by {ALL_FILTERS[self.filter].title}")
-        if self.is_stepwise and self.filter != PERMUTATION:
-            steps.append(f"drop copies, and order the rest by {STEPWISE[self.embedded].title}")
+        steps = self._permutation_steps() if self.filter == PERMUTATION else self._filter_steps()
         if self.embedded in EMBEDDED:
-            strength = f" at {self.strength:g} times its usual strength" * (self.strength != 1)
-            steps.append(f"keep the features that {EMBEDDED[self.embedded].title} uses{strength}")
+            step = f"keep the features that {EMBEDDED[self.embedded].title} uses"
+            if self.strength != 1:
+                step += f" at {self.strength:g} times its usual strength"
+            steps.append(step)
         return ", then ".join(steps) or "keep every feature"
+
+    def _amount_in_words(self) -> str:
+        """What follows "keep the best"."""
+        if not isinstance(self.keep, int):
+            return f"{self.keep:.0%}"
+        if self.keep == 1:
+            return "feature"
+        return f"{self.keep} features"
+
+    def _permutation_steps(self) -> list[str]:
+        """The permutation filter in words, and the stepwise method after it, if any."""
+        amount = self._amount_in_words()
+        # The filter computes what the shuffles would give, and draws none.
+        steps = ["test each feature against shuffled copies of itself"]
+        if self.is_stepwise:
+            steps.append(f"keep the best {amount} by {STEPWISE[self.embedded].title}")
+        elif amount != "100%":
+            steps.append(f"keep at most the best {amount}")
+        elif self.embedded == NONE:
+            steps.append(f"keep those with a q-value up to {PASSING_Q / self.strength:g}")
+        return steps
+
+    def _filter_steps(self) -> list[str]:
+        """Any other filter in words, and the stepwise method after it, if any."""
+        amount = self._amount_in_words()
+        steps = []
+        if self.filter != NONE and amount != "100%":
+            steps.append(f"keep the best {amount} by {ALL_FILTERS[self.filter].title}")
+        if self.is_stepwise:
+            steps.append(f"drop copies, and order the rest by {STEPWISE[self.embedded].title}")
+        return steps
 
     def to_selector(self, *, encode: bool = False, random_state: Any = 0) -> FilterEmbeddedSelector:
         """Make the selection alone.
@@ -193,7 +215,8 @@ class PipelineSpec:
             An unfitted pipeline that takes the raw table.
         """
         selector = self.to_selector(encode=True, random_state=random_state)
-        return Pipeline([("select", selector), ("model", self.to_model(random_state=random_state))])
+        model = self.to_model(random_state=random_state)
+        return Pipeline([("select", selector), ("model", model)])
 
 
 NO_SELECTION = PipelineSpec(NONE, NONE, 1.0)
@@ -201,7 +224,12 @@ NO_SELECTION = PipelineSpec(NONE, NONE, 1.0)
 
 def pipeline_grid(keeps: Iterable[float] = KEEPS) -> list[PipelineSpec]:
     """Every filter with every embedded method, at each value of ``keep``."""
-    return [PipelineSpec(f, e, keep) for keep in keeps for f in FILTERS for e in EMBEDDED]
+    return [
+        PipelineSpec(filter, embedded, keep)
+        for keep in keeps
+        for filter in FILTERS
+        for embedded in EMBEDDED
+    ]
 
 
 #: The paper's 24 pipelines.
@@ -214,13 +242,16 @@ BLENDS = tuple(
 STEPWISE_PIPELINES = tuple(
     PipelineSpec(PERMUTATION, SELECTORS_ORDER, size) for size in (8, 32, 128)
 )
-_STRENGTHS = (("svc", 0.3), ("svc", 3), ("lasso", 0.4), ("lasso", 2), ("tree", 4))
+#: The embedded methods that are also tried at another strength than their usual one.
+_OTHER_STRENGTHS = (("svc", 0.3), ("svc", 3), ("lasso", 0.4), ("lasso", 2), ("tree", 4))
 
 
 def default_candidates(keeps: Iterable[float] = KEEPS) -> list[PipelineSpec]:
     """No selection, each method alone, the 24 at each ``keep``, and the selector's pipelines."""
-    strengths = [*((embedded, 1) for embedded in EMBEDDED), *_STRENGTHS]
-    alone = [PipelineSpec("fisher", name, 1.0, strength=strength) for name, strength in strengths]
-    others = [name for name in RANKERS if name != "blend"]
-    ranked = [PipelineSpec(name, NONE, keep) for name in others for keep in (0.1, 0.35)]
+    # The filter of these passes every feature, so only the embedded method selects.
+    alone = [PipelineSpec("fisher", embedded, 1.0) for embedded in EMBEDDED]
+    for embedded, strength in _OTHER_STRENGTHS:
+        alone.append(PipelineSpec("fisher", embedded, 1.0, strength=strength))
+    other_rankers = [name for name in RANKERS if name != "blend"]
+    ranked = [PipelineSpec(name, NONE, keep) for name in other_rankers for keep in (0.1, 0.35)]
     return [NO_SELECTION, *alone, *BLENDS, *ranked, *pipeline_grid(keeps), *STEPWISE_PIPELINES]

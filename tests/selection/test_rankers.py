@@ -10,7 +10,10 @@ from fspl_tpot.selection.rankers import RANKERS
 
 @pytest.fixture(params=["classification", "regression"])
 def target(request):
-    return (lambda values: values > 0) if request.param == "classification" else np.asarray
+    """A function that turns a signal into the target of each task."""
+    if request.param == "classification":
+        return lambda signal: signal > 0
+    return lambda signal: signal
 
 
 @pytest.fixture
@@ -32,23 +35,23 @@ def test_each_finds_a_plain_signal(name, container, X, target):
 @pytest.mark.parametrize("name", ["relieff", "forest"])
 def test_some_see_an_interaction(name, X, target):
     y = target(X[:, 3] * X[:, 7])
-    assert best_two(name, X, y) == [3, 7] != best_two("fisher", X, y)
+    assert best_two(name, X, y) == [3, 7]
+    assert best_two("fisher", X, y) != [3, 7]
 
 
 def test_mrmr_passes_over_a_copy(X, target):
     X[:, 1] = X[:, 0]
     y = target(1.5 * X[:, 0] + X[:, 5])
-    assert (best_two("fisher", X, y), best_two("mrmr", X, y)) == ([0, 1], [0, 5])
+    assert best_two("fisher", X, y) == [0, 1]
+    assert best_two("mrmr", X, y) == [0, 5]
 
 
 @pytest.mark.parametrize("embedded", EMBEDDED)
 def test_a_stronger_penalty_keeps_fewer(embedded, X, target):
     y = target(X @ 0.6 ** np.arange(10))
-    weak, strong = (
-        FilterEmbeddedSelector(embedded=embedded, keep=1.0, strength=s).fit(X, y).support_.sum()
-        for s in (0.3, 8)
-    )
-    assert weak > strong
+    weak = FilterEmbeddedSelector(embedded=embedded, keep=1.0, strength=0.3).fit(X, y)
+    strong = FilterEmbeddedSelector(embedded=embedded, keep=1.0, strength=8).fit(X, y)
+    assert weak.support_.sum() > strong.support_.sum()
 
 
 def test_many_levels_of_noise_do_not_outweigh_a_signal(X):

@@ -154,19 +154,20 @@ def test_the_best_ranked_column_stands_in_when_nothing_is_kept():
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"filter": "gini"}, {"embedded": "ridge"}, {"keep": 0}, {"keep": 1.5}, {"keep": "1"}],
+    ("name", "value"),
+    [("filter", "gini"), ("embedded", "ridge"), ("keep", 0), ("keep", 1.5), ("keep", "1")],
 )
-def test_errors_quote_the_bad_value(options, wide):
-    ((name, value),) = options.items()
+def test_errors_quote_the_bad_value(name, value, wide):
     with pytest.raises(ValueError, match=f"{name} must .* got {value!r}"):
-        FilterEmbeddedSelector(**options).fit(*wide)
+        FilterEmbeddedSelector(**{name: value}).fit(*wide)
 
 
 def test_a_count_and_a_share_are_different_pipelines():
-    one, everything = PipelineSpec(keep=1), PipelineSpec(keep=1.0)
+    one = PipelineSpec(keep=1)
+    everything = PipelineSpec(keep=1.0)
     assert one != everything
-    assert [PipelineSpec.from_name(spec.name) for spec in (one, everything)] == [one, everything]
+    assert PipelineSpec.from_name(one.name) == one
+    assert PipelineSpec.from_name(everything.name) == everything
 
 
 @pytest.mark.parametrize(

@@ -18,26 +18,31 @@ def test_forward_selection_equals_refitting_at_every_step():
     rng = np.random.default_rng(0)
     X = standardise(rng.normal(size=(80, 12)) @ rng.normal(size=(12, 12)))
     y = standardise(X[:, :5] @ rng.normal(size=(5, 1)) + rng.normal(size=(80, 1)))
-    (picks,), (gains,) = forward_paths(X, y, np.ones((1, 80)), 4, ridge=1e-6)
+    one_path = np.ones((1, 80))
+    picks, gains = forward_paths(X, y, one_path, steps=4, ridge=1e-6)
+
+    def squared_error(columns):
+        return np.linalg.lstsq(X[:, columns], y, rcond=None)[1].item()
+
     chosen = []
     for _ in range(4):
-        errors = {
-            j: np.linalg.lstsq(X[:, [*chosen, j]], y, None)[1] for j in {*range(12)} - {*chosen}
-        }
+        errors = {j: squared_error([*chosen, j]) for j in range(12) if j not in chosen}
         chosen.append(min(errors, key=errors.get))
-    assert picks.tolist() == chosen
-    assert gains.sum() == pytest.approx(1 - errors[chosen[-1]].item() / 80, abs=1e-3)
+    assert picks.tolist() == [chosen]
+    assert gains.sum() == pytest.approx(1 - squared_error(chosen) / 80, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["normal", "rare", "levels"])
 @pytest.mark.parametrize("share", [0.5, 0.05])
 def test_noise_of_any_type_is_seldom_significant(kind, share):
-    rng, shape = np.random.default_rng(0), (400, 600)
-    X = {
-        "normal": lambda: rng.normal(size=shape),
-        "rare": lambda: rng.random(shape) < 0.02,
-        "levels": lambda: pd.DataFrame(rng.integers(15, size=shape)).astype("category"),
-    }[kind]()
+    rng = np.random.default_rng(0)
+    shape = (400, 600)
+    if kind == "normal":
+        X = rng.normal(size=shape)
+    elif kind == "rare":
+        X = rng.random(shape) < 0.02
+    else:
+        X = pd.DataFrame(rng.integers(15, size=shape)).astype("category")
     data = validate_input(X, rng.random(400) < share)
     p_values = np.exp(-marginal_tests(data.features, whiten(data)))
     assert 0 < np.mean(p_values < 0.05) < 0.07
