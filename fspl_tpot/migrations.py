@@ -43,6 +43,7 @@ _FORMER_MODULES = {
     "report.nested_evaluation": "estimators.nested_evaluation",
     "report.selection_page": "report.selection",
     "search.estimators": "estimators.search",
+    "search.finish": "search.frontier",
     "selection.embedded_estimators": "selection.models",
     "selection.fixed_selector": "selection.selector",
     "selection.merged_selector": "selection.merging",
@@ -58,6 +59,7 @@ _RENAMED_CLASSES = {
     "LaplacianFeatures": "learners.kernel_ridge.KernelFeatures",
     "_laplacian": "learners.catalogue._kernel_ridge",
     "Experience": "meta.training_data.TrainingData",
+    "FrontierModel": "search.finish.FinalModel",
     "Grounds": "meta.explanation.Explanation",
     "NextModel": "selector.downstream.DownstreamModel",
     "MajorityClassifier": "learners.ensemble.EnsembleClassifier",
@@ -72,7 +74,7 @@ _RENAMED_ATTRIBUTES = {
 }
 #: By class, the private attributes that older pickles lack. Parameters get their defaults.
 _ADDED_ATTRIBUTES: dict[str, State] = {
-    "GeneSearch": {"_member_genes": (), "_frontier": ()},
+    "GeneSearch": {"_frontier": ()},
     "Search": {"_seed": 0, "_dummy_score": math.nan}
     | dict.fromkeys(["_sample", "_importances", "_linear", "_dummy_outputs"]),
     "TunedRidgeClassifier": {"power_": 1.0},
@@ -123,10 +125,22 @@ class MigratesPickles:
         getattr(super(), "__setstate__", vars(self).update)(defaults | state)
 
 
+def _upgrade_ensemble(state: State) -> State:
+    """It did not count its features, or note which of them it reads."""
+    state = _upgrade_vote(state)
+    members = state.get("estimators_", ())
+    counted = [member for member in members if hasattr(member, "n_features_in_")]
+    if counted:
+        state.setdefault("n_features_in_", counted[0].n_features_in_)
+    if "n_features_in_" in state and members and "_support" not in state:
+        features_read = _find("selection.used_features.features_read")
+        masks = [features_read(member, state["n_features_in_"]) for member in members]
+        state["_support"] = import_module("numpy").any(masks, axis=0)
+    return state
+
+
 def _upgrade_vote(state: State) -> State:
     """A gene's vote had classes of its own, with bare members and no calibration."""
-    if counted := [one for one in state.get("estimators_", ()) if hasattr(one, "n_features_in_")]:
-        state.setdefault("n_features_in_", counted[0].n_features_in_)
     if "estimators" not in state:
         return state
     from sklearn.pipeline import Pipeline
@@ -226,9 +240,51 @@ def _upgrade_report(state: State) -> State:
 
 
 def _upgrade_search(state: State) -> State:
-    """It had no leaderboard, and ``FSPLSearch`` no history and no frontier."""
-    if "_pipeline" not in state or "leaderboard_" in state:
+    """It predicted by a pipeline of any shape, and knew its members as genes."""
+    if "_pipeline" not in state:
         return state
+    if "leaderboard_" not in state:
+        state = _with_leaderboard(state)
+    pipeline = state.pop("_pipeline")
+    genes = state.pop("_member_genes", ())
+    if len(pipeline) == 1:
+        ensemble = pipeline[0]
+    else:
+        ensemble = _ensemble_of_one(pipeline, state)
+        genes = [state["best_gene_"]] if "best_gene_" in state else []
+
+    def final_model(ensemble: Any, genes: Any, score: Any) -> Any:
+        learners = state.get("learners") or _find("learners.catalogue.LEARNERS")
+        gene_member = _find("search.recipes.GeneMember")
+        members = [gene_member(gene, learners[gene.members[0].name]) for gene in genes]
+        recipe = _find("learners.ensemble_selection.ModelRecipe")(members, {})
+        if state.get("class_weight") is not None:
+            ensemble.class_weight = state["class_weight"]
+        return _find("search.finish.FinalModel")(ensemble, recipe, score)
+
+    state["_final"] = final_model(ensemble, genes, state.pop("_cv_score"))
+    if "_frontier" in state:
+        state["_frontier"] = [final_model(*model) for model in state["_frontier"]]
+    return state
+
+
+def _ensemble_of_one(pipeline: Any, search: State) -> Any:
+    """A search's fitted pipeline as the only member of an ensemble."""
+    members = [("model", pipeline)]
+    if "classes_" in search:
+        target = _find("data.target.Target")((), "classification", search["classes_"])
+        threshold = getattr(pipeline[-1], "threshold", 0.5)
+        ensemble = _find("learners.ensemble.EnsembleClassifier")(members, threshold=threshold)
+    else:
+        target = _find("data.target.Target")((), "regression")
+        ensemble = _find("learners.ensemble.EnsembleRegressor")(members)
+    for name in search.keys() & {"n_features_in_", "feature_names_in_", "_labels"}:
+        setattr(ensemble, name, search[name])
+    return ensemble._store_members([pipeline], target)
+
+
+def _with_leaderboard(state: State) -> State:
+    """A search had no leaderboard, and ``FSPLSearch`` no history and no frontier."""
     frame, score = import_module("pandas").DataFrame, state["best_score_"]
     if results := state.get("cv_results_"):
         rows = {"score": results["mean_test_score"], "pipeline": list(map(str, results["gene"]))}
@@ -256,7 +312,7 @@ def _upgrade_search(state: State) -> State:
 
 
 _UPGRADES: dict[str, Callable[[State], State]] = {
-    "Ensemble": _upgrade_vote,
+    "Ensemble": _upgrade_ensemble,
     "FSPLSelector": _upgrade_selector,
     "KernelFeatures": _upgrade_kernel,
     "Search": _upgrade_search,
@@ -271,6 +327,13 @@ def upgrade_document(document: State, kind: str, path: Path) -> State:
         document.setdefault(name, value)
     if kind == "checkpoint" and document["version"] < 3:
         document["outcomes"] = {}  # It holds scores and no predictions, so they are computed again.
+    if kind == "checkpoint":
+        # A learner that was given up after its first fold has too few rows, and is fitted again.
+        outcomes = document["outcomes"]
+        n_rows = max((outcome["rows"] for outcome in outcomes.values()), default=0)
+        document["outcomes"] = {
+            name: outcome for name, outcome in outcomes.items() if outcome["rows"] == n_rows
+        }
     if kind == "meta-dataset" and "feature_rows" not in document:
         document["feature_rows"] = _uncounted_feature_rows(path.with_name("features.csv"), document)
     return document

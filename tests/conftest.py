@@ -59,6 +59,15 @@ def mixed():
     return X, pd.Series(np.where(leaves, "leaves", "stays"), index=X.index, name="churn")
 
 
+@pytest.fixture
+def levels_times_x():
+    """The target is a category's effect times a number, which needs the category as such."""
+    rng = np.random.default_rng(0)
+    level = rng.integers(25, size=600)
+    X = pd.DataFrame({"shop": [f"s{i}" for i in level], "x": rng.normal(size=600)})
+    return X, rng.normal(size=25)[level] * X["x"] + 0.1 * rng.normal(size=600)
+
+
 @pytest.fixture(scope="session")
 def write_tables():
     """Writes small, different tables with the label in ``y`` into a folder."""

@@ -7,27 +7,32 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.cli.console import list_columns, show_json
 from fspl_tpot.cli.options import ColumnFlags, FileFlags
-from fspl_tpot.cli.predicting import encoder_of, save_model
-from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.cli.predicting import save_model
+from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.encoder import set_aside
 from fspl_tpot.data.scorer import Scorer
+from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.target import REGRESSION
-from fspl_tpot.data.weights import fit_weighted
+from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.training_file import TrainingFile
+from fspl_tpot.learners.members import encoder_of
 from fspl_tpot.report.model_page import model_report
 from fspl_tpot.runtime.cluster import on_scheduler
-from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.storage import check_outputs, check_room
 from fspl_tpot.search.base import Search
+from fspl_tpot.search.baselines import guesses
 from fspl_tpot.selection.used_features import used_features
 
 #: The search gets this share of the time left. The rest is for scoring and the last refit.
-_SEARCH_SHARE, _SHARE_WITH_ENSEMBLE = 0.93, 0.85
+_SEARCH_SHARE = 0.93
+#: An ensemble takes longer to refit.
+_SEARCH_SHARE_WITH_ENSEMBLE = 0.85
+#: One row in this many is held out.
+_HOLD_OUT_EVERY = 5
 
 
 def run_search(
@@ -51,11 +56,13 @@ def run_search(
     source, roles, options = columns.open(table, file)
     training = TrainingFile.load(source, roles, columns.task)
     data = validate_input(training.X, training.y, task=training.task, **training.by_row, **options)
-    fold = data.with_repeats_grouped().split(5 - (training.times is not None), flags.seed)[-1]
-    train, test = (training.take(data.rows[rows]) for rows in fold)
-    share = _SHARE_WITH_ENSEMBLE if parameters["ensemble"] else _SEARCH_SHARE
-    search = kinds[data.target.is_regression](
-        max_time_mins=max(share * (flags.minutes - (time.monotonic() - start) / 60), 1 / 60),
+    train_rows, test_rows = _hold_out(data, flags.seed)
+    train = training.take(data.rows[train_rows])
+    test = training.take(data.rows[test_rows])
+    classifier, regressor = kinds
+    kind = regressor if data.target.is_regression else classifier
+    search = kind(
+        max_time_mins=_minutes_to_search(flags.minutes, start, parameters["ensemble"]),
         scoring=columns.scorer(flags.scoring, training.y),
         model=flags.model,
         n_jobs=flags.jobs,
@@ -66,15 +73,14 @@ def run_search(
     )
     with on_scheduler(flags.scheduler):
         search.fit(train.X, train.y, **train.by_row)
-    result, model = _held_out_scores(search, test), search._pipeline
-    with suppress(KeyboardInterrupt), inner_fits():
-        model = fit_weighted(clone(model), data.raw, data.target.labels, data.target)
-    # For a new file that shows none of them.
-    model.decimal_, model.day_first_ = source.format.decimal, source.format.day_first
-    model.date_format_ = source.format.date_format
+    result = _held_out_scores(search, test)
+    final = search._final
+    with suppress(KeyboardInterrupt):  # Ctrl-C keeps the model of the training rows.
+        final = final._replace(ensemble=search._refitted(data))
+    model = _for_saving(final.ensemble, source.format)
     save_model(model, flags.out)
     if flags.export:
-        search._export(model, flags.export, flags.standalone, source.format)
+        search._export(final, flags.export, flags.standalone, source.format)
     result |= _described(search, model) | {"out": flags.out, "report": flags.report}
     if flags.report:
         title = f"A model of {training.y.name} in {table.name}"
@@ -89,6 +95,29 @@ def run_search(
         print(*_lines(result, data.shape[1]), sep="\n")
 
 
+def _hold_out(data: Dataset, seed: int) -> Fold:
+    n_folds = _HOLD_OUT_EVERY
+    if data.times is not None:
+        n_folds -= 1  # Folds in time cut the rows into one more part than there are folds.
+    return data.with_repeats_grouped().split(n_folds, seed)[-1]
+
+
+def _minutes_to_search(minutes: float, start: float, with_ensemble: bool) -> float:
+    minutes_left = minutes - (time.monotonic() - start) / 60
+    share = _SEARCH_SHARE_WITH_ENSEMBLE if with_ensemble else _SEARCH_SHARE
+    one_second = 1 / 60
+    return max(share * minutes_left, one_second)
+
+
+def _for_saving(ensemble: Any, file_format: FileFormat) -> Pipeline:
+    """The model, with the training file's spelling for a new file that does not show its own."""
+    model = Pipeline([("ensemble", ensemble)])
+    model.decimal_ = file_format.decimal
+    model.day_first_ = file_format.day_first
+    model.date_format_ = file_format.date_format
+    return model
+
+
 def _held_out_scores(search: Search, test: TrainingFile) -> dict[str, Any]:
     y = search._test(test.X, test.y, test.weights)[0]
     if unseen := y.classes[len(getattr(search, "classes_", ())) :].tolist():
@@ -101,7 +130,7 @@ def _held_out_scores(search: Search, test: TrainingFile) -> dict[str, Any]:
         "task": y.task,
         "scoring": search._score_name,
         "score": search.score(test.X, test.y, test.weights),
-        "baseline": Scorer(search._scoring, y).score(search._guesses(y), y, test.X),
+        "baseline": Scorer(search._scoring, y).score(guesses(search._dummy_outputs, y), y, test.X),
         "test_rows": len(y),
     }
 
@@ -114,7 +143,7 @@ def _described(search: Any, model: Pipeline) -> dict[str, Any]:
         "interrupted": search.interrupted_,
         "columns": model.feature_names_in_[used_features(model)].tolist(),
         "set_aside": set_aside(encoder_of(model)),
-        "refitted": model is not search._pipeline,  # Ctrl-C can cut the refit short.
+        "refitted": model[0] is not search._final.ensemble,
     }
 
 

@@ -6,11 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.data.containers import Matrix, Table, as_table, entry_columns
+from fspl_tpot.data.containers import Matrix, Table, as_table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.encoding import EncodedTable, Encoding, fit_encoding
 from fspl_tpot.data.feature_names import check_names, input_names
@@ -107,7 +106,8 @@ class TableEncoder(TransformerMixin, TableEstimator):
         ndarray or sparse matrix of shape (n_samples, n_features_out)
             Floats without missing values.
         """
-        return self._training_output(X, *self._fit(X, y, sample_weight))
+        table, rows = self._fit(X, y, sample_weight)
+        return self._training_output(X, table, rows)
 
     def transform(self, X: Table) -> Matrix:
         """Encode rows.
@@ -124,21 +124,6 @@ class TableEncoder(TransformerMixin, TableEstimator):
         """
         return self._output(self.encode(X))
 
-    def fit_encode(self, X: Table) -> EncodedTable:
-        """Fit, and encode the same rows without imputing them.
-
-        Parameters
-        ----------
-        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            The training rows.
-
-        Returns
-        -------
-        EncodedTable
-            Its ``values`` keep their missing values, and ``filled`` has them imputed.
-        """
-        return self._fit(X, None, None)[0]
-
     def encode(self, X: Table) -> EncodedTable:
         """Encode rows without imputing them.
 
@@ -153,7 +138,8 @@ class TableEncoder(TransformerMixin, TableEstimator):
             Its ``values`` keep their missing values, and ``filled`` has them imputed.
         """
         check_is_fitted(self)
-        return self.encoding_.apply(self._parse(X))
+        table = check_names(self, X, reset=False)
+        return self._encode(table)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name each output column: ``age`` for a number, ``plan=basic`` for a level.
@@ -168,29 +154,45 @@ class TableEncoder(TransformerMixin, TableEstimator):
         ndarray of shape (n_features_out,)
             The names.
         """
-        names, suffixes = input_names(self, input_features), self.encoding_.suffixes
-        order = range(len(names)) if self._order is None else self._order.tolist()
-        named = [f"{names[i]}{end}" for i in order for end in suffixes.get(i, [""])]
-        return np.array(named, dtype=object)
+        names = input_names(self, input_features)
+        columns = []
+        for feature in self._feature_order.tolist():
+            for suffix in self.encoding_.suffixes.get(feature, [""]):
+                columns.append(f"{names[feature]}{suffix}")
+        return np.array(columns, dtype=object)
 
     @outer_fit()
     def _fit(self, X: Table, y: Any, sample_weight: Any) -> tuple[EncodedTable, Any]:
         """The encoded training rows, and their positions in ``X``."""
-        if np.asarray(y).ndim == 1 and pd.Series(np.asarray(y)).nunique() > 1:
+        has_target = np.asarray(y).ndim == 1 and pd.Series(np.asarray(y)).nunique() > 1
+        if has_target:
             data = self._validate(X, y, task=self.task, sample_weight=sample_weight)
-            features, target, rows = data.features, data.target, data.rows
-        else:
-            rules.check_estimator_params(self)
-            features = infer_and_parse(check_names(self, X, reset=True), **self._table_options)
-            target, rows = None, np.arange(features.shape[0])
-        table = fit_encoding(features, target)
-        self._store(table.encoding, features)
-        return table, rows
+            table = fit_encoding(data.features, data.target)
+            self._store_encoding(table.encoding, data.features)
+            return table, data.rows
+        rules.check_estimator_params(self)
+        X = check_names(self, X, reset=True)
+        features = infer_and_parse(X, **self._table_options)
+        table = fit_encoding(features)
+        self._store_encoding(table.encoding, features)
+        return table, np.arange(features.shape[0])
 
-    def _store(self, encoding: Encoding, features: ParsedTable) -> None:
-        self.encoding_, self.kinds_ = encoding, encoding.kinds
+    def _store(self, encoding: Encoding, data: Dataset) -> "TableEncoder":
+        """Become the encoder of tables like ``data``, from an encoding that is already learnt."""
+        check_names(self, data.original, reset=True)
+        self._store_encoding(encoding, data.features)
+        return self
+
+    def _store_encoding(self, encoding: Encoding, features: ParsedTable) -> None:
+        self.encoding_ = encoding
+        self.kinds_ = encoding.kinds
         self._order = features.by_content if self.sort else None
         self.source_ = encoding.source[self._columns]
+
+    @property
+    def _feature_order(self) -> np.ndarray:
+        """The positions of the features, in the order of the output."""
+        return np.arange(self.n_features_in_) if self._order is None else self._order
 
     @property
     def _columns(self) -> Any:
@@ -211,28 +213,17 @@ class TableEncoder(TransformerMixin, TableEstimator):
             output[rows] = self._output(table)
         return output
 
-    def _parse(self, X: Table, needed: Any = True) -> ParsedTable:
-        """New rows, with a warning of wild numbers among the ``needed`` features."""
-        table = parse(check_names(self, X, reset=False), self.encoding_.types, needed)
-        if (wild := self.encoding_.wild_cells(table.values)).any():
-            is_sparse = sparse.issparse(table.values)
-            found = entry_columns(table.values)[wild] if is_sparse else wild.nonzero()[1]
-            found = np.bincount(found, minlength=table.shape[1]).astype(bool) & needed
-            if found.any():
-                warnings.warn(
-                    f"A value of {list_names(input_names(self)[found])} lies far outside the "
-                    "range of the training rows, and counts as missing.",
-                    stacklevel=4,
-                )
-        return table
-
-
-def fitted_encoder(encoding: Encoding, data: Dataset, **parameters: Any) -> TableEncoder:
-    """An encoder for tables like ``data``, from an encoding that is already learnt."""
-    encoder = TableEncoder(**parameters).set_output(transform="default")
-    check_names(encoder, data.original, reset=True)
-    encoder._store(encoding, data.features)
-    return encoder
+    def _encode(self, X: Table, needed: Any = True) -> EncodedTable:
+        """Encode rows whose names are checked. Only the features under ``needed`` are read."""
+        table = parse(X, self.encoding_.types, needed)
+        has_far_value = self.encoding_.has_far_values(table.values) & needed
+        if has_far_value.any():
+            warnings.warn(
+                f"A value of {list_names(input_names(self)[has_far_value])} lies far outside the "
+                "range of the training rows, and counts as missing.",
+                stacklevel=4,
+            )
+        return self.encoding_.apply(table)
 
 
 def set_aside(encoder: TableEncoder) -> list[str]:

@@ -1,7 +1,7 @@
 """What is learnt from training rows to hand a table to a learner.
 
 A *feature* is one of the user's columns. Encoding turns it into any number of *columns*. A learner
-that takes categories and missing values gets the features themselves, from ``Encoding.recode``.
+that takes categories and missing values gets the features themselves, from ``EncodedTable.native``.
 """
 
 from dataclasses import dataclass, field, replace
@@ -62,6 +62,15 @@ class Encoding:
         return {i: kind for i, kind in self.types.items() if isinstance(kind, Category)}
 
     @cached_property
+    def category_dtypes(self) -> dict[int, pd.CategoricalDtype]:
+        """For each category of more than two levels, the dtype of its codes."""
+        return {
+            position: pd.CategoricalDtype(range(len(category.known)))
+            for position, category in self.categories.items()
+            if len(category.known) > 2
+        }
+
+    @cached_property
     def suffixes(self) -> dict[int, list[str]]:
         """What its columns add to a feature's name, for those that are not one plain column."""
         suffixes = {position: ["", "=missing"] for position in self.flagged}
@@ -102,6 +111,17 @@ class Encoding:
             return (values < low) | (values > high)
         return (values < self.bounds[0]) | (values > self.bounds[1])
 
+    def has_far_values(self, values: Matrix) -> np.ndarray:
+        """For each feature, whether any of its values is outside the bounds."""
+        found = np.zeros(self.n_features, dtype=bool)
+        is_far = self.wild_cells(values)
+        if is_far.any():
+            features = (
+                entry_columns(values)[is_far] if sparse.issparse(values) else is_far.nonzero()[1]
+            )
+            found[features] = True
+        return found
+
     def recode(self, table: ParsedTable) -> ParsedTable:
         """Any rows with this encoding's codes of the levels, and with wild numbers missing."""
         values, wild = table.values, self.wild_cells(table.values)
@@ -115,19 +135,6 @@ class Encoding:
             lookup = np.array([ours.get(level, -1) for level in category.known])
             values[:, position] = lookup[values[:, position].astype(np.intp)]
         return ParsedTable(values, self.types)
-
-    def native(self, table: ParsedTable, features: np.ndarray) -> Table:
-        """Some features for a learner that takes missing values, and categories as a frame's."""
-        values = self.recode(table).values[:, features]
-        sizes = [len(self.categories[i].known) if i in self.categories else 0 for i in features]
-        if max(sizes) <= 2:
-            return values
-        frame = pd.DataFrame(values)
-        for place in np.flatnonzero(np.array(sizes) > 2):
-            frame[place] = pd.Categorical.from_codes(
-                values[:, place].astype(int), range(sizes[place])
-            )
-        return frame
 
     def apply(self, table: ParsedTable, means: dict[int, Any] | None = None) -> "EncodedTable":
         """Encode any rows. The training rows bring their cross-fitted ``means``."""
@@ -185,6 +192,23 @@ class EncodedTable:
         """For each feature, whether it takes more than one value."""
         low, high = column_range(self.filled)
         return self.sum_by_feature(high > low) > 0
+
+    def native(self, features: np.ndarray) -> Table:
+        """Some features for a learner that takes missing values, and categories as such.
+
+        It is a frame if any of them is a category of more than two levels.
+        """
+        values = self.parsed.values[:, features]
+        dtypes = self.encoding.category_dtypes
+        if dtypes.keys().isdisjoint(features.tolist()):
+            return values
+        columns = {}
+        for place, feature in enumerate(features.tolist()):
+            columns[place] = values[:, place]
+            if feature in dtypes:
+                codes = columns[place].astype(int)
+                columns[place] = pd.Categorical.from_codes(codes, dtype=dtypes[feature])
+        return pd.DataFrame(columns)
 
     def take(self, rows: np.ndarray) -> "EncodedTable":
         """The rows at the given positions."""

@@ -107,9 +107,12 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
     if target.task != CLASSIFICATION:  # A model of scikit-survival says so if it predicts times.
         sign = 1 if getattr(model, "_predict_risk_score", True) else -1
         return sign * np.reshape(model.predict(X), (X.shape[0], -1))
+    found = probabilities(model, X)
+    if found.shape[1] == target.n_outputs:
+        return found.astype(float, copy=False)
     seen = np.searchsorted(target.classes, model.classes_) if on_labels else model.classes_
     outputs = np.zeros((X.shape[0], target.n_outputs))
-    outputs[:, seen] = probabilities(model, X)
+    outputs[:, seen] = found
     return outputs
 
 

@@ -83,6 +83,20 @@ class ParsedTable:
         """The rows at the given positions."""
         return replace(self, values=take_rows(self.values, rows))
 
+    def with_own_levels(self) -> "ParsedTable":
+        """The same rows as they would be parsed alone, without a trace of other rows' levels."""
+        if not self.categories:
+            return self
+        values = self.values.copy()
+        types = dict(self.types)
+        for position, category in self.categories.items():
+            codes = values[:, position].astype(np.intp)
+            # As in as_category, the missing level is first, and the others follow as they appear.
+            present = sorted(pd.unique(codes), key=lambda code: category.levels[code] != "")
+            types[position] = Category(tuple(category.levels[code] for code in present))
+            values[:, position] = pd.Index(present).get_indexer(codes)
+        return replace(self, values=values, types=types)
+
     def take_features(self, features: np.ndarray) -> "ParsedTable":
         """The features at the given positions."""
         types = {i: self.types[old] for i, old in enumerate(features) if old in self.types}

@@ -7,7 +7,7 @@ from ours. Each part's parameters also describe an equivalent fit, which is what
 import io
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
 from functools import partial
 from typing import Any
@@ -40,6 +40,7 @@ from fspl_tpot.learners.calibration import FLOOR
 from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.learners.kernel_ridge import KernelFeatures
 from fspl_tpot.learners.linear import TunedRidgeClassifier, Wrapper
+from fspl_tpot.learners.members import encoder_of
 from fspl_tpot.learners.rank_scaling import HALF_WIDTH, RankScaler
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import NATIVE, BaseSelector
@@ -63,19 +64,38 @@ _LIBRARIES = {
 _WHOLE_VOTE = 1e9
 
 
-def to_plain_model(fitted: Pipeline, *, for_script: bool = False) -> Pipeline:
-    """The steps "encode" and "model". A script may use the parts in ``script_helpers`` too."""
-    encoder, last = getattr(fitted[0], "encoder_", fitted[0]), fitted[-1]
-    pipelines = last.estimators_ if last is fitted[0] else [fitted]
-    masks = np.zeros((2, encoder.n_features_in_), dtype=bool)
-    for pipeline in pipelines:
-        masks[int(getattr(pipeline[0], "encode", None) == NATIVE)] |= used_features(pipeline)
-    plain = plain_encoder(encoder, *masks, for_script=for_script)
+def to_plain_model(fitted: Any, *, for_script: bool = False) -> Pipeline:
+    """An ensemble of members, or one member, as the steps "encode" and "model".
+
+    A model ``for_script`` may hold the class ``Tempered``, whose source the script includes.
+    """
+    if isinstance(fitted, Pipeline) and len(fitted) == 1:
+        fitted = fitted[0]
+    members = [fitted] if isinstance(fitted, Pipeline) else fitted.estimators_
+    encoder = encoder_of(members[0])
+    as_numbers = np.zeros(encoder.n_features_in_, dtype=bool)
+    as_they_are = np.zeros(encoder.n_features_in_, dtype=bool)
+    for member in members:
+        if getattr(member[0], "encode", None) == NATIVE:
+            as_they_are |= used_features(member)
+        else:
+            as_numbers |= used_features(member)
+    plain = plain_encoder(encoder, as_numbers, as_they_are, for_script=for_script)
     positions = plain.columns[encoder._columns]
     width = int(max(plain.columns.max(initial=-1), plain.features.max())) + 1
-    model = _Converter(for_script, plain.features).model(fitted, positions, width)
+    class_weight = _class_weight_by_number(fitted) if for_script else None
+    model = _Converter(for_script, plain.features, class_weight).model(fitted, positions, width)
     _CheckedPickler(io.BytesIO(), for_script).dump(model)
     return deepcopy(Pipeline([("encode", plain.transformer), ("model", model)]))
+
+
+def _class_weight_by_number(ensemble: Any) -> Any:
+    """An ensemble's ``class_weight`` for its members, which see the classes numbered."""
+    weights = getattr(ensemble, "class_weight", None)
+    if not isinstance(weights, Mapping):
+        return weights
+    labels = ensemble.classes_.tolist()
+    return {number: weights.get(label, 1.0) for number, label in enumerate(labels)}
 
 
 class _Converter:
@@ -84,8 +104,10 @@ class _Converter:
     A selector only changes the positions. A column that no later step reads may be at -1.
     """
 
-    def __init__(self, for_script: bool, native: np.ndarray) -> None:
-        self.for_script, self.native = for_script, native
+    def __init__(self, for_script: bool, native: np.ndarray, class_weight: Any) -> None:
+        self.for_script = for_script
+        self.native = native
+        self.class_weight = class_weight
 
     def model(self, step: Any, positions: np.ndarray, width: int) -> Any:
         if isinstance(step, Pipeline):
@@ -108,7 +130,7 @@ class _Converter:
         if isinstance(step, VotingLearner | AveragingLearner):
             return inner(step.model_)
         if isinstance(step, TunedRidgeClassifier):
-            return self._tempered(self._tempered(step.estimator_, 1.0), step.power_)
+            return self._tempered(self._tempered(self._weighted(step.estimator_), 1.0), step.power_)
         if isinstance(step, Wrapper):
             return inner(step.estimator_)
         if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
@@ -116,7 +138,13 @@ class _Converter:
             return _labelled(model, step.classes_) if is_classifier(step) else model
         if isinstance(step, VotingClassifier) and step.voting == "soft":
             return _vote(list(map(inner, step.estimators_)), step.weights, step.classes_)
-        return step
+        return self._weighted(step)
+
+    def _weighted(self, learner: Any) -> Any:
+        """A learner that a script fits with the class weights, if there are any."""
+        if self.class_weight is None:
+            return learner
+        return _with(Tempered(learner, class_weight=self.class_weight), classes_=learner.classes_)
 
     def _embedded(self, model: Any, strength: float) -> Any:
         if isinstance(model, Rescaled):
@@ -132,8 +160,8 @@ class _Converter:
                 classes_=model.classes_,
                 n_features_in_=len(model.weights),
             )
-            return self._tempered(linear, 1.0)
-        return model
+            return self._tempered(self._weighted(linear), 1.0)
+        return self._weighted(model)
 
     def _calibrated(self, ensemble: EnsembleClassifier, members: list[Any]) -> Any:
         powers = [1.0] * len(members) if ensemble.member_powers is None else ensemble.member_powers

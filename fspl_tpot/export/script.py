@@ -6,12 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.metrics import make_scorer
 
 from fspl_tpot.data.parsing import MISSING
-from fspl_tpot.export.source import Source
+from fspl_tpot.export.source import Code, Source
 from fspl_tpot.export.tempered import Tempered
 from fspl_tpot.io.file_format import WHITESPACE, FileFormat
+from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
 
 _TEMPLATE = '''\
 """{title}
@@ -25,7 +26,7 @@ Its parts were chosen on the rows of the search, so a score on those rows is an 
 
 {imports}
 
-SCORING = {scoring!r}{scoring_note}
+SCORING = {scoring}
 FEATURES = {features}
 FILE_OPTIONS = {options}
 {helpers}
@@ -40,7 +41,7 @@ if __name__ == "__main__":
         X = X if FEATURES is None else X[FEATURES]{numbering}
         folds = {splitter}(5, shuffle=True, random_state=0)
         scores = cross_val_score(pipeline, X, y, scoring=SCORING, cv=folds, error_score="raise")
-        print(f"{{SCORING}}:", scores.mean())
+        print({scoring_name!r} + ":", scores.mean())
     elif len(sys.argv) > 1:
         sys.exit(__doc__)
 '''
@@ -55,8 +56,8 @@ def read_table(path, na_values, **options):
     return pd.read_csv(path, **missing, **options)
 """
 _NUMBERING = """
-        if y.nunique() == 2 and SCORING in ("f1", "precision", "recall", "average_precision"):
-            y = y == max(y)  # The later label is the positive class."""
+        y = y == max(y)  # The later label is the positive class."""
+_OF_POSITIVE_CLASS = ("f1", "precision", "recall", "average_precision")
 #: scikit-learn's names for what ours mean with more than two classes.
 _MULTICLASS = {"roc_auc": "roc_auc_ovr", **{n: f"{n}_macro" for n in ("f1", "precision", "recall")}}
 _TEMPERED_IMPORTS = (
@@ -64,46 +65,95 @@ _TEMPERED_IMPORTS = (
     "import numpy as np",
     "from scipy.special import softmax",
     "from sklearn.base import BaseEstimator, ClassifierMixin, clone",
+    "from sklearn.utils.class_weight import compute_sample_weight",
+    "from sklearn.utils.validation import has_fit_parameter",
 )
 
 
 def write_script(
-    model: Any, fitted: Pipeline, scoring: Any, file_format: FileFormat, *, standalone: bool
+    model: Any, fitted: Any, scoring: Any, file_format: FileFormat, *, standalone: bool
 ) -> str:
     """A script that defines ``model`` as ``pipeline``, and reads the features of ``fitted``."""
     source = Source(wrap=True)
-    pipeline, classifies = source.write(model), is_classifier(fitted)
-    splitter = "StratifiedKFold" if classifies else "KFold"
-    is_tempered = source.names.pop("Tempered", None) is not None
-    imports = {*source.imports(), *_TEMPERED_IMPORTS * is_tempered, "import sys"}
-    imports.add("import pandas as pd" if standalone else "from fspl_tpot import read_table")
-    imports.add(f"from sklearn.model_selection import {splitter}, cross_val_score")
-    name = scoring if isinstance(scoring, str) else "accuracy" if classifies else "r2"
+    pipeline = source.write(model)
+    scoring_code, scoring_name = _write_scoring(scoring, fitted, source)
     names = getattr(fitted, "feature_names_in_", None)
+    splitter = "StratifiedKFold" if is_classifier(fitted) else "KFold"
+
+    imports = {"import sys", f"from sklearn.model_selection import {splitter}, cross_val_score"}
+    imports.add("import pandas as pd" if standalone else "from fspl_tpot import read_table")
+    helpers = ""
+    if source.names.pop("Tempered", None):
+        helpers = f"\n\n{inspect.getsource(Tempered)}\n"
+        imports.update(_TEMPERED_IMPORTS)
+    imports.update(source.imports())
+
+    promise = "It runs without that package." if standalone else "It takes the raw table."
     return _TEMPLATE.format(
-        title="A model found by fspl-tpot. "
-        + ("It runs without that package." if standalone else "It takes the raw table."),
+        title=f"A model found by fspl-tpot. {promise}",
         imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
-        scoring=_MULTICLASS.get(name, name) if classifies and len(fitted.classes_) > 2 else name,
-        scoring_note="  # The search's own scorer was a function." * callable(scoring),
+        scoring=scoring_code,
+        scoring_name=scoring_name,
         features=source.write(None if names is None else names.tolist()),
         options=source.write(_file_options(file_format, standalone)),
-        helpers=f"\n\n{inspect.getsource(Tempered)}\n" * is_tempered,
+        helpers=helpers,
         pipeline=pipeline,
-        reader=_READER * standalone,
-        numbering=_NUMBERING * classifies,
+        reader=_READER if standalone else "",
+        numbering=_numbering(fitted, scoring),
         splitter=splitter,
     )
 
 
+def save_script(script: str, path: PathLike) -> None:
+    check_writable(path)
+    with atomic_path(path) as scratch:
+        scratch.write_text(script, encoding="utf-8")
+
+
+def _write_scoring(scoring: Any, fitted: Any, source: Source) -> tuple[str, str]:
+    """The search's scorer as code, and the name under which the script prints its score."""
+    default = "accuracy" if is_classifier(fitted) else "r2"
+    if not callable(scoring):
+        name = scoring or default
+        if is_classifier(fitted) and len(fitted.classes_) > 2:
+            name = _MULTICLASS.get(name, name)
+        return repr(name), name
+    function = getattr(scoring, "_score_func", scoring)
+    name = getattr(scoring, "__name__", getattr(function, "__name__", "score"))
+    try:
+        return source.write(_as_call(scoring)), name
+    except ValueError:
+        note = f"The search was scored by {name!r}, which a script cannot import. Put it here."
+        return f"None  # {note}", f"{default}, and not the search's {name}"
+
+
+def _as_call(scoring: Any) -> Any:
+    """What ``make_scorer`` made, as that call. Any other scorer stays as it is."""
+    if not hasattr(scoring, "_score_func"):
+        return scoring
+    source = Source()
+    options = {
+        "response_method": scoring._response_method,
+        "greater_is_better": scoring._sign > 0,
+        **scoring._kwargs,
+    }
+    return Code(source.call(make_scorer, [scoring._score_func], options), source.names)
+
+
+def _numbering(fitted: Any, scoring: Any) -> str:
+    """The line that names the positive class, where scikit-learn's scorer would not know it."""
+    is_binary = is_classifier(fitted) and len(fitted.classes_) == 2
+    return _NUMBERING if is_binary and scoring in _OF_POSITIVE_CLASS else ""
+
+
 def _file_options(file_format: FileFormat, standalone: bool) -> dict[str, Any]:
     """How the search read its file, as arguments of our ``read_table`` or of ``read_csv``."""
-    usual = asdict(FileFormat())
-    options = {name: value for name, value in asdict(file_format).items() if value != usual[name]}
     if not standalone:
-        return options
+        usual = asdict(FileFormat())
+        return {name: value for name, value in asdict(file_format).items() if value != usual[name]}
     sep = r"\s+" if file_format.sep == WHITESPACE else file_format.sep
     options = {"sep": sep, "decimal": file_format.decimal, "skiprows": file_format.skip_rows}
     given = {name: value for name, value in options.items() if value}
-    given |= {} if file_format.quotes else {"quoting": csv.QUOTE_NONE}
+    if not file_format.quotes:
+        given["quoting"] = csv.QUOTE_NONE
     return given | {"encoding": file_format.encoding, "na_values": list(MISSING)}

@@ -5,15 +5,13 @@ import math
 import sys
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
-
-from fspl_tpot.learners.gene import Gene
 
 #: Shown even at their defaults, or a reader could not tell which selection or vote is meant.
 _ALWAYS_SHOWN = {
@@ -69,12 +67,14 @@ class Source:
         if value is None or type(value) in (bool, int, float, str):
             return repr(value)
         if isinstance(value, pd.Timestamp | pd.Timedelta):
-            return self._call(type(value), [str(value)])
+            return self.call(type(value), [str(value)])
         for owner in (pd.DataFrame, str):  # A method, which cannot be imported.
             if getattr(owner, name := getattr(value, "__name__", ""), None) is value:
                 return f"{self._name(owner)}.{name}"
+        if isinstance(value, pd.Index | pd.Series | range):
+            return self.write(list(value))
         if isinstance(value, np.ndarray):
-            return self._call(np.array, [value.tolist()])
+            return self.call(np.array, [value.tolist()])
         if isinstance(value, list):
             return self._join("[", list(map(self.write, value)), "]")
         if isinstance(value, tuple):
@@ -84,19 +84,19 @@ class Source:
             pairs = [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()]
             return self._join("{", pairs, "}")
         if isinstance(value, partial):
-            return self._call(partial, [value.func, *value.args], value.keywords)
+            return self.call(partial, [value.func, *value.args], value.keywords)
         if type(value) is Pipeline:
-            return self._call(make_pipeline, [step for _, step in value.steps])
+            return self.call(make_pipeline, [step for _, step in value.steps])
         if type(value) is FeatureUnion and not value.transformer_weights:
-            return self._call(make_union, [member for _, member in value.transformer_list])
+            return self.call(make_union, [member for _, member in value.transformer_list])
         if hasattr(value, "get_n_splits") and hasattr(value, "shuffle"):
-            return self._call(type(value), [], vars(value))
+            return self.call(type(value), [], vars(value))
         if hasattr(value, "get_params") and not inspect.isclass(value):
             shown = settings(value)
             for name in _ALWAYS_SHOWN.get(type(value).__name__, ()):
                 shown[name] = getattr(value, name)
             kept = {name: shown[name] for name in sorted(shown) if name not in self.hide}
-            return self._call(type(value), [], kept)
+            return self.call(type(value), [], kept)
         return self._name(value)
 
     def imports(self) -> list[str]:
@@ -105,7 +105,8 @@ class Source:
             f"from {import_path(value)} import {name}" for name, value in self.names.items()
         )
 
-    def _call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:
+    def call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:
+        """Code that calls a function or a class."""
         options = [f"{name}={self.write(value)}" for name, value in (named or {}).items()]
         return self._join(f"{self._name(function)}(", [*map(self.write, values), *options], ")")
 
@@ -160,19 +161,3 @@ def settings(estimator: Any) -> dict[str, Any]:
         for name, value in estimator.get_params(deep=False).items()
     }
     return {n: v for n, v in plain.items() if n not in usual or repr(v) != repr(usual[n])}
-
-
-def describe(steps: Sequence[Any]) -> str:
-    """A pipeline in one line. The seed and the task are the same throughout a search."""
-    return " -> ".join(map(Source(portable=False, hide=["random_state", "task"]).write, steps))
-
-
-def gene_source(gene: Gene) -> str:
-    """Code that makes a gene, without the parts that are not in play."""
-    source = Source(wrap=True)
-    if len(gene.voters) == len(gene.members) == 1:
-        (learner,) = gene.members
-        values = "".join(f", {name}={value!r}" for name, value in learner.items)
-        return f"Gene.simple({', '.join(map(repr, (*gene.voters[0], learner.name)))}{values})"
-    in_play = replace(gene, filters=gene.filters[: len(gene.voters)], learners=gene.members)
-    return f"Gene.from_dict({source.write(in_play.to_dict())})"

@@ -109,11 +109,6 @@ class AdaptedClassifier(_ByProbability):
     def _make(self, y: np.ndarray) -> BaseEstimator:
         return clone(self.estimator)
 
-    def _adopt(self, members: list[Any], X: Any, target: Target) -> Any:
-        """Take over one classifier that is fitted on the target's values."""
-        (self.estimator_,), self.classes_ = members, target.classes
-        return self
-
 
 @dataclass(eq=False, repr=False)
 class BoostingClassifier(_ByProbability):

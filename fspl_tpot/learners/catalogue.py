@@ -32,6 +32,7 @@ from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
 from fspl_tpot.learners.kernel_ridge import MAX_CENTRES, KernelFeatures
 from fspl_tpot.learners.linear import LogLinearRegressor, TunedRidgeClassifier, TunedRidgeRegressor
 from fspl_tpot.learners.rank_scaling import RankScaler
+from fspl_tpot.runtime.identity import identity
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 
@@ -271,6 +272,17 @@ _ANY_SIZE = (
     "lightgbm",
     "linear",
 )
+
+
+def is_built_in(name: str, learner: Learner) -> bool:
+    """Whether a learner builds what ours of that name does. ``clone`` and pickle make copies."""
+    if name not in LEARNERS:
+        return False
+
+    def forms(one: Learner) -> Any:
+        return identity([one.classifier, one.regressor])
+
+    return forms(learner) == forms(LEARNERS[name])
 
 
 def default_learners(shape: tuple[int, int], target: Target) -> dict[str, Learner]:

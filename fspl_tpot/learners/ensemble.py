@@ -4,32 +4,37 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table
+from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.encoding import EncodedTable
 from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target, encode_numbers, encode_target
-from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted, with_weights
+from fspl_tpot.data.weights import fit_weighted, with_weights
 from fspl_tpot.learners.calibration import sharpen
+from fspl_tpot.learners.members import MemberFitter, encoder_of, member_outputs, reads_table
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
-from fspl_tpot.selection.base import BaseSelector
+from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.used_features import features_read
 
 _PER_MEMBER = rules.instance(list | tuple | np.ndarray, "one number per member") | rules.NONE
+_NO_BOUNDS = (-np.inf, np.inf)
 
 
 @dataclass(eq=False, repr=False)
 class Ensemble(MigratesPickles, BaseEstimator):
-    """Members that start with equal selectors share one, which is fitted and applied once."""
+    """One encoder, then the members, then their mean. A subclass implements ``_mean``."""
 
     members: Sequence[tuple[str, Any]]
     _: KW_ONLY
@@ -44,7 +49,7 @@ class Ensemble(MigratesPickles, BaseEstimator):
     @property
     def encoder_(self) -> Any:
         """The ``TableEncoder`` of members that start with a selector."""
-        return self.estimators_[0][0].encoder_
+        return encoder_of(self.estimators_[0])
 
     def get_support(self) -> np.ndarray:
         """Mark the features that any member reads.
@@ -55,7 +60,7 @@ class Ensemble(MigratesPickles, BaseEstimator):
             The mask.
         """
         check_is_fitted(self)
-        return np.any(self._member_supports(), axis=0)
+        return self._support.copy()
 
     def to_frame(self) -> pd.DataFrame:
         """List the members.
@@ -80,56 +85,66 @@ class Ensemble(MigratesPickles, BaseEstimator):
         return [features_read(member, self.n_features_in_) for member in self.estimators_]
 
     @outer_fit()
-    def _fit(self, X: Table, target: Target) -> Any:
-        selectors: dict[str, Any] = {}
-        self.estimators_ = []
+    def _fit(self, X: Table, target: Target, sample_weight: Any, class_weight: Any = None) -> Any:
+        weighted = with_weights(target, sample_weight, class_weight)
+        fitters: dict[str, MemberFitter] = {}  # By the options that the table is read with.
+        fitted = []
         for _, member in self.members:
-            member = clone(member if isinstance(member, Pipeline) else Pipeline([("m", member)]))
-            if isinstance(first := member[0], BaseSelector):
-                if (key := f"{type(first)} {first.get_params()}") not in selectors:
-                    selectors[key] = first, fit_transform_weighted(first, X, target.values, target)
-                first, selected = selectors[key]
-                rest = fit_weighted(member[1:], selected, target.values, target)
-                member.steps = [(member.steps[0][0], first), *rest.steps]
-            else:
-                fit_weighted(member, X, target.values, target)
-            self.estimators_.append(member)
-        return self._adopt(self.estimators_, X, target)
+            member = clone(_as_pipeline(member))
+            has_own_weights = getattr(member[0], "class_weight", None) is not None
+            if has_own_weights or not reads_table(member):
+                fitted.append(fit_weighted(member, X, target.values, weighted))
+                continue
+            rules.check_estimator_params(member[0])
+            options = member[0]._table_options
+            key = joblib.hash(options)
+            if key not in fitters:
+                data = validate_input(
+                    X, target, sample_weight=sample_weight, class_weight=class_weight, **options
+                )
+                fitters[key] = MemberFitter(SelectionCache(data.with_repeats_grouped(), seed=0))
+            fitted.append(fitters[key].fit(member))
+        return self._store_members(fitted, target)
 
-    def _adopt(self, members: list[Any], X: Table, target: Target) -> Any:
-        """Take over members that are fitted on ``X`` and on the target's values."""
-        check_names(self, X, reset=True)
-        self.estimators_ = [m if isinstance(m, Pipeline) else Pipeline([("m", m)]) for m in members]
+    def _store_members(self, fitted: Sequence[Any], target: Target) -> Any:
+        """End a fit, with members that are fitted on the target's values."""
+        self.estimators_ = [_as_pipeline(member) for member in fitted]
         self._target = Target(np.empty(0), target.task, target.classes)
-        if not isinstance(self, EnsembleRegressor):
-            self.classes_ = target.classes
-        elif self.margin is None:
-            self.bounds_ = self.bounds or (-np.inf, np.inf)
-        else:
-            y, extra = target.values, self.margin * np.ptp(target.values)
-            self.bounds_ = float(y.min() - extra), float(y.max() + extra)
+        self._support = np.any(self._member_supports(), axis=0)
         return self
 
     def _checked(self, X: Table) -> Table:
         rules.check_estimator_params(self)
         return check_names(self, X, reset=True)
 
-    @config_context(transform_output="default")
-    def _member_outputs(self, X: Table) -> list[np.ndarray]:
+    def _outputs(self, X: Table) -> np.ndarray:
+        """The probabilities by class, or the numbers in one column for each target."""
         check_is_fitted(self)
-        X, selected, outputs = check_names(self, X, reset=False), {}, []
+        return self._outputs_unchecked(check_names(self, X, reset=False))
+
+    @config_context(transform_output="default")
+    def _outputs_unchecked(self, X: Table) -> np.ndarray:
+        """The same for a table whose columns are known to be those of ``fit``."""
+        tables: dict[int, EncodedTable] = {}
+        outputs = []
         for member in self.estimators_:
-            if isinstance(first := member[0], BaseSelector):
-                if id(first) not in selected:
-                    selected[id(first)] = first.transform(X)
-                outputs.append(predict_outputs(member[1:], selected[id(first)], self._target))
-            else:
+            if not reads_table(member):
                 outputs.append(predict_outputs(member, X, self._target))
-        return outputs
+                continue
+            encoder = encoder_of(member)
+            key = id(encoder.encoding_)
+            if key not in tables:
+                tables[key] = encoder._encode(X, self._support)
+            outputs.append(member_outputs(member, tables[key], self._target))
+        return self._mean(outputs)
+
+    def _mean(self, outputs: list[np.ndarray]) -> np.ndarray:
+        """The ensemble's outputs from those of its members. This needs no fit."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        first = [m[0] if isinstance(m, Pipeline) else m for _, m in self.members]
+        first = [_as_pipeline(member)[0] for _, member in self.members]
         tags.input_tags.sparse = all(get_tags(step).input_tags.sparse for step in first)
         tags.input_tags.allow_nan = all(get_tags(step).input_tags.allow_nan for step in first)
         return tags
@@ -154,6 +169,8 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         Of two classes, the second is predicted where its probability reaches this.
     vote : {"soft", "hard"}, default="soft"
         With "hard", each member casts one whole vote, and the weighted mean only breaks ties.
+    class_weight : "balanced" or dict, optional
+        Multiplies ``sample_weight``.
 
     Attributes
     ----------
@@ -182,6 +199,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
     power: float = 1.0
     threshold: float = 0.5
     vote: str = "soft"
+    class_weight: Any = None
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> "EnsembleClassifier":
         """Fit each member. The weights, the powers and the threshold stay as they are.
@@ -202,7 +220,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         """
         X = self._checked(X)
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="EnsembleRegressor")
-        return self._fit(X, with_weights(target, sample_weight))
+        return self._fit(X, target, sample_weight, self.class_weight)
 
     def predict_proba(self, X: Table) -> np.ndarray:
         """Estimate class probabilities.
@@ -217,10 +235,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         ndarray of shape (n_samples, n_classes)
             One column per class, in the order of ``classes_``.
         """
-        outputs = self._member_outputs(X)
-        if self.member_powers is not None:
-            outputs = [sharpen(*pair) for pair in zip(outputs, self.member_powers, strict=True)]
-        return sharpen(combine(outputs, self.weights, hard=self.vote == "hard"), self.power)
+        return self._outputs(X)
 
     def predict(self, X: Table) -> np.ndarray:
         """Predict the most probable class or, of two, the one that ``threshold`` decides.
@@ -237,6 +252,19 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         """
         codes = decide(self.predict_proba(X), self.threshold)
         return self.classes_[codes]
+
+    def _store_members(self, fitted: Sequence[Any], target: Target) -> Any:
+        self.classes_ = target.classes
+        return super()._store_members(fitted, target)
+
+    def _mean(self, outputs: list[np.ndarray]) -> np.ndarray:
+        if self.member_powers is not None:
+            pairs = zip(outputs, self.member_powers, strict=True)
+            outputs = [sharpen(output, power) for output, power in pairs]
+        mean = np.average(outputs, axis=0, weights=self.weights)
+        if self.vote == "hard":
+            mean = _shares_of_votes(outputs, mean)
+        return sharpen(mean, self.power)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -296,10 +324,12 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
             This ensemble, fitted.
         """
         X = self._checked(X)
-        several = np.asarray(y).shape[1:] > (1,)  # As a meta-model has.
-        target = Target(np.asarray(y), REGRESSION) if several else encode_numbers(y, X.shape[0])
-        target = with_weights(target, sample_weight)
-        return self._fit(X, target)
+        has_several_outputs = np.asarray(y).shape[1:] > (1,)  # A meta-model has many.
+        if has_several_outputs:
+            target = Target(np.asarray(y), REGRESSION)
+        else:
+            target = encode_numbers(y, X.shape[0])
+        return self._fit(X, target, sample_weight)
 
     def predict(self, X: Table) -> np.ndarray:
         """Predict numbers.
@@ -314,9 +344,20 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
         ndarray of shape (n_samples,)
             The weighted mean of the members' predictions.
         """
-        outputs = np.clip(self._member_outputs(X), *self.bounds_)
-        mean = np.average(outputs, axis=0, weights=self.weights)
+        mean = self._outputs(X)
         return mean if mean.shape[1] > 1 else mean[:, 0]
+
+    def _store_members(self, fitted: Sequence[Any], target: Target) -> Any:
+        self.bounds_ = self.bounds or _NO_BOUNDS
+        if self.margin is not None:
+            y = target.values
+            beyond = self.margin * np.ptp(y)
+            self.bounds_ = (float(y.min() - beyond), float(y.max() + beyond))
+        return super()._store_members(fitted, target)
+
+    def _mean(self, outputs: list[np.ndarray]) -> np.ndarray:
+        low, high = getattr(self, "bounds_", self.bounds or _NO_BOUNDS)
+        return np.average(np.clip(outputs, low, high), axis=0, weights=self.weights)
 
 
 def decide(probabilities: np.ndarray, threshold: float) -> np.ndarray:
@@ -326,24 +367,24 @@ def decide(probabilities: np.ndarray, threshold: float) -> np.ndarray:
     return (probabilities[:, 1] >= threshold).astype(np.intp)
 
 
-def combine(outputs: list[np.ndarray], weights: Any, *, hard: bool) -> np.ndarray:
-    """The weighted mean of the members' outputs or, if ``hard``, their shares of the votes."""
-    mean = np.average(outputs, axis=0, weights=weights)
-    if not hard:
-        return mean
-    votes = np.sum([np.eye(mean.shape[1])[output.argmax(axis=1)] for output in outputs], axis=0)
-    return (votes + mean / 2) / (len(outputs) + 0.5)  # Half a soft vote breaks ties, and no more.
-
-
-def vote_among(
-    members: Sequence[Any], weights: Sequence[float], *, hard: bool = False, powers: Any = None
+def make_ensemble(
+    members: Sequence[tuple[str, Any]], *, is_regression: bool, **parameters: Any
 ) -> Any:
-    """One unfitted model from one or more classifiers, or regressors."""
-    named = [(f"m{i}", member) for i, member in enumerate(members)]
-    if len(members) == 1:
-        return members[0]
-    if is_classifier(members[0]):
-        return EnsembleClassifier(
-            named, weights=list(weights), vote="hard" if hard else "soft", member_powers=powers
-        )
-    return EnsembleRegressor(named, weights=list(weights))
+    """An unfitted ensemble for either task. Numbers are always averaged, so they have no vote."""
+    if is_regression:
+        parameters.pop("vote", None)
+        parameters.pop("member_powers", None)
+        parameters.pop("class_weight", None)
+        return EnsembleRegressor(members, **parameters)
+    return EnsembleClassifier(members, **parameters)
+
+
+def _shares_of_votes(outputs: list[np.ndarray], mean: np.ndarray) -> np.ndarray:
+    """Each member votes for its most probable class. The ``mean`` is half a vote, to break ties."""
+    n_classes = mean.shape[1]
+    votes = np.sum([np.eye(n_classes)[output.argmax(axis=1)] for output in outputs], axis=0)
+    return (votes + mean / 2) / (len(outputs) + 0.5)
+
+
+def _as_pipeline(member: Any) -> Pipeline:
+    return member if isinstance(member, Pipeline) else Pipeline([("m", member)])

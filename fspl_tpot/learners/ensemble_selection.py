@@ -22,20 +22,27 @@ from fspl_tpot.learners.calibration import (
     loss_inputs,
     sharpen,
 )
-from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.runtime.inner_fits import inner_fits
 
 MAX_MEMBERS = 8
-_MAX_CANDIDATES, _MAX_OF_ONE_LEARNER = 30, 4
-_RESAMPLES, _STEPS, _SMALLEST_WEIGHT = 20, 10, 0.02
-_MAX_ROWS, _MAX_CELLS = 10_000, 200_000
-#: Calibrated probabilities need no other threshold for the first two. The others would be
-#: highest for a model that always gives one answer.
+_MAX_CANDIDATES = 30
+_MAX_OF_ONE_LEARNER = 4
+_RESAMPLES = 20
+#: Each resample adds a member this many times.
+_STEPS = 10
+_SMALLEST_WEIGHT = 0.02
+#: The weights are chosen on a sample with at most this many rows, and this many outputs.
+_MAX_ROWS = 10_000
+_MAX_CELLS = 200_000
+_MIN_ROWS = 1000
+#: The scores whose threshold stays at a half. With calibrated probabilities, accuracy and ROC AUC
+#: need no other. Precision and recall would be highest for a model that always gives one answer.
 _UNTUNED = ("accuracy", "roc_auc", "precision", "recall")
 
 #: A linear model replaces an ensemble if their predictions differ by less than this share of the
-#: target's variance, and its loss is at most this multiple of the ensemble's.
-_ALIKE, _LOSS_RATIO = 0.003, 1.05
+#: target's variance, and if its loss is at most ``_LOSS_RATIO`` times the ensemble's.
+_ALIKE_SHARE = 0.003
+_LOSS_RATIO = 1.05
 
 
 class Candidate(NamedTuple):
@@ -50,20 +57,11 @@ class Candidate(NamedTuple):
     seconds: float
 
 
-class Blend(NamedTuple):
-    """The members of an ensemble, its other parameters, and its out-of-fold outputs."""
+class ModelRecipe(NamedTuple):
+    """How to make a model: the recipes of its members, and its ensemble's other parameters."""
 
-    recipes: list[Any]
+    members: list[Any]
     parameters: dict[str, Any]
-    outputs: np.ndarray
-
-    @property
-    def threshold(self) -> float:
-        return self.parameters.get("threshold", 0.5)
-
-    def build(self, members: list[tuple[str, Any]]) -> Any:
-        kind = EnsembleClassifier if "threshold" in self.parameters else EnsembleRegressor
-        return kind(members, **self.parameters)
 
 
 def leaders(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -83,65 +81,78 @@ def blend_candidates(
     scorer: Scorer,
     seconds: float = np.inf,
     most: int = MAX_MEMBERS,
-) -> Blend:
+) -> ModelRecipe:
     """At ``most`` so many members, which together took at most ``seconds`` to cross-validate.
 
     ``data`` holds the rows of the candidates' outputs.
     """
-    candidates, bounds = leaders(candidates), data.target.bounds
-    rows = sample_rows(
-        data.target, min(_MAX_ROWS, max(_MAX_CELLS // data.target.n_outputs, 1000)), 0
-    )
+    candidates = leaders(candidates)
+    n_rows = np.clip(_MAX_CELLS // data.target.n_outputs, _MIN_ROWS, _MAX_ROWS)
+    rows = sample_rows(data.target, n_rows, 0)
     target = data.target.take(rows)
-    powers = [best_power(candidate.outputs[rows], target) for candidate in candidates]
-    values = [
-        loss_inputs(sharpen(c.outputs[rows], p), target)
-        for c, p in zip(candidates, powers, strict=True)
-    ]
-    weights = mixing_weights(
-        np.array(values), loss_function(target.is_regression), unit_weights(target)
-    )
 
-    # The heaviest member, and then each next one with which the ensemble still fits.
-    chosen = [int(weights.argmax())]
-    for i in np.argsort(-weights, kind="stable")[1:].tolist():
-        is_quick = sum(candidates[member].seconds for member in (*chosen, i)) <= seconds
-        chosen += [i] * bool(len(chosen) < most and weights[i] >= _SMALLEST_WEIGHT and is_quick)
+    powers = []
+    calibrated = []
+    for candidate in candidates:
+        powers.append(best_power(candidate.outputs[rows], target))
+        calibrated.append(sharpen(candidate.outputs[rows], powers[-1]))
+    values = np.array([loss_inputs(outputs, target) for outputs in calibrated])
+    weights = mixing_weights(values, loss_function(target.is_regression), unit_weights(target))
+
+    chosen = _heaviest(candidates, weights, seconds, most)
+    members = [candidates[i].recipe for i in chosen]
     shares = np.round(weights[chosen] / weights[chosen].sum(), 3).tolist()
-    mean = np.average(
-        [sharpen(candidates[i].outputs, powers[i]) for i in chosen], axis=0, weights=shares
-    )
-    recipes = [candidates[i].recipe for i in chosen]
+    mean = np.average([calibrated[i] for i in chosen], axis=0, weights=shares)
     if target.is_regression:
-        for one in candidates:
-            if one.kind == "ridge" and _is_as_good(one.outputs, mean, data.target):
-                return Blend([one.recipe], {"weights": [1.0], "bounds": bounds}, one.outputs)
-        return Blend(recipes, {"weights": shares, "bounds": bounds}, mean)
-    mean = sharpen(mean, power := best_power(mean[rows], target))
-    parameters = {"weights": shares, "member_powers": [powers[i] for i in chosen], "power": power}
-    return Blend(
-        recipes,
-        parameters | {"threshold": _best_threshold(mean[rows], data.take(rows), scorer)},
-        mean,
-    )
+        for candidate in candidates:
+            if candidate.kind == "ridge" and _is_as_good(candidate.outputs[rows], mean, target):
+                return ModelRecipe([candidate.recipe], {"weights": [1.0]})
+        return ModelRecipe(members, {"weights": shares})
+    power = best_power(mean, target)
+    parameters = {
+        "weights": shares,
+        "member_powers": [powers[i] for i in chosen],
+        "power": power,
+        "threshold": _best_threshold(sharpen(mean, power), data.take(rows), scorer),
+    }
+    return ModelRecipe(members, parameters)
+
+
+def _heaviest(
+    candidates: list[Candidate], weights: np.ndarray, seconds: float, most: int
+) -> list[int]:
+    """The place of the heaviest candidate, and of each next one for which there is time."""
+    first, *others = np.argsort(-weights, kind="stable").tolist()
+    chosen = [first]
+    spent = candidates[first].seconds
+    for place in others:
+        if len(chosen) == most or weights[place] < _SMALLEST_WEIGHT:
+            break
+        if spent + candidates[place].seconds <= seconds:
+            chosen.append(place)
+            spent += candidates[place].seconds
+    return chosen
 
 
 def _is_as_good(linear: np.ndarray, blended: np.ndarray, target: Target) -> bool:
     """Whether a linear model can stand for the ensemble. Only it follows a trend out of range."""
-    own, other = (calibrated_loss(outputs, target)[0] for outputs in (linear, blended))
-    is_alike = np.mean(np.square(linear - blended)) < _ALIKE * target.values.var()
-    return bool(is_alike and own <= _LOSS_RATIO * other)
+    linear_loss, _ = calibrated_loss(linear, target)
+    blended_loss, _ = calibrated_loss(blended, target)
+    is_alike = np.mean(np.square(linear - blended)) < _ALIKE_SHARE * target.values.var()
+    return bool(is_alike and linear_loss <= _LOSS_RATIO * blended_loss)
 
 
 def mixing_weights(
     values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray], weights: np.ndarray
 ) -> np.ndarray:
     """One weight per candidate, from ``loss_inputs`` of shape (n_candidates, n_samples)."""
-    rng, counts = np.random.default_rng(0), np.zeros(len(values))
+    rng = np.random.default_rng(0)
+    counts = np.zeros(len(values))
     for _ in range(_RESAMPLES):
         row_weights = weights * rng.exponential(size=len(weights))
         offered = rng.permutation(len(values))[: max(2 * len(values) // 3, 3)]
-        among, total = values[offered], np.zeros(len(weights))
+        among = values[offered]
+        total = np.zeros(len(weights))
         for step in range(1, _STEPS + 1):
             best = np.argmin(loss((total + among) / step) @ row_weights)
             total += among[best]

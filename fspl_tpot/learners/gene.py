@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.learners.catalogue import LEARNERS, Learner
-from fspl_tpot.learners.ensemble import vote_among
+from fspl_tpot.learners.ensemble import EnsembleClassifier, make_ensemble
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, write_member
 from fspl_tpot.selection.base import NATIVE
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
@@ -106,7 +106,8 @@ class Gene:
     @property
     def selection(self) -> tuple[tuple[tuple[str, float], ...], str]:
         """The ``voters``, and the name of what merges them."""
-        return tuple(self.voters), self.merge.name if self.voters[1:] else "vote"
+        merge = self.merge.name if len(self.voters) > 1 else "vote"
+        return tuple(self.voters), merge
 
     @property
     def members(self) -> tuple[Part, ...]:
@@ -124,16 +125,25 @@ class Gene:
         return self.vote.name == "hard" and len(self.members) > 1
 
     def __str__(self) -> str:
-        filters = ", ".join(f"{name}(keep={float(f'{keep:.3g}')})" for name, keep in self.voters)
-        learners = ", ".join(
-            f"{weight} * {part}" if self.vote.name == "weighted" and self.members[1:] else str(part)
-            for weight, part in zip(self.weights, self.members, strict=True)
-        )
-        if len(self.voters) > 1:
-            filters = f"{self.merge.name}[{filters}]"
-        if len(self.members) > 1:
-            learners = f"{self.vote.name}[{learners}]"
-        return f"{filters} -> {learners}"
+        return f"{self._filters_text()} -> {self._learners_text()}"
+
+    def _filters_text(self) -> str:
+        filters = []
+        for name, keep in self.voters:
+            rounded = float(f"{keep:.3g}")
+            filters.append(f"{name}(keep={rounded})")
+        if len(filters) == 1:
+            return filters[0]
+        return f"{self.merge.name}[{', '.join(filters)}]"
+
+    def _learners_text(self) -> str:
+        learners = [str(part) for part in self.members]
+        if len(learners) == 1:
+            return learners[0]
+        if self.vote.name == "weighted":
+            pairs = zip(self.weights, learners, strict=True)
+            learners = [f"{weight} * {learner}" for weight, learner in pairs]
+        return f"{self.vote.name}[{', '.join(learners)}]"
 
     def to_dict(self) -> dict[str, Any]:
         """Write the gene as plain data.
@@ -219,26 +229,32 @@ class Gene:
         random_state : int, default=0
             Seeds the learners.
         **options : dict
-            How the selector reads the table: ``always_keep``, ``categorical`` and the like.
+            How the table is read: ``always_keep``, ``categorical``, ``class_weight`` and the like.
 
         Returns
         -------
         Pipeline
-            The steps "select", "scale" and "model". If all learners take categories, they get them,
-            and nothing is scaled.
+            For one learner, the steps "select", "scale" and "model". A learner that takes
+            categories gets them, and nothing is scaled. For several learners, the one step "model",
+            which is an ensemble of such pipelines.
         """
         if unknown := [part.name for part in self.members if part.name not in learners]:
             raise ValueError(f"The gene names the learners {unknown}. Pass them in learners=.")
-        members = [
-            learners[part.name].build(part.values, outputs=outputs, seed=random_state)
-            for part in self.members
-        ]
-        model = vote_among(members, self.weights, hard=self.is_hard)
-        is_native = all(learners[part.name].takes_categories for part in self.members)
-        selector = self._selector(outputs).set_output(transform="default")
-        selector.set_params(encode=NATIVE if is_native else True, sort=True, **options)
-        scaler = "passthrough" if is_native else Standardizer()
-        return Pipeline([("select", selector), ("scale", scaler), ("model", model)])
+        class_weight = options.pop("class_weight", None)
+        members = []
+        for gene in self._split():
+            learner = learners[gene.members[0].name]
+            members.append((str(gene), gene._member(learner, outputs, random_state, options)))
+        if len(members) > 1:
+            ensemble = make_ensemble(
+                members, is_regression=outputs > 0, class_weight=class_weight, **self._vote_options
+            )
+            return Pipeline([("model", ensemble)])
+        pipeline = members[0][1]
+        if class_weight is not None:
+            weighted = EnsembleClassifier([("model", pipeline[-1])], class_weight=class_weight)
+            pipeline.set_params(select__class_weight=class_weight, model=weighted)
+        return pipeline
 
     def to_tpot_pipeline(self, *, outputs: int = 0, random_state: int = 0) -> Pipeline:
         """Write the gene as two operators with plain parameters, for a table of numbers.
@@ -264,17 +280,39 @@ class Gene:
             if part.name not in LEARNERS:
                 raise ValueError(f"The learner {part.name!r} is not a built-in one.")
             written.append(write_member(part.name, part.values | {"weight": weight}))
-        names, vote = "+".join(written), "hard" if self.is_hard else "soft"
-        model = AveragingLearner(names) if outputs else VotingLearner(names, vote=vote)
-        model.set_params(random_state=random_state)
+        names = "+".join(written)
+        if outputs:
+            model: Any = AveragingLearner(names, random_state=random_state)
+        else:
+            model = VotingLearner(names, vote=self._vote_options["vote"], random_state=random_state)
         return Pipeline([("select", self._selector(outputs)), ("model", model)])
 
-    def _with_only(self, learner: Part) -> "Gene":
-        """The same selection and one learner, without the parts that are not in play."""
+    @property
+    def _vote_options(self) -> dict[str, Any]:
+        """The parameters of the ensemble of its learners."""
+        return {"weights": self.weights, "vote": "hard" if self.is_hard else "soft"}
+
+    def _split(self) -> list["Gene"]:
+        """One gene for each learner, with the same selection and no part that is not in play."""
         filters = self.filters[: len(self.voters)]
-        merge = self.merge if filters[1:] else Part.of("vote", size=1)
-        return Gene(filters, merge, (learner,), Part.of("soft", size=1))
+        merge = self.merge if len(filters) > 1 else Part.of("vote", size=1)
+        return [Gene(filters, merge, (part,), Part.of("soft", size=1)) for part in self.members]
+
+    def _member(
+        self, learner: Learner, outputs: int, seed: int, options: Mapping[str, Any]
+    ) -> Pipeline:
+        """The unfitted pipeline of a gene that has one learner."""
+        (part,) = self.members
+        selector = self._selector(outputs).set_output(transform="default")
+        selector.sort = True
+        selector.encode = NATIVE if learner.takes_categories else True
+        if options:
+            selector.set_params(**options)
+        scaler = "passthrough" if learner.takes_categories else Standardizer()
+        model = learner.build(part.values, outputs=outputs, seed=seed)
+        return Pipeline([("select", selector), ("scale", scaler), ("model", model)])
 
     def _selector(self, outputs: int) -> MergedFilterSelector:
-        filters = "+".join(f"{name}:{keep}" for name, keep in self.voters)
-        return MergedFilterSelector(filters=filters, merge=self.merge.name, continuous=outputs > 0)
+        voters, merge = self.selection
+        filters = "+".join(f"{name}:{keep}" for name, keep in voters)
+        return MergedFilterSelector(filters=filters, merge=merge, continuous=outputs > 0)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import LabelBinarizer
 
 from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.metrics import softmax_of_margins
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
+from fspl_tpot.data.target import CLASSIFICATION, Target
 from fspl_tpot.learners.calibration import best_power, sharpen
 from fspl_tpot.learners.ensemble import EnsembleRegressor
 from fspl_tpot.migrations import MigratesPickles
@@ -101,7 +101,7 @@ class LogLinearRegressor(RegressorMixin, Wrapper):
             return Ridge(1 / self.C).fit(X, y, weights)
         # Near the gamma distribution, and still defined at zero. Its loss grows as y ** 0.1.
         alpha = float(y.mean() ** 0.1 / self.C / len(y))
-        model = TweedieRegressor(power=1.9, alpha=alpha, link="log").fit(X, y, weights)
+        model = TweedieRegressor(power=1.9, alpha=alpha, link="log")
         # Its error grows exponentially on an unusual row, so it stops at the largest target.
         capped = EnsembleRegressor([("model", model)], bounds=(0.0, float(y.max())))
-        return capped._adopt([model], X, Target(y, REGRESSION))
+        return capped.fit(X, y, weights)

@@ -16,7 +16,7 @@ from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.target import CLASSIFICATION, Target, encode_numbers, encode_target
 from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted, with_weights
 from fspl_tpot.learners.catalogue import LEARNERS
-from fspl_tpot.learners.ensemble import vote_among
+from fspl_tpot.learners.ensemble import make_ensemble
 from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime import parameters as rules
@@ -51,21 +51,28 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
     }
 
     def _ensemble(self, outputs: int, hard: bool, required: list[int]) -> Any:
-        seed, members, written = draw_seed(self.random_state), [], parse_members(self.learners)
-        for name, values, filter, keep, *_ in written:
-            member = LEARNERS[name].build(values, outputs=outputs, seed=seed)
-            selector = MergedFilterSelector(
-                filters=filter, keep=keep, continuous=outputs > 0, always_keep=required
-            )
-            members.append(
-                member
-                if keep == 1
-                else make_pipeline(selector.set_output(transform="default"), member)
-            )
-        powers = [member.power for member in written]
-        weights = [member.weight for member in written]
-        return vote_among(
-            members, weights, hard=hard, powers=powers if set(powers) != {1} else None
+        seed = draw_seed(self.random_state)
+        written = parse_members(self.learners)
+        members: list[tuple[str, Any]] = []
+        for member in written:
+            model = LEARNERS[member.name].build(member.values, outputs=outputs, seed=seed)
+            if member.keep < 1:
+                selector = MergedFilterSelector(
+                    filters=member.filter,
+                    keep=member.keep,
+                    continuous=outputs > 0,
+                    always_keep=required,
+                )
+                model = make_pipeline(selector.set_output(transform="default"), model)
+            members.append((f"m{len(members)}", model))
+        if len(members) == 1:
+            return members[0][1]
+        return make_ensemble(
+            members,
+            is_regression=outputs > 0,
+            weights=[member.weight for member in written],
+            member_powers=[member.power for member in written],
+            vote="hard" if hard else "soft",
         )
 
     def get_support(self) -> np.ndarray:

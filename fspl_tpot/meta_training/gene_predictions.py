@@ -15,6 +15,7 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.storage import read_document, write_document
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.gene_space import GeneSpace
+from fspl_tpot.search.recipes import BuildOptions, gene_recipe
 
 FORMAT_VERSION = 1
 _KIND = "file of predictions"
@@ -45,10 +46,15 @@ _OTHERS: list[tuple[str, dict[str, Any]]] = [
     ("laplacian", {"weighting": 1.0}),
     ("rank_laplacian", {"weighting": 0.0}),
 ]
-CANDIDATES = [
-    Gene.simple(*selection, name, **GeneSpace().default_learner(name).values | values)
-    for selection in [("fisher", 1.0), *_SELECTIONS]
-    for name, values in _SELECTING + _OTHERS * (selection not in _SELECTIONS)
+
+
+def _candidate(selection: tuple[str, float], name: str, values: dict[str, Any]) -> Gene:
+    return Gene.simple(*selection, name, **GeneSpace().default_learner(name).values | values)
+
+
+CANDIDATES = [_candidate(("fisher", 1.0), *learner) for learner in _SELECTING + _OTHERS]
+CANDIDATES += [
+    _candidate(selection, *learner) for selection in _SELECTIONS for learner in _SELECTING
 ]
 
 
@@ -60,14 +66,18 @@ def predict_genes(data: Dataset, protocol: Protocol, time_limit: float | None) -
     """
     folds = protocol.split(data, 0)
     deadline = Deadline(per_task=len(folds) * (time_limit or math.inf))
-    evaluator = Evaluator(data, folds, lambda _: [0.0], seed=protocol.seed, deadline=deadline)
-    target, genes = evaluator.target, []
-    scale = target.values.std() or 1 if target.is_regression else 1
+    options = BuildOptions(protocol.seed)
+    evaluator = Evaluator(data, folds, lambda _: [0.0], options=options, deadline=deadline)
+    target = evaluator.target
+    scale = 1.0
+    if target.is_regression:
+        scale = target.values.std() or 1.0
+    genes = []
     with evaluator.opened():
-        votes = [evaluator.gene_vote(gene, LEARNERS) for gene in CANDIDATES]
-        for gene, vote, result in zip(CANDIDATES, votes, evaluator.results(votes), strict=True):
-            if result and result.scores:
-                outputs = evaluator.candidates[vote.members[0].name].outputs
+        models = [gene_recipe(gene, LEARNERS) for gene in CANDIDATES]
+        for gene, model, result in zip(CANDIDATES, models, evaluator.results(models), strict=True):
+            if result.scores:
+                outputs = evaluator.outputs(model)
                 values = loss_inputs(sharpen(outputs, best_power(outputs, target)), target) / scale
                 figures = {"seconds": round(result.seconds, 3), "values": values.round(4).tolist()}
                 genes.append({"gene": gene.to_dict(), **figures})

@@ -18,6 +18,7 @@ from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.gene_space import GeneSpace
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Settings
+from fspl_tpot.search.recipes import BuildOptions
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.spec import PipelineSpec
 
@@ -79,12 +80,10 @@ def find_gene(
     rows = np.concatenate([test for _, test in folds])
 
     def score(outputs: np.ndarray) -> list[float]:
-        losses = [
-            LOSSES[loss](
-                np.take_along_axis(true[rows], outputs[:, among].argsort(kind="stable"), 1)
-            )
-            for among, true in questions
-        ]
+        losses = []
+        for among, true_regrets in questions:
+            predicted_order = outputs[:, among].argsort(kind="stable")
+            losses.append(LOSSES[loss](np.take_along_axis(true_regrets[rows], predicted_order, 1)))
         return [-float(np.mean(losses, axis=0).sum())]
 
     learners = {name: LEARNERS[name] for name in _QUICK}
@@ -94,7 +93,7 @@ def find_gene(
         validate_input(learner_inputs(training.inputs(scoring)), target),
         folds,
         score,
-        seed=seed,
+        options=BuildOptions(seed),
         n_jobs=n_jobs,
         checkpoint=checkpoint,
     )

@@ -1,6 +1,7 @@
 """A search's model, scored on test rows, as one page that can be sent to a reviewer."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.data.containers import Table, with_rows_of_column
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.feature_names import aligned, input_names
-from fspl_tpot.data.held_out import HeldOut
+from fspl_tpot.data.held_out import HeldOut, Score
+from fspl_tpot.data.metrics import predict_outputs
+from fspl_tpot.data.parsed_table import parse
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
@@ -25,8 +28,17 @@ from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.search.base import Search
+from fspl_tpot.search.baselines import guesses
+from fspl_tpot.search.importances import MAX_ROWS, shuffling_losses
+from fspl_tpot.search.wording import verdict_lines
 
-_PICTURES, _DEPENDENCE_ROWS, _IMPORTANCES, _MAX_CLASSES = 6, 200, 15, 12
+_MAX_PICTURES = 6
+#: A picture shows the mean prediction over this many rows.
+_DEPENDENCE_ROWS = 200
+_MAX_IMPORTANCES = 15
+_MAX_CLASSES = 12
+#: With fewer test rows than this, the scores say little about a class.
+_FEW_ROWS = 10
 _SEARCH = rules.instance(Search, "a fitted FSPLSearch or TPOT estimator of this package")
 
 
@@ -122,38 +134,27 @@ def model_report(
         options = {"groups": groups, "sample_weight": sample_weight, **search._table_options}
         data = validate_input(X, target, **options).with_repeats_grouped()
         held_out = HeldOut(data, [np.arange(data.shape[0])], Scorer(search._scoring, data.target))
-        outputs, predicted = outputs[data.rows], None
-        if not target.is_regression:
-            predicted = search._decide(outputs[:, : len(search.classes_)])
-        others = {
-            name: held_out.score(found[data.rows])
-            for name, found in search._baselines(X_test, target).items()
-        }
+        outputs = outputs[data.rows]
+        predicted = search._decide(outputs)
         score = held_out.score(outputs, predicted)
-        importances = pd.Series(
-            getattr(search, "feature_importances_", np.nan), input_names(search)
-        ).rename(str)
-        strongest = np.argsort(-importances.to_numpy(), kind="stable")[
-            : min((importances > 0).sum(), _PICTURES)
-        ]
-        pictures = [
-            draw_picture(data, i, partial(_mean_outputs, search, data, i), _positive(search))
-            for i in strongest
-        ]
+        baselines = {
+            name: held_out.score(found[data.rows])
+            for name, found in _baseline_outputs(search, X_test, target).items()
+        }
+        importances = _importances(search, data)
+        pictures = _pictures(search, data, importances)
 
-    rows = {
-        name: (one.mean, (score - one).mean, 2 * (score - one).standard_error)
-        for name, one in ({"model": score} | others).items()
-    }
-    scores, name = pd.DataFrame(rows, ["score", "lead", "margin"]).T, search._score_name
-    point = one_point(name, others["dummy"].mean)
+    scores = _score_table(score, baselines)
+    name = search._score_name
+    point = one_point(name, baselines["dummy"].mean)
     values = {
         "point": point,
-        "meaning": score_meaning(name, others["dummy"].mean),
-        "importances": importances[importances > 0].nlargest(_IMPORTANCES),
+        "meaning": score_meaning(name, baselines["dummy"].mean),
+        "importances": importances[importances > 0].nlargest(_MAX_IMPORTANCES),
+        "importance_metric": search._importance_title,
         "pictures": pictures,
         "search_charts": list(search_charts(search)),
-        "search_verdict": " ".join(search._verdict()),
+        "search_verdict": " ".join(verdict_lines(search)),
         "members": search.leaderboard_.query("weight > 0").sort_values("weight", ascending=False),
         "metric": score_title(name),
     }
@@ -163,18 +164,63 @@ def model_report(
         values |= _for_classes(search, data.target, outputs, predicted)
     verdict = f"{score_title(name)} {show_score(score.mean, point)} on {len(outputs):,} test rows"
     verdict += f": {_compared(scores)}."
-    concerns = list(_concerns(scores, data, search._has_seen(data)))
+    has_seen = search._sample is not None and search._sample.overlaps(data, search.support_)
+    concerns = list(_concerns(scores, data, has_seen))
     interval = score_interval(score.mean, 2 * score.standard_error, name)
     return ModelReport(title, verdict[0].upper() + verdict[1:], concerns, interval, scores, values)
+
+
+def _baseline_outputs(search: Search, X: Table, target: Target) -> dict[str, np.ndarray]:
+    """The outputs of a plain linear model, if it can read these rows, and of a dummy model."""
+    found = {}
+    if search._linear is not None:
+        with suppress(ValueError):
+            every_feature = np.ones_like(search.support_)
+            found["linear"] = predict_outputs(
+                search._linear, aligned(search, X, every_feature), target
+            )
+    found["dummy"] = guesses(search._dummy_outputs, target)
+    return found
+
+
+def _importances(search: Search, data: Dataset) -> pd.Series:
+    """What the model itself loses on the test rows when each feature is shuffled."""
+    ensemble = search._final.ensemble
+    test = data.sample(MAX_ROWS)
+    features = parse(test.raw, ensemble.encoder_.encoding_.types, search.support_)
+    losses = shuffling_losses(ensemble, test, features, Scorer(search._scoring, test.target))
+    return pd.Series(losses, input_names(search)).rename(str)
+
+
+def _pictures(search: Search, data: Dataset, importances: pd.Series) -> list[Any]:
+    order = np.argsort(-importances.to_numpy(), kind="stable")
+    strongest = [position for position in order[:_MAX_PICTURES] if importances.iloc[position] > 0]
+    return [
+        draw_picture(data, i, partial(_mean_outputs, search, data, i), _positive(search))
+        for i in strongest
+    ]
+
+
+def _score_table(score: Score, baselines: dict[str, Score]) -> pd.DataFrame:
+    rows = {}
+    for name, other in ({"model": score} | baselines).items():
+        lead = score - other
+        rows[name] = (other.mean, lead.mean, 2 * lead.standard_error)
+    return pd.DataFrame(rows, ["score", "lead", "margin"]).T
 
 
 def _compared(scores: pd.DataFrame) -> str:
     phrases = []
     for name, other in (("dummy", "guessing"), ("linear", "a plain linear model")):
-        if name in scores.index:
-            _, lead, margin = scores.loc[name]
-            how = "better" if lead > margin else "worse" if lead < -margin else "not clearly better"
-            phrases.append(f"{how} than {other}")
+        if name not in scores.index:
+            continue
+        _, lead, margin = scores.loc[name]
+        if lead > margin:
+            phrases.append(f"better than {other}")
+        elif lead < -margin:
+            phrases.append(f"worse than {other}")
+        else:
+            phrases.append(f"not clearly better than {other}")
     return "the model is " + ", and ".join(phrases)
 
 
@@ -187,7 +233,10 @@ def _concerns(scores: pd.DataFrame, data: Dataset, has_seen: bool) -> Iterator[s
         yield "These rows do not show that the model predicts anything."
     elif (scores["lead"] < -scores["margin"]).any():
         yield "A plain linear model does better."
-    if not data.target.is_regression and np.bincount(data.target.values, minlength=2).min() < 10:
+    if (
+        not data.target.is_regression
+        and np.bincount(data.target.values, minlength=2).min() < _FEW_ROWS
+    ):
         yield "A class has fewer than ten test rows, so the scores say little about it."
 
 
@@ -195,18 +244,18 @@ def _mean_outputs(search: Search, data: Dataset, position: int, row: int) -> np.
     """What the model predicts on average if every row has one row's value of a feature."""
     rows = np.r_[row, sample_rows(data.target, _DEPENDENCE_ROWS, 0)]
     X = with_rows_of_column(data.take(rows).raw, position, np.zeros(len(rows), dtype=np.intp))
-    return search._outputs(X, data.target)[1:].mean(axis=0)
+    return search._outputs(X)[1:].mean(axis=0)
 
 
 def _for_classes(
     search: Search, target: Target, outputs: np.ndarray, predicted: np.ndarray
 ) -> dict[str, Any]:
     labels = list(map(str, target.classes))
-    shown = np.sort(
-        np.argsort(-np.bincount(target.values, minlength=len(labels)), kind="stable")[:_MAX_CLASSES]
-    )
+    sizes = np.bincount(target.values, minlength=len(labels))
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MAX_CLASSES])
     counts = confusion_matrix(target.values, predicted, labels=shown)
-    names, threshold = np.array(labels)[shown], getattr(search._pipeline[-1], "threshold", 0.5)
+    names = np.array(labels)[shown]
+    threshold = search._final.ensemble.threshold
     rule = f"“{labels[1]}” is predicted from a probability of {threshold:.3g}."
     return {
         "charts": list(class_charts(target, outputs, _positive(search))),

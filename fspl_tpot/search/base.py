@@ -1,15 +1,12 @@
-"""What the searches share: they end with one fitted model, predict by it and hand it over."""
+"""What the searches share: one start, one finish, and predicting by their final model."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -18,67 +15,40 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import aligned, input_names
-from fspl_tpot.data.held_out import HeldOut
-from fspl_tpot.data.metrics import dummy_outputs, predict_outputs
+from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
-from fspl_tpot.data.splits import Fold, warn_of_small_classes
 from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target
 from fspl_tpot.data.weights import with_weights
 from fspl_tpot.display import plots
 from fspl_tpot.display.notebook import ShowsSummary, Text
-from fspl_tpot.display.wording import one_point, score_title, show_score
+from fspl_tpot.display.wording import score_title
 from fspl_tpot.export.plain_model import to_plain_model
-from fspl_tpot.export.script import write_script
+from fspl_tpot.export.script import save_script, write_script
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.learners.ensemble import EnsembleClassifier, decide
+from fspl_tpot.learners.ensemble import decide
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.inner_fits import outer_fit
+from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 from fspl_tpot.runtime.randomness import draw_seed
-from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
-from fspl_tpot.search.budget import plan_search, share_of
-from fspl_tpot.search.evaluator import CVResult, Evaluator
-from fspl_tpot.search.importances import TrainingSample
-from fspl_tpot.selection.used_features import used_features
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """The checked input of one ``fit``."""
-
-    data: Dataset
-    folds: list[Fold]
-    scorer: Scorer
-    seed: int
-    deadline: Deadline
-    #: The share of the features that the time allows a slow learner.
-    affordable: float = 1.0
-
-    @cached_property
-    def held_out(self) -> HeldOut:
-        return HeldOut(self.data, [test for _, test in self.folds], self.scorer)
-
-    def evaluator(self, n_jobs: int | None, checkpoint: PathLike | None) -> Evaluator:
-        options: dict[str, Any] = {
-            "deadline": self.deadline,
-            "n_jobs": n_jobs,
-            "checkpoint": checkpoint,
-        }
-        return Evaluator(
-            self.data, self.folds, self.held_out.fold_scores, seed=self.seed, **options
-        )
-
-    def estimate(self, outputs: np.ndarray, threshold: float = 0.5) -> tuple[float, float]:
-        """A model's score on the folds, and its standard error."""
-        score = self.held_out.score(outputs, decide(outputs, threshold))
-        return score.mean, score.standard_error
+from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.search.as_code import model_as_code
+from fspl_tpot.search.baselines import fit_linear_baseline
+from fspl_tpot.search.budget import limit_work
+from fspl_tpot.search.finish import FinalModel, Finisher, Outcome, Refitter, as_pipeline
+from fspl_tpot.search.importances import importance_scorer
+from fspl_tpot.search.problem import Problem, search_folds, start_deadline
+from fspl_tpot.search.recipes import BuildOptions
+from fspl_tpot.search.results import history, leaderboard, with_weights_of
+from fspl_tpot.search.small_models import SMALL_MODEL_MEMBERS, candidates_within, fit_small_models
+from fspl_tpot.search.training_sample import TrainingSample
+from fspl_tpot.search.wording import explain_search, verdict_lines
+from fspl_tpot.selection.cache import SelectionCache
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Search(ShowsSummary, TableEstimator):
-    """A subclass implements ``_search`` and ``_as_code``."""
+    """A subclass implements ``_search``, and ``_describe`` for the attributes of its own."""
 
     ensemble: bool = True
     max_time_mins: float | None = None
@@ -90,13 +60,8 @@ class Search(ShowsSummary, TableEstimator):
     random_state: Any = 0
     verbose: int | None = None
 
-    if TYPE_CHECKING:  # What a subclass sets.
-        ensemble_: Any = field(init=False)
-        history_: pd.DataFrame = field(init=False)
-        support_: np.ndarray = field(init=False)
-        _importances: Any = field(init=False)
-        leaderboard_: pd.DataFrame = field(init=False)
-        _cv_score: tuple[float, float] = field(init=False)
+    if TYPE_CHECKING:
+        _final: FinalModel = field(init=False)
 
     _task: ClassVar[str]
     #: The class that a classifier names when the target turns out to be continuous.
@@ -137,33 +102,97 @@ class Search(ShowsSummary, TableEstimator):
             This search, fitted.
         """
         rules.check_estimator_params(self)
-        seconds = rules.to_seconds(self.max_time_mins)
-        # No evaluation gets more than a quarter, or one slow draw could be the whole search.
-        per_task = min(rules.to_seconds(self.max_eval_time_mins), max(seconds / 4, 5))
-        deadline = Deadline(seconds, per_task)
-        by_row = {"groups": groups, "times": times, "sample_weight": sample_weight}
-        data = self._validate(X, y, task=self._task, regressor=self._regressor, **by_row)
-        data, self._scoring = data.with_repeats_grouped(), self._chosen_scoring()
-        scorer, self._seed = Scorer(self._scoring, data.target), draw_seed(self.random_state)
-        # A checkpoint must serve a run with another limit.
-        plan = plan_search(data, np.inf if self._checkpoint else seconds)
-        cv, share = (plan.folds, plan.rows) if isinstance(self.cv, str) else (self.cv, 1.0)
-        folds = [
-            (share_of(data, train, share, self._seed), share_of(data, test, share, self._seed))
-            for train, test in data.split(cv, self._seed, groups)
-        ]
-        problem = Problem(data, folds, scorer, self._seed, deadline, plan.features)
-        self.n_splits_ = len(folds)
-        warn_of_small_classes(data.target, cv)
+        problem = self._start(X, y, groups, times, sample_weight)
+        outcome = self._search(problem)
+        self._finish(problem, outcome)
+        return self
+
+    def _start(self, X: Table, y: Any, groups: Any, times: Any, sample_weight: Any) -> Problem:
+        """Start the clock, check the input, make the folds and fit the baselines."""
+        deadline = start_deadline(self.max_time_mins, self.max_eval_time_mins)
+        data = self._validate(
+            X,
+            y,
+            task=self._task,
+            regressor=self._regressor,
+            groups=groups,
+            times=times,
+            sample_weight=sample_weight,
+        )
+        data = data.with_repeats_grouped()
+        self._scoring = self._chosen_scoring()
+        self._seed = draw_seed(self.random_state)
+        scorer = Scorer(self._scoring, data.target)
         warn_of_dominant_class(data.target, self._scoring)
 
-        self._sample: Any = TrainingSample(data, scorer, self._table_options)
-        self._dummy_outputs: Any = dummy_outputs(data.target, 1)
-        self._linear: Any = None
-        dummy = dummy_outputs(data.target, len(problem.held_out.data.rows))
-        self._dummy_score = problem.held_out.fold_scores(dummy).mean()
-        self._use(self._search(problem))
-        return self
+        # A run with a longer limit must find the same folds in the checkpoint.
+        limits = limit_work(data, np.inf if self._checkpoint else deadline.seconds)
+        folds = search_folds(data, self.cv, limits, self._seed, groups)
+        self.n_splits_ = len(folds)
+        problem = Problem(data, folds, scorer, self._build_options, deadline, limits.feature_share)
+
+        self._sample: TrainingSample | None = TrainingSample(problem)
+        self._linear = fit_linear_baseline(problem)
+        self._dummy_outputs = dummy_outputs(data.target, 1)
+        guesses = self._dummy_outputs.repeat(problem.held_out.data.shape[0], axis=0)
+        self._dummy_score = problem.held_out.fold_scores(guesses).mean()
+        return problem
+
+    def _search(self, problem: Problem) -> Outcome:
+        """Try models until the search is over."""
+        raise NotImplementedError
+
+    @inner_fits()
+    def _finish(self, problem: Problem, outcome: Outcome) -> None:
+        """Fit the winner, the small models and the ensemble on all rows, and describe them."""
+        finisher = Finisher(problem, outcome.evaluator, getattr(self, "class_weight", None))
+        final = best = finisher.fit_trial(outcome.best)
+
+        *small_sizes, max_size = self._sizes(problem.data)
+        max_members = SMALL_MODEL_MEMBERS if self.ensemble else 1
+        small_models = fit_small_models(finisher, small_sizes, max_members)
+        ensembles = list(small_models)
+        has_ensemble = self.ensemble and bool(outcome.best.result.scores)
+        if has_ensemble:
+            candidates = candidates_within(outcome.evaluator, max_size)
+            final = finisher.fit_blend(candidates, problem.deadline.refittable())
+            ensembles.append(final)
+
+        members = [trial for model in ensembles for trial in finisher.member_trials(model)]
+        self.history_ = history(outcome.trials)
+        self.leaderboard_ = leaderboard([*outcome.trials, *members])
+        self.best_score_ = outcome.best.result.mean_or_nan
+        self._use(final, is_ensemble=has_ensemble)
+        self._describe(as_pipeline(best.ensemble), small_models)
+
+    def _sizes(self, data: Dataset) -> list[int]:
+        """The numbers of features that get a model. The last is for the one that predicts."""
+        return [data.shape[1]]
+
+    def _describe(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+        """Keep the winner and the small models under this search's own names."""
+        raise NotImplementedError
+
+    def _use(self, model: FinalModel, *, is_ensemble: bool) -> None:
+        """Predict by this model from now on. It is a chosen ensemble, or else the winner."""
+        self._final = model
+        self._importances: np.ndarray | None = None
+        self.ensemble_ = model.ensemble if is_ensemble else None
+        self.support_ = model.ensemble.get_support()
+        self.selected_columns_ = input_names(self)[self.support_].tolist()
+        if self._task == CLASSIFICATION:
+            self.classes_ = model.ensemble.classes_
+        weights = {self._best_text: 1.0}
+        if is_ensemble:
+            weights = model.ensemble.to_frame().groupby("member")["weight"].sum().to_dict()
+        self.leaderboard_ = with_weights_of(self.leaderboard_, weights)
+
+    @inner_fits()
+    def _refitted(self, data: Dataset) -> Any:
+        """The model that predicts, fitted on other rows."""
+        cache = SelectionCache(data.with_repeats_grouped(), seed=0)
+        refitter = Refitter(cache, self._build_options, getattr(self, "class_weight", None))
+        return refitter.fit(self._final.recipe)
 
     def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
         """Score by ``scoring``, as scikit-learn's own searches do.
@@ -183,8 +212,7 @@ class Search(ShowsSummary, TableEstimator):
             The score that the search optimised.
         """
         target, outputs = self._test(X, y, sample_weight)
-        predicted = None if target.is_regression else self._decide(outputs[:, : len(self.classes_)])
-        return Scorer(self._scoring, target).score(outputs, target, X, predicted)
+        return Scorer(self._scoring, target).score(outputs, target, X, self._decide(outputs))
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -192,8 +220,11 @@ class Search(ShowsSummary, TableEstimator):
         check_is_fitted(self)
         if self._importances is None:
             if self._sample is None:
-                raise AttributeError("This search holds no rows to measure importances on. Fit it.")
-            self._importances = self._sample.importances(self._pipeline, self.support_)
+                raise AttributeError(
+                    "A saved search holds no rows to measure importances on. Read "
+                    "feature_importances_ before you save it, or pass test rows to model_report."
+                )
+            self._importances = self._sample.importances(self._final)
         return self._importances
 
     def explain(self) -> str:
@@ -205,19 +236,7 @@ class Search(ShowsSummary, TableEstimator):
             The verdict first, and the members last.
         """
         check_is_fitted(self)
-        lines = self._verdict()
-        if hasattr(self, "feature_importances_"):
-            best = pd.Series(self.feature_importances_, input_names(self)).nlargest(5)
-            if len(best := best[best > 0]):
-                named = ", ".join(f"{name!r} ({value:.2g})" for name, value in best.items())
-                lines.append(
-                    f"It relies most on {named}; in brackets is what shuffling each costs."
-                )
-        members = self.leaderboard_.query("weight > 0").sort_values("weight", ascending=False)
-        parts = [f"{m.weight:5.0%}  {m.pipeline}" for m in members.itertuples()]
-        parts = parts or [f"{1:5.0%}  {self._best_text}"]
-        lines += ["It is made of:", *parts]
-        return Text("\n".join(lines))
+        return Text("\n".join(explain_search(self)))
 
     def plot_progress(self, ax: Any = None) -> Any:
         """Plot each pipeline's score against the time, with the seeds marked.
@@ -249,9 +268,8 @@ class Search(ShowsSummary, TableEstimator):
             What was drawn on.
         """
         importances = pd.Series(self.feature_importances_, input_names(self))[self.support_]
-        return plots.plot_importances(
-            importances, f"Loss of {score_title(self._score_name)} when shuffled", ax
-        )
+        label = f"Loss of {self._importance_title} when shuffled"
+        return plots.plot_importances(importances, label, ax)
 
     def to_sklearn(self) -> Pipeline:
         """Convert the fitted model to one that loads and predicts without this package.
@@ -269,7 +287,7 @@ class Search(ShowsSummary, TableEstimator):
             If a part cannot be converted. The message names it.
         """
         check_is_fitted(self)
-        return to_plain_model(self._pipeline)
+        return to_plain_model(self._final.ensemble)
 
     def export(self, path: PathLike | None = None, *, standalone: bool = False) -> str:
         """Write the model as a Python script that defines ``pipeline``, unfitted.
@@ -290,7 +308,7 @@ class Search(ShowsSummary, TableEstimator):
             The script.
         """
         check_is_fitted(self)
-        return self._export(self._pipeline, path, standalone, FileFormat())
+        return self._export(self._final, path, standalone, FileFormat())
 
     def get_metadata_routing(self) -> Any:
         """Say which metadata the search takes. As in ``RFECV``, a group splitter asks for groups.
@@ -318,124 +336,66 @@ class Search(ShowsSummary, TableEstimator):
     def _chosen_scoring(self) -> Any:
         return self.scoring
 
-    def _use(self, pipeline: Pipeline) -> None:
-        """Predict by this model from now on."""
-        self._pipeline, self._importances = pipeline, None
-        self.support_ = used_features(pipeline)
-        self.selected_columns_ = input_names(self, None)[self.support_].tolist()
-        if self._task == CLASSIFICATION:
-            self.classes_ = pipeline.classes_
-
-    def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
-        return self._verdict(), self.leaderboard_.head(5)
-
-    def _verdict(self) -> list[str]:
-        """What the model is and how it scored, and what to be careful of."""
-        name, (score, error) = self._score_name, self._cv_score
-        show = partial(show_score, point=one_point(name, self._dummy_score))
-        n_members = 0 if self.ensemble_ is None else len(self.ensemble_.members)
-        model = f"An ensemble of {n_members} models" if n_members > 1 else "The model"
-        reads = f"{model} reads {self.support_.sum():,} of {len(self.support_):,} features"
-        if np.isnan(score):
-            return [f"{reads}. It was not cross-validated."]
-        guess = f", against {show(self._dummy_score)} for guessing" * (
-            not np.isnan(self._dummy_score)
-        )
-        lines = [f"{reads}: {score_title(name)} {show(score)} in cross-validation{guess}."]
-        if score - 2 * np.nan_to_num(error) <= self._dummy_score:
-            lines.append("Be careful: that is not clearly better than guessing.")
-        if len(self.leaderboard_) == 1:
-            return [*lines, "Be careful: only one pipeline was scored. Allow more time."]
-        return [
-            *lines,
-            f"Those folds chose it among {len(self.leaderboard_):,} pipelines, so the score is "
-            "optimistic.",
-        ]
+    @property
+    def _build_options(self) -> BuildOptions:
+        given = {name: value for name, value in self._table_options.items() if value is not None}
+        return BuildOptions(self._seed, given)
 
     @property
     def _score_name(self) -> str:
-        return getattr(
-            self._scoring, "__name__", str(self._scoring or TASKS[self._task].metrics[0])
-        )
+        scoring = self._scoring or TASKS[self._task].metrics[0]
+        return getattr(scoring, "__name__", str(scoring))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A saved search holds no rows, so what needs them is measured before it is saved."""
-        if getattr(self, "_sample", None) is None or not self.__sklearn_is_fitted__():
-            return super().__getstate__() | ({"_sample": None} if hasattr(self, "_sample") else {})
-        measured = {"_importances": self.feature_importances_, "_linear": self._linear_baseline()}
-        return super().__getstate__() | measured | {"_sample": None}
+    @property
+    def _importance_title(self) -> str:
+        """The name of the score that importances are losses of."""
+        scorer = importance_scorer(Scorer(self._scoring, self._final.ensemble._target))
+        return score_title("roc_auc" if scorer is None else self._score_name)
 
-    def _linear_baseline(self) -> Any:
-        if self._linear is None and self._sample is not None:
-            self._linear = self._sample.linear_model()
-        return self._linear
+    def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
+        return verdict_lines(self), self.leaderboard_.head(5)
 
-    def _baselines(self, X: Table, target: Target) -> dict[str, np.ndarray]:
-        """The outputs of a plain linear model, if it can read these rows, and of a dummy model."""
-        found = {"dummy": self._guesses(target)}
-        if linear := self._linear_baseline():
-            with suppress(ValueError):
-                X = aligned(self, X, np.ones_like(self.support_))
-                return {"linear": predict_outputs(linear, X, target)} | found
-        return found
+    def _outputs(self, X: Table) -> np.ndarray:
+        """The probabilities by class, or the numbers in one column."""
+        check_is_fitted(self)
+        return self._final.ensemble._outputs_unchecked(aligned(self, X, self.support_))
 
-    def _guesses(self, target: Target) -> np.ndarray:
-        guess = dummy_outputs(target, 1) if self._dummy_outputs is None else self._dummy_outputs
-        return np.pad(guess, [(0, 0), (0, target.n_outputs - guess.size)]).repeat(len(target), 0)
-
-    def _has_seen(self, test: Dataset) -> bool:
-        return self._sample is not None and self._sample.overlaps(test, self.support_)
+    def _decide(self, outputs: np.ndarray) -> np.ndarray | None:
+        """The position of each row's predicted class. For numbers there is nothing to decide."""
+        if self._task == REGRESSION:
+            return None
+        return decide(outputs[:, : len(self.classes_)], self._final.ensemble.threshold)
 
     def _test(self, X: Table, y: Any, sample_weight: Any) -> tuple[Target, np.ndarray]:
-        """New rows' target, in which new classes follow the known ones, and their outputs."""
-        check_is_fitted(self)
-        known = Target(np.empty(0), self._task, getattr(self, "classes_", np.empty(0)))
+        """New rows' target and their outputs. In both, new classes follow the known ones."""
+        outputs = self._outputs(X)
+        known = self._final.ensemble._target
         target = with_weights(known.encode_like(y), sample_weight)
-        if len(known.classes) and target.values.min() >= len(known.classes):
+        if len(outputs) != len(target):
+            raise ValueError(f"There are {len(outputs)} rows in X and {len(target)} in y.")
+        if target.is_regression:
+            return target, outputs
+        if target.values.min() >= len(known.classes):
             message = f"No label in y is one of the classes {known.classes[:5].tolist()}."
             warnings.warn(message, stacklevel=3)
-        if len(outputs := self._outputs(X, target)) != len(target):
-            raise ValueError(f"There are {len(outputs)} rows in X and {len(target)} in y.")
-        return target, outputs
-
-    def _outputs(self, X: Table, target: Target) -> np.ndarray:
-        if target.is_regression:
-            return self._ask("predict", X)[:, None]
-        return np.pad(
-            self._ask("predict_proba", X), [(0, 0), (0, target.n_outputs - len(self.classes_))]
-        )
-
-    def _decide(self, outputs: np.ndarray) -> np.ndarray:
-        last = self._pipeline[-1]
-        return decide(outputs, last.threshold if isinstance(last, EnsembleClassifier) else 0.5)
-
-    def _search(self, problem: Problem) -> Pipeline:
-        """Search, set the attributes that describe the run, and return the fitted model."""
-        raise NotImplementedError
-
-    def _as_code(self) -> Any:
-        """The model in terms of public names, for ``Source`` to write."""
-        raise NotImplementedError
+        n_new_classes = target.n_outputs - len(known.classes)
+        return target, np.pad(outputs, [(0, 0), (0, n_new_classes)])
 
     def _export(
-        self, fitted: Pipeline, path: PathLike | None, standalone: bool, file_format: FileFormat
+        self, model: FinalModel, path: PathLike | None, standalone: bool, file_format: FileFormat
     ) -> str:
-        model = self._as_code() if not standalone else to_plain_model(fitted, for_script=True)
-        fitted = model if standalone else fitted
-        script = write_script(model, fitted, self._scoring, file_format, standalone=standalone)
+        if standalone:
+            fitted = unfitted = to_plain_model(model.ensemble, for_script=True)
+        else:
+            fitted = model.ensemble
+            unfitted = model_as_code(model, self._build_options)
+        script = write_script(unfitted, fitted, self._scoring, file_format, standalone=standalone)
         if path is not None:
-            check_writable(path)
-            with atomic_path(path) as scratch:
-                scratch.write_text(script, encoding="utf-8")
+            save_script(script, path)
         return script
 
-    def _ask(self, method: str, X: Table) -> np.ndarray:
-        check_is_fitted(self)
-        with config_context(transform_output="default"):
-            return getattr(self._pipeline, method)(aligned(self, X, self.support_))
-
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_pipeline")
+        return hasattr(self, "_final")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -461,7 +421,7 @@ class SearchClassifier(ClassifierMixin, Search):
         ndarray of shape (n_samples, n_classes)
             One column per class, in the order of ``classes_``.
         """
-        return self._ask("predict_proba", X)
+        return self._outputs(X)
 
     def predict(self, X: Table) -> np.ndarray:
         """Predict the most probable class, or the one that an ensemble's threshold decides.
@@ -499,20 +459,4 @@ class SearchRegressor(RegressorMixin, Search):
         ndarray of shape (n_samples,)
             The predictions.
         """
-        return self._ask("predict", X)
-
-
-def leaderboard(
-    rows: Iterable[tuple[str, CVResult, int]], weights: Mapping[str, float]
-) -> pd.DataFrame:
-    """From each scored pipeline's text, result and number of features; the best first."""
-    table = pd.DataFrame(
-        [
-            (text, result.mean, result.standard_error, size, result.seconds, weights.get(text, 0.0))
-            for text, result, size in rows
-            if result.scores
-        ],
-        columns=["pipeline", "score", "standard_error", "features", "seconds", "weight"],
-    )
-    table = table.drop_duplicates("pipeline")
-    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+        return self._outputs(X)[:, 0]

@@ -11,38 +11,65 @@ import numpy as np
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import sample_rows
 
-#: A slow core fits LightGBM in about (rows + 500) x √features x classes / 60,000 seconds.
-_FIXED_ROWS, _SPEED = 500, 60_000
-#: Its trees are limited, so only so many classes count: ten, and one for every 75 rows.
-_MOST_CLASSES, _ROWS_PER_CLASS = 10, 75
-#: The share of the time that one model's folds should take, and the most that they may take.
-_USUAL_SHARE, _MOST_SHARE = 0.05, 0.15
-_MOST_FOLDS, _FEWEST_FEATURES, _FEWEST_ROWS = 5, 100, 1500
+#: A fit has a fixed cost, which is that of this many more rows.
+_OVERHEAD_ROWS = 500
+#: In one second, a slow core fits LightGBM on this many rows times the root of the features.
+_WORK_PER_SECOND = 60_000
+#: LightGBM's trees are limited, so no more classes than this add to its time.
+_MAX_COUNTED_CLASSES = 10
+#: For the same reason, only one class counts for every so many rows.
+_ROWS_PER_CLASS = 75
+#: The share of the time that one model's folds should take.
+_USUAL_TIME_SHARE = 0.05
+#: The share that they may take, before features and rows are given up.
+_MAX_TIME_SHARE = 0.15
+_MIN_FOLDS = 2
+_MAX_FOLDS = 5
+_MIN_FEATURES = 100
+_MIN_ROWS = 1500
 
 
-class Plan(NamedTuple):
-    """A number of folds, and the shares of the features and of the rows that they can afford."""
+class WorkLimits(NamedTuple):
+    """How much of the table a search has time for."""
 
-    folds: int
-    features: float
-    rows: float
+    n_folds: int
+    #: The share of the features that a slow learner may see.
+    feature_share: float
+    #: The share of the rows that the folds hold.
+    row_share: float
 
 
-def plan_search(data: Dataset, seconds: float) -> Plan:
+def limit_work(data: Dataset, seconds: float) -> WorkLimits:
     """First give up folds, then the slow learners' features, and then the folds' rows."""
-    (n_rows, n_features), classes = data.shape, data.target.n_outputs
-    per_class = (n_rows + _FIXED_ROWS) * math.sqrt(n_features) / _SPEED
-    counted = min(classes if classes > 2 else 1, _MOST_CLASSES, math.ceil(n_rows / _ROWS_PER_CLASS))
-    fits = seconds / per_class / counted
-    # Together, k folds train on k - 1 times the table's rows.
-    folds = int(np.clip(1 + _USUAL_SHARE * fits, 2, _MOST_FOLDS))
-    room = min(_MOST_SHARE * fits, _MOST_FOLDS)
-    features = min(float(f"{max(room**2, _FEWEST_FEATURES / n_features):.2g}"), 1.0)
-    if data.times is not None:  # The earliest of two folds may have too little to learn from.
-        folds, room = _MOST_FOLDS, room * 2 / _MOST_FOLDS
-    return Plan(folds, features, min(max(room / math.sqrt(features), _FEWEST_ROWS / n_rows), 1.0))
+    n_rows, n_features = data.shape
+    fits_in_time = seconds / _seconds_per_fit(data)
+    # Together, k folds cost as much as k - 1 fits on all rows.
+    n_folds = int(np.clip(1 + _USUAL_TIME_SHARE * fits_in_time, _MIN_FOLDS, _MAX_FOLDS))
+    fits_per_model = min(_MAX_TIME_SHARE * fits_in_time, _MAX_FOLDS)
+
+    # The time of a fit grows with the root of the features, and in proportion to the rows.
+    feature_share = max(fits_per_model**2, _MIN_FEATURES / n_features)
+    feature_share = min(float(f"{feature_share:.2g}"), 1.0)
+    row_share = fits_per_model / math.sqrt(feature_share)
+    if data.times is not None:
+        # Of only two folds in time, the earlier one would have too few rows to learn from.
+        n_folds = _MAX_FOLDS
+        row_share *= _MIN_FOLDS / _MAX_FOLDS
+    row_share = min(max(row_share, _MIN_ROWS / n_rows), 1.0)
+    return WorkLimits(n_folds, feature_share, row_share)
+
+
+def _seconds_per_fit(data: Dataset) -> float:
+    """About what LightGBM needs for all rows. It grows one set of trees for two classes."""
+    n_rows, n_features = data.shape
+    per_class = (n_rows + _OVERHEAD_ROWS) * math.sqrt(n_features) / _WORK_PER_SECOND
+    n_classes = data.target.n_outputs
+    if n_classes <= 2:
+        return per_class
+    return per_class * min(n_classes, _MAX_COUNTED_CLASSES, math.ceil(n_rows / _ROWS_PER_CLASS))
 
 
 def share_of(data: Dataset, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
     """A sample of one side of a fold, in which every class remains."""
-    return rows[sample_rows(data.target.take(rows), max(round(share * len(rows)), 2), seed)]
+    size = max(round(share * len(rows)), 2)
+    return rows[sample_rows(data.target.take(rows), size, seed)]

@@ -29,7 +29,7 @@ _SAVING_SHARE = 0.05
 
 
 class Predictions(NamedTuple):
-    """One model's outputs for the test rows of all folds, or of the first if it was dropped."""
+    """One model's outputs for the test rows of all folds."""
 
     outputs: np.ndarray
     seconds: float
@@ -40,9 +40,11 @@ class Checkpoint:
     """Predictions by what a model does. Without a path, nothing is stored."""
 
     def __init__(self, path: PathLike | None, fingerprint: str) -> None:
-        self.path, self.fingerprint = path, fingerprint
+        self.path = path
+        self.fingerprint = fingerprint
         self._stored: dict[str, Any] = {}
-        self._next_save, self._has_warned = 0.0, False
+        self._next_save = 0.0
+        self._has_warned = False
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -66,7 +68,7 @@ class Checkpoint:
         return Predictions(outputs.reshape(stored["rows"], -1), stored["seconds"])
 
     def add(self, name: str, found: Predictions) -> None:
-        """A failure may be down to a time limit or the machine, so a resumed search retries it."""
+        """Store predictions. A failure is not stored: another run may not repeat it."""
         if self.path is not None and not found.error:
             text = base64.b64encode(found.outputs.astype("<f8").tobytes()).decode()
             self._stored[name] = {
@@ -106,7 +108,8 @@ class Checkpoint:
 
 def fingerprint(data: Dataset, folds: Sequence[Fold], seed: int) -> str:
     """A digest of all that a model's predictions depend on, besides the model."""
-    digest, values = hashlib.sha256(f"{seed} {data.required}".encode()), data.features.values
+    digest = hashlib.sha256(f"{seed} {data.required}".encode())
+    values = data.features.values
     parts = [values.data, values.indices] if sparse.issparse(values) else [values]
     for part in (*parts, data.target.values, unit_weights(data.target), *chain(*folds)):
         # Single precision, so that another platform's last digit does not void a checkpoint.

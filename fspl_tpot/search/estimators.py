@@ -2,37 +2,38 @@
 
 import warnings
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from fspl_tpot.data.target import REGRESSION
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.display import plots
-from fspl_tpot.export.source import Code, Source, describe, gene_source
-from fspl_tpot.learners.catalogue import LEARNERS, Learner, default_learners
-from fspl_tpot.learners.ensemble_selection import MAX_MEMBERS
+from fspl_tpot.learners.catalogue import Learner, default_learners
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.learners.hyperparameters import Range
-from fspl_tpot.meta.model import resolve_model
-from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.errors import import_lightgbm
-from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor, leaderboard
-from fspl_tpot.search.evaluator import Trial
-from fspl_tpot.search.first_population import FRONTIER_SIZES, portfolio_genes, starting_genes
-from fspl_tpot.search.frontier import FrontierModel, Refitter, fit_frontier
+from fspl_tpot.search.base import Search, SearchClassifier, SearchRegressor
+from fspl_tpot.search.finish import FinalModel, Outcome
+from fspl_tpot.search.first_population import FRONTIER_SIZES, starting_genes, warm_start
 from fspl_tpot.search.gene_space import GeneSpace
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Record, Settings
+from fspl_tpot.search.problem import Problem
+from fspl_tpot.search.recipes import gene_recipe
+from fspl_tpot.search.results import CVResult, Trial
+from fspl_tpot.search.small_models import frontier_table, rising_models
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
-from fspl_tpot.selection.used_features import used_features
+
+#: A size on the frontier is at most this share of the largest, or its model would be much the same.
+_MAX_SIZE_SHARE = 0.8
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -67,19 +68,17 @@ class GeneSearch(Settings, Search):
         """
         check_is_fitted(self)
         rules.check("max_features", max_features, rules.integer(1))
-        if not (count := int((self.frontier_["size"] <= max_features).sum())):
+        n_rows = int((self.frontier_["size"] <= max_features).sum())
+        if n_rows == 0:
             raise ValueError(
                 f"The smallest model that this search found reads {self.frontier_['size'].min()} "
                 "features. For fewer, search again with max_features."
             )
-        smaller: Any = object.__new__(type(self))
-        vars(smaller).update(vars(self), max_features=max_features)
-        if count < len(self.frontier_):
-            smaller.frontier_, smaller._frontier = (
-                self.frontier_[:count],
-                self._frontier[: count - 1],
-            )
-            smaller._use(smaller._adopt(self._frontier[count - 1]))
+        smaller = copy(self).set_params(max_features=max_features)
+        if n_rows < len(self.frontier_):
+            *smaller._frontier, model = self._frontier[:n_rows]
+            smaller.frontier_ = self.frontier_[:n_rows]
+            smaller._use(model, is_ensemble=True)
         return smaller
 
     def plot_frontier(self, ax: Any = None) -> Any:
@@ -111,147 +110,73 @@ class GeneSearch(Settings, Search):
     def _best_text(self) -> str:
         return str(self.best_gene_)
 
-    def _search(self, problem: Problem) -> Pipeline:
-        data, n_features = problem.data, problem.data.shape[1]
-        most = min(self.max_features or n_features, n_features)
-        if (n_required := len(data.required)) > most:
+    def _sizes(self, data: Dataset) -> list[int]:
+        max_size = min(self.max_features or data.shape[1], data.shape[1])
+        n_required = len(data.required)
+        if n_required > max_size:
             raise ValueError(
-                f"always_keep names {n_required} columns, and max_features allows {most}."
+                f"always_keep names {n_required} columns, and max_features allows {max_size}."
             )
-        sizes = [*(size for size in FRONTIER_SIZES if n_required <= size < 0.8 * most), most]
-        learners = (
-            default_learners(data.shape, data.target) if self.learners is None else self.learners
-        )
-        if "lightgbm" in learners:
-            import_lightgbm()  # Before the workers are forked, and so that its absence is an error.
-        share = round(most / n_features, 12)
-        space = GeneSpace(
-            learners, Range(min(1 / n_features, share / 2), share, default=share, scale="log")
-        )
-        self.recommendation_, seeds = None, []
-        if self.use_recommendation:
-            model = resolve_model(self.model, self._task)
-            self.recommendation_ = advice = shortlist_for(
-                data, metric=problem.scorer.metric, model=model, seed=problem.seed
-            )
-            portfolio = portfolio_genes(data, model, advice, learners, problem.affordable)
-            seeds = starting_genes(advice.pipelines, portfolio, learners, sizes, n_features)
+        smaller = [
+            size for size in FRONTIER_SIZES if n_required <= size < _MAX_SIZE_SHARE * max_size
+        ]
+        return [*smaller, max_size]
 
+    def _search(self, problem: Problem) -> Outcome:
+        sizes = self._sizes(problem.data)
+        space = self._gene_space(problem.data, sizes[-1])
+        seeds = self._seeds(problem, space, sizes)
         evaluator = problem.evaluator(self.n_jobs, self.checkpoint)
         with progress_bar("Searching", self.verbose) as report:
-            # A scoring function's idea of good may not be the loss's.
-            options = {"drops": not callable(self.scoring), "ensembles": self.ensemble}
-            run = GeneticAlgorithm(evaluator, space, self, report, sizes=sizes, **options).run(
-                seeds
+            run = GeneticAlgorithm(
+                evaluator, space, self, report, max_features=sizes[-1], with_ensemble=self.ensemble
             )
-            if run.best is None:
-                message = "No gene was scored in the time; using the first. Raise max_time_mins."
-                warnings.warn(message, stacklevel=4)
-            name = next(iter(learners))
-            first = [
-                *seeds,
-                Gene.simple(SELECTORS_ORDER, share, name, **space.default_learner(name).values),
-            ][0]
-            self._describe(run, run.best.gene if run.best else first, seeds)
-            with inner_fits():
-                return self._refit(problem, run, sizes)
+            run.run(seeds)
+        best = run.best or _unscored_record(seeds, space)
+        self._describe_run(run, best)
+        return Outcome(evaluator, [record.trial for record in run.records.values()], best.trial)
 
-    def _refit(self, problem: Problem, run: GeneticAlgorithm, sizes: list[int]) -> Pipeline:
-        """Fit the best gene and the frontier, and return the model for the last of the sizes."""
-        refitter = Refitter(run.evaluator.whole, self._build)
-        self.best_estimator_ = pipeline = refitter.pipeline(self.best_gene_)
-        most = MAX_MEMBERS if self.ensemble else 1
-        models = fit_frontier(problem, run.evaluator, refitter, sizes, most) if run.best else []
-        scored = [(str(r.gene), r.result, r.size) for r in run.records.values()]
-        for gene in dict.fromkeys(gene for model in models for gene in model.genes):
-            scored.append((str(gene), run.evaluator.result(run.vote(gene)), run.size(gene)))
-        self.leaderboard_ = leaderboard(scored, {str(self.best_gene_): 1.0})
-        self.ensemble_ = None
-        self._member_genes: list[Gene] = []
-        self._cv_score = np.nan, np.nan
-        if self.ensemble and models:
-            pipeline = self._adopt(models[-1])
-        elif run.best:
-            self._cv_score = problem.estimate(run.evaluator.outputs(run.vote(self.best_gene_)))
+    def _gene_space(self, data: Dataset, max_size: int) -> GeneSpace:
+        learners = self.learners
+        if learners is None:
+            learners = default_learners(data.shape, data.target)
+        if "lightgbm" in learners:
+            import_lightgbm()  # Before the workers are forked, and so that its absence is an error.
+        max_share = round(max_size / data.shape[1], 12)
+        min_share = min(1 / data.shape[1], max_share / 2)
+        return GeneSpace(learners, Range(min_share, max_share, default=max_share, scale="log"))
 
-        # A row has more features than the one before it, and a higher score.
-        names, self._frontier = np.array(problem.data.names, dtype=object), []
-        rows: list[tuple[Any, ...]] = []
-        n_read = (support := used_features(pipeline)).sum()
-        for model in models[:-1]:
-            size = (mask := model.ensemble.get_support()).sum()
-            if size < n_read and (
-                not rows or (size > rows[-1][0] and model.score[0] > rows[-1][1])
-            ):
-                rows.append((size, *model.score, names[mask].tolist()))
-                self._frontier.append(model)
-        rows.append((n_read, *self._cv_score, names[support].tolist()))
-        self.frontier_ = pd.DataFrame(rows, columns=["size", "score", "standard_error", "features"])
-        return pipeline
-
-    def _adopt(self, model: FrontierModel) -> Pipeline:
-        self.ensemble_, self._member_genes, self._cv_score = model
-        weights = dict(zip(map(str, model.genes), model.ensemble.weights, strict=True))
-        self.leaderboard_ = self.leaderboard_.assign(
-            weight=[weights.get(text, 0.0) for text in self.leaderboard_["pipeline"]]
+    def _seeds(self, problem: Problem, space: GeneSpace, sizes: list[int]) -> list[Gene]:
+        self.recommendation_ = None
+        if not self.use_recommendation:
+            return []
+        start = warm_start(
+            problem.data,
+            self.model,
+            metric=problem.scorer.metric,
+            learners=space.learners,
+            feature_share=problem.feature_share,
+            seed=problem.seed,
         )
-        return Pipeline([("ensemble", model.ensemble)])
+        self.recommendation_ = start.recommendation
+        return starting_genes(start, space.learners, sizes, problem.data.shape[1])
 
-    def _describe(self, run: GeneticAlgorithm, best: Gene, seeds: list[Gene]) -> None:
-        records, seeded = list(run.records.values()), set(map(str, seeds))
-        self.best_gene_, self.best_score_ = best, run.best.result.mean if run.best else np.nan
-        self.best_index_ = records.index(run.best) if run.best else None
+    def _describe_run(self, run: GeneticAlgorithm, best: Record) -> None:
+        records = list(run.records.values())
+        others = [one.gene for one in run.hall_of_fame if one.gene != best.gene]
+        self.best_gene_ = best.gene
+        self.best_index_ = None if run.best is None else records.index(best)
+        self.hall_of_fame_ = [best.gene, *others]
         self.cv_results_ = _cv_results(records)
-        self.hall_of_fame_ = [best, *(one.gene for one in run.hall_of_fame if one.gene != best)]
-        self.logbook_, self.stop_reason_ = run.logbook, run.stop_reason
-        self.n_failed_ = sum(record.result.has_failed for record in records)
-        origins = (
-            "seed" if str(r.gene) in seeded else "offspring" if r.generation else "random"
-            for r in records
-        )
-        trials = [
-            Trial.of(str(r.gene), r.result, origin, r.seconds)
-            for r, origin in zip(records, origins, strict=True)
-        ]
-        self.history_ = pd.DataFrame(trials, columns=Trial._fields)
+        self.logbook_ = run.logbook
+        self.stop_reason_ = run.stop_reason
+        self.n_failed_ = len([record for record in records if record.result.error])
 
-    @property
-    def _given_options(self) -> dict[str, Any]:
-        return {name: value for name, value in self._table_options.items() if value is not None}
-
-    def _build(self, gene: Gene) -> Pipeline:
-        learners = LEARNERS if self.learners is None else self.learners
-        outputs = int(self._task == REGRESSION)
-        return gene.to_pipeline(
-            outputs=outputs, learners=learners, random_state=self._seed, **self._given_options
-        )
-
-    def _as_code(self) -> Any:
-        genes = self._member_genes or [self.best_gene_]
-        if own := self._own_learners() & {part.name for gene in genes for part in gene.members}:
-            raise ValueError(f"The learners {sorted(own)} are your own. Use standalone=True.")
-        options = "outputs=1, " * (self._task == REGRESSION) + f"random_state={self._seed}"
-        options += "".join(
-            f", {n}={Source().write(list(v) if isinstance(v, pd.Index) else v)}"
-            for n, v in self._given_options.items()
-        )
-        codes = [
-            Code(f"{gene_source(gene)}.to_pipeline({options})", {"Gene": Gene}) for gene in genes
-        ]
-        if not self._member_genes:
-            return codes[0]
-        members = [(f"member{i + 1}", code) for i, code in enumerate(codes)]
-        return type(ensemble := self._pipeline[-1])(**ensemble.get_params() | {"members": members})
-
-    def _own_learners(self) -> set[str]:
-        """It goes by their source, because clone and pickle copy the built-in learners too."""
-
-        def source(learner: Learner) -> str:
-            usual = {name: kind.default for name, kind in learner.parameters.items()}
-            return describe([learner.build(usual, outputs=int(self._task == REGRESSION), seed=0)])
-
-        given = (self.learners or {}).items()
-        return {n for n, one in given if n not in LEARNERS or source(one) != source(LEARNERS[n])}
+    def _describe(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+        self.best_estimator_ = best
+        #: The model of each row of ``frontier_`` but the last.
+        self._frontier = rising_models(small_models, self._final)
+        self.frontier_ = frontier_table([*self._frontier, self._final], input_names(self))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -332,8 +257,8 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
-        the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. It is
+        measured on first use, and a saved search has it only if that came before saving.
     frontier_ : DataFrame
         One row per number of features: its ``size``, ``score``, ``standard_error`` and
         ``features``. ``with_max_features`` gives a row's model.
@@ -443,8 +368,8 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
-        the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. It is
+        measured on first use, and a saved search has it only if that came before saving.
     frontier_ : DataFrame
         One row per number of features: its ``size``, ``score``, ``standard_error`` and
         ``features``. ``with_max_features`` gives a row's model.
@@ -477,9 +402,23 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
     """
 
 
+def _unscored_record(seeds: list[Gene], space: GeneSpace) -> Record:
+    """What is fitted if no gene was scored in time: the first seed, or else the first learner."""
+    message = "No gene was scored in the time; using the first. Raise max_time_mins."
+    warnings.warn(message, stacklevel=5)
+    if seeds:
+        gene = seeds[0]
+    else:
+        learner = space.default_learner(next(iter(space.learners)))
+        gene = Gene.simple(SELECTORS_ORDER, space.keep.high, learner.name, **learner.values)
+    model = gene_recipe(gene, space.learners)
+    return Record(gene, 0, Trial(str(gene), model, CVResult((), 0.0), n_features=0))
+
+
 def _cv_results(records: list[Record]) -> dict[str, Any]:
-    n_folds = max((len(record.result.scores) for record in records), default=0) or 1
-    scores = np.array([r.result.scores or [np.nan] * n_folds for r in records]).reshape(-1, n_folds)
+    n_folds = max([1, *(len(record.result.scores) for record in records)])
+    failed = [np.nan] * n_folds
+    scores = np.array([record.result.scores or failed for record in records]).reshape(-1, n_folds)
     means = np.array([record.result.mean for record in records])
     return {
         "gene": [record.gene for record in records],

@@ -1,112 +1,168 @@
-"""The genes that either search starts from, fitted to its table."""
+"""What either search starts from: the meta-model's shortlist and portfolio, fitted to its table."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, product
+from typing import NamedTuple
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.learners.catalogue import LEARNERS, Learner
 from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import Recommendation
+from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
+from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.filters import FILTERS, keep_count
 from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
-#: A portfolio is mined on fewer rows. Above this many, LightGBM is the quickest good model.
-_MANY_ROWS = 2000
 #: The numbers of features for which a search keeps its best model, besides all.
 FRONTIER_SIZES = (1, 2, 5, 10, 20, 50, 100)
-#: So many of the portfolio's genes come before those for the frontier and the shortlist.
-_LEADING = 6
+#: A portfolio is mined on fewer rows than this. On more, LightGBM is the quickest good model.
+_MANY_ROWS = 2000
+#: The portfolio was mined on cleaned tables. Raw ones may have a trend, many levels or a skewed
+#: target, so these learners follow its first two.
+_FOR_RAW_TABLES = ("ridge", "log_linear", "log_lightgbm")
+#: These are quick on any number of features.
+_LINEAR_LEARNERS = ("ridge", "linear", "log_linear")
+#: This many of the portfolio's genes are tried before the first small models.
+_LEADING_GENES = 6
 #: Models on fewer features than this serve the frontier, and rarely win.
-_FEW = 10
-_LINEAR = ("ridge", "linear", "log_linear")
+_FEW_FEATURES = 10
 
 
-def portfolio_genes(
+class WarmStart(NamedTuple):
+    """What other tables suggest for this one."""
+
+    recommendation: Recommendation
+    #: Genes of one filter and one learner each, the most promising first.
+    portfolio: list[Gene]
+
+
+def warm_start(
     data: Dataset,
-    model: MetaModel,
-    advice: Recommendation,
+    model: MetaModel | PathLike | None,
+    *,
+    metric: str,
     learners: Collection[str],
-    share: float = 1.0,
-) -> list[Gene]:
-    """The meta-model's portfolio, or else the shipped one, in the order for this table.
+    feature_share: float = 1.0,
+    seed: int = 0,
+    k: int = 5,
+    without: Collection[str] = (),
+) -> WarmStart:
+    """Ask the meta-model for a shortlist of ``k`` that lacks the filters ``without``.
 
-    Only its linear models see more than a ``share`` of the features.
+    The portfolio is the meta-model's own, or else the shipped one. It holds only the ``learners``,
+    and only its linear models see more than ``feature_share`` of the features.
     """
+    model = resolve_model(model, data.task)
+    advice = shortlist_for(data, k=k, metric=metric, model=model, without=without, seed=seed)
     portfolio = model.portfolio or resolve_model(None, data.task).portfolio
     genes = portfolio.ordered_for(advice.meta_features) if portfolio else []
     if data.shape[0] > _MANY_ROWS:
-        boosted = [g for g in genes if g.voters[0][1] == 1 and g.members[0].name == "lightgbm"]
+        boosted = [gene for gene in genes if _is_lightgbm_on_all_features(gene)]
         genes = boosted[:1] + genes
-    # The portfolio was mined on cleaned tables. A linear model follows a trend, or many levels.
-    names = ["ridge", "log_linear", "log_lightgbm"]
-    genes[2:2] = [_gene("fisher", 1.0, Part(name), LEARNERS[name]) for name in names]
-    for place, gene in enumerate(genes):
-        if gene.members[0].name not in _LINEAR and gene.voters[0][1] > share:
-            genes[place] = replace(gene, filters=(Part.of(gene.voters[0][0], keep=share),))
-    return [gene for gene in dict.fromkeys(genes) if gene.members[0].name in learners]
+    for_raw_tables = [_Seed("fisher", 1.0, Part(name)).gene(LEARNERS) for name in _FOR_RAW_TABLES]
+    genes = [*genes[:2], *for_raw_tables, *genes[2:]]
+    genes = [_within_share(gene, feature_share) for gene in genes]
+    genes = [gene for gene in dict.fromkeys(genes) if gene.members[0].name in learners]
+    return WarmStart(advice, genes)
+
+
+def _is_lightgbm_on_all_features(gene: Gene) -> bool:
+    seed = _Seed.of(gene)
+    return seed.share == 1 and seed.learner.name == "lightgbm"
+
+
+def _within_share(gene: Gene, share: float) -> Gene:
+    seed = _Seed.of(gene)
+    if seed.learner.name in _LINEAR_LEARNERS or seed.share <= share:
+        return gene
+    return replace(gene, filters=(Part.of(seed.filter, keep=share),))
+
+
+class _Seed(NamedTuple):
+    """One filter, the share of the features that it keeps, and one learner."""
+
+    filter: str
+    share: float
+    learner: Part
+
+    @classmethod
+    def of(cls, gene: Gene) -> "_Seed":
+        return cls(*gene.voters[0], gene.members[0])
+
+    def gene(self, learners: Mapping[str, Learner]) -> Gene:
+        """With the learner's own defaults, and with a filter that a gene can name."""
+        declared = learners[self.learner.name].parameters
+        values = {name: kind.default for name, kind in declared.items()}
+        for name, value in self.learner.items:
+            if value in declared.get(name, ()):
+                values[name] = value
+        keeps_its_filter = self.share < 1 and self.filter in (*FILTERS, *SLOW_VOTERS)
+        filter = self.filter if keeps_its_filter else "fisher"
+        return Gene.simple(filter, self.share, self.learner.name, **values)
 
 
 def starting_genes(
-    specs: Sequence[PipelineSpec],
-    portfolio: Sequence[Gene],
-    learners: Mapping[str, Learner],
-    sizes: Sequence[int],
-    n_features: int,
+    start: WarmStart, learners: Mapping[str, Learner], sizes: Sequence[int], n_features: int
 ) -> list[Gene]:
     """The portfolio, its best learners on each of the ``sizes``, and the shortlist.
 
     The last of the sizes is the most features that a gene may read.
     """
-    *smaller, most = (round(size / n_features, 12) for size in sizes)
-    mined = [(*gene.voters[0], gene.members[0]) for gene in portfolio]
-    parts = [*dict.fromkeys(part for *_, part in mined)] or [Part(next(iter(learners)))]
-    distinct = list({part.name: part for part in reversed(parts)}.values())
-    distinct.sort(key=parts.index)
-    recommended = [
-        (
-            spec.filter,
-            keep_count(spec.keep, n_features) / n_features
-            if isinstance(spec.keep, int)
-            else spec.keep,
-            Part.of(spec.embedded, strength=spec.strength),
-        )
-        for spec in specs
-    ]
-    if most < 1:  # Every learner is tried on the selector's best features.
-        mined = [(SELECTORS_ORDER, most, part) for part in parts]
-        recommended = [(filter, min(keep, most), part) for filter, keep, part in recommended]
-    quick = Part("ridge") if "ridge" in learners else distinct[0]
-    first, *later = (
-        [(SELECTORS_ORDER, share, part) for share in smaller] for part in (quick, *distinct[:2])
-    )
-    rows = [*mined[:2], *recommended[:1], *mined[2:_LEADING], *first, *mined[_LEADING:]]
-    rows += [*chain(*later), *recommended[1:]]
-    # On a large table the selector's order can take most of the time. Once a gene has paid for it,
-    # models on a tenth of its features cost little, and they win where few features matter.
-    for place, (filter, keep, part) in enumerate(rows):
-        if filter == SELECTORS_ORDER:
-            few = [
-                share
-                for share in smaller
-                if _FEW <= round(share * n_features) <= keep * n_features / 10
-            ]
-            rows[place + 1 : place + 1] = product([filter], few, (quick, part))
-            break
-    genes = (
-        _gene(f, keep, part, learners[part.name]) for f, keep, part in rows if part.name in learners
-    )
+    *small_shares, max_share = (round(size / n_features, 12) for size in sizes)
+    portfolio = [_Seed.of(gene) for gene in start.portfolio]
+    shortlist = [_from_spec(spec, n_features, max_share) for spec in start.recommendation.pipelines]
+    parts = list(dict.fromkeys(seed.learner for seed in portfolio)) or [Part(next(iter(learners)))]
+    if max_share < 1:  # Under a limit, every learner is tried on the selector's best features.
+        portfolio = [_Seed(SELECTORS_ORDER, max_share, part) for part in parts]
+
+    def small_models(part: Part) -> list[_Seed]:
+        return [_Seed(SELECTORS_ORDER, share, part) for share in small_shares]
+
+    best_learners = _first_of_each_learner(parts)[:2]
+    quick = Part("ridge") if "ridge" in learners else best_learners[0]
+    seeds = [*portfolio[:2], *shortlist[:1], *portfolio[2:_LEADING_GENES]]
+    seeds += small_models(quick)
+    seeds += portfolio[_LEADING_GENES:]
+    for part in best_learners:
+        seeds += small_models(part)
+    seeds += shortlist[1:]
+    seeds = _with_early_small_models(seeds, small_shares, quick, n_features)
+    genes = [seed.gene(learners) for seed in seeds if seed.learner.name in learners]
     return list(dict.fromkeys(genes))
 
 
-def _gene(filter: str, keep: float, part: Part, learner: Learner) -> Gene:
-    """With the learner's own defaults, and with a filter that a gene can name."""
-    values = {name: kind.default for name, kind in learner.parameters.items()}
-    values |= {
-        name: value for name, value in part.items if value in learner.parameters.get(name, ())
-    }
-    filter = filter if keep < 1 and filter in (*FILTERS, *SLOW_VOTERS) else "fisher"
-    return Gene.simple(filter, keep, part.name, **values)
+def _from_spec(spec: PipelineSpec, n_features: int, max_share: float) -> _Seed:
+    share = spec.keep
+    if isinstance(share, int):
+        share = keep_count(share, n_features) / n_features
+    learner = Part.of(spec.embedded, strength=spec.strength)
+    return _Seed(spec.filter, min(share, max_share), learner)
+
+
+def _first_of_each_learner(parts: Sequence[Part]) -> list[Part]:
+    by_name: dict[str, Part] = {}
+    for part in parts:
+        by_name.setdefault(part.name, part)
+    return list(by_name.values())
+
+
+def _with_early_small_models(
+    seeds: list[_Seed], small_shares: Sequence[float], quick: Part, n_features: int
+) -> list[_Seed]:
+    """Follow the first seed that uses the selector's order by models on far fewer features.
+
+    On a large table, that order can take most of the time. Once it is known, models on a tenth of
+    the seed's features cost little, and they win where few features matter.
+    """
+    for place, seed in enumerate(seeds):
+        if seed.filter != SELECTORS_ORDER:
+            continue
+        followers = []
+        for share in small_shares:
+            if _FEW_FEATURES <= round(share * n_features) <= seed.share * n_features / 10:
+                followers.append(_Seed(SELECTORS_ORDER, share, quick))
+                followers.append(_Seed(SELECTORS_ORDER, share, seed.learner))
+        return [*seeds[: place + 1], *followers, *seeds[place + 1 :]]
+    return seeds

@@ -28,6 +28,7 @@ class GeneSpace:
         if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
             raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
         self.learners = learners
+        self.keep = keep
         self.choices: dict[str, dict[str, Parameters]] = {
             "filters": {name: {"keep": keep} for name in filters},
             "merge": dict.fromkeys(MERGES, _SIZE),
@@ -48,9 +49,9 @@ class GeneSpace:
 
     def draw(self, rng: random.Random) -> Gene:
         """A gene in which everything is random."""
-        return self.fill(
-            Gene((), self.draw_part("merge", rng), (), self.draw_part("vote", rng)), rng
-        )
+        merge = self.draw_part("merge", rng)
+        vote = self.draw_part("vote", rng)
+        return self.fill(Gene((), merge, (), vote), rng)
 
     def fill(self, gene: Gene, rng: random.Random) -> Gene:
         """Add random filters and learners up to five each, for a growing ensemble to take in."""

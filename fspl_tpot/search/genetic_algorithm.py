@@ -5,25 +5,29 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, takewhile, tee
+from itertools import tee
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from deap import base, tools
 
+from fspl_tpot.learners.ensemble_selection import ModelRecipe
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.errors import OutOfTime, is_timeout
 from fspl_tpot.search import operators
-from fspl_tpot.search.evaluator import CVResult, Evaluator, Vote
+from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.gene_space import GeneSpace
 from fspl_tpot.search.operators import SELECTIONS, Individual
+from fspl_tpot.search.recipes import gene_recipe
+from fspl_tpot.search.results import OFFSPRING, RANDOM, SEED, CVResult, Trial
 
 _HALL_SIZE = 10
 _TRIES_FOR_NOVELTY = 10
-#: Under a time limit, a generation starts fits for this share of it. Without one, it fits for this
-#: many children. The other children vote anew among members that are already fitted.
-_GENERATION_SHARE, _FITTED_CHILDREN = 0.1, 4
+#: Under a time limit, a generation starts new fits for this share of it.
+_GENERATION_TIME_SHARE = 0.1
+#: Without one, a search of a table fits this many children in each generation.
+_FITTED_CHILDREN = 4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,20 +52,22 @@ class Settings:
 
 
 class Record(NamedTuple):
-    """The first gene that did something, when, and how it went."""
+    """The first gene that made a model, and how that model did."""
 
     gene: Gene
     generation: int
-    result: CVResult
-    size: int
-    seconds: float  #: since the start
+    trial: Trial
+
+    @property
+    def result(self) -> CVResult:
+        return self.trial.result
 
 
 class GeneticAlgorithm:
     """One run. Its attributes hold whatever it has found, however it ends.
 
-    With ``sizes``, it also looks for the best gene within each of those numbers of features, reads
-    no more than the last, and rations its fits. Without, it scores every child, as in the paper.
+    With ``max_features``, it searches a user's table: no gene reads more features, and only some
+    children of each generation are fitted. Without, it scores every child, as in the paper.
     """
 
     def __init__(
@@ -71,193 +77,229 @@ class GeneticAlgorithm:
         settings: Settings,
         report: Callable[..., None] = lambda *_: None,
         *,
-        sizes: Sequence[int] = (),
-        drops: bool = False,
-        ensembles: bool = False,
+        max_features: int | None = None,
+        with_ensemble: bool = False,
     ) -> None:
-        self.evaluator, self.space, self.settings, self.report = evaluator, space, settings, report
-        self.sizes, self.drops, self.ensembles = sizes, drops, ensembles
-        self.rng = random.Random(evaluator.seed)
-        self.toolbox = base.Toolbox()
-        self.toolbox.register("gene", space.draw, self.rng)
-        self.toolbox.register("elite", operators.select_elite, share=settings.elite_share)
-        self.toolbox.register("select", SELECTIONS[settings.selection], rng=self.rng)
-        self.toolbox.register("mate", operators.swap_slot, rng=self.rng)
-        self.toolbox.register("mutate", operators.mutate, space=space, rng=self.rng)
+        self.evaluator = evaluator
+        self.space = space
+        self.settings = settings
+        self._report = report
+        self._max_features = max_features
+        self._with_ensemble = with_ensemble
 
-        self.statistics = tools.Statistics(lambda individual: individual.score)
+        self._rng = random.Random(evaluator.options.seed)
+        self.toolbox = base.Toolbox()
+        self.toolbox.register("gene", space.draw, self._rng)
+        self.toolbox.register("elite", operators.select_elite, share=settings.elite_share)
+        self.toolbox.register("select", SELECTIONS[settings.selection], rng=self._rng)
+        self.toolbox.register("mate", operators.swap_slot, rng=self._rng)
+        self.toolbox.register("mutate", operators.mutate, space=space, rng=self._rng)
+
+        self._statistics = tools.Statistics(lambda individual: individual.score)
         for name, statistic in (("mean", np.mean), ("std", np.std), ("max", np.max)):
-            self.statistics.register(name, partial(_of_finite, statistic))
+            self._statistics.register(name, partial(_of_finite, statistic))
         self.logbook = tools.Logbook()
-        self.logbook.header = ["gen", "nevals", "failed", *self.statistics.fields]
+        self.logbook.header = ["gen", "nevals", "failed", *self._statistics.fields]
         self.hall_of_fame = tools.HallOfFame(_HALL_SIZE, similar=lambda a, b: a.gene == b.gene)
-        self.records: dict[str, Record] = {}
+        #: One for each different model, by a key that is equal for genes that do the same.
+        self.records: dict[Any, Record] = {}
         #: The gene with the highest score and, among equals, the lowest loss.
         self.best: Record | None = None
         #: "generations", "patience", "time" or "interrupted".
         self.stop_reason = "generations"
+        self._waiting_seeds: list[Gene] = []
 
     def run(self, seeds: Sequence[Gene] = ()) -> "GeneticAlgorithm":
         """Evolve from ``seeds`` and random genes. Ctrl-C ends the run, if anything is scored.
 
         Seeds fill half of a generation at most, and those that are left join the next.
         """
-        size = self.settings.population_size
-        population: list[Individual] = []
-        self._seeds = [self.space.fill(seed, self.rng) for seed in seeds]
+        self._waiting_seeds = [self.space.fill(seed, self._rng) for seed in seeds]
         try:
             with self.evaluator.opened():
-                for generation in range(self.settings.generations + 1):
-                    genes = (
-                        self._breed(population)
-                        if population
-                        else [self.toolbox.gene() for _ in range(size)]
-                    )
-                    population = self._next_population(genes, generation, bool(seeds))
-                    if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
-                        self.stop_reason = "patience"
-                        break
+                self._evolve()
         except OutOfTime:
             self.stop_reason = "time"
         except KeyboardInterrupt:
             self.stop_reason = "interrupted"
             if self.best is None:
                 raise
-        errors = [r.result.error for r in self.records.values() if r.result.has_failed]
-        if self.stop_reason == "time":  # Slow genes then only show that the time was too short.
-            errors = [error for error in errors if not is_timeout(error)]
-        if self.best is None and errors:
-            raise ValueError(f"All {len(self.records)} genes failed. The first cause: {errors[0]}")
+        if self.best is None:
+            self._raise_if_genes_failed()
         return self
 
-    def vote(self, gene: Gene) -> Vote:
-        return self.evaluator.gene_vote(gene, self.space.learners)
+    def _evolve(self) -> None:
+        population: list[Individual] = []
+        for generation in range(self.settings.generations + 1):
+            if population:
+                genes = self._breed(population)
+            else:
+                genes = [self.toolbox.gene() for _ in range(self.settings.population_size)]
+            population = self._score_generation(genes, generation)
+            if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
+                self.stop_reason = "patience"
+                return
 
-    def size(self, gene: Gene) -> int:
-        return self.evaluator.size(gene.selection)
+    def _raise_if_genes_failed(self) -> None:
+        errors = [record.result.error for record in self.records.values()]
+        if self.stop_reason == "time":  # Slow genes then only show that the time was too short.
+            errors = [error for error in errors if not is_timeout(error)]
+        if errors:
+            raise ValueError(f"All {len(self.records)} genes failed. The first cause: {errors[0]}")
 
-    def allows(self, gene: Gene) -> bool:
-        return not self.sizes or self.size(gene) <= self.sizes[-1]
-
-    def _next_population(
-        self, genes: list[Gene], generation: int, is_seeded: bool
-    ) -> list[Individual]:
-        """Score the seeds, which set the bar for the others, then the genes, then new votes."""
-        deadline, before, size = self.evaluator.deadline, len(self.records), len(genes)
-        deadline.check()
-        until, fits = deadline.elapsed + _GENERATION_SHARE * deadline.seconds, count()
-
-        def in_time() -> bool:
-            return deadline.elapsed < until or not self.evaluator.candidates
-
-        def may_fit() -> bool:
-            if deadline.seconds < math.inf or not self.sizes or not (generation or is_seeded):
-                return in_time()
-            return next(fits) < _FITTED_CHILDREN or not self.evaluator.candidates
-
+    def _score_generation(self, genes: list[Gene], generation: int) -> list[Individual]:
+        """Score some seeds, and then the genes that the generation has room and time for."""
+        self.evaluator.deadline.check()
+        size = self.settings.population_size
+        n_known = len(self.records)
+        allowance = _FitAllowance(self.evaluator, self._max_fitted_children(generation))
         population: list[Individual] = []
         try:
-            seeds = takewhile(lambda _: in_time(), self._seeds[: size // 2])
-            for seed in self._score(seeds, generation, population, in_time, drops=False):
-                self._seeds.remove(seed)
-            genes = genes[: size - len(population)]
-            if not in_time():  # Even a child's filters would take time.
-                genes = [gene for gene in genes if self.evaluator.knows(gene.selection)]
-            list(self._score(genes, generation, population, may_fit, self.drops))
-            until = deadline.elapsed + _GENERATION_SHARE * deadline.seconds / 5
-            votes = (self._revote(population) for _ in range(size - len(population)))
-            for vote in takewhile(lambda _: in_time() and self.best, votes):
-                list(self._score([vote], generation, population, lambda: False, drops=False))
+            seeds = allowance.in_time(self._waiting_seeds[: size // 2])
+            for seed in self._score(self._small_enough(seeds), generation, SEED):
+                population.append(seed)
+                self._waiting_seeds.remove(seed.gene)
+                self._report_progress(generation, len(population))
+
+            children = allowance.with_quick_filters(genes[: size - len(population)])
+            children = allowance.affordable(self._small_enough(children), self._recipe)
+            for child in self._score(children, generation, OFFSPRING if generation else RANDOM):
+                population.append(child)
+                self._report_progress(generation, len(population))
         finally:
-            if population:
-                failed = sum(
-                    self.records[self.vote(one.gene).key].result.has_failed for one in population
-                )
-                self.logbook.record(
-                    gen=generation,
-                    nevals=len(self.records) - before,
-                    failed=failed,
-                    **self.statistics.compile(population),
-                )
+            self._log(population, generation, len(self.records) - n_known)
         return population
 
-    def _score(
-        self,
-        genes: Iterable[Gene],
-        generation: int,
-        population: list[Individual],
-        may_fit: Callable[[], bool],
-        drops: bool,
-    ) -> Iterator[Gene]:
-        """Add to the population, and yield, each gene that gets a result."""
-        asked, answered = tee(filter(self.allows, genes))
-        results = self.evaluator.results(map(self.vote, asked), may_fit, drops)
-        deadline, settings = self.evaluator.deadline, self.settings
-        for result, gene in zip(results, answered, strict=True):
-            if result is None:
-                continue
-            population.append(individual := Individual(gene, round(result.mean, 12), result.loss))
-            if (key := self.vote(gene).key) not in self.records:
-                self.records[key] = record = Record(
-                    gene, generation, result, self.size(gene), deadline.elapsed
-                )
-                if result.scores:
-                    if self.best is None or individual.fitness > self.hall_of_fame[0].fitness:
-                        self.best = record
-                    self.hall_of_fame.update([individual])
-                    self.evaluator.reserve_refit(self.best.result, self.ensembles)
-            done = (generation + len(population) / settings.population_size) / (
-                settings.generations + 1
-            )
-            best = f", best {self.best.result.mean:.4f}" if self.best else ""
-            note = f"generation {generation}, {len(self.records)} genes{best}"
-            self.report(max(done, deadline.elapsed / deadline.seconds), 1, note)
-            yield gene
+    def _max_fitted_children(self, generation: int) -> float:
+        """A count rations the fits only where no time limit does."""
+        has_time_limit = self.evaluator.deadline.seconds < math.inf
+        is_cold_start = generation == 0 and not self._waiting_seeds
+        if has_time_limit or is_cold_start or self._max_features is None:
+            return math.inf
+        return _FITTED_CHILDREN
+
+    def _small_enough(self, genes: Iterable[Gene]) -> Iterator[Gene]:
+        for gene in genes:
+            n_features = self.evaluator.selected(gene.selection).on_all_rows.sum()
+            if self._max_features is None or n_features <= self._max_features:
+                yield gene
+
+    def _recipe(self, gene: Gene) -> ModelRecipe:
+        return gene_recipe(gene, self.space.learners)
+
+    def _score(self, genes: Iterable[Gene], generation: int, origin: str) -> Iterator[Individual]:
+        """Each gene with its fitness. A model that is new is recorded too."""
+        to_score, scored = tee(genes)
+        results = self.evaluator.results(map(self._recipe, to_score))
+        for result, gene in zip(results, scored, strict=True):
+            individual = Individual(gene, round(result.mean, 12), result.loss)
+            model = self._recipe(gene)
+            key = self._key(model)
+            if key not in self.records:
+                n_features = self.evaluator.n_features(model.members)
+                elapsed = self.evaluator.deadline.elapsed
+                trial = Trial(str(gene), model, result, n_features, origin, elapsed)
+                self.records[key] = Record(gene, generation, trial)
+                self._update_best(self.records[key], individual)
+            yield individual
+
+    def _key(self, model: ModelRecipe) -> tuple[Any, ...]:
+        """The kind of vote, and each member with its share of the weight."""
+        weights = np.array(model.parameters["weights"])
+        shares = (weights / weights.sum()).round(6).tolist()
+        names = [self.evaluator.name(member) for member in model.members]
+        return (model.parameters["vote"], *sorted(zip(names, shares, strict=True)))
+
+    def _update_best(self, record: Record, individual: Individual) -> None:
+        if not record.result.scores:
+            return
+        if self.best is None or individual.fitness > self.hall_of_fame[0].fitness:
+            self.best = record
+        self.hall_of_fame.update([individual])
+        self.evaluator.reserve_refit(self.best.result.seconds, with_ensemble=self._with_ensemble)
+
+    def _report_progress(self, generation: int, n_scored: int) -> None:
+        deadline = self.evaluator.deadline
+        generations_done = generation + n_scored / self.settings.population_size
+        share_of_work = generations_done / (self.settings.generations + 1)
+        share_of_time = deadline.elapsed / deadline.seconds
+        note = f"generation {generation}, {len(self.records)} genes"
+        if self.best is not None:
+            note += f", best {self.best.result.mean:.4f}"
+        self._report(max(share_of_work, share_of_time), 1, note)
+
+    def _log(self, population: list[Individual], generation: int, n_new: int) -> None:
+        if population:
+            failed = [one for one in population if not math.isfinite(one.score)]
+            statistics = self._statistics.compile(population)
+            self.logbook.record(gen=generation, nevals=n_new, failed=len(failed), **statistics)
 
     def _breed(self, population: list[Individual]) -> list[Gene]:
+        """The elite as it is, and children for the other places."""
         elite = [one.gene for one in self.toolbox.elite(population)]
-        room = self.settings.population_size - len(elite)
-        children = [one.gene for one in self.toolbox.select(population, room)]
-        # The best gene of each size has children too, though larger ones beat it.
-        scored = [record for record in self.records.values() if record.result.scores]
-        for place, size in zip(
-            range(1, room, 3), self.rng.sample(self.sizes[:-1], len(self.sizes[:-1])), strict=False
-        ):
-            if within := [record for record in scored if record.size <= size]:
-                children[place] = min(within, key=lambda record: record.result.loss).gene
+        n_children = self.settings.population_size - len(elite)
+        children = [one.gene for one in self.toolbox.select(population, n_children)]
         for i in range(1, len(children), 2):
-            if self.rng.random() < self.settings.crossover_rate:
+            if self._rng.random() < self.settings.crossover_rate:
                 children[i - 1], children[i] = self.toolbox.mate(children[i - 1], children[i])
 
-        taken, rate = (
-            {str(record.gene) for record in self.records.values()},
-            self.settings.mutation_rate,
-        )
+        taken = {record.trial.text for record in self.records.values()}
         for i, child in enumerate(children):
-            if self.rng.random() < rate:
-                child = self.toolbox.mutate(child)
-            # A child that repeats an earlier gene would waste its place.
-            for _ in range(_TRIES_FOR_NOVELTY if rate else 0):
-                if str(child) not in taken:
-                    break
-                child = self.toolbox.mutate(child)
-            taken.add(str(child))
-            children[i] = child
+            children[i] = self._mutated(child, taken)
+            taken.add(str(children[i]))
         return elite + children
 
-    def _revote(self, population: list[Individual]) -> Gene:
-        gene = (
-            self.toolbox.select(population or self.hall_of_fame, 1)[0].gene
-            if self.best
-            else self.toolbox.gene()
-        )
-        digest = self.evaluator.masks(gene.selection)[1]
-        known = [
-            c.recipe.members[0]
-            for name, c in self.evaluator.candidates.items()
-            if name.startswith(digest)
-        ]
-        return operators.revote(gene, known, self.space, self.rng)
+    def _mutated(self, child: Gene, taken: set[str]) -> Gene:
+        """Mutate at the usual rate, and then for as long as the child repeats an earlier gene."""
+        if self._rng.random() < self.settings.mutation_rate:
+            child = self.toolbox.mutate(child)
+        if self.settings.mutation_rate == 0:
+            return child
+        for _ in range(_TRIES_FOR_NOVELTY):
+            if str(child) not in taken:
+                break
+            child = self.toolbox.mutate(child)
+        return child
+
+
+class _FitAllowance:
+    """The new fits that one generation may start. Fitting every child would use up the time.
+
+    Until the search has a first model, there is no limit.
+    """
+
+    def __init__(self, evaluator: Evaluator, max_children: float) -> None:
+        deadline = evaluator.deadline
+        self._evaluator = evaluator
+        self._ends_at = deadline.elapsed + _GENERATION_TIME_SHARE * deadline.seconds
+        self._children_left = max_children
+
+    def in_time(self, genes: Iterable[Gene]) -> Iterator[Gene]:
+        """The genes, until the generation's time is over."""
+        for gene in genes:
+            if not self._has_time():
+                return
+            yield gene
+
+    def with_quick_filters(self, genes: Iterable[Gene]) -> Iterator[Gene]:
+        """The genes. Once the time is over, only those whose filters need no more work."""
+        for gene in genes:
+            if self._has_time() or self._evaluator.has_applied(gene.selection):
+                yield gene
+
+    def affordable(
+        self, genes: Iterable[Gene], recipe: Callable[[Gene], ModelRecipe]
+    ) -> Iterator[Gene]:
+        """The genes that need no fit, and as many of the others as are allowed."""
+        for gene in genes:
+            if not self._evaluator.needs_fit(recipe(gene)):
+                yield gene
+            elif not self._evaluator.candidates or (self._has_time() and self._children_left > 0):
+                self._children_left -= 1
+                yield gene
+
+    def _has_time(self) -> bool:
+        return self._evaluator.deadline.elapsed < self._ends_at or not self._evaluator.candidates
 
 
 def _of_finite(statistic: Callable[..., Any], scores: Sequence[float]) -> float:

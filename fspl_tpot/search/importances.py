@@ -1,123 +1,114 @@
-"""What is measured only when a user asks: permutation importances, and a linear baseline."""
+"""Permutation importances: what a model's score loses when a feature is shuffled."""
 
+import heapq
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.optimize import linear_sum_assignment
-from sklearn.base import clone
-from sklearn.inspection import permutation_importance
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import scale
+from scipy import sparse
 
-from fspl_tpot.data.containers import to_dense, with_rows_of_column
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.encoder import TableEncoder
-from fspl_tpot.data.metrics import predict_outputs
-from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.data.metrics import auc_or_r2
+from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.scorer import Scorer
-from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.weights import fit_weighted
-from fspl_tpot.learners.ensemble import decide
+from fspl_tpot.learners.members import member_outputs
 from fspl_tpot.runtime.inner_fits import inner_fits
-from fspl_tpot.selection.cache import SelectionCache
-from fspl_tpot.selection.used_features import used_features
 
-#: The rows that are kept. For the importances, a copy of the model is fitted on at most the second
-#: number of them, and asked about the third.
-_ROWS, _TRAINING_ROWS, _TEST_ROWS = 5000, 2000, 500
-#: Each feature costs a prediction, so only the most promising are measured.
-MAX_MEASURED = 50
-
-
-class TrainingSample:
-    """A copy of some of a search's rows. It stays in memory, and is never saved."""
-
-    def __init__(self, data: Dataset, scorer: Scorer, options: dict[str, Any]) -> None:
-        data, self.scorer, self.options = data.sample(_ROWS), scorer, options
-        self.data = replace(data, original=data.raw.copy(), rows=np.arange(data.shape[0]))
-
-    @inner_fits()
-    def linear_model(self) -> Pipeline:
-        """Ridge or logistic regression on all features, fitted on the target's values."""
-        target = self.data.target
-        model = (
-            RidgeCV(np.geomspace(1e-2, 1e5, 15))
-            if target.is_regression
-            else LogisticRegression(max_iter=300)
-        )
-        model = make_pipeline(TableEncoder(task=target.task, **self.options), Standardizer(), model)
-        return fit_weighted(model, self.data.raw, target.values, target)
-
-    @inner_fits()
-    def importances(self, model: Pipeline, support: np.ndarray) -> np.ndarray:
-        """What a copy of the model loses on other rows when each feature is shuffled."""
-        try:
-            folds = self.data.split(3, 0)
-        except ValueError:  # The user's own folds made do with rows that cannot be split again.
-            return np.full(len(support), np.nan)
-        folds = folds[-1:] if len(folds[-1][1]) >= _TEST_ROWS else folds[-2:]
-        return np.mean([self._on_fold(model, support, fold) for fold in folds], axis=0)
-
-    def _on_fold(self, model: Pipeline, support: np.ndarray, fold: Fold) -> np.ndarray:
-        train = self.data.take(fold[0]).sample(_TRAINING_ROWS)
-        test = self.data.take(fold[1]).sample(_TEST_ROWS)
-        target, features, importances = (
-            train.target,
-            np.flatnonzero(support),
-            np.zeros(len(support)),
-        )
-        if len(features) > MAX_MEASURED:
-            order = SelectionCache(train, seed=0).order().features
-            features = order[support[order]][:MAX_MEASURED]
-        fitted = fit_weighted(clone(model), train.raw, target.values, target)
-        shuffled = _stand_ins(train, features, support, used_features(fitted))
-
-        def score(_: Any, rows: np.ndarray, __: Any) -> float:
-            """scikit-learn permutes a table of row numbers, so that any kind of table will do."""
-            X = test.raw
-            for place in np.flatnonzero((np.diff(rows, axis=0) != 1).any(axis=0)):
-                X = with_rows_of_column(X, shuffled[place], rows[:, place])
-            outputs = predict_outputs(fitted, X, target)
-            return self.scorer(
-                outputs, test, decide(outputs, getattr(fitted[-1], "threshold", 0.5))
-            )
-
-        rows = np.repeat(np.arange(test.shape[0])[:, None], len(features), axis=1)
-        repeats = int(np.clip(_TEST_ROWS // len(rows) // 2, 1, 2))
-        found = permutation_importance(
-            fitted, rows, test.target.values, scoring=score, n_repeats=repeats, random_state=0
-        )
-        importances[features] = found.importances_mean
-        return importances
-
-    def overlaps(self, test: Dataset, support: np.ndarray) -> bool:
-        """Whether test rows equal one of these far more often than these equal each other."""
-        numbers = [i for i in np.flatnonzero(support) if i not in self.data.features.categories]
-        parts = (
-            part.sample(_ROWS).features.values[:, numbers[:MAX_MEASURED]]
-            for part in (self.data, test)
-        )
-        own, other = (pd.Series(list(map(bytes, to_dense(part)))) for part in parts)
-        return bool(other.isin(own).mean() > own.duplicated(keep=False).mean() + 0.2)
+#: The most rows that importances are measured on.
+MAX_ROWS = 500
+#: Each shuffle costs a prediction, so the features are divided into at most this many blocks.
+_MAX_BLOCKS = 128
+#: A model that reads more features starts from this many blocks, and halves those that matter.
+_FIRST_BLOCKS = 16
 
 
-def _stand_ins(
-    train: Dataset, features: np.ndarray, support: np.ndarray, read: np.ndarray
-) -> np.ndarray:
-    """The ``features``, but for each that the copy does not read, one that it chose instead.
+def importance_scorer(scorer: Scorer) -> Scorer | None:
+    """The user's scorer if it judges numbers or probabilities. None stands for ROC AUC.
 
-    The copy selects again, because the model's own selection has seen the test rows.
+    A score of labels, such as accuracy, may not move at all when a rare class's signal is shuffled.
     """
-    missed, others = np.flatnonzero(~read[features]), np.flatnonzero(read & ~support)
-    features = features.copy()
-    if len(missed) and len(others):
-        values = train.sample(_TEST_ROWS).features.values
-        own, other = (
-            np.nan_to_num(scale(to_dense(values[:, part]))) for part in (features[missed], others)
-        )
-        places, chosen = linear_sum_assignment(np.abs(own.T @ other), maximize=True)
-        features[missed[places]] = others[chosen]
-    return features
+    is_smooth = scorer.metric in ("roc_auc", "r2", "d2_absolute_error_score")
+    return scorer if is_smooth else None
+
+
+@inner_fits()
+def shuffling_losses(
+    ensemble: Any, test: Dataset, features: ParsedTable, scorer: Scorer
+) -> np.ndarray:
+    """For each feature, what a fitted ensemble loses on the ``test`` rows when it is shuffled.
+
+    ``features`` are those rows, parsed by the ensemble's types. Features that move the predictions
+    least are shuffled together, and share that loss equally.
+    """
+    shuffler = _Shuffler(ensemble, test, features, importance_scorer(scorer))
+    read = np.flatnonzero(ensemble.get_support())
+    n_blocks = len(read) if len(read) <= _MAX_BLOCKS else _FIRST_BLOCKS
+    importances = np.zeros(test.shape[1])
+    # The blocks of several features, with the one that moves the predictions most on top.
+    divisible: list[tuple[float, list[int]]] = []
+
+    def measure(block: np.ndarray) -> None:
+        loss, movement = shuffler.effect_of(block)
+        importances[block] = loss / len(block)
+        if len(block) > 1 and movement > 0:
+            heapq.heappush(divisible, (-movement / np.sqrt(len(block)), block.tolist()))
+
+    for block in np.array_split(read, n_blocks):
+        measure(block)
+    while divisible and n_blocks < _MAX_BLOCKS:
+        _, largest = heapq.heappop(divisible)
+        for half in np.array_split(np.array(largest), 2):
+            measure(half)
+        n_blocks += 1
+    return importances
+
+
+class _Shuffler:
+    """Asks an ensemble about test rows in which some features hold the values of other rows."""
+
+    def __init__(
+        self, ensemble: Any, test: Dataset, features: ParsedTable, scorer: Scorer | None
+    ) -> None:
+        self._ensemble = ensemble
+        self._test = test
+        self._features = features
+        self._scorer = scorer
+        self._supports = ensemble._member_supports()
+        self._other_rows = np.random.default_rng(0).permutation(test.shape[0])
+        table = ensemble.encoder_.encoding_.apply(features)
+        self._by_member = [
+            member_outputs(member, table, ensemble._target) for member in ensemble.estimators_
+        ]
+        self._outputs = ensemble._mean(self._by_member)
+        self._score = self._score_of(self._outputs)
+
+    def effect_of(self, block: np.ndarray) -> tuple[float, float]:
+        """The loss of score, and the mean squared change of the predictions."""
+        ensemble = self._ensemble
+        table = ensemble.encoder_.encoding_.apply(self._shuffled(block))
+        by_member = list(self._by_member)
+        for place, member in enumerate(ensemble.estimators_):
+            if self._supports[place][block].any():
+                by_member[place] = member_outputs(member, table, ensemble._target)
+        outputs = ensemble._mean(by_member)
+        movement = float(np.mean(np.square(outputs - self._outputs)))
+        return self._score - self._score_of(outputs), movement
+
+    def _shuffled(self, block: np.ndarray) -> ParsedTable:
+        values = self._features.values
+        if not sparse.issparse(values):
+            values = values.copy()
+            values[:, block] = values[np.ix_(self._other_rows, block)]
+            return replace(self._features, values=values)
+        n_features = values.shape[1]
+        both = sparse.hstack([values, values[:, block][self._other_rows]], format="csc")
+        columns = np.arange(n_features)
+        columns[block] = n_features + np.arange(len(block))
+        return replace(self._features, values=sparse.csc_array(both[:, columns]))
+
+    def _score_of(self, outputs: np.ndarray) -> float:
+        n_new_classes = self._test.target.n_outputs - outputs.shape[1]
+        outputs = np.pad(outputs, [(0, 0), (0, n_new_classes)])
+        if self._scorer is None:
+            return auc_or_r2(self._test.target, outputs)
+        return self._scorer(outputs, self._test)

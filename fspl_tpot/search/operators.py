@@ -12,7 +12,7 @@ from typing import Any
 
 from deap import base, tools
 
-from fspl_tpot.learners.gene import MAX_VOTERS, SLOTS, Gene, Part
+from fspl_tpot.learners.gene import SLOTS, Gene, Part
 from fspl_tpot.search.gene_space import GeneSpace, parts
 
 _TOURNAMENT_SIZE = 3
@@ -117,18 +117,7 @@ def _pick(gene: Gene, rng: random.Random) -> tuple[str, int, Part]:
 
 def _put(gene: Gene, slot: str, position: int, part: Part) -> Gene:
     old = getattr(gene, slot)
-    new: Any = (*old[:position], part, *old[position + 1 :]) if isinstance(old, tuple) else part
+    new: Any = part
+    if isinstance(old, tuple):
+        new = (*old[:position], part, *old[position + 1 :])
     return replace(gene, **{slot: new})
-
-
-def revote(gene: Gene, known: Sequence[Part], space: GeneSpace, rng: random.Random) -> Gene:
-    """Mutation: another vote, among the gene's members and ``known`` ones. It needs no fit."""
-    others = [part for part in known if part not in gene.members]
-    rng.shuffle(others)
-    learners = [*gene.members, *others]
-    if rng.random() < 0.5:  # Otherwise the members stay first.
-        learners.insert(0, learners.pop(rng.randrange(len(learners))))
-    vote = space.draw_part("vote", rng)
-    size = min(max(vote.values["size"], 2), len(learners))
-    vote = Part.of(vote.name, **vote.values | {"size": size})
-    return space.fill(replace(gene, learners=tuple(learners[:MAX_VOTERS]), vote=vote), rng)

@@ -12,7 +12,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table, take_columns
-from fspl_tpot.data.encoder import fitted_encoder, set_aside
+from fspl_tpot.data.encoder import set_aside
+from fspl_tpot.data.encoding import EncodedTable
 from fspl_tpot.data.feature_names import check_names, input_names
 from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.runtime import parameters as rules
@@ -74,33 +75,31 @@ class BaseSelector(SelectorMixin, TableEstimator):
         array, sparse matrix or DataFrame
             As from ``transform``.
         """
-        shared = self._fit(X, y, **by_row)
+        cache = self._fit(X, y, **by_row)
         if not self.encode or self.encode == NATIVE:
             return self.transform(X)
-        output = self.encoder_._training_output(X, shared.table, shared.data.rows)
+        output = self.encoder_._training_output(X, cache.table, cache.data.rows)
         return output[:, self.support_[self.encoder_.source_]]
 
     def _fit(self, X: Table, y: Any, **by_row: Any) -> SelectionCache:
         raise NotImplementedError
 
-    def _store_selection(self, mask: np.ndarray, shared: SelectionCache) -> SelectionCache:
-        check_names(self, shared.data.original, reset=True)
-        self.support_, sort = mask, getattr(self, "sort", False)
-        self.encoder_ = fitted_encoder(shared.table.encoding, shared.data, sort=sort)
+    def _store_selection(self, mask: np.ndarray, cache: SelectionCache) -> SelectionCache:
+        check_names(self, cache.data.original, reset=True)
+        self.support_ = mask
+        self.encoder_ = cache.encoder(sort=getattr(self, "sort", False))
         self.set_aside_ = set_aside(self.encoder_)
-        return shared
+        return cache
 
-    def _training_output(self, shared: SelectionCache) -> Table:
-        """What ``fit_transform`` gives for the rows that it was fitted on, under ``encode``."""
+    def _output(self, table: EncodedTable) -> Table:
+        """The kept features of encoded rows, in the form that ``encode`` asks for."""
         if self.encode == NATIVE:
-            return shared.table.encoding.native(shared.table.parsed, self._kept_in_order)
-        return self.encoder_._output(shared.table)[:, self.support_[self.encoder_.source_]]
+            return table.native(self._kept_in_order)
+        return table.filled[:, table.encoding.columns_of(self._kept_in_order)]
 
     @property
     def _kept_in_order(self) -> np.ndarray:
-        order = (
-            np.arange(self.n_features_in_) if self.encoder_._order is None else self.encoder_._order
-        )
+        order = self.encoder_._feature_order
         return order[self.support_[order]]
 
     def _get_support_mask(self) -> np.ndarray:
@@ -124,10 +123,7 @@ class BaseSelector(SelectorMixin, TableEstimator):
         mask = self._get_support_mask()
         table = check_names(self, X, reset=False)
         if self.encode:
-            encoder, parsed = self.encoder_, self.encoder_._parse(table, mask)
-            if self.encode == NATIVE:
-                return encoder.encoding_.native(parsed, self._kept_in_order)
-            return encoder._output(encoder.encoding_.apply(parsed))[:, mask[encoder.source_]]
+            return self._output(self.encoder_._encode(table, mask))
         if not isinstance(table, pd.DataFrame):
             return take_columns(table, mask)
         configured = getattr(self, "_sklearn_output_config", {})
@@ -169,7 +165,9 @@ class BaseSelector(SelectorMixin, TableEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.transformer_tags.preserves_dtype = ["float64"] + ([] if self.encode else ["float32"])
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        if not self.encode:
+            tags.transformer_tags.preserves_dtype.append("float32")
         return tags
 
 

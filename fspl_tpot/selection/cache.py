@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.encoding import EncodedTable, fit_encoding
 from fspl_tpot.data.scaling import Standardizer, compact
 from fspl_tpot.data.splits import sample_rows
@@ -44,7 +45,10 @@ class SelectionCache:
     """
 
     def __init__(self, data: Dataset, seed: int, costs: np.ndarray | None = None) -> None:
-        self.data, self.target, self.seed = data, data.target, seed
+        self.data = data
+        self.target = data.target
+        self.seed = seed
+        self._encoders: dict[bool, TableEncoder] = {}
         self.costs = np.ones(data.shape[1]) if costs is None else costs
         self._models: dict[tuple[str, float, bytes], Any] = {}
         self._rankings: dict[str, np.ndarray] = {}
@@ -53,6 +57,13 @@ class SelectionCache:
     @cached_property
     def table(self) -> EncodedTable:
         return fit_encoding(self.data.features, self.target)
+
+    def encoder(self, *, sort: bool) -> TableEncoder:
+        """The encoder that applies the encoding of ``table`` to new rows."""
+        if sort not in self._encoders:
+            encoder = TableEncoder(sort=sort).set_output(transform="default")
+            self._encoders[sort] = encoder._store(self.table.encoding, self.data)
+        return self._encoders[sort]
 
     @cached_property
     def usable(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One fold of a table, with everything that is learned taken from its training rows alone."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from fspl_tpot.data.dataset import Dataset
@@ -11,6 +12,9 @@ from fspl_tpot.selection.cache import SelectionCache
 class EncodedFold:
     """A fold's training rows and test rows, both encoded by the training rows alone.
 
+    With ``own_levels``, a category's levels are also numbered as they appear in the training rows,
+    so that a model is exactly the one that a fit on those rows of the user's table would give.
+
     Attributes
     ----------
     cache : SelectionCache
@@ -19,9 +23,12 @@ class EncodedFold:
         The test rows, as they are in the data.
     """
 
-    def __init__(self, data: Dataset, fold: Fold, seed: int) -> None:
+    def __init__(self, data: Dataset, fold: Fold, seed: int, *, own_levels: bool = False) -> None:
         train_rows, test_rows = fold
-        self.cache = SelectionCache(data.take(train_rows), seed)
+        train = data.take(train_rows)
+        if own_levels:
+            train = replace(train, features=train.features.with_own_levels())
+        self.cache = SelectionCache(train, seed)
         self.test = data.take(test_rows)
 
     @cached_property

@@ -127,11 +127,12 @@ class MergedFilterSelector(BaseSelector):
         data = self._validate(X, y, task=CLASSIFICATION, regressor="continuous=True", **by_row)
         if any(name in SLOW_VOTERS for name, _ in self._voters()):
             data = data.with_repeats_grouped()
-        return self._fit_on(SelectionCache(data, seed=0))
+        cache = SelectionCache(data, seed=0)
+        return self._store_selection(self._select(cache), cache)
 
-    def _fit_on(self, shared: SelectionCache) -> SelectionCache:
-        """Fit on rows that a search has validated, and whose filters it may have scored."""
-        return self._store_selection(merge_filters(shared, self._voters(), self.merge), shared)
+    def _select(self, cache: SelectionCache) -> np.ndarray:
+        """The mask of the features that it keeps on these rows."""
+        return merge_filters(cache, self._voters(), self.merge)
 
     def _voters(self) -> list[tuple[str, float]]:
         parts = (voter.strip().partition(":") for voter in self.filters.split("+"))

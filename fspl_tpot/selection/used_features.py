@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
+from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.selection.base import NATIVE, BaseSelector
 
@@ -46,25 +47,35 @@ def used_features(pipeline: Pipeline, n_features: int | None = None) -> np.ndarr
     >>> used_features(PipelineSpec().to_pipeline().fit(X, y)).tolist()
     [False, True]
     """
+    if isinstance(pipeline, TableEstimator) and hasattr(pipeline, "support_"):
+        _check_count(n_features, len(pipeline.support_))
+        return pipeline.support_.copy()
     imputer = getattr(pipeline, "_fitted_imputer", None)  # TPOT 0.12 keeps it apart.
-    model = getattr(pipeline, "_pipeline", getattr(pipeline, "fitted_pipeline_", pipeline))
+    model = getattr(pipeline, "fitted_pipeline_", pipeline)
     if not isinstance(model, Pipeline):
-        check_is_fitted(
-            pipeline if model is None else model, msg="This %(name)s is not fitted. Fit it first."
-        )
+        estimator = pipeline if model is None else model
+        check_is_fitted(estimator, msg="This %(name)s is not fitted. Fit it first.")
     counted = getattr(imputer or model, "n_features_in_", n_features)
     if counted is None:
         raise ValueError(
             "This model does not count its features. Fit it first or, if it is fitted, pass "
             "n_features=X.shape[1]."
         )
-    if n_features is not None:
-        rules.check("n_features", n_features, rules.integer(1))
-        if n_features != counted:
-            raise ValueError(f"n_features is {n_features}, but the model was fitted on {counted}.")
-    # An imputer drops the columns that are empty.
-    given = np.flatnonzero(~np.isnan(imputer.statistics_)) if imputer else np.arange(counted)
-    return np.isin(np.arange(counted), _trace(model, given)[0])
+    _check_count(n_features, counted)
+    if imputer is None:
+        return features_read(model, counted)
+    is_given = ~np.isnan(imputer.statistics_)  # An imputer drops the columns that are empty.
+    is_read = np.zeros(counted, dtype=bool)
+    is_read[is_given] = features_read(model, is_given.sum())
+    return is_read
+
+
+def _check_count(n_features: int | None, counted: int) -> None:
+    if n_features is None:
+        return
+    rules.check("n_features", n_features, rules.integer(1))
+    if n_features != counted:
+        raise ValueError(f"n_features is {n_features}, but the model was fitted on {counted}.")
 
 
 def features_read(model: Any, n_features: int) -> np.ndarray:

@@ -51,6 +51,13 @@ def import_tpot() -> ModuleType:
             raise ImportError(f"TPOT does not import: {error}. {_INSTALL}") from error
 
 
+class ImportsTPOT:
+    """Unpickled before a pipeline, it keeps a worker from importing TPOT unpatched."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_tpot, ()
+
+
 def _import_offline() -> ModuleType:
     """TPOT 1 asks the network for updates as it is imported, and has no option not to."""
     checker: Any = import_module("update_checker")

@@ -13,12 +13,11 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.target import REGRESSION, Target
 from fspl_tpot.learners.catalogue import default_learners
-from fspl_tpot.meta.model import MetaModel, resolve_model
-from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.budget import plan_search
+from fspl_tpot.search.budget import limit_work
 from fspl_tpot.search.estimators import GeneSearch
-from fspl_tpot.search.first_population import portfolio_genes
+from fspl_tpot.search.first_population import warm_start
 from fspl_tpot.selection.cache import NONE, PERMUTATION
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
@@ -28,7 +27,12 @@ from fspl_tpot.selection.stepwise import STEPWISE
 from fspl_tpot.tpot_plugin.compat import require_generation
 from fspl_tpot.tpot_plugin.grids import Config, extend_grids, working_operators
 from fspl_tpot.tpot_plugin.search_setup import distinct
-from fspl_tpot.tpot_plugin.seeds import gene_seeds, portfolio_votes, quick_votes
+from fspl_tpot.tpot_plugin.seeds import (
+    FILTERS_NOT_OFFERED,
+    gene_seeds,
+    portfolio_votes,
+    quick_votes,
+)
 
 #: TPOT's time limits are not known here, so most pipelines suit a search as short as this.
 _SECONDS = 7
@@ -98,7 +102,7 @@ def tpot_config(
             f"got {base!r}."
         )
     X, target, specs, selections, votes = _advice(X, y, k, scoring, task, model)
-    genes = gene_seeds(search, target.task)
+    genes = [seed.steps for seed in gene_seeds(search, target.task)]
     ours: Config = {
         "fspl_tpot.FilterEmbeddedSelector": {
             name: list(dict.fromkeys(getattr(spec, name) for spec in specs))
@@ -180,7 +184,7 @@ def tpot_search_space(
             f"got {base!r}."
         )
     X, target, specs, selections, votes = _advice(X, y, k, scoring, task, model)
-    genes = gene_seeds(search, target.task)
+    genes = [seed.steps for seed in gene_seeds(search, target.task)]
     # TPOT 1 passes missing values on, so the first step fills them, from each fold's training rows.
     has_missing = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
     selectors = [[spec.to_selector()] for spec in selections] + [steps[:1] for steps in genes]
@@ -223,14 +227,15 @@ def _advice(
     target = data.target
     warn_of_dominant_class(target, scoring)
     metric = Scorer(scoring, target).metric
-    model = resolve_model(model, data.task)
-    found = shortlist_for(data, k=k, metric=metric, model=model, without=["missing"])
-    portfolio = portfolio_genes(data, model, found, default_learners(data.shape, target))
-    plan = plan_search(data, _SECONDS)
-    votes = quick_votes(portfolio, data.task)
-    if plan.folds > 2:
-        votes += portfolio_votes(portfolio, data.task)
-    selections = _selections(found.pipelines, plan.features, data.shape[1])
+    learners = default_learners(data.shape, target)
+    found, portfolio = warm_start(
+        data, model, metric=metric, learners=learners, k=k, without=FILTERS_NOT_OFFERED
+    )
+    limits = limit_work(data, _SECONDS)
+    votes = quick_votes(portfolio)
+    if limits.n_folds > 2:
+        votes += portfolio_votes(portfolio)
+    selections = _selections(found.pipelines, limits.feature_share, data.shape[1])
     return _Advice(X, target, found.pipelines, selections, list(dict.fromkeys(votes)))
 
 
@@ -248,8 +253,7 @@ def _selections(shortlist: list[PipelineSpec], share: float, n_features: int) ->
 
 def _operators(X: Table, target: Target, votes: list[str]) -> Config:
     """TPOT's time limit raises an exception at any point, and in XGBoost that corrupts memory."""
-    operators = working_operators(X, target, votes)
-    return {path: grid for path, grid in operators.items() if not path.startswith("xgboost.")}
+    return working_operators(X, target, votes, xgboost=False)
 
 
 def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:

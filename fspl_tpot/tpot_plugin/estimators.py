@@ -1,6 +1,5 @@
 """TPOT with a warm start, as a scikit-learn classifier or regressor."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,36 +8,27 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.containers import Matrix
-from fspl_tpot.data.encoder import TableEncoder, fitted_encoder
-from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.data.target import CLASSIFICATION
-from fspl_tpot.data.weights import fit_weighted
-from fspl_tpot.export.source import describe
-from fspl_tpot.learners.adapters import AdaptedClassifier
-from fspl_tpot.learners.catalogue import default_learners
-from fspl_tpot.learners.ensemble_selection import blend_candidates
-from fspl_tpot.learners.gene import Gene
-from fspl_tpot.meta.model import resolve_model
-from fspl_tpot.meta.recommendation import shortlist_for
+from fspl_tpot.learners.catalogue import LEARNERS, default_learners
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.errors import OutOfTime, import_lightgbm, is_timeout
-from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import global_generators_restored
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.base import Problem, Search, SearchClassifier, SearchRegressor, leaderboard
+from fspl_tpot.search.base import Search, SearchClassifier, SearchRegressor
 from fspl_tpot.search.budget import share_of
 from fspl_tpot.search.checkpoint import fingerprint
 from fspl_tpot.search.estimators import GeneSearch
-from fspl_tpot.search.evaluator import Trial
-from fspl_tpot.search.first_population import portfolio_genes
-from fspl_tpot.search.frontier import for_target
+from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.finish import FinalModel, Outcome
+from fspl_tpot.search.first_population import WarmStart, warm_start
+from fspl_tpot.search.problem import Problem
+from fspl_tpot.search.recipes import gene_recipe
+from fspl_tpot.search.results import SEED, CVResult, Trial
 from fspl_tpot.tpot_plugin.arguments import (
     REMEDIES,
     TPOT_RULES,
@@ -46,20 +36,25 @@ from fspl_tpot.tpot_plugin.arguments import (
     naming_remedies,
     variation_rates,
 )
-from fspl_tpot.tpot_plugin.compat import import_tpot, installed_generation
+from fspl_tpot.tpot_plugin.compat import ImportsTPOT, import_tpot, installed_generation
 from fspl_tpot.tpot_plugin.grids import working_operators
 from fspl_tpot.tpot_plugin.named_configs import resolve_config
+from fspl_tpot.tpot_plugin.recipes import Proposal
 from fspl_tpot.tpot_plugin.search_setup import TPOTSetup, distinct
 from fspl_tpot.tpot_plugin.seeds import (
-    expressible,
+    FILTERS_NOT_OFFERED,
+    checked_steps,
     gene_seeds,
     own_seeds,
     portfolio_votes,
     recommended_seeds,
-    vote_of,
+    write_genes,
 )
-from fspl_tpot.tpot_plugin.steps import Steps, seeded_pipeline, starts_with_selection
+from fspl_tpot.tpot_plugin.steps import Steps, starts_with_selection
 from fspl_tpot.tpot_plugin.trials import Trials
+
+#: Without a portfolio, this is the vote that a seed's last step can mutate into.
+_COLD_VOTE = "lightgbm+linear"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,10 +100,14 @@ class _WarmTPOT(Search):
     export = naming_remedies(Search.export)
 
     def __getattr__(self, name: str) -> Any:
-        if isinstance(found := getattr(type(self), name, None), property):
-            return found.fget(self)  # type: ignore[misc]  # It raised, and says why.
-        remedy = f" {REMEDIES[name]}" if name in REMEDIES else ""
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}.{remedy}")
+        found = getattr(type(self), name, None)
+        if isinstance(found, property):
+            # The property raised an AttributeError, which Python hides. Let it raise that again.
+            return found.fget(self)  # type: ignore[misc]
+        message = f"{type(self).__name__!r} object has no attribute {name!r}."
+        if name in REMEDIES:
+            message += f" {REMEDIES[name]}"
+        raise AttributeError(message)
 
     def __sklearn_clone__(self) -> Any:
         copy = super().__sklearn_clone__()
@@ -117,8 +116,9 @@ class _WarmTPOT(Search):
 
     def _chosen_scoring(self) -> Any:
         given = self.scorers[0] if self.scorers else self.scoring
-        is_tpot1_default = given is None and self._task == CLASSIFICATION and installed_generation()
-        return "roc_auc" if is_tpot1_default else given
+        if given is None and self._task == CLASSIFICATION and installed_generation() == 1:
+            return "roc_auc"
+        return given
 
     @property
     def _checkpoint(self) -> PathLike | None:
@@ -137,171 +137,156 @@ class _WarmTPOT(Search):
             or bool(self.template)
         )
 
-    def _search(self, problem: Problem) -> Pipeline:
+    @property
+    def _sorts_columns(self) -> bool:
+        """Whether the order of the user's columns is hidden. A user's own steps may count on it."""
+        has_own_steps = self._has_own_limits or bool(self.seeds)
+        return self.mode != "cold" and not has_own_steps and self.always_keep is None
+
+    def _search(self, problem: Problem) -> Outcome:
         check_tpot_arguments(self)
-        given = own_seeds(self.seeds, self._task) + gene_seeds(self.search, self._task)
-        if len(given) > (size := self.population_size):
-            raise ValueError(f"{len(given)} seeds do not fit into a population_size of {size}.")
+        given_seeds = self._given_seeds()
         import_tpot()  # Before the workers are forked, so that none imports it again.
-        data, target = problem.data, problem.data.target
-        # A user's own steps may count on the order of the columns.
-        sort = self.mode != "cold" and not self._has_own_limits and not self.seeds
-        table = fit_encoding(data.features, target)
-        encoder = fitted_encoder(
-            table.encoding, data, task=self._task, sort=sort, **self._table_options
-        )
-        matrix = encoder._output(table)
-        matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
-        survivors = vars(self).get("_survivors", ()) if self.warm_start else ()
-        setup = self._setup(problem, matrix, distinct([*given, *survivors])[:size])
-        folds = [(share_of(data, a, self.subsample, problem.seed), b) for a, b in problem.folds]
-        trials = self._evolve(setup, matrix, replace(problem, folds=folds), sort)
+        evaluator = self._evaluator(problem)
+        X = _encoded_table(evaluator, self._sorts_columns)
+        setup = self._setup(problem, X, given_seeds)
+        trials = self._evolve(problem, evaluator, setup, X)
 
-        winner, best = (
-            _winner(setup, trials),
-            trials.results[trials.leaders[-1]] if trials.leaders else None,
-        )
-        self.best_pipeline_, self.best_score_ = describe(winner), best.mean if best else np.nan
-        self.history_ = pd.DataFrame(trials.done.values(), columns=Trial._fields)
+        winner = _winner(trials, setup.fallback)
+        self.best_pipeline_ = winner.text
         self.interrupted_ = problem.deadline.interrupted
-        self._survivors = _survivors(trials, self._task, size // 2) if self.warm_start else []
-        with inner_fits():
-            return self._refit(problem, trials, winner, encoder, matrix)
+        self._survivors = []
+        if self.warm_start:
+            self._survivors = _survivors(trials, self._task, self.population_size // 2)
+        return Outcome(evaluator, list(trials.done.values()), winner)
 
-    def _refit(
-        self, problem: Problem, trials: Trials, winner: Steps, encoder: TableEncoder, matrix: Matrix
-    ) -> Pipeline:
-        """Fit the winner and the ensemble on all rows, and return the one that predicts."""
-        data, target, weights = problem.data, problem.data.target, {describe(winner): 1.0}
-        required = np.flatnonzero(np.isin(encoder.source_, data.required)).tolist()
-        model = seeded_pipeline(winner, problem.seed, required)
-        model = for_target(model, target) if target.is_regression else AdaptedClassifier(model)
-        fit_weighted(model, matrix, target.labels, target)
-        self.fitted_pipeline_ = pipeline = Pipeline([("encode", encoder), ("model", model)])
-        self.ensemble_, self._cv_score, asked = None, (np.nan, np.nan), dict(trials.asked)
-        if self.ensemble and trials.leaders:
-            seconds = problem.deadline.refittable()
-            blend = blend_candidates(
-                trials.evaluator.candidates.values(), problem.held_out.data, problem.scorer, seconds
-            )
-            members = [
-                [vote_of([one], self._task)] if isinstance(one, Gene) else one
-                for one in blend.recipes
-            ]
-            asked |= {describe(steps): steps for steps in members}
-            weights = dict(zip(map(describe, members), blend.parameters["weights"], strict=True))
-            ensemble = blend.build(
-                [(text, seeded_pipeline(asked[text], problem.seed, required)) for text in weights]
-            )
-            self.ensemble_ = ensemble.fit(matrix, target.labels, target.weights)
-            self._cv_score = problem.estimate(blend.outputs, blend.threshold)
-            pipeline = Pipeline([("encode", encoder), ("model", self.ensemble_)])
-        elif trials.leaders:
-            self._cv_score = problem.estimate(trials.outputs(winner))
-        results = {
-            t: trials.evaluator.result(trials.vote(asked[t])) for t in weights if trials.leaders
-        } | trials.results
-        rows = (
-            (text, result, trials.size(asked[text]))
-            for text, result in results.items()
-            if result.scores
-        )
-        self.leaderboard_ = leaderboard(rows, weights)
-        return pipeline
+    def _describe(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+        self.fitted_pipeline_ = best
 
-    def _setup(self, problem: Problem, matrix: Matrix, given: list[Steps]) -> TPOTSetup:
-        size, data, constrained = self.population_size, problem.data, self.mode == "constrain"
-        selections, ours, portfolio, votes = [], [], [], ["lightgbm+linear"]
-        self.recommendation_ = None
-        if self.mode != "cold":
-            import_lightgbm()
-            model = resolve_model(self.model, self._task)
-            self.recommendation_ = advice = shortlist_for(
-                data,
-                metric=problem.scorer.metric,
-                model=model,
-                without=["missing"],
-                seed=problem.seed,
-            )
-            learners = default_learners(data.shape, data.target)
-            portfolio = portfolio_genes(data, model, advice, learners, problem.affordable)
-            votes = portfolio_votes(portfolio, self._task)
-            selections = [spec.to_selector() for spec in advice.pipelines]
-            if constrained:
-                given = [s if starts_with_selection(s) else [selections[0], *s] for s in given]
-            selections += [steps[0] for steps in given if starts_with_selection(steps)]
-            ours = recommended_seeds(advice.pipelines, votes)
+    def _given_seeds(self) -> list[Proposal]:
+        """The user's pipelines, a search's best genes, and the best of the last fit."""
+        seeds = own_seeds(self.seeds, self._task) + gene_seeds(self.search, self._task)
+        size = self.population_size
+        if len(seeds) > size:
+            raise ValueError(f"{len(seeds)} seeds do not fit into a population_size of {size}.")
+        if self.warm_start:
+            seeds += [Proposal(steps) for steps in vars(self).get("_survivors", ())]
+        return list({seed.key: seed for seed in seeds}.values())[:size]
 
-        # Our seeds are a minority. Unless the search is constrained, one is the portfolio's.
-        room = (
-            0
-            if self._has_own_limits
-            else min(max((size - 1) // 2 - len(given), 2 - constrained), size - len(given))
-        )
-        portfolio = portfolio[: size // 2 + 1] if room and not constrained else []
-        firsts = [[vote_of([gene], self._task)] for gene in portfolio[:1]]
-        operators = working_operators(matrix, data.target, votes)
+    def _evaluator(self, problem: Problem) -> Evaluator:
+        folds = []
+        for train, test in problem.folds:
+            folds.append((share_of(problem.data, train, self.subsample, problem.seed), test))
+        checkpoint = None
+        if self.periodic_checkpoint_folder:
+            folder = Path(self.periodic_checkpoint_folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            # Runs on other rows may share the folder, so each has a file of its own.
+            digest = fingerprint(problem.data, folds, problem.seed)
+            checkpoint = folder / f"scores-{digest[:12]}.json"
+        return replace(problem, folds=folds).evaluator(self.n_jobs, checkpoint, ImportsTPOT())
+
+    def _setup(self, problem: Problem, X: Matrix, given_seeds: list[Proposal]) -> TPOTSetup:
+        start = self._ask_meta_model(problem)
+        votes = [_COLD_VOTE] if start is None else portfolio_votes(start.portfolio)
+        operators = working_operators(X, problem.data.target, votes)
         config = "TPOT light" if self.search_space == "linear-light" else self.config_dict
-        return TPOTSetup(
-            size,
-            self.generations,
-            problem.seed,
-            operators if config is None else resolve_config(config, operators, data.target),
-            cold=self.mode == "cold",
-            seeds=distinct(given + ours[: room - bool(portfolio)]),
-            n_given=len(given),
-            portfolio=portfolio,
-            fallback=[*given, *firsts, *ours][:1],
-            selections=[step for [step] in distinct([step] for step in selections)],
-            constrained=constrained,
+        if config is not None:
+            operators = resolve_config(config, operators, problem.data.target)
+        setup = TPOTSetup(
+            population_size=self.population_size,
+            offspring_size=self.offspring_size or self.population_size,
+            generations=self.generations,
+            early_stop=self.early_stop,
+            seed=problem.seed,
+            rates=variation_rates(self),
+            with_ensemble=self.ensemble,
+            sort=self._sorts_columns,
+            given_seeds=given_seeds,
+            fallback=given_seeds[0] if given_seeds else None,
+            operators=operators,
             has_own_operators=config is not None,
+            cold=self.mode == "cold",
+            constrained=self.mode == "constrain",
             template=self.template,
             space=None if isinstance(self.search_space, str) else self.search_space,
-            offspring_size=self.offspring_size,
-            rates=variation_rates(self),
+        )
+        return setup if start is None else self._with_our_seeds(setup, start, votes)
+
+    def _ask_meta_model(self, problem: Problem) -> WarmStart | None:
+        self.recommendation_ = None
+        if self.mode == "cold":
+            return None
+        import_lightgbm()  # Before the workers are forked, and so that its absence is an error.
+        start = warm_start(
+            problem.data,
+            self.model,
+            metric=problem.scorer.metric,
+            learners=default_learners(problem.data.shape, problem.data.target),
+            feature_share=problem.feature_share,
+            seed=problem.seed,
+            without=FILTERS_NOT_OFFERED,
+        )
+        self.recommendation_ = start.recommendation
+        return start
+
+    def _with_our_seeds(self, setup: TPOTSetup, start: WarmStart, votes: list[str]) -> TPOTSetup:
+        """Add the recommended selections and, as far as there is room, the seeds made of them."""
+        specs = start.recommendation.pipelines
+        selections = [spec.to_selector() for spec in specs]
+        given_seeds = []
+        for seed in setup.given_seeds:
+            if starts_with_selection(seed.steps):
+                selections.append(seed.steps[0])
+            elif setup.constrained:
+                seed = Proposal([selections[0], *seed.steps])
+            given_seeds.append(seed)
+
+        room = self._room_for_our_seeds(len(given_seeds))
+        portfolio = []
+        if room > 0 and not setup.constrained:
+            portfolio = start.portfolio[: self.population_size // 2 + 1]
+        if portfolio:
+            room -= 1  # Their vote takes one place.
+        shortlist_seeds = recommended_seeds(specs, votes)
+        first_gene = [
+            write_genes(gene_recipe(gene, LEARNERS), self._task) for gene in portfolio[:1]
+        ]
+        return replace(
+            setup,
+            given_seeds=given_seeds,
+            portfolio=portfolio,
+            shortlist_seeds=shortlist_seeds[:room],
+            fallback=[*given_seeds, *first_gene, *shortlist_seeds][0],
+            selections=distinct(selections),
         )
 
-    def _evolve(self, setup: TPOTSetup, matrix: Matrix, problem: Problem, sort: bool) -> Trials:
-        generation = import_module(f"fspl_tpot.tpot_plugin.tpot{installed_generation()}")
-        checkpoint = None
-        if folder := self.periodic_checkpoint_folder:  # Runs on other rows may share the folder.
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            checkpoint = Path(
-                folder, f"scores-{fingerprint(problem.data, problem.folds, problem.seed)[:12]}.json"
-            )
-        evaluator = problem.evaluator(self.n_jobs, checkpoint)
-        generations = math.inf if setup.generations is None else setup.generations
-        planned = setup.population_size + generations * (
-            setup.offspring_size or setup.population_size
-        )
+    def _room_for_our_seeds(self, n_given: int) -> int:
+        """Seeds stay a minority, except in a population so small that ours would get no place."""
+        if self._has_own_limits:
+            return 0
+        # The least is the recommendation and, unless the search is constrained, the vote.
+        least = 1 if self.mode == "constrain" else 2
+        minority = (self.population_size - 1) // 2
+        wanted = max(minority - n_given, least)
+        return min(wanted, self.population_size - n_given)
+
+    def _evolve(
+        self, problem: Problem, evaluator: Evaluator, setup: TPOTSetup, X: Matrix
+    ) -> Trials:
+        """Score the seeds, and let the installed TPOT breed from them until something ends it."""
+        tpot = import_module(f"fspl_tpot.tpot_plugin.tpot{installed_generation()}")
         verbose = self.verbosity if self.verbose is None else self.verbose
         with progress_bar("TPOT", verbose) as report, evaluator.opened():
-            trials = Trials(
-                problem,
-                evaluator,
-                planned,
-                report,
-                "numbers" if sort else "unsorted",
-                self.early_stop,
-                self.ensemble,
-            )
+            trials = Trials(problem, evaluator, setup, report)
             with (
                 global_generators_restored(),
-                trials.deadline.until_interrupted(),
+                problem.deadline.until_interrupted(),
                 suppress(OutOfTime),
             ):
-                given, ours = setup.seeds[: setup.n_given], setup.seeds[setup.n_given :]
-                trials.score(given, "seed")
-                voted = trials.score_portfolio(setup.portfolio)
-                trials.is_cautious = bool(voted)
-                trials.score(ours, "seed")
-                trials.is_cautious = not setup.cold
-                seeds = distinct([*given, *voted, *ours])
-                generation.evolve(replace(setup, seeds=seeds), matrix, problem.data.target, trials)
+                seeds = trials.score_seeds()
+                tpot.evolve(setup, seeds, X, problem.data.target, trials)
         return trials
-
-    def _as_code(self) -> Any:
-        return self._pipeline
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -386,13 +371,13 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
     ----------
     fitted_pipeline_ : Pipeline
         The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
-        a later pipeline counts as better only by more than two standard errors.
+        a pipeline beats the best seed only by more than two standard errors.
     best_pipeline_ : str
         The same in one line.
     best_score_ : float
         Its score on the folds that chose it, and so an overestimate.
     ensemble_ : EnsembleClassifier or None
-        With ``ensemble=True``, what ``predict`` applies to the encoded table.
+        With ``ensemble=True``, what ``predict`` uses. It takes the raw table.
         ``ensemble_.to_frame()`` lists its members and weights.
     selected_columns_ : list of str
         The features that ``predict`` reads; ``support_`` is their mask.
@@ -400,8 +385,8 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
-        the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. It is
+        measured on first use, and a saved search has it only if that came before saving.
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
@@ -503,13 +488,13 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
     ----------
     fitted_pipeline_ : Pipeline
         The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
-        a later pipeline counts as better only by more than two standard errors.
+        a pipeline beats the best seed only by more than two standard errors.
     best_pipeline_ : str
         The same in one line.
     best_score_ : float
         Its score on the folds that chose it, and so an overestimate.
     ensemble_ : EnsembleRegressor or None
-        With ``ensemble=True``, what ``predict`` applies to the encoded table.
+        With ``ensemble=True``, what ``predict`` uses. It takes the raw table.
         ``ensemble_.to_frame()`` lists its members and weights.
     selected_columns_ : list of str
         The features that ``predict`` reads; ``support_`` is their mask.
@@ -517,8 +502,8 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
         One row per pipeline, best first: its ``score``, ``standard_error``, number of ``features``
         and ``seconds``, and its ``weight`` in the model that predicts.
     feature_importances_ : ndarray
-        What a refitted copy of the model loses on other rows when each feature is shuffled. Only
-        the 50 most promising features are measured, and the others get zero.
+        What a refitted copy of the model loses on other rows when each feature is shuffled. It is
+        measured on first use, and a saved search has it only if that came before saving.
     history_ : DataFrame
         One row per pipeline: ``seconds`` since the start, ``score`` (NaN for a failure),
         ``pipeline``, ``origin`` ("seed", "random" or "offspring"), ``duration`` and ``error``.
@@ -543,27 +528,40 @@ for _kind in (FSPLTPOTClassifier, FSPLTPOTRegressor):
     _kind.__init__ = naming_remedies(_kind.__init__)  # type: ignore[method-assign]
 
 
+def _encoded_table(evaluator: Evaluator, sort: bool) -> Matrix:
+    """All rows as TPOT's pipelines get them."""
+    cache = evaluator.all_rows
+    X = cache.encoder(sort=sort)._output(cache.table)
+    return sparse.csr_matrix(X) if sparse.issparse(X) else X
+
+
 def _survivors(trials: Trials, task: str, count: int) -> list[Steps]:
-    """The best pipelines, as far as they can be seeds."""
-    found: list[Steps] = []
-    for text in [*dict.fromkeys(trials.leaders[-1:] + trials.ranked())][:count]:
+    """The winner and the next best pipelines, as far as they can be seeds."""
+    keys = list(dict.fromkeys(trials.leaders[-1:] + trials.ranked()))
+    survivors = []
+    for key in keys[:count]:
         with suppress(ValueError):
-            found.append(expressible(trials.asked[text], task))
-    return found
+            survivors.append(checked_steps(trials.proposals[key].steps, task))
+    return survivors
 
 
-def _winner(setup: TPOTSetup, trials: Trials) -> Steps:
-    failed = [one for one in trials.done.values() if one.error and not is_timeout(one.error)]
+def _winner(trials: Trials, fallback: Proposal | None) -> Trial:
+    """The leader or, if the time was too short for any score, the fallback."""
+    failed = [
+        trial
+        for trial in trials.done.values()
+        if trial.result.error and not is_timeout(trial.result.error)
+    ]
     for trial in failed:
-        if trial.origin == "seed":
-            warnings.warn(f"The seed {trial.pipeline} failed; {trial.error}", stacklevel=5)
-    if trials.leaders:
-        return trials.asked[trials.leaders[-1]]
+        if trial.origin == SEED:
+            warnings.warn(f"The seed {trial.text} failed; {trial.result.error}", stacklevel=5)
+    if trials.leader is not None:
+        return trials.leader
     if trials.deadline.interrupted:
         raise KeyboardInterrupt
-    if setup.fallback and not failed:
+    if fallback is not None and not failed:
         message = "No pipeline was scored in the time; using the first seed. Raise max_time_mins."
         warnings.warn(message, stacklevel=5)
-        return setup.fallback[0]
-    cause = f"The first failed with {failed[0].error}" if failed else "Allow more time."
+        return trials.trial_of(fallback, CVResult((), 0.0))
+    cause = f"The first failed with {failed[0].result.error}" if failed else "Allow more time."
     raise RuntimeError(f"None of {len(trials.done)} pipelines could be scored. {cause}")

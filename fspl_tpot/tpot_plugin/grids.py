@@ -13,7 +13,8 @@ from scipy import sparse
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.target import CLASSIFICATION, Target
-from fspl_tpot.export.source import defaults, describe, import_path, settings
+from fspl_tpot.export.source import defaults, import_path, settings
+from fspl_tpot.runtime.identity import identity
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.tpot_plugin.steps import Steps
 
@@ -26,14 +27,19 @@ _DEPTHS = [2, 3, 4, 6, 8, 10]
 _EMBEDDED = {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]}
 
 
-def working_operators(X: Table, target: Target, votes: list[str]) -> Config:
+def working_operators(
+    X: Table, target: Target, votes: list[str], *, xgboost: bool = True
+) -> Config:
     """TPOT's usual predictors and transformers, as far as they run on this table, and ours.
 
     TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
     So are neighbours and kernel machines, whose fitted models hold training rows.
     """
     predictors = _classifiers if target.task == CLASSIFICATION else _regressors
-    config: Config = predictors(X, target, votes) | {
+    config = predictors(X, target, votes)
+    if xgboost:
+        config |= _xgboost(X, target)
+    config |= {
         "sklearn.preprocessing.MaxAbsScaler": {},
         "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
         "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
@@ -69,9 +75,6 @@ def _classifiers(X: Table, target: Target, votes: list[str]) -> Config:
         "fspl_tpot.EmbeddedClassifier": _EMBEDDED,
         "fspl_tpot.VotingLearner": {"learners": votes, "vote": ["soft"]},
     }
-    if np.bincount(target.values).min() > 1:  # XGBoost wants every class in every fold.
-        rounds = int(np.clip(300 // len(target.classes), 10, 100))
-        config["xgboost.XGBClassifier"] = _boosting(X, rounds)
     if not sparse.issparse(X):
         config["sklearn.naive_bayes.GaussianNB"] = {}
         config["sklearn.neural_network.MLPClassifier"] = {
@@ -88,7 +91,6 @@ def _regressors(X: Table, target: Target, votes: list[str]) -> Config:
         "sklearn.ensemble.ExtraTreesRegressor": _forest(X),
         "sklearn.ensemble.RandomForestRegressor": _forest(X),
         "sklearn.linear_model.Ridge": {"alpha": [0.001, 0.1, 1.0, 10.0, 100.0, 1000.0]},
-        "xgboost.XGBRegressor": _boosting(X, 100),
         "fspl_tpot.EmbeddedRegressor": _EMBEDDED,
         "fspl_tpot.AveragingLearner": {"learners": votes},
     }
@@ -101,6 +103,15 @@ def _shares(X: Table) -> list[float]:
 def _forest(X: Table) -> dict[str, Any]:
     features = ["sqrt", *_shares(X)]
     return {"min_samples_leaf": _LEAVES, "max_features": features, "bootstrap": [True, False]}
+
+
+def _xgboost(X: Table, target: Target) -> Config:
+    if target.is_regression:
+        return {"xgboost.XGBRegressor": _boosting(X, 100)}
+    if np.bincount(target.values).min() < 2:  # XGBoost wants every class in every fold.
+        return {}
+    rounds = int(np.clip(300 // len(target.classes), 10, 100))
+    return {"xgboost.XGBClassifier": _boosting(X, rounds)}
 
 
 def _boosting(X: Table, rounds: int) -> dict[str, Any]:
@@ -156,6 +167,7 @@ def extend_grids(config: Config, pipelines: Sequence[Steps]) -> Config:
 
 
 def position_of(value: Any, values: Sequence[Any]) -> int | None:
-    """Where ``value`` stands. It goes by the written form, in which 1, 1.0 and True differ."""
-    written = [describe([one]) for one in values]
-    return written.index(text) if (text := describe([value])) in written else None
+    """Where ``value`` stands, if it does. The values 1, 1.0 and True all differ."""
+    keys = [identity(one) for one in values]
+    key = identity(value)
+    return keys.index(key) if key in keys else None

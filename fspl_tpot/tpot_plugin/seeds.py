@@ -9,59 +9,95 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.target import REGRESSION
-from fspl_tpot.export.source import Source, describe
+from fspl_tpot.export.source import Source
+from fspl_tpot.learners.catalogue import LEARNERS, is_built_in
+from fspl_tpot.learners.ensemble_selection import ModelRecipe
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, write_member
 from fspl_tpot.search.estimators import FSPLSearch, FSPLSearchRegressor, GeneSearch
+from fspl_tpot.search.recipes import gene_recipe
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.tpot_plugin.steps import Steps, steps_of
+from fspl_tpot.tpot_plugin.recipes import Proposal
+from fspl_tpot.tpot_plugin.steps import Steps, describe, steps_of
 
-_GENES = 3
+#: TPOT's operators see no missing values, so this filter could not tell features apart.
+FILTERS_NOT_OFFERED = ("missing",)
+#: This many of a fitted search's best genes become seeds.
+_BEST_GENES = 3
 #: The votes that TPOT draws from have this many of the portfolio's first learners.
 _VOTE_SIZES = (2, 3, 4)
 #: These fit a large table several times as fast as a forest, a kernel or a network does.
-_QUICK = ("lightgbm", "linear", "ridge")
+_QUICK_LEARNERS = ("lightgbm", "linear", "ridge")
 
 
-def vote_of(genes: Sequence[Gene], task: str, weights: Any = None, powers: Any = None) -> Any:
-    """Genes of one filter and one learner each, as one operator."""
-    members = []
-    for place, gene in enumerate(genes):
-        ((filter, keep),), (part,) = gene.voters, gene.members
-        settings: dict[str, Any] = {"filter": filter, "keep": keep} if keep < 1 else {}
-        if len(genes) > 1:
-            settings |= {"power": powers[place]} if powers else {}
-            settings |= {"weight": weights[place]} if weights else {}
-        members.append(write_member(part.name, part.values | settings))
-    return (AveragingLearner if task == REGRESSION else VotingLearner)("+".join(members))
+def write_genes(model: ModelRecipe, task: str) -> Proposal:
+    """A weighted vote of genes, each of one filter and one learner, as one operator.
+
+    The operator has no threshold and no last calibration, so the genes go without them too.
+    """
+    if len(model.members) == 1:
+        operator = _vote_class(task)(_as_text(model.members[0].gene))
+        return Proposal([operator], ModelRecipe(model.members, {}))
+    weights = model.parameters["weights"]
+    powers = model.parameters.get("member_powers", [1.0] * len(weights))
+    written = [
+        _as_text(member.gene, power=power, weight=weight)
+        for member, power, weight in zip(model.members, powers, weights, strict=True)
+    ]
+    genes = ModelRecipe(model.members, {"weights": weights, "member_powers": powers})
+    return Proposal([_vote_class(task)("+".join(written))], genes)
 
 
-def portfolio_votes(portfolio: Sequence[Gene], task: str) -> list[str]:
+def portfolio_votes(portfolio: Sequence[Gene]) -> list[str]:
     """The ``learners`` of a few votes among the portfolio's first kinds of learner."""
-    kinds: dict[str, Gene] = {}
+    by_kind: dict[str, Gene] = {}
     for gene in portfolio:
         (part,) = gene.members
-        kinds.setdefault(
-            part.name.removeprefix("rank_"), Gene.simple("fisher", 1.0, part.name, **part.values)
-        )
-    first = list(kinds.values())
-    return list(dict.fromkeys(vote_of(first[:size], task).learners for size in _VOTE_SIZES))
+        on_all_features = Gene.simple("fisher", 1.0, part.name, **part.values)
+        by_kind.setdefault(part.name.removeprefix("rank_"), on_all_features)
+    genes = list(by_kind.values())
+    return list(dict.fromkeys(_equal_vote(genes[:size]) for size in _VOTE_SIZES))
 
 
-def quick_votes(portfolio: Sequence[Gene], task: str) -> list[str]:
+def quick_votes(portfolio: Sequence[Gene]) -> list[str]:
     """The ``learners`` of the portfolio's quick models, each alone and all in one vote."""
-    quick = [g for g in portfolio if g.voters[0][1] == 1 and g.members[0].name in _QUICK]
-    return [vote_of(genes, task).learners for genes in [*([gene] for gene in quick), quick]]
+    quick = []
+    for gene in portfolio:
+        ((_, keep),) = gene.voters
+        if keep == 1 and gene.members[0].name in _QUICK_LEARNERS:
+            quick.append(gene)
+    return [*map(_as_text, quick), _equal_vote(quick)]
 
 
-def recommended_seeds(specs: Sequence[PipelineSpec], votes: Sequence[str]) -> list[Steps]:
+def _as_text(gene: Gene, **settings: float) -> str:
+    """A gene of one filter and one learner, as a member in the ``learners`` of a vote."""
+    ((filter, keep),) = gene.voters
+    (part,) = gene.members
+    values = part.values
+    if keep < 1:
+        values |= {"filter": filter, "keep": keep}
+    return write_member(part.name, values | settings)
+
+
+def _equal_vote(genes: Sequence[Gene]) -> str:
+    return "+".join(_as_text(gene) for gene in genes)
+
+
+def _vote_class(task: str) -> Any:
+    return AveragingLearner if task == REGRESSION else VotingLearner
+
+
+def recommended_seeds(specs: Sequence[PipelineSpec], votes: Sequence[str]) -> list[Proposal]:
     """The recommendation itself, and then each selection of the shortlist before a vote."""
-    kind = AveragingLearner if specs[0].task == REGRESSION else VotingLearner
-    with_votes = ([spec.to_selector(), kind(learners)] for learners in votes[:2] for spec in specs)
-    return [[specs[0].to_selector(), specs[0].to_model()], *with_votes]
+    best = specs[0]
+    seeds = [Proposal([best.to_selector(), best.to_model()])]
+    for learners in votes[:2]:
+        for spec in specs:
+            seeds.append(Proposal([spec.to_selector(), _vote_class(best.task)(learners)]))
+    return seeds
 
 
-def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:
+def gene_seeds(search: GeneSearch | None, task: str) -> list[Proposal]:
     """The best three genes of a fitted search, as far as they are made of built-in learners."""
     if search is None:
         return []
@@ -69,18 +105,19 @@ def gene_seeds(search: GeneSearch | None, task: str) -> list[Steps]:
     if not isinstance(search, kind):
         raise TypeError(f"search must be a fitted {kind.__name__}, got {search!r}.")
     check_is_fitted(search, msg="search must be a fitted %(name)s. Call its fit first.")
-    outputs = int(task == REGRESSION)
-    own = search._own_learners()
+    outputs = 1 if task == REGRESSION else 0
+    learners = search.learners or LEARNERS
     seeds = []
-    for gene in search.hall_of_fame_[:_GENES]:
-        if own.isdisjoint(part.name for part in gene.members):
-            seeds.append(steps_of(gene.to_tpot_pipeline(outputs=outputs)))
+    for gene in search.hall_of_fame_[:_BEST_GENES]:
+        if all(is_built_in(part.name, learners[part.name]) for part in gene.members):
+            steps = steps_of(gene.to_tpot_pipeline(outputs=outputs))
+            seeds.append(Proposal(steps, gene_recipe(gene, LEARNERS)))
         else:
             warnings.warn(f"TPOT goes on without {gene}: a learner is your own.", stacklevel=3)
     return seeds
 
 
-def own_seeds(seeds: Any, task: str) -> list[Steps]:
+def own_seeds(seeds: Any, task: str) -> list[Proposal]:
     """A user's pipelines, checked."""
     if seeds is None:
         return []
@@ -89,38 +126,41 @@ def own_seeds(seeds: Any, task: str) -> list[Steps]:
     checked = []
     for position, seed in enumerate(seeds):
         try:
-            checked.append(expressible(steps_of(seed), task))
+            checked.append(Proposal(checked_steps(steps_of(seed), task)))
         except ValueError as error:
             raise ValueError(f"seeds[{position}] cannot be given to TPOT. {error}") from None
     return checked
 
 
-def expressible(steps: Steps, task: str) -> Steps:
+def checked_steps(steps: Steps, task: str) -> Steps:
     """Copies of the steps, or a ``ValueError`` that says why TPOT cannot take them."""
     for step in steps:
-        if isinstance(step, type) or not hasattr(step, "get_params"):
-            raise ValueError(f"{step!r} is not an instance of a scikit-learn estimator.")
-        if isinstance(step, VotingLearner | AveragingLearner) and step.always_keep is not None:
-            raise ValueError("TPOT sees the features encoded. Give always_keep to the search.")
-        for part in (step, *step.get_params().values()):
-            if isinstance(part, ColumnTransformer):
-                raise ValueError(
-                    "A ColumnTransformer picks columns, and TPOT sees them encoded and without "
-                    "names. Leave it out: categories and missing values are encoded for you."
-                )
-            if isinstance(getattr(part, "class_weight", None), dict):
-                raise ValueError(
-                    'Inside TPOT the classes are numbered. Use class_weight="balanced", not a dict.'
-                )
-        Source(hide=["random_state"]).write(step)
-    kind, is_one = (
-        ("regressor", is_regressor) if task == REGRESSION else ("classifier", is_classifier)
-    )
-    if not steps or not is_one(steps[-1]):
+        _check_step(step)
+    kind = "regressor" if task == REGRESSION else "classifier"
+    is_of_kind = is_regressor if task == REGRESSION else is_classifier
+    if not steps or not is_of_kind(steps[-1]):
         raise ValueError(f"Its last step must be a {kind}, and is {describe(steps[-1:])!r}.")
     for step in steps[:-1]:
         if not hasattr(step, "transform"):
             raise ValueError(
                 f"{describe([step])} comes before the last step, and cannot transform."
             )
-    return list(map(clone, steps))
+    return [clone(step) for step in steps]
+
+
+def _check_step(step: Any) -> None:
+    if isinstance(step, type) or not hasattr(step, "get_params"):
+        raise ValueError(f"{step!r} is not an instance of a scikit-learn estimator.")
+    if isinstance(step, VotingLearner | AveragingLearner) and step.always_keep is not None:
+        raise ValueError("TPOT sees the features encoded. Give always_keep to the search.")
+    for part in (step, *step.get_params().values()):
+        if isinstance(part, ColumnTransformer):
+            raise ValueError(
+                "A ColumnTransformer picks columns, and TPOT sees them encoded and without "
+                "names. Leave it out: categories and missing values are encoded for you."
+            )
+        if isinstance(getattr(part, "class_weight", None), dict):
+            raise ValueError(
+                'Inside TPOT the classes are numbered. Use class_weight="balanced", not a dict.'
+            )
+    Source(hide=["random_state"]).write(step)  # This refuses what cannot be written as code.

@@ -10,12 +10,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import FunctionTransformer
 
-from fspl_tpot.export.source import defaults, describe, settings
+from fspl_tpot.export.source import defaults, settings
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.grids import Config, operator_class
-from fspl_tpot.tpot_plugin.steps import Steps, starts_with_selection
+from fspl_tpot.tpot_plugin.steps import Steps, describe, starts_with_selection
 
 _tpot = import_tpot()
 _pipelines, _nodes = _tpot.search_spaces.pipelines, _tpot.search_spaces.nodes

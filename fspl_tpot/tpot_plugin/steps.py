@@ -7,6 +7,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
+from fspl_tpot.export.source import Source
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.base import BaseSelector
@@ -14,7 +15,6 @@ from fspl_tpot.selection.merged_selector import MergedFilterSelector
 from fspl_tpot.selection.used_features import is_identity
 
 Steps: TypeAlias = list[Any]
-_Vote: TypeAlias = VotingLearner | AveragingLearner
 
 
 def steps_of(estimator: Any) -> Steps:
@@ -42,7 +42,7 @@ def seeded_pipeline(steps: Steps, seed: int, required: Sequence[int] = ()) -> Pi
         bypass.set_params(continuous=is_regressor(last))
         first = [make_union(bypass, make_pipeline(*first))]
         required = range(len(required))
-    if len(required) and isinstance(last, _Vote):
+    if len(required) and isinstance(last, VotingLearner | AveragingLearner):
         last.set_params(always_keep=list(required))
     return set_everywhere(make_pipeline(*map(_closed, first), last), "random_state", seed)
 
@@ -56,9 +56,10 @@ def _closed(step: Any) -> Any:
     return step
 
 
-def is_plain_vote(step: Any) -> bool:
-    """Whether a step is a vote of ours that its ``learners`` describe in full."""
-    return isinstance(step, _Vote) and step.selection == "none" and step.always_keep is None
+def describe(steps: Sequence[Any]) -> str:
+    """A pipeline in one line. The seed and the task are the same throughout a search."""
+    source = Source(portable=False, hide=["random_state", "task"])
+    return " -> ".join(source.write(step) for step in steps)
 
 
 def starts_with_selection(steps: Steps) -> bool:

@@ -4,7 +4,6 @@ Its own evaluation runs on Dask, last to first, and cannot stop a slow pipeline.
 draws, varies and selects the pipelines, and ``Trials`` scores them. So no cluster is started.
 """
 
-import itertools
 import math
 import warnings
 from collections.abc import Callable
@@ -14,43 +13,46 @@ import numpy as np
 
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import Target
+from fspl_tpot.search.results import OFFSPRING, RANDOM
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.search_setup import TPOTSetup
 from fspl_tpot.tpot_plugin.spaces import LinearSpace, choice, fixed_node, no_step, sequence
-from fspl_tpot.tpot_plugin.steps import steps_of
+from fspl_tpot.tpot_plugin.steps import Steps, steps_of
 from fspl_tpot.tpot_plugin.trials import Trials
 
 _tpot = import_tpot()
-_FIRST_POPULATIONS = 3  # As in TPOT, where none of a first population could be scored.
+#: As in TPOT, up to this many first populations are drawn while no pipeline can be scored.
+_FIRST_POPULATIONS = 3
 
 
-def evolve(setup: TPOTSetup, X: Matrix, target: Target, trials: Trials) -> None:
-    """Run until the generations or the time are used up."""
+def evolve(setup: TPOTSetup, seeds: list[Steps], X: Matrix, target: Target, trials: Trials) -> None:
+    """Run until the generations or the time are used up, or the score has stalled."""
     rng = np.random.default_rng(setup.seed)
-    first = [*map(fixed_node, setup.selections), *[no_step()] * (not setup.constrained)]
-    ours = LinearSpace(first, setup.config(), setup.seed)
+    first_steps = [fixed_node(selection) for selection in setup.selections]
+    if not setup.constrained:
+        first_steps.append(no_step())
+    ours = LinearSpace(first_steps, setup.config(seeds), setup.seed)
     if setup.space is not None:
-        space = setup.space if setup.cold else sequence(choice(first), setup.space)
+        space = setup.space if setup.cold else sequence(choice(first_steps), setup.space)
     elif setup.template:
         space = ours.from_template(setup.template)
+    elif setup.uses_tpots_operators:
+        space = _default_space(X, target, setup.seed)
     else:
-        space = _default_space(X, target, setup.seed) if setup.uses_tpots_operators else ours.space
+        space = ours.space
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # From TPOT's use of pandas.
-        start = [ours.individual(steps, rng) for steps in setup.seeds] or [space.generate(rng)]
+        start = [ours.individual(steps, rng) for steps in seeds] or [space.generate(rng)]
         evolver = _Evolver(start, setup, trials, rng)
         evolver.evaluate_population()
-        # A few at a time: drawing a whole population can take longer than a short limit.
-        drawn, size = len(start), setup.population_size
-        while drawn < size * (1 if evolver.population.population else _FIRST_POPULATIONS):
-            count = min(2 * trials.n_workers, size - drawn % size)
-            evolver.admit([space.generate(rng) for _ in range(count)])
-            drawn += count
+        evolver.fill_first_population(space, len(start))
         evolver.generation = 1
-        for _ in itertools.count() if setup.generations is None else range(setup.generations):
-            if not evolver.population.population:
-                break
+        last_generation = math.inf if setup.generations is None else setup.generations
+        n_bred = 0
+        while n_bred < last_generation and evolver.is_alive and not trials.has_stalled:
             evolver.step()
+            n_bred += 1
 
 
 def _default_space(X: Matrix, target: Target, seed: int) -> Any:
@@ -70,6 +72,8 @@ def _default_space(X: Matrix, target: Target, seed: int) -> Any:
 
 
 class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
+    """TPOT draws, varies and selects the pipelines, and ``Trials`` scores them."""
+
     def __init__(self, start: list[Any], setup: TPOTSetup, trials: Trials, rng: Any) -> None:
         def in_time(vary: Callable[..., Any]) -> Callable[..., Any]:
             def timed(*parents: Any, rng: Any) -> Any:
@@ -90,7 +94,7 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
             rng=rng,
         )
         self.population_size = self.cur_population_size = setup.population_size
-        self._n_offspring = setup.offspring_size or setup.population_size
+        self._n_offspring = setup.offspring_size
         if setup.rates[0] is not None:
             self.mutate_probability, self.crossover_probability = setup.rates
             self.mutate_then_crossover_probability = self.crossover_then_mutate_probability = 0
@@ -98,10 +102,21 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
         self._trials = trials
         self._scores: dict[Any, float] = {}
 
-    def admit(self, individuals: list[Any]) -> None:
-        """Add to the first population, and score."""
-        self.population.add_to_population(individuals, self.rng)
-        self.evaluate_population()
+    @property
+    def is_alive(self) -> bool:
+        """Whether any pipeline of the population has a score."""
+        return bool(self.population.population)
+
+    def fill_first_population(self, space: Any, n_drawn: int) -> None:
+        """Draw and score a few at a time, since drawing all can take longer than a short limit."""
+        size = self.population_size
+        batch = 2 * self._trials.evaluator.runner.n_workers
+        while n_drawn < size or (not self.is_alive and n_drawn < _FIRST_POPULATIONS * size):
+            count = min(batch, size - n_drawn % size)
+            individuals = [space.generate(self.rng) for _ in range(count)]
+            self.population.add_to_population(individuals, self.rng)
+            self.evaluate_population()
+            n_drawn += count
 
     def generate_offspring(self) -> None:
         self.cur_population_size = self._n_offspring
@@ -109,10 +124,12 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
         self.cur_population_size = self.population_size
 
     def evaluate_population(self) -> None:
-        population, scores = self.population, self._scores
+        """Score the new individuals, and drop those that failed."""
+        population = self.population
+        scores = self._scores
         waiting = [one for one in population.population if one.unique_id() not in scores]
         pipelines = [steps_of(one.export_pipeline()) for one in waiting]
-        found = self._trials.score(pipelines, "offspring" if self.generation else "random")
+        found = self._trials.score(pipelines, OFFSPRING if self.generation else RANDOM)
         if waiting:
             population.update_column(waiting, column_names="score", data=found)
         scores.update(zip((one.unique_id() for one in waiting), found, strict=True))

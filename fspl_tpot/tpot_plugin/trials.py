@@ -1,184 +1,184 @@
 """Handing TPOT's pipelines to the evaluator, and keeping the record, for both generations."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import takewhile
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
-import numpy as np
-from sklearn.pipeline import Pipeline
-
-from fspl_tpot.export.source import describe
 from fspl_tpot.learners.catalogue import LEARNERS
-from fspl_tpot.learners.ensemble_selection import blend_candidates
+from fspl_tpot.learners.ensemble_selection import ModelRecipe, blend_candidates
 from fspl_tpot.learners.gene import Gene
-from fspl_tpot.learners.voting import parse_members
 from fspl_tpot.runtime.errors import OutOfTime
-from fspl_tpot.search.base import Problem
-from fspl_tpot.search.evaluator import ALL_FEATURES, CVResult, Evaluator, Trial, Vote
-from fspl_tpot.search.folds import Member
+from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.problem import Problem
+from fspl_tpot.search.recipes import GeneMember, gene_recipe
+from fspl_tpot.search.results import OFFSPRING, SEED, CVResult, Trial
 from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
-from fspl_tpot.tpot_plugin.compat import import_tpot
-from fspl_tpot.tpot_plugin.seeds import vote_of
-from fspl_tpot.tpot_plugin.steps import Steps, is_plain_vote, seeded_pipeline
+from fspl_tpot.tpot_plugin.recipes import PipelineMember, Proposal
+from fspl_tpot.tpot_plugin.search_setup import TPOTSetup
+from fspl_tpot.tpot_plugin.seeds import write_genes
+from fspl_tpot.tpot_plugin.steps import Steps, describe
 
-#: The portfolio's members are tried for at most this share of the time, and then vote.
-_PORTFOLIO_SHARE = 0.55
-
-
-class _ImportsTPOT:
-    """Unpickled before a pipeline, it keeps a worker from importing TPOT unpatched."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return import_tpot, ()
+#: The portfolio's genes are tried for at most this share of the time, and then vote.
+_PORTFOLIO_TIME_SHARE = 0.55
+#: Their vote may take this share of the time that is left for refits.
+_VOTE_REFIT_SHARE = 0.8
+#: A smaller difference between two scores is a rounding error.
+_ROUNDING = 1e-12
 
 
-@dataclass(eq=False)
 class Trials:
-    """Scores each pipeline once, and reports progress towards ``planned`` pipelines."""
+    """Scores each pipeline once, and knows which one leads.
 
-    problem: Problem
-    evaluator: Evaluator
-    planned: float
-    report: Callable[..., None]
-    view: str
-    patience: int | None
-    ensembles: bool
+    Among many pipelines, the highest score is often luck. So the best of the seeds that are scored
+    as ``protected`` keeps the lead against any pipeline that is not clearly better.
+    """
 
-    def __post_init__(self) -> None:
-        self.deadline, self.n_workers = self.evaluator.deadline, self.evaluator.runner.n_workers
-        self.done: dict[str, Trial] = {}
-        self.results: dict[str, CVResult] = {}
-        self.asked: dict[str, Steps] = {}
-        #: Each pipeline that took the lead, in turn.
-        self.leaders: list[str] = []
-        #: Whether the lead changes only for more than the noise of the scores.
-        self.is_cautious = False
+    def __init__(
+        self, problem: Problem, evaluator: Evaluator, setup: TPOTSetup, report: Callable[..., None]
+    ) -> None:
+        self.evaluator = evaluator
+        self.deadline = evaluator.deadline
+        #: What was scored and how it went, both by the proposal's key.
+        self.proposals: dict[Hashable, Proposal] = {}
+        self.done: dict[Hashable, Trial] = {}
+        #: The key of each pipeline that took the lead, in turn.
+        self.leaders: list[Hashable] = []
+        self._problem = problem
+        self._setup = setup
+        self._report = report
+        self._protected: Trial | None = None
         self._generations_without_gain = 0
 
-    def score(self, pipelines: Sequence[Steps], origin: str) -> list[float]:
-        """Each pipeline's score, or NaN. They start in the given order."""
-        texts, before = list(map(describe, pipelines)), self.ranked()[:1]
-        new = {t: steps for t, steps in zip(texts, pipelines, strict=True) if t not in self.done}
-        for result, steps in zip(
-            self.evaluator.results(map(self.vote, new.values())), new.values(), strict=True
-        ):
-            self._record(steps, origin, result or CVResult((), 0.0))
-        self.deadline.check()
-        if origin == "offspring":
-            stalled = self._generations_without_gain + 1 if self.ranked()[:1] == before else 0
-            if stalled == self.patience:
-                raise OutOfTime("the best score has stopped rising")
-            self._generations_without_gain = stalled
-        return [self.done[text].score for text in texts]
+    @property
+    def leader(self) -> Trial | None:
+        return self.done[self.leaders[-1]] if self.leaders else None
 
-    def score_portfolio(self, genes: Sequence[Gene]) -> list[Steps]:
-        """Try the genes for a while, and score the best vote among them as one pipeline."""
-        problem, evaluator = self.problem, self.evaluator
-        until = _PORTFOLIO_SHARE * self.deadline.seconds
-        later = takewhile(
-            lambda _: self.deadline.elapsed < until or not evaluator.candidates, genes
-        )
-        votes = (self.vote([vote_of([gene], problem.data.task)]) for gene in later)
+    @property
+    def has_stalled(self) -> bool:
+        """Whether the highest score has not risen for ``early_stop`` generations."""
+        patience = self._setup.early_stop
+        return patience is not None and self._generations_without_gain >= patience
+
+    def ranked(self) -> list[Hashable]:
+        """The keys of the pipelines that have a score, best first."""
+        scored = [key for key, trial in self.done.items() if trial.result.scores]
+        return sorted(scored, key=lambda key: -round(self.done[key].result.mean, 12))
+
+    def score_seeds(self) -> list[Steps]:
+        """Score the user's seeds, the portfolio's vote and our other seeds, and return them all."""
+        setup = self._setup
+        self._score(setup.given_seeds, SEED, protected=not setup.cold)
+        vote = self._score_portfolio()
+        # Where there is a vote, the shortlist's pipelines have to beat it clearly too.
+        self._score(setup.shortlist_seeds, SEED, protected=not vote)
+        seeds = [*setup.given_seeds, *vote, *setup.shortlist_seeds]
+        return list({seed.key: seed.steps for seed in seeds}.values())
+
+    def score(self, pipelines: Sequence[Steps], origin: str) -> list[float]:
+        """The score of each pipeline that TPOT proposes, or NaN. Offspring come by generation."""
+        best_before = self.ranked()[:1]
+        proposals = [Proposal(steps) for steps in pipelines]
+        self._score(proposals, origin, protected=False)
+        if origin == OFFSPRING:
+            self._generations_without_gain += 1
+            if self.ranked()[:1] != best_before:
+                self._generations_without_gain = 0
+        return [self.done[proposal.key].result.mean_or_nan for proposal in proposals]
+
+    def trial_of(self, proposal: Proposal, result: CVResult, origin: str = SEED) -> Trial:
+        model = self._recipe(proposal)
+        n_features = self._n_features(proposal.steps, model) if result.scores else 0
+        text = describe(proposal.steps)
+        return Trial(text, model, result, n_features, origin, self.deadline.elapsed)
+
+    def _score(self, proposals: Sequence[Proposal], origin: str, *, protected: bool) -> None:
+        distinct = {proposal.key: proposal for proposal in proposals}
+        new = [proposal for key, proposal in distinct.items() if key not in self.done]
+        results = self.evaluator.results(map(self._recipe, new))
+        for result, proposal in zip(results, new, strict=True):
+            self._record(proposal, result, origin, protected)
+        self.deadline.check()
+
+    def _score_portfolio(self) -> list[Proposal]:
+        """Try the portfolio's genes for a while, and score their best vote, if there is one."""
+        if not self._setup.portfolio:
+            return []
+        evaluator = self.evaluator
+        models = (gene_recipe(gene, LEARNERS) for gene in self._portfolio_in_time())
         try:
             with self.deadline.until_interrupted():
-                for _ in evaluator.results(votes):
+                for _ in evaluator.results(models):
                     if evaluator.candidates:
-                        evaluator.reserve_refit(CVResult((), 0.0), ensembles=True)
-                    self.report(self.deadline.elapsed / self.deadline.seconds, 1, "the portfolio")
+                        evaluator.reserve_refit(0.0, with_ensemble=True)
+                    self._report(self.deadline.elapsed / self.deadline.seconds, 1, "the portfolio")
         except OutOfTime:
-            if not evaluator.candidates:  # The first gene, unscored, beats a quick seed unopposed.
+            # With nothing scored, end the search. Its fallback, the portfolio's first gene, is a
+            # better bet than whichever weak seed might still fit into the last moments.
+            if not evaluator.candidates:
                 raise
-        if not (
-            members := [c for c in evaluator.candidates.values() if isinstance(c.recipe, Gene)]
-        ):
+        candidates = [one for one in evaluator.candidates.values() if _can_be_written(one.recipe)]
+        if not candidates:
             return []
-        blend = blend_candidates(
-            members, problem.held_out.data, problem.scorer, 0.8 * self.deadline.refittable()
-        )
-        steps = [
-            vote_of(
-                blend.recipes,
-                problem.data.task,
-                blend.parameters["weights"],
-                blend.parameters.get("member_powers"),
-            )
-        ]
-        self._record(steps, "seed", evaluator.result(self.vote(steps)))
-        return [steps]
+        problem = self._problem
+        seconds = _VOTE_REFIT_SHARE * self.deadline.refittable()
+        blend = blend_candidates(candidates, problem.held_out.data, problem.scorer, seconds)
+        proposal = write_genes(blend, problem.data.task)
+        self._record(proposal, evaluator.result(self._recipe(proposal)), SEED, protected=True)
+        return [proposal]
 
-    def vote(self, steps: Steps) -> Vote:
-        """A vote of ours falls into its members, which other votes may have had fitted."""
-        first, *others = steps
-        if others or not is_plain_vote(first):
-            build = partial(_build, _ImportsTPOT(), steps, self.evaluator.seed)
-            return Vote(
-                [
-                    Member(
-                        describe(steps),
-                        ALL_FEATURES,
-                        build,
-                        self.view,
-                        steps,
-                        type(steps[-1]).__name__,
-                    )
-                ]
-            )
-        written = parse_members(first.learners)
-        genes = (
-            Gene.simple(one.filter if one.keep < 1 else "fisher", one.keep, one.name, **one.values)
-            for one in written
-        )
-        members = [
-            self.evaluator.gene_vote(gene, LEARNERS, is_native=False).members[0] for gene in genes
-        ]
-        is_hard = getattr(first, "vote", "") == "hard" and len(members) > 1
-        powers = [one.power for one in written] if len(members) > 1 else ()
-        return Vote(members, [one.weight for one in written], is_hard, powers)
+    def _portfolio_in_time(self) -> Iterator[Gene]:
+        ends_at = _PORTFOLIO_TIME_SHARE * self.deadline.seconds
+        for gene in self._setup.portfolio:
+            if self.deadline.elapsed >= ends_at and self.evaluator.candidates:
+                return
+            yield gene
 
-    def outputs(self, steps: Steps) -> np.ndarray:
-        """What a scored pipeline predicted for the test rows of all folds."""
-        return self.evaluator.outputs(self.vote(steps))
+    def _recipe(self, proposal: Proposal) -> ModelRecipe:
+        if proposal.genes is not None:
+            return proposal.genes
+        return ModelRecipe([PipelineMember(proposal.steps, self._setup.sort)], {})
 
-    def size(self, steps: Steps) -> int:
+    def _n_features(self, steps: Steps, model: ModelRecipe) -> int:
         """The most features that a pipeline's first step can let through."""
-        selections = (member.selection for member in self.vote(steps).members)
-        count = int(np.any([self.evaluator.masks(one)[0][-1] for one in selections], axis=0).sum())
-        keep = steps[0].keep if isinstance(steps[0], FilterEmbeddedSelector) else 1.0
-        return min(keep_count(keep, self.evaluator.whole.data.shape[1]), count)
+        count = self.evaluator.n_features(model.members)
+        if isinstance(steps[0], FilterEmbeddedSelector):
+            return min(count, keep_count(steps[0].keep, self._problem.data.shape[1]))
+        return count
 
-    def ranked(self) -> list[str]:
-        """The pipelines that have a score, best first."""
-        scored = [text for text, result in self.results.items() if result.scores]
-        return sorted(scored, key=lambda text: -round(self.results[text].mean, 12))
+    def _record(self, proposal: Proposal, result: CVResult, origin: str, protected: bool) -> None:
+        key = proposal.key
+        trial = self.trial_of(proposal, result, origin)
+        self.proposals[key] = proposal
+        self.done[key] = trial
+        if self._has_highest_score(trial) and (protected or self._clearly_beats_seed(trial)):
+            self.leaders.append(key)
+            if protected:
+                self._protected = trial
 
-    def _record(self, steps: Steps, origin: str, result: CVResult) -> None:
-        text = describe(steps)
-        self.asked[text], self.results[text] = steps, result
-        self.done[text] = Trial.of(text, result, origin, self.deadline.elapsed)
-        if result.scores and (not self.leaders or self._beats(text, self.leaders[-1])):
-            self.leaders.append(text)
-        best = self.results[self.leaders[-1]] if self.leaders else None
-        if best:
-            self.evaluator.reserve_refit(best, self.ensembles)
-        done = max(self.deadline.elapsed / self.deadline.seconds, len(self.done) / self.planned)
-        self.report(
-            done, 1, f"{len(self.done)} pipelines" + (f", best {best.mean:.4f}" if best else "")
-        )
+        note = f"{len(self.done)} pipelines"
+        if self.leader is not None:
+            seconds = self.leader.result.seconds
+            self.evaluator.reserve_refit(seconds, with_ensemble=self._setup.with_ensemble)
+            note += f", best {self.leader.result.mean:.4f}"
+        share_of_time = self.deadline.elapsed / self.deadline.seconds
+        share_of_work = len(self.done) / self._setup.n_planned
+        self._report(max(share_of_time, share_of_work), 1, note)
 
-    def _beats(self, challenger: str, leader: str) -> bool:
-        """If cautious, by two standard errors. A few folds can agree by chance, so rows count."""
-        gain, noise = self.results[challenger].mean - self.results[leader].mean - 1e-12, 0.0
-        if self.is_cautious and gain > 0:
-            new, old = (
-                self.problem.held_out.score(self.outputs(self.asked[text]))
-                for text in (challenger, leader)
-            )
-            noise = 2 * (new - old).standard_error
-        return gain > noise
+    def _has_highest_score(self, trial: Trial) -> bool:
+        if self.leader is None:
+            return bool(trial.result.scores)
+        return trial.result.mean > self.leader.result.mean + _ROUNDING
+
+    def _clearly_beats_seed(self, trial: Trial) -> bool:
+        """By two standard errors, which count the rows too: a few folds can agree by chance."""
+        if self._protected is None:
+            return True
+        held_out = self._problem.held_out
+        score = held_out.score(self.evaluator.outputs(trial.model))
+        seeds_score = held_out.score(self.evaluator.outputs(self._protected.model))
+        lead = score - seeds_score
+        return lead.mean > 2 * lead.standard_error
 
 
-def _build(_: Any, steps: Steps, seed: int, required: list[int]) -> Pipeline:
-    return seeded_pipeline(steps, seed, required)
+def _can_be_written(member: object) -> bool:
+    """Whether a member is a gene of one filter, as those of a ``VotingLearner`` have to be."""
+    return isinstance(member, GeneMember) and len(member.gene.voters) == 1

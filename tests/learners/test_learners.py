@@ -13,6 +13,7 @@ from fspl_tpot.export.source import Source
 from fspl_tpot.learners.catalogue import default_learners
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.recipes import BuildOptions, gene_recipe
 
 
 def test_lightgbm_splits_on_a_set_of_levels_and_so_does_its_script():
@@ -80,10 +81,13 @@ def test_a_learner_is_stopped_once_its_pace_is_too_slow(wide, tmp_path, seconds,
             return super().fit(X, y)
 
     data, deadline = validate_input(*wide), Deadline(per_task=10)
-    evaluator = Evaluator(data, data.split(20, 0), lambda _: [0.0], seed=0, deadline=deadline)
-    vote = evaluator.gene_vote(Gene.simple("su", 1.0, "slow"), {"slow": Learner(Slow)})
+    options = BuildOptions(seed=0)
+    evaluator = Evaluator(
+        data, data.split(20, 0), lambda _: [0.0], options=options, deadline=deadline
+    )
+    model = gene_recipe(Gene.simple("su", 1.0, "slow"), {"slow": Learner(Slow)})
     with evaluator.opened():
-        (outcome,) = evaluator.results([vote])
+        (outcome,) = evaluator.results([model])
     assert outcome.error.endswith("timeout: at this pace it would take over 10 s")
     assert (tmp_path / "fits").read_text() == fits
 

@@ -11,12 +11,11 @@ from fspl_tpot.cli import app
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.learners.catalogue import STORE_ROWS
 from fspl_tpot.meta.portfolio import PORTFOLIO_INPUTS
-from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.meta_training import gene_predictions
 from fspl_tpot.meta_training.gene_predictions import predictions_path, write_predictions
 from fspl_tpot.meta_training.portfolio_mining import mine_portfolio
 from fspl_tpot.meta_training.protocol import Protocol
-from fspl_tpot.search.first_population import portfolio_genes
+from fspl_tpot.search.first_population import warm_start
 
 GENES = [Gene.simple("fisher", 1.0, "linear", C=C) for C in (1.0, 2.0, 3.0, 4.0)]
 
@@ -88,5 +87,5 @@ def test_the_shipped_portfolio_lies_in_todays_space(task):
     assert {gene.members[0].name for gene in model.portfolio.genes} <= LEARNERS.keys() - STORE_ROWS
     X = rng.normal(size=(2500, 3))
     data = validate_input(X, X[:, 0] if task == "regression" else X[:, 0] > rng.normal(size=2500))
-    first = portfolio_genes(data, model, shortlist_for(data, metric=None, model=model), LEARNERS)[0]
+    first = warm_start(data, model, metric=None, learners=LEARNERS).portfolio[0]
     assert (first.voters[0][1], first.members[0].name) == (1, "lightgbm")  # For a long table.

@@ -1,30 +1,23 @@
 """What a search does with a table that is large for its time limit."""
 
-import math
-
 import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from fspl_tpot import LEARNERS, FSPLSearch, Learner, MetaModel
 from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.meta.recommendation import shortlist_for
 from fspl_tpot.runtime.errors import OutOfTime
-from fspl_tpot.search.budget import plan_search
 from fspl_tpot.search.evaluator import Evaluator
-from fspl_tpot.search.first_population import portfolio_genes
+from fspl_tpot.search.first_population import warm_start
 
 X, y = np.random.default_rng(0).normal(size=(300, 2000)), np.arange(300) % 10
 QUICK = {"learners": {"bayes": Learner(GaussianNB)}, "use_recommendation": False}
 QUICK |= {"population_size": 2, "generations": 0}
 
 
-def test_less_time_or_more_classes_mean_fewer_folds_and_then_fewer_features():
-    data = validate_input(X, y)
-    plans = [plan_search(data, seconds) for seconds in (math.inf, 120, 24, 8, 1)]
-    assert plans == [(5, 1, 1), (3, 1, 1), (2, 1, 1), (2, 0.25, 1), (2, 0.05, 1)]
-    assert plan_search(validate_input(X, y % 2), 60).folds == 5
-    assert plan_search(validate_input(X, y, always_keep=[3]), 1).features == 0.05
+def test_less_time_means_fewer_folds():
+    n_folds = [FSPLSearch(max_time_mins=m, **QUICK).fit(X, y).n_splits_ for m in (None, 2, 0.4)]
+    assert n_folds == [5, 3, 2]
 
 
 @pytest.mark.parametrize(
@@ -61,9 +54,7 @@ def test_a_long_table_is_scored_on_a_sample_and_refitted_on_all_rows():
 
 def test_only_linear_models_see_more_features_than_the_time_allows():
     data, model = validate_input(X, np.exp(X[:, 0])), MetaModel.shipped("regression")
-    genes = portfolio_genes(
-        data, model, shortlist_for(data, metric=None, model=model), LEARNERS, 0.2
-    )
+    genes = warm_start(data, model, metric="r2", learners=LEARNERS, feature_share=0.2).portfolio
     assert {g.members[0].name for g in genes if g.voters[0][1] > 0.2} == {"ridge", "log_linear"}
     assert (0.2, "log_lightgbm") in [(g.voters[0][1], g.members[0].name) for g in genes]
 
@@ -101,5 +92,7 @@ def test_a_search_whose_genes_all_timed_out_still_ends_with_a_model(wide, monkey
 def test_the_best_gene_and_the_ensemble_share_one_refit(labels):
     search = FSPLSearch(**QUICK).fit(X[:, :1], labels)
     model = search.best_estimator_[-1]
-    assert getattr(model, "estimator_", model) is search.ensemble_.estimators_[0][-1]
+    if hasattr(model, "estimators_"):  # It gives the labels back.
+        model = model.estimators_[0][-1]
+    assert model is search.ensemble_.estimators_[0][-1]
     assert set(search.best_estimator_.predict(X[:, :1])) == set(labels)

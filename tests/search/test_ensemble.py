@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.datasets import make_classification
-from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import GroupKFold, cross_val_score
@@ -17,7 +16,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
-from fspl_tpot import LEARNERS, EnsembleRegressor, FSPLSearch, FSPLSearchRegressor, Learner
+from fspl_tpot import (
+    LEARNERS,
+    EnsembleRegressor,
+    FSPLSearch,
+    FSPLSearchRegressor,
+    Learner,
+    used_features,
+)
 from fspl_tpot.learners.ensemble_selection import mixing_weights
 from fspl_tpot.learners.rank_scaling import RankScaler
 
@@ -42,7 +48,7 @@ def test_the_ensemble_predicts_and_reads_only_the_selected_features(wide):
 def test_max_features_bounds_all_members_together(wide, most):
     fitted = search(max_features=most, generations=1).fit(*wide)
     assert 1 <= len(fitted.selected_columns_) <= most
-    assert fitted.best_estimator_[0].support_.sum() <= most
+    assert used_features(fitted.best_estimator_).sum() <= most
     assert fitted.best_score_ > 0.8
 
 
@@ -92,21 +98,6 @@ def test_a_member_may_start_with_a_step_that_does_not_count_its_features(wide):
 def test_a_margin_clips_the_predictions():
     model = EnsembleRegressor([("line", LinearRegression())], margin=0.25).fit([[0], [4]], [0, 4])
     assert model.predict([[4.5], [1000]]) == pytest.approx([4.5, 5])
-
-
-def test_a_poor_learner_is_dropped_after_one_fold_and_is_no_failure(wide):
-    fits = []
-
-    class Guess(DummyClassifier):
-        def fit(self, X, y):
-            fits.append(X.shape)
-            return super().fit(X, y)
-
-    learners = {"svc": QUICK["svc"], "linear": QUICK["linear"], "guess": Learner(Guess)}
-    fitted = search(learners=learners, max_eval_time_mins=None).fit(*wide)
-    dropped = [error for error in fitted.cv_results_["error"] if error.startswith("dropped")]
-    assert 1 <= len(fits) <= len(dropped)
-    assert fitted.n_failed_ == 0
 
 
 def test_jobs_and_a_checkpoint_do_not_change_the_ensemble(wide, tmp_path):

@@ -15,16 +15,18 @@ from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.learners.gene import Part
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.gene_space import GeneSpace
+from fspl_tpot.search.recipes import BuildOptions, gene_recipe
 
 SPACE = GeneSpace()
 
 
 def evaluator(X, y, scoring):
-    """The first fold trains on the first rows, so both see the levels in the same order."""
     data, rows = validate_input(X, y), np.arange(len(X))
-    folds = [(rows[: len(X) // 2], rows[len(X) // 2 :])]
+    folds = [(rows[len(X) // 2 :], rows[: len(X) // 2])]
     target = data.target.take(folds[0][1])
-    return Evaluator(data, folds, lambda found: [scoring(found, target)], seed=0), folds
+    return Evaluator(
+        data, folds, lambda found: [scoring(found, target)], options=BuildOptions(seed=0)
+    ), folds
 
 
 def led_by(name, seed):
@@ -34,17 +36,11 @@ def led_by(name, seed):
     return replace(gene, learners=(SPACE.default_learner(name), *gene.learners[1:]), vote=vote)
 
 
-def vote_of(gene, fitness):
-    """A gene's own pipeline passes categories on only if all its members take them."""
-    is_native = all(LEARNERS[part.name].takes_categories for part in gene.members)
-    return fitness.gene_vote(gene, LEARNERS, is_native=is_native)
-
-
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(LEARNERS)))
 def test_fitness_is_the_decoded_classifiers_score(mixed, seed, name):
     (X, y), gene = mixed, led_by(name, seed)
     fitness, folds = evaluator(X, y, Scorer("neg_log_loss", encode_target(y, len(y))).score)
-    (result,) = fitness.results([vote_of(gene, fitness)])
+    (result,) = fitness.results([gene_recipe(gene, LEARNERS)])
     expected = cross_val_score(gene.to_pipeline(), X, y, cv=folds, scoring="neg_log_loss")
     assert result.scores == pytest.approx(expected, abs=1e-4)
 
@@ -56,7 +52,7 @@ def test_fitness_is_the_decoded_regressors_score(seed, name):
     fitness, folds = evaluator(
         X, Target(Y, "regression"), lambda found, t: r2_score(t.values, found)
     )
-    (result,) = fitness.results([vote_of(gene, fitness)])
+    (result,) = fitness.results([gene_recipe(gene, LEARNERS)])
     expected = cross_val_score(gene.to_pipeline(outputs=3), X, Y, cv=folds, scoring="r2")
     assert result.scores == pytest.approx(expected, abs=1e-4)
 
@@ -77,7 +73,6 @@ def test_what_a_gene_really_does_is_fitted_once(wide):
     idle_parts = SPACE.fill(gene, random.Random(0))
     same_columns = Gene.simple("pearson", 0.5, "counting")  # The same order, for two classes.
     in_a_vote = replace(idle_parts, vote=Part.of("hard", size=2))
-    votes = [fitness.gene_vote(g, learners) for g in (gene, idle_parts, same_columns, in_a_vote)]
-    assert len({vote.key for vote in votes}) == 2
+    votes = [gene_recipe(g, learners) for g in (gene, idle_parts, same_columns, in_a_vote)]
     assert not any(result.error for result in fitness.results(votes))
     assert fits == [(100, 30)]

@@ -130,9 +130,7 @@ def test_failing_and_slow_genes_score_worst_and_are_counted(wide):
     options = {"generations": 0, "population_size": 14, "max_eval_time_mins": 0.005}
     fitted = search(learners=learners, use_recommendation=False, **options).fit(*wide)
     results = pd.DataFrame(fitted.cv_results_)
-    failed = results[
-        results["mean_test_score"].isna() & ~results["error"].str.startswith("dropped")
-    ]
+    failed = results[results["mean_test_score"].isna()]
     assert len(failed) == fitted.n_failed_
     assert failed["error"].str.contains("timeout").any()
     assert failed["error"].str.contains("out of order").any()

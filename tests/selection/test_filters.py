@@ -10,7 +10,8 @@ from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
 from sklearn.preprocessing import minmax_scale
 
 from fspl_tpot import filter_scores
-from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.encoding import fit_encoding
+from fspl_tpot.data.parsed_table import infer_and_parse
 from fspl_tpot.data.target import Target
 from fspl_tpot.selection.filters import FILTERS, apply_filter, score_table
 
@@ -138,7 +139,7 @@ def test_continuous_outputs_are_averaged():
     X, _ = sample(0)
     X = X[:, :4]
     Y = np.column_stack([X[:, 0] ** 3, X[:, 2] - X[:, 1]])
-    scores = score_table(TableEncoder().fit_encode(X), Target(Y, "regression"))
+    scores = score_table(fit_encoding(infer_and_parse(X)), Target(Y, "regression"))
     for name, correlation in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
         expected = [np.mean([abs(correlation(x, y)[0]) for y in Y.T]) for x in X.T]
         assert_allclose(scores[name], expected, atol=1e-9)

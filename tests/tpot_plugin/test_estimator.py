@@ -4,36 +4,40 @@ import multiprocessing
 import pickle
 import random
 import runpy
+import sys
 import threading
+import types
 
 import numpy as np
 import pandas as pd
 import pytest
+from deap import creator
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectFromModel, SelectKBest, mutual_info_classif
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from fspl_tpot import FSPLSearch, FSPLTPOTClassifier, VotingLearner, used_features
-from fspl_tpot.data.dataset import validate_input
-from fspl_tpot.data.scorer import Scorer
-from fspl_tpot.export.source import describe
-from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.search.base import Problem
+from fspl_tpot import (
+    FSPLSearch,
+    FSPLTPOTClassifier,
+    FSPLTPOTRegressor,
+    VotingLearner,
+    used_features,
+)
 from fspl_tpot.tpot_plugin.compat import import_tpot
-from fspl_tpot.tpot_plugin.steps import seeded_pipeline, steps_of
-from fspl_tpot.tpot_plugin.trials import Trials
+from fspl_tpot.tpot_plugin.steps import describe, seeded_pipeline, steps_of
 
 SELECTOR = "FilterEmbeddedSelector"
 
@@ -253,20 +257,47 @@ class Erring(ClassifierMixin, BaseEstimator):
         return np.eye(2)[(row + ((self.first <= row) & (row < self.last))) % 2]
 
 
-def test_a_later_pipeline_leads_only_by_more_than_the_noise_even_if_the_folds_agree():
-    rows = np.arange(200)
-    data = validate_input(rows[:, None] + 0.5, rows % 2)
-    halves = rows[rows % 4 < 2], rows[rows % 4 >= 2]
-    folds = data.split([halves, halves[::-1]], 0)
-    problem = Problem(data, folds, Scorer("accuracy", data.target), 0, Deadline())
-    evaluator = problem.evaluator(None, None)
-    trials = Trials(problem, evaluator, 3, lambda *_: None, "numbers", None, False)
-    trials.is_cautious = True
-    with evaluator.opened():
-        trials.score([[Erring(0, 40)], [Erring(40, 76)], [Erring(0, 8)]], "random")
-    scores = [result.scores for result in trials.results.values()]
-    assert scores == [(0.8, 0.8), (0.82, 0.82), (0.96, 0.96)]
-    assert trials.leaders == ["Erring(last=40)", "Erring(last=8)"]
+ROWS = np.arange(200)
+HALVES = ROWS[ROWS % 4 < 2], ROWS[ROWS % 4 >= 2]
+
+
+def search_among_erring(**options):
+    """TPOT's pipelines err on 36 or 32 rows, in both folds alike."""
+    config = {f"{__name__}.Erring": {"first": [40], "last": [76, 72]}}
+    search = quick(config_dict=config, cv=[HALVES, HALVES[::-1]], **options)
+    return search.fit(ROWS[:, None] + 0.5, ROWS % 2)
+
+
+def test_only_a_clear_lead_beats_a_seed_even_if_the_folds_agree(monkeypatch):
+    monkeypatch.setitem(sys.modules, __name__, types.SimpleNamespace(Erring=Erring))
+    search = search_among_erring(seeds=[Erring(0, 40)])
+    assert search.history_["score"].max() == 0.84
+    assert (search.best_pipeline_, search.best_score_) == ("Erring(last=40)", 0.8)
+
+
+def test_a_random_pipeline_is_not_protected_like_a_seed():
+    X, y = make_classification(60, 6, n_informative=2, flip_y=0.3, random_state=0)
+    config = {"sklearn.tree.DecisionTreeClassifier": {"max_depth": range(1, 9)}}
+    for seed in range(3):
+        search = quick(config_dict=config, cv=3, generations=2, random_state=seed).fit(X, y)
+        assert search.best_score_ == search.history_["score"].max()
+
+
+@pytest.mark.tpot(0)
+def test_the_users_deap_classes_stay_as_they_were(wide, monkeypatch):
+    monkeypatch.setattr(creator, "Individual", dict, raising=False)
+    monkeypatch.delattr(creator, "FitnessMulti", raising=False)
+    quick(generations=0, population_size=3).fit(*wide)
+    assert creator.Individual is dict
+    assert not hasattr(creator, "FitnessMulti")
+
+
+def test_the_portfolios_vote_is_built_as_it_was_scored(levels_times_x):
+    search = FSPLTPOTRegressor(generations=0, population_size=6, cv=KFold(2), max_time_mins=None)
+    search.fit(*levels_times_x)
+    assert "lightgbm" in search.best_pipeline_
+    again = cross_val_score(search.fitted_pipeline_, *levels_times_x, cv=KFold(2))
+    assert again.mean() == pytest.approx(search.best_score_)
 
 
 @pytest.mark.parametrize("first", [[], [SelectKBest(k=10)]])

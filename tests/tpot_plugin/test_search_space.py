@@ -5,9 +5,8 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from fspl_tpot import recommend, tpot_config, tpot_search_space
-from fspl_tpot.export.source import describe
 from fspl_tpot.tpot_plugin.compat import import_tpot
-from fspl_tpot.tpot_plugin.steps import steps_of
+from fspl_tpot.tpot_plugin.steps import describe, steps_of
 
 pytestmark = [pytest.mark.tpot(1), pytest.mark.filterwarnings("ignore")]
 

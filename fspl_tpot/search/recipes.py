@@ -1,0 +1,76 @@
+"""What a search knows of a model before it is fitted: how to make each of its members."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from sklearn.pipeline import Pipeline
+
+from fspl_tpot.learners.catalogue import Learner
+from fspl_tpot.learners.ensemble_selection import ModelRecipe
+from fspl_tpot.learners.gene import Gene
+from fspl_tpot.selection.cache import SelectionCache
+
+#: Some filters, each with its ``keep``, and the name of what merges them.
+Filters = tuple[tuple[tuple[str, float], ...], str]
+
+
+class BuildOptions(NamedTuple):
+    """What all members of one search are built with."""
+
+    seed: int
+    #: How the table is read: ``always_keep``, ``categorical`` and the like.
+    table: Mapping[str, Any] = {}
+
+
+class MemberRecipe(Protocol):
+    """How to make one member. Its ``str`` is the text that users see."""
+
+    @property
+    def filters(self) -> Filters:
+        """What selects its features."""
+
+    @property
+    def key(self) -> str:
+        """Equal for recipes that do the same with the same features."""
+
+    @property
+    def kind(self) -> str:
+        """The kind of its learner. An ensemble considers only a few members of each kind."""
+
+    def build(self, cache: SelectionCache, options: BuildOptions) -> Pipeline:
+        """The unfitted member, for the rows of ``cache``."""
+
+
+@dataclass(frozen=True, eq=False)
+class GeneMember:
+    """The recipe of a gene that has one learner."""
+
+    gene: Gene
+    learner: Learner
+
+    def __str__(self) -> str:
+        return str(self.gene)
+
+    @property
+    def filters(self) -> Filters:
+        return self.gene.selection
+
+    @property
+    def key(self) -> str:
+        (part,) = self.gene.members
+        return f"{part} on categories" if self.learner.takes_categories else str(part)
+
+    @property
+    def kind(self) -> str:
+        return self.gene.members[0].name
+
+    def build(self, cache: SelectionCache, options: BuildOptions) -> Pipeline:
+        outputs = cache.target.n_outputs if cache.target.is_regression else 0
+        return self.gene._member(self.learner, outputs, options.seed, options.table)
+
+
+def gene_recipe(gene: Gene, learners: Mapping[str, Learner]) -> ModelRecipe:
+    """A gene as one member for each of its learners, and their vote."""
+    members = [GeneMember(one, learners[one.members[0].name]) for one in gene._split()]
+    return ModelRecipe(members, gene._vote_options)
