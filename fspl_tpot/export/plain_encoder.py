@@ -5,6 +5,7 @@ A pickle can name those without this package, and a script can call them.
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -28,176 +29,301 @@ from fspl_tpot.data.parsing import (
 )
 
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
-_frame = pd.DataFrame
+#: The position of a column or a feature that is not in a transformer's output.
+LEFT_OUT = -1
 
 
 class PlainEncoder(NamedTuple):
-    """The transformer, and where things are in its output; -1 for what it leaves out."""
+    """The transformer, and where things are in its output, or ``LEFT_OUT``."""
 
     transformer: Pipeline
-    #: Each of the encoding's columns.
+    #: The position of each of the encoding's columns.
     columns: np.ndarray
-    #: Each feature as it is, for a learner that takes categories.
+    #: The position of each feature as it is, for a learner that takes categories.
     features: np.ndarray
+
+    @property
+    def width(self) -> int:
+        """The number of columns in the output."""
+        last_column = self.columns.max(initial=LEFT_OUT)
+        return int(max(last_column, self.features.max())) + 1
+
+
+class _Block(NamedTuple):
+    """One transformer, the features that it reads, and the encoding's columns that it makes."""
+
+    transformer: Any
+    features: list[int]
+    columns: Sequence[int]
 
 
 def plain_encoder(
     encoder: TableEncoder, encoded: np.ndarray, native: np.ndarray, *, for_script: bool
 ) -> PlainEncoder:
-    """Read the features under either mask, and encode those under the first.
+    """Encode the features under the mask ``encoded``, and pass on those under ``native``.
 
-    It finds them by name or, if they have none, by position in the whole table.
+    The result finds the features by name or, if they have none, by position in the whole table.
     """
-    encoding, names = encoder.encoding_, getattr(encoder, "feature_names_in_", None)
-    read, order = _reader(encoding, np.flatnonzero(encoded | native).tolist(), names)
-    place = {feature: position for position, feature in enumerate(order)}
-    steps = [read]
+    encoding = encoder.encoding_
+    names = getattr(encoder, "feature_names_in_", None)
+    needed = np.flatnonzero(encoded | native).tolist()
+    reader, order = _reader(encoding, needed, names)
+
+    steps = [reader]
     if encoding.bounds is not None and not for_script:
         low, high = encoding.bounds[:, order]
-        masks = (partial(_frame.ge, other=low), partial(_frame.le, other=high))
-        steps += [
-            _step(_frame),
-            *(_step(_frame.where, cond=mask) for mask in masks),
-            _step(np.asarray),
-        ]
+        steps += _steps_that_blank_wild_values(low, high)
 
-    # Each part is a transformer, the features that it reads, and the columns that it makes.
-    start = np.searchsorted(encoding.source, np.arange(encoding.n_features + 1))
+    blocks = _encoding_blocks(encoding, encoded)
+    passed_on = np.flatnonzero(native).tolist()
+    steps.append(_fitted_blocks(encoding, blocks, passed_on, order))
+
+    columns, features = _output_positions(encoding, blocks, passed_on)
+    return PlainEncoder(make_pipeline(*steps), columns, features)
+
+
+def _steps_that_blank_wild_values(low: np.ndarray, high: np.ndarray) -> list[Any]:
+    """Steps that turn each value outside its feature's bounds into a missing value."""
+    return [
+        _step(pd.DataFrame),
+        _step(pd.DataFrame.where, cond=partial(pd.DataFrame.ge, other=low)),
+        _step(pd.DataFrame.where, cond=partial(pd.DataFrame.le, other=high)),
+        _step(np.asarray),
+    ]
+
+
+def _encoding_blocks(encoding: Encoding, encoded: np.ndarray) -> list[_Block]:
+    """The blocks that make the columns of the features under the mask ``encoded``."""
+    # The columns of feature i are those from starts[i] up to starts[i + 1].
+    starts = np.searchsorted(encoding.source, np.arange(encoding.n_features + 1)).tolist()
     used = np.flatnonzero(encoded & (encoding.kinds != SetAside.kind)).tolist()
-    numbers = [i for i in used if i not in encoding.categories]
-    levels = {i: len(encoding.categories[i].levels) for i in used if i in encoding.categories}
-    flagged = [i for i in encoding.flagged if encoded[i]]
-    indicators = OneHotEncoder(
-        categories=[list(range(n)) for n in levels.values()],
-        handle_unknown="ignore",
-        sparse_output=False,
-    )
-    parts: list[tuple[Any, list[int], Any]] = [
-        (SimpleImputer(keep_empty_features=True), numbers, start[numbers]),
-        (MissingIndicator(features="all"), flagged, start[flagged] + 1),
-        (indicators, list(levels), [start[i] + k for i, n in levels.items() for k in range(n)]),
-        *(
-            (encoding.means[i], [i], range(start[i] + levels[i], start[i + 1]))
-            for i in levels
-            if i in encoding.means
-        ),
-    ]
-    parts = [part for part in parts if part[1]]
-    kept = np.flatnonzero(native).tolist()
-    blocks = [
-        (
-            f"encode{n + 1}",
-            "passthrough" if isinstance(t, TargetEncoder) else t,
-            [place[i] for i in features],
-        )
-        for n, (t, features, _) in enumerate(parts)
-    ]
-    encode = ColumnTransformer(
-        [*blocks, ("keep", "passthrough", [place[i] for i in kept])], sparse_threshold=0
-    )
-    encode.fit(np.zeros((1, len(order))))  # One made-up row fits it. What training found follows.
-    for number, (transformer, _, columns) in enumerate(parts):
-        name, fitted, positions = encode.transformers_[number]
-        if isinstance(transformer, SimpleImputer):
-            fitted.statistics_ = encoding.fill[columns]
-        if isinstance(transformer, TargetEncoder):
-            encode.transformers[number] = encode.transformers_[number] = (
-                name,
-                transformer,
-                positions,
-            )
+    numbers = [feature for feature in used if feature not in encoding.categories]
+    categories = [feature for feature in used if feature in encoding.categories]
+    flagged = [feature for feature in encoding.flagged if encoded[feature]]
 
-    made = [column for *_, columns in parts for column in columns]
-    columns, features = np.full(len(encoding.source), -1), np.full(encoding.n_features, -1)
-    columns[made], features[kept] = np.arange(len(made)), len(made) + np.arange(len(kept))
-    return PlainEncoder(make_pipeline(*steps, encode), columns, features)
+    # A number's first column holds its value. If it is flagged, a second marks the missing values.
+    value_columns = [starts[feature] for feature in numbers]
+    flag_columns = [starts[feature] + 1 for feature in flagged]
+    blocks = [
+        _Block(SimpleImputer(keep_empty_features=True), numbers, value_columns),
+        _Block(MissingIndicator(features="all"), flagged, flag_columns),
+        _indicator_block(encoding, categories, starts),
+    ]
+
+    # A category's indicators come first, and the target's means fill the rest of its columns.
+    for feature in categories:
+        if feature in encoding.means:
+            first_mean = starts[feature] + len(encoding.categories[feature].levels)
+            mean_columns = range(first_mean, starts[feature + 1])
+            blocks.append(_Block(encoding.means[feature], [feature], mean_columns))
+    return [block for block in blocks if block.features]
+
+
+def _indicator_block(encoding: Encoding, categories: list[int], starts: list[int]) -> _Block:
+    """The block that makes one indicator for each level of the ``categories``."""
+    codes = []
+    columns: list[int] = []
+    for feature in categories:
+        n_levels = len(encoding.categories[feature].levels)
+        codes.append(list(range(n_levels)))
+        columns.extend(range(starts[feature], starts[feature] + n_levels))
+    one_hot = OneHotEncoder(categories=codes, handle_unknown="ignore", sparse_output=False)
+    return _Block(one_hot, categories, columns)
+
+
+def _fitted_blocks(
+    encoding: Encoding, blocks: list[_Block], passed_on: list[int], order: list[int]
+) -> ColumnTransformer:
+    """The blocks side by side, and then the features that are ``passed_on`` as they are.
+
+    The input has one column for each feature in ``order``.
+    """
+    position_of = {feature: position for position, feature in enumerate(order)}
+    transformers = []
+    for number, block in enumerate(blocks, start=1):
+        transformer = block.transformer
+        if isinstance(transformer, TargetEncoder):
+            # It cannot be fitted without a target, so the fitted one is put in afterwards.
+            transformer = "passthrough"
+        positions = [position_of[feature] for feature in block.features]
+        transformers.append((f"encode{number}", transformer, positions))
+    transformers.append(("keep", "passthrough", [position_of[feature] for feature in passed_on]))
+
+    # One made-up row makes it count as fitted. Then it is given what was learnt in training.
+    result = ColumnTransformer(transformers, sparse_threshold=0)
+    result.fit(np.zeros((1, len(order))))
+    for index, block in enumerate(blocks):
+        name, fitted, positions = result.transformers_[index]
+        if isinstance(block.transformer, SimpleImputer):
+            fitted.statistics_ = encoding.fill[block.columns]
+        if isinstance(block.transformer, TargetEncoder):
+            entry = (name, block.transformer, positions)
+            result.transformers[index] = entry
+            result.transformers_[index] = entry
+    return result
+
+
+def _output_positions(
+    encoding: Encoding, blocks: list[_Block], passed_on: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the output holds each of the encoding's columns, and each feature as it is."""
+    made = [column for block in blocks for column in block.columns]
+    columns = np.full(len(encoding.source), LEFT_OUT)
+    columns[made] = np.arange(len(made))
+    features = np.full(encoding.n_features, LEFT_OUT)
+    features[passed_on] = len(made) + np.arange(len(passed_on))
+    return columns, features
 
 
 def _reader(encoding: Encoding, features: list[int], names: Any) -> tuple[Any, list[int]]:
-    """What makes one column of floats of each feature, and the features in the order of those."""
-    blocks = defaultdict(list)
+    """A transformer that makes one column of floats of each feature, and their order in it."""
+    transformers: list[tuple[str, Any, Any]] = []
+    order = []
+    made_up_cells = {}
+    for kind, group in _group_by_type(encoding, features).items():
+        keys = group if names is None else names[group].tolist()
+        if isinstance(kind, Category):
+            steps = _category_steps([encoding.categories[feature] for feature in group])
+            made_up_cells.update(dict.fromkeys(keys, ""))
+        else:
+            steps = _number_steps(kind)
+        to_floats = _step(pd.DataFrame.to_numpy, dtype=float, na_value=np.nan)
+        pipeline = make_pipeline(_step(pd.DataFrame), *steps, to_floats)
+        transformers.append((f"read{len(transformers) + 1}", pipeline, keys))
+        order += group
+
+    # The steps have nothing to learn, so one row of missing values is enough to fit them.
+    columns = range(encoding.n_features) if names is None else names[features]
+    made_up_row = [made_up_cells.get(key) for key in columns]
+    reader = ColumnTransformer(transformers, sparse_threshold=0)
+    reader.fit(pd.DataFrame([made_up_row], columns=columns))
+    return reader, order
+
+
+def _group_by_type(encoding: Encoding, features: list[int]) -> dict[FeatureType | None, list[int]]:
+    """Groups of features that the same steps can read. Plain numbers have the type None."""
+    groups = defaultdict(list)
     for feature in features:
         kind = encoding.types.get(feature)
-        blocks[Category(()) if isinstance(kind, Category) else kind].append(feature)
-    transformers: list[tuple[str, Any, Any]] = []
-    row: dict[Any, Any] = {}
-    for kind, members in blocks.items():
-        keys = members if names is None else names[members].tolist()
         if isinstance(kind, Category):
-            steps, value = _level_steps([encoding.categories[i] for i in members]), ""
-        else:
-            steps, value = _number_steps(kind), None
-        pipeline = make_pipeline(
-            _step(_frame), *steps, _step(_frame.to_numpy, dtype=float, na_value=np.nan)
-        )
-        transformers.append((f"read{len(transformers) + 1}", pipeline, keys))
-        row |= dict.fromkeys(keys, value)
-    columns = range(encoding.n_features) if names is None else names[features]
-    reader = ColumnTransformer(transformers, sparse_threshold=0)
-    reader.fit(pd.DataFrame([[row.get(key) for key in columns]], columns=columns))
-    return reader, [feature for members in blocks.values() for feature in members]
+            kind = Category(())  # All categories form one group, whatever their levels.
+        groups[kind].append(feature)
+    return groups
 
 
 def _number_steps(kind: FeatureType | None) -> list[Any]:
-    words = "|".join(map(re.escape, sorted(MISSING_NUMBER)))
-    missing = {rf"(?i)^\s*({words})\s*$": np.nan}
-    text = [_step(_frame.astype, dtype="string"), _step(_frame.replace, regex=missing)]
+    """Steps that read the features of any type but a category."""
     if isinstance(kind, Date):
-        dates = {r"\.0$": ""} if kind.format else date_spellings(kind.day_first)
-        return [
-            *text,
-            _step(_frame.replace, regex={r"^\s+|\s+$": ""}),
-            _step(_frame.replace, regex=dates),
-            _step(_frame.apply, func=pd.to_datetime, utc=True, format=kind.format or "mixed"),
-            _step(_frame.sub, other=_EPOCH),
-            _step(_frame.truediv, other=pd.Timedelta(days=1)),
-        ]
+        return _date_steps(kind)
     if isinstance(kind, Duration):
-        return [
-            _step(_frame.apply, func=pd.to_timedelta),
-            _step(_frame.truediv, other=pd.Timedelta(seconds=1)),
-        ]
-    # pandas 2 cannot match a pattern against objects that are all missing. This makes them floats.
-    gaps = _step(_frame.replace, to_replace=[None], value=np.nan)
-    if not isinstance(kind, Number):
-        return [gaps, _step(_frame.replace, regex=missing)]
-    grouping = "." if kind.decimal == "," else ","
-    spellings = [
-        {rf"[{grouping}$€£¥%\s'\u2019]": ""},
-        {",": "."},
-        {r"^\((.*)\)$|^(.*)-$": r"-\1\2"},
-    ]
-    spellings += [{"(?i)^true$": "1", "(?i)^false$": "0"}]
-    as_objects = _step(_frame.astype, dtype=object)  # A cell that is a number stays one.
+        return _duration_steps()
+    if isinstance(kind, Number):
+        return _written_number_steps(kind)
+    return [_none_to_nan(), _missing_words_to_nan()]
+
+
+def _date_steps(kind: Date) -> list[Any]:
+    """Steps that read dates as days since 1970."""
+    # A date that was stored as a float, such as 20240131.0, fits its format without the ".0".
+    spellings = {r"\.0$": ""} if kind.format else date_spellings(kind.day_first)
     return [
-        as_objects,
-        gaps,
-        *(_step(_frame.replace, regex=each) for each in (missing, *spellings)),
+        _step(pd.DataFrame.astype, dtype="string"),
+        _missing_words_to_nan(),
+        _replace({r"^\s+|\s+$": ""}),
+        _replace(spellings),
+        _step(pd.DataFrame.apply, func=pd.to_datetime, utc=True, format=kind.format or "mixed"),
+        _step(pd.DataFrame.sub, other=_EPOCH),
+        _step(pd.DataFrame.truediv, other=pd.Timedelta(days=1)),
     ]
 
 
-def _level_steps(categories: list[Category]) -> list[Any]:
-    """Levels that differ only in case or zeros are renamed, before the others lose those."""
-    renamed: dict[int, dict[str, str]] = {}
-    keys = []
+def _duration_steps() -> list[Any]:
+    """Steps that read lengths of time as seconds."""
+    return [
+        _step(pd.DataFrame.apply, func=pd.to_timedelta),
+        _step(pd.DataFrame.truediv, other=pd.Timedelta(seconds=1)),
+    ]
+
+
+def _written_number_steps(kind: Number) -> list[Any]:
+    """Steps that read numbers which are written as text, such as ``$1,200.50``."""
+    thousands_mark = "." if kind.decimal == "," else ","
+    drop_symbols = {rf"[{thousands_mark}$€£¥%\s'\u2019]": ""}
+    decimal_point = {",": "."}
+    leading_minus = {r"^\((.*)\)$|^(.*)-$": r"-\1\2"}  # Accounts write -5 as "(5)" or "5-".
+    booleans = {"(?i)^true$": "1", "(?i)^false$": "0"}
+    return [
+        _step(pd.DataFrame.astype, dtype=object),  # A cell that is a number stays one.
+        _none_to_nan(),
+        _missing_words_to_nan(),
+        _replace(drop_symbols),
+        _replace(decimal_point),
+        _replace(leading_minus),
+        _replace(booleans),
+    ]
+
+
+def _none_to_nan() -> FunctionTransformer:
+    """pandas 2 cannot match a pattern against objects that are all None, so make them floats."""
+    return _step(pd.DataFrame.replace, to_replace=[None], value=np.nan)
+
+
+def _missing_words_to_nan() -> FunctionTransformer:
+    """A step that reads text such as "n/a" as a missing value."""
+    words = "|".join(re.escape(word) for word in sorted(MISSING_NUMBER))
+    return _replace({rf"(?i)^\s*({words})\s*$": np.nan})
+
+
+def _category_steps(categories: list[Category]) -> list[Any]:
+    """Steps that read each level as its code, and an unknown level as -1."""
+    aliases_by_column = {}
+    levels_by_column = []
     for column, category in enumerate(categories):
-        usual = {loose_spelling(level): level for level in sorted(category.known)}.values()
-        own = {level: f"<{level.encode().hex()}>" for level in sorted({*category.known} - {*usual})}
-        renamed |= {column: own} if own else {}
-        keys.append([own.get(level, loose_spelling(level)) for level in category.known])
-    return [
-        _step(_frame.set_axis, labels=list(range(len(keys))), axis=1),
-        _step(_frame.astype, dtype="string"),
-        _step(_frame.fillna, value=""),
-        _step(_frame.map, func=partial(normalize, "NFKC")),
-        _step(_frame.map, func=str.strip),
-        _step(_frame.replace, to_replace=list(MISSING), value=""),
-        *([_step(_frame.replace, to_replace=renamed)] if renamed else []),
-        _step(_frame.map, func=str.casefold),
-        _step(_frame.replace, regex={WHOLE_NUMBER: r"\1\2"}),
-        OrdinalEncoder(categories=keys, handle_unknown="use_encoded_value", unknown_value=-1),
-        _step(_frame),
+        aliases = _aliases(category)
+        if aliases:
+            aliases_by_column[column] = aliases
+        levels = [aliases.get(level, loose_spelling(level)) for level in category.known]
+        levels_by_column.append(levels)
+
+    steps = [
+        _step(pd.DataFrame.set_axis, labels=list(range(len(categories))), axis=1),
+        _step(pd.DataFrame.astype, dtype="string"),
+        _step(pd.DataFrame.fillna, value=""),
+        _step(pd.DataFrame.map, func=partial(normalize, "NFKC")),
+        _step(pd.DataFrame.map, func=str.strip),
+        _step(pd.DataFrame.replace, to_replace=list(MISSING), value=""),
     ]
+    if aliases_by_column:
+        steps.append(_step(pd.DataFrame.replace, to_replace=aliases_by_column))
+    to_codes = OrdinalEncoder(
+        categories=levels_by_column, handle_unknown="use_encoded_value", unknown_value=-1
+    )
+    steps += [
+        # These two steps do what ``loose_spelling`` does.
+        _step(pd.DataFrame.map, func=str.casefold),
+        _replace({WHOLE_NUMBER: r"\1\2"}),
+        to_codes,
+        _step(pd.DataFrame),
+    ]
+    return steps
+
+
+def _aliases(category: Category) -> dict[str, str]:
+    """Other names for the levels that would merge if case and leading zeros were ignored.
+
+    Of the levels with one loose spelling, the last in sorted order needs no alias.
+    """
+    levels = sorted(category.known)
+    last_by_spelling = {loose_spelling(level): level for level in levels}
+    return {
+        level: f"<{level.encode().hex()}>"
+        for level in levels
+        if level != last_by_spelling[loose_spelling(level)]
+    }
+
+
+def _replace(patterns: dict[str, Any]) -> FunctionTransformer:
+    return _step(pd.DataFrame.replace, regex=patterns)
 
 
 def _step(function: Any, **options: Any) -> FunctionTransformer:

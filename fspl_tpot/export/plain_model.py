@@ -7,47 +7,37 @@ from ours. Each part's parameters also describe an equivalent fit, which is what
 import io
 import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy, deepcopy
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
 from sklearn.base import is_classifier
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.ensemble import StackingClassifier, VotingClassifier, VotingRegressor
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+from sklearn.pipeline import FeatureUnion, Pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
-    LabelEncoder,
-    MinMaxScaler,
-    QuantileTransformer,
-    StandardScaler,
 )
-from sklearn.svm import LinearSVC
-from sklearn.utils import Bunch
 
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
-from fspl_tpot.export.plain_encoder import plain_encoder
+from fspl_tpot.export import plain_parts as parts
+from fspl_tpot.export.plain_encoder import LEFT_OUT, plain_encoder
 from fspl_tpot.export.tempered import Tempered
-from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier, is_numbered
-from fspl_tpot.learners.calibration import FLOOR
+from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
 from fspl_tpot.learners.kernel_ridge import KernelFeatures
 from fspl_tpot.learners.linear import TunedRidgeClassifier, Wrapper
 from fspl_tpot.learners.members import encoder_of
-from fspl_tpot.learners.rank_scaling import HALF_WIDTH, RankScaler
+from fspl_tpot.learners.rank_scaling import RankScaler
 from fspl_tpot.learners.voting import AveragingLearner, VotingLearner
 from fspl_tpot.selection.base import NATIVE, BaseSelector
 from fspl_tpot.selection.embedded import LinearModel, Rescaled
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
 from fspl_tpot.selection.used_features import COLUMNWISE, is_identity, used_features
 
+#: The libraries whose classes a plain model may hold, besides Python's own.
 #: "_loss" is what older releases of scikit-learn call their compiled losses.
 _LIBRARIES = {
     "sklearn",
@@ -61,7 +51,7 @@ _LIBRARIES = {
     "pytz",
 }
 #: With this power, a member's probabilities become one whole vote.
-_WHOLE_VOTE = 1e9
+_WHOLE_VOTE_POWER = 1e9
 
 
 def to_plain_model(fitted: Any, *, for_script: bool = False) -> Pipeline:
@@ -73,20 +63,26 @@ def to_plain_model(fitted: Any, *, for_script: bool = False) -> Pipeline:
         fitted = fitted[0]
     members = [fitted] if isinstance(fitted, Pipeline) else fitted.estimators_
     encoder = encoder_of(members[0])
-    as_numbers = np.zeros(encoder.n_features_in_, dtype=bool)
-    as_they_are = np.zeros(encoder.n_features_in_, dtype=bool)
-    for member in members:
-        if getattr(member[0], "encode", None) == NATIVE:
-            as_they_are |= used_features(member)
-        else:
-            as_numbers |= used_features(member)
-    plain = plain_encoder(encoder, as_numbers, as_they_are, for_script=for_script)
-    positions = plain.columns[encoder._columns]
-    width = int(max(plain.columns.max(initial=-1), plain.features.max())) + 1
+    encoded, native = _features_needed(members, encoder.n_features_in_)
+    plain = plain_encoder(encoder, encoded, native, for_script=for_script)
+
     class_weight = _class_weight_by_number(fitted) if for_script else None
-    model = _Converter(for_script, plain.features, class_weight).model(fitted, positions, width)
+    converter = _Converter(for_script, plain.features, class_weight)
+    model = converter.model(fitted, _Columns(plain.columns[encoder._columns], plain.width))
     _CheckedPickler(io.BytesIO(), for_script).dump(model)
     return deepcopy(Pipeline([("encode", plain.transformer), ("model", model)]))
+
+
+def _features_needed(members: list[Pipeline], n_features: int) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the features that some member reads encoded, and that some reads as they are."""
+    encoded = np.zeros(n_features, dtype=bool)
+    native = np.zeros(n_features, dtype=bool)
+    for member in members:
+        if getattr(member[0], "encode", None) == NATIVE:
+            native |= used_features(member)
+        else:
+            encoded |= used_features(member)
+    return encoded, native
 
 
 def _class_weight_by_number(ensemble: Any) -> Any:
@@ -98,234 +94,216 @@ def _class_weight_by_number(ensemble: Any) -> Any:
     return {number: weights.get(label, 1.0) for number, label in enumerate(labels)}
 
 
-class _Converter:
-    """Converts a step whose input columns stand at ``positions`` of a matrix of some ``width``.
+class _Columns(NamedTuple):
+    """Where the plain model's matrix holds the columns that one of our steps is given."""
 
-    A selector only changes the positions. A column that no later step reads may be at -1.
+    #: The position of each column. One that no later step reads may be ``LEFT_OUT``.
+    positions: np.ndarray
+    #: The number of columns in that matrix.
+    width: int
+
+    @classmethod
+    def in_order(cls, width: int) -> "_Columns":
+        """The matrix holds exactly the step's columns."""
+        return cls(np.arange(width), width)
+
+    @classmethod
+    def side_by_side(cls, is_present: np.ndarray) -> "_Columns":
+        """The matrix holds exactly those of the step's columns that are under a mask."""
+        positions = np.where(is_present, np.cumsum(is_present) - 1, LEFT_OUT)
+        return cls(positions, int(is_present.sum()))
+
+    @property
+    def is_present(self) -> np.ndarray:
+        return self.positions != LEFT_OUT
+
+    def select(self, mask: np.ndarray) -> "_Columns":
+        """Some of the columns, in the same matrix."""
+        return _Columns(self.positions[mask], self.width)
+
+    def taking_steps(self) -> list[Any]:
+        """The plain steps that take the columns which are present out of the matrix."""
+        return parts.take_columns(self.positions[self.is_present], self.width)
+
+
+class _Converter:
+    """Converts fitted steps, and keeps track of where their input columns are.
+
+    ``native_positions`` says where the encoder's output holds each feature as it is.
     """
 
-    def __init__(self, for_script: bool, native: np.ndarray, class_weight: Any) -> None:
+    def __init__(self, for_script: bool, native_positions: np.ndarray, class_weight: Any) -> None:
         self.for_script = for_script
-        self.native = native
+        self.native_positions = native_positions
         self.class_weight = class_weight
 
-    def model(self, step: Any, positions: np.ndarray, width: int) -> Any:
+    def model(self, step: Any, columns: _Columns) -> Any:
+        """The plain form of anything that predicts."""
         if isinstance(step, Pipeline):
-            steps, positions, width = self._transformers(step[:-1], positions, width)
-            return _chain(*steps, self.model(step[-1], positions, width))
-        if isinstance(step, EnsembleClassifier | EnsembleRegressor):
-            members = [self.model(member, positions, width) for member in step.estimators_]
-            if isinstance(step, EnsembleClassifier):
-                return self._calibrated(step, members)
-            return _vote([_clipped(member, *step.bounds_) for member in members], step.weights)
+            transformers, columns = self._transformers(step[:-1], columns)
+            return parts.chain(*transformers, self.model(step[-1], columns))
+        if isinstance(step, EnsembleClassifier):
+            return self._classifier_ensemble(step, columns)
+        if isinstance(step, EnsembleRegressor):
+            return self._regressor_ensemble(step, columns)
         if isinstance(step, AdaptedClassifier | BoostingClassifier):
-            model = self._tempered(self.model(step.estimator_, positions, width), 1.0)
-            return _labelled(model, step.classes_)
-        return _chain(*_take(positions, width), self._learner(step, len(positions)))
+            classifier = self._with_probabilities(self.model(step.estimator_, columns))
+            return parts.labelled(classifier, step.classes_)
+        taking_steps = parts.take_columns(columns.positions, columns.width)
+        return parts.chain(*taking_steps, self._learner(step, len(columns.positions)))
+
+    def _regressor_ensemble(self, ensemble: EnsembleRegressor, columns: _Columns) -> Any:
+        low, high = ensemble.bounds_
+        members = [self.model(member, columns) for member in ensemble.estimators_]
+        members = [parts.clipped(member, low, high) for member in members]
+        return parts.mean_of_members(members, ensemble.weights)
+
+    def _classifier_ensemble(self, ensemble: EnsembleClassifier, columns: _Columns) -> Any:
+        powers = ensemble.member_powers
+        if powers is None:
+            powers = [1.0] * len(ensemble.estimators_)
+        members = [
+            self._tempered(self.model(member, columns), power)
+            for member, power in zip(ensemble.estimators_, powers, strict=True)
+        ]
+        if ensemble.vote == "hard":
+            mean = self._majority(members, ensemble.classes_)
+        else:
+            mean = parts.mean_of_members(members, ensemble.weights, ensemble.classes_)
+        model = self._tempered(mean, ensemble.power)
+        if ensemble.threshold == 0.5:
+            return model
+        thresholded = FixedThresholdClassifier(model, threshold=ensemble.threshold)
+        return parts.as_fitted(thresholded, estimator_=model)
+
+    def _majority(self, members: list[Any], classes: np.ndarray) -> Any:
+        """One whole vote for each member. Their mean probabilities add half a vote, for ties."""
+        whole_votes = [self._tempered(member, _WHOLE_VOTE_POWER) for member in members]
+        vote_weights = [1.0] * len(members)
+        tie_weights = [0.5 / len(members)] * len(members)
+        return parts.mean_of_members(whole_votes + members, vote_weights + tie_weights, classes)
 
     def _learner(self, step: Any, width: int) -> Any:
-        def inner(model: Any) -> Any:
-            return self.model(model, np.arange(width), width)
-
+        """The plain form of a learner that is given exactly its own ``width`` columns."""
+        columns = _Columns.in_order(width)
         if isinstance(step, VotingLearner | AveragingLearner):
-            return inner(step.model_)
+            return self.model(step.model_, columns)
         if isinstance(step, TunedRidgeClassifier):
-            return self._tempered(self._tempered(self._weighted(step.estimator_), 1.0), step.power_)
+            classifier = self._with_probabilities(self._weighted(step.estimator_))
+            return self._tempered(classifier, step.power_)
         if isinstance(step, Wrapper):
-            return inner(step.estimator_)
-        if isinstance(step, EmbeddedClassifier | EmbeddedRegressor):
-            model = _chain(_scaler(step.scaler_), self._embedded(step.model_, step.strength))
-            return _labelled(model, step.classes_) if is_classifier(step) else model
+            return self.model(step.estimator_, columns)
+        if isinstance(step, EmbeddedClassifier):
+            return parts.labelled(self._embedded(step), step.classes_)
+        if isinstance(step, EmbeddedRegressor):
+            return self._embedded(step)
         if isinstance(step, VotingClassifier) and step.voting == "soft":
-            return _vote(list(map(inner, step.estimators_)), step.weights, step.classes_)
+            members = [self.model(member, columns) for member in step.estimators_]
+            return parts.mean_of_members(members, step.weights, step.classes_)
         return self._weighted(step)
+
+    def _embedded(self, step: EmbeddedClassifier | EmbeddedRegressor) -> Any:
+        if isinstance(step.model_, Rescaled):
+            model = parts.rescaled_regressor(step.model_)
+        elif isinstance(step.model_, LinearModel):
+            linear = parts.linear_svc(step.model_, step.strength)
+            model = self._with_probabilities(self._weighted(linear))
+        else:
+            model = self._weighted(step.model_)
+        return parts.chain(parts.standard_scaler(step.scaler_), model)
 
     def _weighted(self, learner: Any) -> Any:
         """A learner that a script fits with the class weights, if there are any."""
         if self.class_weight is None:
             return learner
-        return _with(Tempered(learner, class_weight=self.class_weight), classes_=learner.classes_)
+        weighted = Tempered(learner, class_weight=self.class_weight)
+        return parts.as_fitted(weighted, classes_=learner.classes_)
 
-    def _embedded(self, model: Any, strength: float) -> Any:
-        if isinstance(model, Rescaled):
-            scaler = StandardScaler().fit([[model.mean - model.scale], [model.mean + model.scale]])
-            result = TransformedTargetRegressor(model.model, transformer=StandardScaler())
-            return _with(result, regressor_=model.model, transformer_=scaler, _training_dim=1)
-        if isinstance(model, LinearModel):
-            first = int(len(model.classes_) == 2)
-            linear = _with(
-                LinearSVC(penalty="l1", dual=False, C=0.1 / strength, tol=1e-2, random_state=0),
-                coef_=model.weights.T[first:],
-                intercept_=model.intercepts[first:],
-                classes_=model.classes_,
-                n_features_in_=len(model.weights),
-            )
-            return self._tempered(self._weighted(linear), 1.0)
-        return self._weighted(model)
+    def _with_probabilities(self, classifier: Any) -> Any:
+        """A classifier that has only margins gets their softmax as its probabilities."""
+        return self._tempered(classifier, 1.0)
 
-    def _calibrated(self, ensemble: EnsembleClassifier, members: list[Any]) -> Any:
-        powers = [1.0] * len(members) if ensemble.member_powers is None else ensemble.member_powers
-        members, weights = list(map(self._tempered, members, powers)), ensemble.weights
-        if ensemble.vote == "hard":
-            weights = [1.0] * len(members) + [0.5 / len(members)] * len(members)
-            members = [self._tempered(member, _WHOLE_VOTE) for member in members] + members
-        model = self._tempered(_vote(members, weights, ensemble.classes_), ensemble.power)
-        if ensemble.threshold == 0.5:
-            return model
-        result = FixedThresholdClassifier(model, threshold=ensemble.threshold)
-        return _with(result, estimator_=model)
-
-    def _tempered(self, model: Any, power: float) -> Any:
-        """``sharpen`` and the softmax of margins, each as a logistic regression on a model."""
-        has_probabilities = isinstance(model, Tempered) or hasattr(model, "predict_proba")
+    def _tempered(self, classifier: Any, power: float) -> Any:
+        """A classifier that has probabilities, and raises them to a power."""
+        has_probabilities = isinstance(classifier, Tempered) or hasattr(classifier, "predict_proba")
         if has_probabilities and power == 1:
-            return model
+            return classifier
         if self.for_script:
-            return _with(Tempered(model, power), classes_=model.classes_)
-        n_classes = len(model.classes_)
-        size = 1 if n_classes == 2 else n_classes
-        slope = power if has_probabilities else 2.0 if n_classes == 2 else 1.0
-        last = _with(
-            LogisticRegression(),
-            coef_=slope * np.eye(size),
-            intercept_=np.zeros(size),
-            classes_=np.arange(n_classes),
-            n_features_in_=size,
-        )
-        if has_probabilities:
-            add_floor = partial(np.polyval, np.array([1, FLOOR]) / (1 + n_classes * FLOOR))
-            log = FunctionTransformer(logit if n_classes == 2 else np.log)
-            last = make_pipeline(FunctionTransformer(add_floor), log, last)
-        method = "predict_proba" if has_probabilities else "decision_function"
-        stack = _with(
-            StackingClassifier([("model", model)], last, stack_method=method),
-            estimators_=[model],
-            named_estimators_=Bunch(model=model),
-            final_estimator_=last,
-            stack_method_=[method],
-            classes_=model.classes_,
-            _label_encoder=_with(LabelEncoder(), classes_=model.classes_),
-        )
-        return stack if has_probabilities else self._tempered(stack, power)
+            return parts.as_fitted(Tempered(classifier, power), classes_=classifier.classes_)
+        if not has_probabilities:
+            classifier = parts.with_softmax(classifier)
+        if power == 1:
+            return classifier
+        return parts.sharpened(classifier, power)
 
-    def _transformers(
-        self, step: Any, positions: np.ndarray, width: int
-    ) -> tuple[list[Any], np.ndarray, int]:
-        """Plain steps, and the positions and width of what they return."""
+    def _transformers(self, step: Any, columns: _Columns) -> tuple[list[Any], _Columns]:
+        """The plain steps for anything that transforms, and where its output columns are."""
         if isinstance(step, Pipeline):
             steps = []
             for _, inner in step.steps:
-                new, positions, width = self._transformers(inner, positions, width)
-                steps += new
-            return steps, positions, width
+                inner_steps, columns = self._transformers(inner, columns)
+                steps += inner_steps
+            return steps, columns
         if is_identity(step) or isinstance(step, TableEncoder):
-            return [], positions, width
-        if isinstance(step, BaseSelector) and step.encode == NATIVE:
-            return [], self.native[step._kept_in_order], width
-        if isinstance(step, BaseSelector):
-            return [], positions[step.support_[step.encoder_.source_]], width
+            return [], columns
         if hasattr(step, "get_support"):
-            return [], positions[step.get_support()], width
+            return [], self._selected(step, columns)
         if isinstance(step, FeatureUnion) and not step.transformer_weights:
-            branches = [self._transformers(s, positions, width) for _, s in step.transformer_list]
-            steps = [_chain(*s, *_take(p[p >= 0], w)) for s, p, w in branches if p.max() >= 0]
-            return [make_union(*steps)], *_packed(np.concatenate([p for _, p, _ in branches]))
-        taken = _take(positions[positions >= 0], width)
+            return self._union(step, columns)
+
         if isinstance(step, COLUMNWISE):
-            return [*taken, _on_columns(step, positions >= 0)], *_packed(positions)
-        n_outputs = step.transform(np.ones((2, len(positions)))).shape[1]
-        return [*taken, self._transformer(step, len(positions))], np.arange(n_outputs), n_outputs
+            transformer = parts.scaler_of_columns(step, columns.is_present)
+            output = _Columns.side_by_side(columns.is_present)
+        else:
+            n_inputs = len(columns.positions)
+            n_outputs = step.transform(np.ones((2, n_inputs))).shape[1]
+            transformer = self._transformer(step, n_inputs)
+            output = _Columns.in_order(n_outputs)
+        return [*columns.taking_steps(), transformer], output
+
+    def _selected(self, selector: Any, columns: _Columns) -> _Columns:
+        """A selector needs no plain step. It only changes which columns the next step takes."""
+        if not isinstance(selector, BaseSelector):
+            return columns.select(selector.get_support())
+        if selector.encode == NATIVE:
+            return _Columns(self.native_positions[selector._kept_in_order], columns.width)
+        return columns.select(selector.support_[selector.encoder_.source_])
+
+    def _union(self, union: FeatureUnion, columns: _Columns) -> tuple[list[Any], _Columns]:
+        """A union of those branches that have any column which is present."""
+        branches = []
+        masks = []
+        for _, branch in union.transformer_list:
+            steps, output = self._transformers(branch, columns)
+            masks.append(output.is_present)
+            if output.is_present.any():
+                branches.append(parts.chain(*steps, *output.taking_steps()))
+        return [make_union(*branches)], _Columns.side_by_side(np.concatenate(masks))
 
     def _transformer(self, step: Any, width: int) -> Any:
+        """The plain form of a transformer that is given exactly its own ``width`` columns."""
         if isinstance(step, Standardizer):
-            return _scaler(step)
+            return parts.standard_scaler(step)
         if isinstance(step, RankScaler):
-            count = len(step.quantiles_)
-            ranks = _with(
-                QuantileTransformer(n_quantiles=count, subsample=None),
-                quantiles_=step.quantiles_,
-                references_=np.linspace(0, 1, count),
-                n_quantiles_=count,
-                n_features_in_=width,
-            )
-            centring = MinMaxScaler((-HALF_WIDTH, HALF_WIDTH)).fit([[0] * width, [1] * width])
-            return make_pipeline(ranks, centring)
+            return parts.rank_scaler(step, width)
         if isinstance(step, KernelFeatures):
-            size = len(step.components_)
-            kernel = _with(
-                Nystroem(step.kernel, gamma=1.0, n_components=size, random_state=step.random_state),
-                components_=step.components_,
-                normalization_=step.normalization_,
-                n_features_in_=len(step.weights_),
-                _n_features_out=size,
-            )
-            weigh = FunctionTransformer(partial(np.multiply, step.weights_))
-            return make_pipeline(*_take(step.columns_, width), weigh, kernel)
-        if type(step).__name__ == "StackingEstimator":  # TPOT's: predictions, then the input.
-            model = self.model(step.estimator, np.arange(width), width)
-            votes = [_vote([model], None, getattr(model, "classes_", None))]
-            if is_classifier(model):
-                hard = copy(votes[0]).set_params(voting="hard")
-                votes = [hard, *votes] if hasattr(model, "predict_proba") else [hard]
-            return make_union(*votes, _chain())
+            return parts.kernel_features(step, width)
+        if type(step).__name__ == "StackingEstimator":
+            return self._stacking_estimator(step, width)
         return step
 
-
-def _with(estimator: Any, **attributes: Any) -> Any:
-    vars(estimator).update(attributes)
-    return estimator
-
-
-def _chain(*steps: Any) -> Any:
-    flat = [s for step in steps for s in (step if isinstance(step, Pipeline) else [step])]
-    return make_pipeline(*flat) if flat[1:] else flat[0] if flat else FunctionTransformer()
-
-
-def _take(positions: np.ndarray, width: int) -> list[ColumnTransformer]:
-    if np.array_equal(positions, np.arange(width)):
-        return []
-    selected = ColumnTransformer([("selected", "passthrough", positions.tolist())])
-    return [selected.fit(np.zeros((1, width)))]
-
-
-def _packed(positions: np.ndarray) -> tuple[np.ndarray, int]:
-    present = positions >= 0
-    return np.where(present, np.cumsum(present) - 1, -1), int(present.sum())
-
-
-def _on_columns(scaler: Any, mask: np.ndarray) -> Any:
-    sliced = {
-        n: v[mask] for n, v in vars(scaler).items() if np.shape(v) == mask.shape and n[-1] == "_"
-    }
-    return _with(copy(scaler), **sliced, n_features_in_=int(mask.sum()))
-
-
-def _scaler(ours: Standardizer) -> StandardScaler:
-    fitted = StandardScaler().fit(np.zeros((1, len(ours.scale_))))
-    return _with(fitted, mean_=ours.offset_, scale_=ours.scale_, var_=ours.scale_**2)
-
-
-def _labelled(classifier: Any, classes: np.ndarray) -> Any:
-    return classifier if is_numbered(classes) else _vote([classifier], None, classes)
-
-
-def _clipped(regressor: Any, low: float, high: float) -> Any:
-    if np.isinf(high):
-        return regressor
-    bounds = {"a_min": low, "a_max": high}
-    clip = FunctionTransformer(inverse_func=np.clip, inv_kw_args=bounds, check_inverse=False)
-    result = TransformedTargetRegressor(regressor, transformer=clip)
-    return _with(result, regressor_=regressor, transformer_=clip, _training_dim=1)
-
-
-def _vote(members: list[Any], weights: Sequence[float] | None, classes: Any = None) -> Any:
-    """The mean of fitted members. For classifiers it also turns class numbers into labels."""
-    named = [(f"member{i + 1}", member) for i, member in enumerate(members)]
-    fitted = {"estimators_": members, "named_estimators_": Bunch(**dict(named))}
-    if classes is None:
-        return _with(VotingRegressor(named, weights=weights), **fitted)
-    vote = VotingClassifier(named, voting="soft", weights=weights)
-    return _with(vote, **fitted, classes_=classes, le_=_with(LabelEncoder(), classes_=classes))
+    def _stacking_estimator(self, step: Any, width: int) -> FeatureUnion:
+        """TPOT's step that returns a model's predictions, its probabilities, and then the input."""
+        model = self.model(step.estimator, _Columns.in_order(width))
+        the_input = FunctionTransformer()
+        # A mean of one member is a transformer, whose output is that member's.
+        outputs = parts.mean_of_members([model], classes=getattr(model, "classes_", None))
+        if not is_classifier(model):
+            return make_union(outputs, the_input)
+        predicted_class = copy(outputs).set_params(voting="hard")
+        if hasattr(model, "predict_proba"):
+            return make_union(predicted_class, outputs, the_input)
+        return make_union(predicted_class, the_input)
 
 
 class _CheckedPickler(pickle.Pickler):
@@ -333,13 +311,14 @@ class _CheckedPickler(pickle.Pickler):
 
     def __init__(self, file: io.BytesIO, for_script: bool) -> None:
         super().__init__(file)
-        self._own = Tempered if for_script else None
+        self._class_in_script = Tempered if for_script else None
 
     def reducer_override(self, part: Any) -> Any:
         named = part if hasattr(part, "__qualname__") else type(part)
-        library = (getattr(named, "__module__", None) or "builtins").partition(".")[0]
+        module = getattr(named, "__module__", None) or "builtins"
+        library = module.partition(".")[0]
         is_known = library in _LIBRARIES or library in sys.stdlib_module_names
-        if not is_known and named is not self._own:
+        if not is_known and named is not self._class_in_script:
             raise ValueError(
                 f"{named.__qualname__} from {library} cannot be converted to the classes of "
                 "scikit-learn, LightGBM or XGBoost. Save the model with joblib instead."
