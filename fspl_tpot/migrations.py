@@ -19,41 +19,44 @@ from typing import Any
 
 State = dict[str, Any]
 
-#: Each module that holds pickled classes now, and the modules that held them before.
-_FORMER_MODULES = {
-    "data.encoder": "tables.encoder",
-    "data.feature_types": "tables.columns",
-    "data.leaks": "tables.leaks",
-    "data.scaling": "tables.scaling",
-    "data.scorer": "selection.scorers scoring.scorer",
-    "learners.adapters": "evolution.adapters",
-    "learners.boosting": "evolution.boosting",
-    "learners.catalogue": "evolution.learners",
-    "learners.ensemble": "evolution.ensemble",
-    "learners.gene": "evolution.gene",
-    "learners.hyperparameters": "evolution.parameters",
-    "learners.kernel_ridge": "evolution.kernel_features",
-    "learners.linear": "evolution.tuned_ridge",
-    "learners.rank_scaling": "evolution.rank_scaling",
-    "learners.voting": "evolution.voting",
-    "meta.explanation": "meta.grounds",
-    "meta.training_data": "meta.experience",
-    "meta_training.dataset": "meta.dataset",
-    "meta_training.protocol": "meta.protocol",
-    "report.nested_evaluation": "estimators.nested_evaluation",
-    "report.selection_page": "report.selection",
-    "search.estimators": "estimators.search",
-    "search.finish": "search.frontier",
-    "selection.embedded_estimators": "selection.models",
-    "selection.fixed_selector": "selection.selector",
-    "selection.merged_selector": "selection.merging",
-    "selector.downstream": "estimators.next_model estimators.downstream",
-    "selector.estimator": "estimators.selector",
-    "selector.verdict": "estimators.verdict",
-    "tpot_plugin.estimators": "automl.estimator",
+#: Each module that held pickled classes, and the module that holds them now.
+_MOVED_MODULES = {
+    "automl.estimator": "tpot_plugin.estimators",
+    "estimators.downstream": "selector.downstream",
+    "estimators.nested_evaluation": "report.nested_evaluation",
+    "estimators.next_model": "selector.downstream",
+    "estimators.search": "search.estimators",
+    "estimators.selector": "selector.estimator",
+    "estimators.verdict": "selector.verdict",
+    "evolution.adapters": "learners.adapters",
+    "evolution.boosting": "learners.boosting",
+    "evolution.ensemble": "learners.ensemble",
+    "evolution.gene": "learners.gene",
+    "evolution.kernel_features": "learners.kernel_ridge",
+    "evolution.learners": "learners.catalogue",
+    "evolution.parameters": "learners.hyperparameters",
+    "evolution.rank_scaling": "learners.rank_scaling",
+    "evolution.tuned_ridge": "learners.linear",
+    "evolution.voting": "learners.voting",
+    "meta.dataset": "meta_training.dataset",
+    "meta.experience": "meta.training_data",
+    "meta.grounds": "meta.explanation",
+    "meta.protocol": "meta_training.protocol",
+    "report.selection": "report.selection_page",
+    "scoring.scorer": "data.scorer",
+    "search.frontier": "search.finish",
+    "selection.merging": "selection.merged_selector",
+    "selection.models": "selection.embedded_estimators",
+    "selection.scorers": "data.scorer",
+    "selection.selector": "selection.fixed_selector",
+    "tables.columns": "data.feature_types",
+    "tables.encoder": "data.encoder",
+    "tables.leaks": "data.leaks",
+    "tables.scaling": "data.scaling",
 }
-_MOVED = {f"fspl_tpot.{old}": new for new, olds in _FORMER_MODULES.items() for old in olds.split()}
+#: These folders are gone, but Python imports a module's folder before the module.
 _FORMER_FOLDERS = ("automl", "estimators", "evolution", "scoring", "tables")
+#: The old name of a class or function in a moved module, and its path now.
 _RENAMED_CLASSES = {
     "Findings": "selector.verdict.Verdict",
     "LaplacianFeatures": "learners.kernel_ridge.KernelFeatures",
@@ -65,6 +68,7 @@ _RENAMED_CLASSES = {
     "MajorityClassifier": "learners.ensemble.EnsembleClassifier",
     "MeanRegressor": "learners.ensemble.EnsembleRegressor",
 }
+#: The old name of an attribute of any class, and its name now.
 _RENAMED_ATTRIBUTES = {
     "_experience": "_training_data",
     "_grounds": "_explanation",
@@ -75,18 +79,25 @@ _RENAMED_ATTRIBUTES = {
 #: By class, the private attributes that older pickles lack. Parameters get their defaults.
 _ADDED_ATTRIBUTES: dict[str, State] = {
     "GeneSearch": {"_frontier": ()},
-    "Search": {"_seed": 0, "_dummy_score": math.nan}
-    | dict.fromkeys(["_sample", "_importances", "_linear", "_dummy_outputs"]),
+    "Search": {
+        "_seed": 0,
+        "_dummy_score": math.nan,
+        "_sample": None,
+        "_importances": None,
+        "_linear": None,
+        "_dummy_outputs": None,
+    },
     "TunedRidgeClassifier": {"power_": 1.0},
     "Verdict": {"n_kept": 0, "n_features": 0},
 }
 #: By kind of document, the fields that older formats lack.
 _ADDED_FIELDS: dict[str, State] = {
-    "meta-model": dict.fromkeys(["found_for", "portfolio"]),
+    "meta-model": {"found_for": None, "portfolio": None},
 }
 
 
 def _find(path: str) -> Any:
+    """Import a name of this package, such as "data.target.Target"."""
     module, _, name = path.rpartition(".")
     return getattr(import_module(f"fspl_tpot.{module}"), name)
 
@@ -99,15 +110,28 @@ class MovedModuleFinder:
         sys.meta_path.append(cls())
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        is_ours = name in _MOVED or name in (f"fspl_tpot.{folder}" for folder in _FORMER_FOLDERS)
-        return ModuleSpec(name, self, is_package=True) if is_ours else None  # type: ignore[arg-type]
+        package, _dot, path = name.partition(".")
+        if package != "fspl_tpot":
+            return None
+        if path not in _MOVED_MODULES and path not in _FORMER_FOLDERS:
+            return None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         """Ask for Python's default module."""
 
     def exec_module(self, module: ModuleType) -> None:
-        if new := _MOVED.get(module.__name__):
-            vars(module)["__getattr__"] = lambda n: _find(_RENAMED_CLASSES.get(n, f"{new}.{n}"))
+        """Make the empty module look up each name where it is now."""
+        path = module.__name__.removeprefix("fspl_tpot.")
+        if path in _FORMER_FOLDERS:
+            return
+
+        def find_moved(name: str) -> Any:
+            if name in _RENAMED_CLASSES:
+                return _find(_RENAMED_CLASSES[name])
+            return _find(f"{_MOVED_MODULES[path]}.{name}")
+
+        vars(module)["__getattr__"] = find_moved
 
 
 class MigratesPickles:
@@ -116,135 +140,220 @@ class MigratesPickles:
     def __setstate__(self, state: State) -> None:
         state = {_RENAMED_ATTRIBUTES.get(name, name): value for name, value in state.items()}
         is_fitted = any(name.endswith("_") for name in state)
+        is_unfitted_estimator = hasattr(self, "fit") and not is_fitted
         for kind in type(self).__mro__:
-            if is_fitted or not hasattr(self, "fit"):
+            if not is_unfitted_estimator:
                 state = _ADDED_ATTRIBUTES.get(kind.__name__, {}) | state
-            state = _UPGRADES.get(kind.__name__, dict)(state)
-        parameters = inspect.signature(type(self)).parameters.values()
-        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-        getattr(super(), "__setstate__", vars(self).update)(defaults | state)
+            if kind.__name__ in _UPGRADES:
+                state = _UPGRADES[kind.__name__](state)
+        state = _default_parameters(type(self)) | state
+
+        parent: Any = super()
+        if hasattr(parent, "__setstate__"):
+            parent.__setstate__(state)
+        else:
+            vars(self).update(state)
+
+
+def _default_parameters(kind: type) -> State:
+    """The parameters of a class that have defaults. An old pickle lacks the newer ones."""
+    return {
+        name: parameter.default
+        for name, parameter in inspect.signature(kind).parameters.items()
+        if parameter.default is not parameter.empty
+    }
 
 
 def _upgrade_ensemble(state: State) -> State:
-    """It did not count its features, or note which of them it reads."""
-    state = _upgrade_vote(state)
+    """An ensemble did not count its features, or note which of them it reads."""
+    import numpy as np
+
+    if "estimators" in state:
+        state = _ensemble_from_vote(state)
     members = state.get("estimators_", ())
-    counted = [member for member in members if hasattr(member, "n_features_in_")]
-    if counted:
-        state.setdefault("n_features_in_", counted[0].n_features_in_)
-    if "n_features_in_" in state and members and "_support" not in state:
+    counts = [member.n_features_in_ for member in members if hasattr(member, "n_features_in_")]
+    if counts:
+        state.setdefault("n_features_in_", counts[0])
+    if members and "n_features_in_" in state and "_support" not in state:
         features_read = _find("selection.used_features.features_read")
         masks = [features_read(member, state["n_features_in_"]) for member in members]
-        state["_support"] = import_module("numpy").any(masks, axis=0)
+        state["_support"] = np.any(masks, axis=0)
     return state
 
 
-def _upgrade_vote(state: State) -> State:
-    """A gene's vote had classes of its own, with bare members and no calibration."""
-    if "estimators" not in state:
-        return state
+def _ensemble_from_vote(vote: State) -> State:
+    """A gene's vote was a class of its own, with bare members and no calibration."""
     from sklearn.pipeline import Pipeline
 
-    new = {"members": state["estimators"], "weights": state["weights"]}
-    new |= {"vote": state["voting"]} if "voting" in state else {}
-    if members := state.get("estimators_"):
-        classes, fitted = state.get("classes_"), [Pipeline([("m", one)]) for one in members]
-        task = "regression" if classes is None else "classification"
-        new |= {name: state[name] for name in state.keys() & {"n_features_in_"}}
-        new |= {"estimators_": fitted, "_target": _find("data.target.Target")((), task, classes)}
-        new |= (
-            {"bounds_": (-float("inf"), float("inf"))} if classes is None else {"classes_": classes}
-        )
-    return new
+    ensemble = {"members": vote["estimators"], "weights": vote["weights"]}
+    if "voting" in vote:
+        ensemble["vote"] = vote["voting"]
+    if not vote.get("estimators_"):
+        return ensemble
+
+    if "n_features_in_" in vote:
+        ensemble["n_features_in_"] = vote["n_features_in_"]
+    ensemble["estimators_"] = [Pipeline([("m", member)]) for member in vote["estimators_"]]
+    classes = vote.get("classes_")
+    ensemble["_target"] = _target_without_rows(classes)
+    if classes is None:
+        ensemble["bounds_"] = (-math.inf, math.inf)
+    else:
+        ensemble["classes_"] = classes
+    return ensemble
+
+
+def _target_without_rows(classes: Any) -> Any:
+    """What a fitted model remembers of its target. For regression, ``classes`` is None."""
+    target_class = _find("data.target.Target")
+    if classes is None:
+        return target_class((), "regression")
+    return target_class((), "classification", classes)
 
 
 def _upgrade_encoder(state: State) -> State:
-    """It held the parts of its encoding itself."""
-    if "columns_" in state:
-        parts = state.pop("columns_"), state.pop("_flagged", ()), state.pop("fill_")
-        state.pop("marks_gap_", None)
-        state |= {
-            "encoding_": _find("data.encoding.Encoding")(state["n_features_in_"], *parts),
-            "_order": None,
-        }
+    """An encoder held the parts of its encoding itself."""
+    if "columns_" not in state:
+        return state
+    state["encoding_"] = _find("data.encoding.Encoding")(
+        n_features=state["n_features_in_"],
+        types=state.pop("columns_"),
+        flagged=state.pop("_flagged", ()),
+        fill=state.pop("fill_"),
+    )
+    state["_order"] = None
+    state.pop("marks_gap_", None)
     return state
 
 
 def _upgrade_kernel(state: State) -> State:
-    """It read every column."""
+    """A kernel read every column."""
+    import numpy as np
+
     if "weights_" in state:
-        state.setdefault("columns_", import_module("numpy").arange(len(state["weights_"])))
+        state.setdefault("columns_", np.arange(len(state["weights_"])))
     return state
 
 
 def _upgrade_selector(state: State) -> State:
-    """Its verdict lacked the counts and, in the first release, all else but the list."""
+    """A selector's verdict lacked the counts. In the first release it had no verdict or curve."""
+    import pandas as pd
+
     if "columns_" not in state or "duplicates" in state["columns_"]:
         return state
-    columns = state["columns_"].assign(duplicates=None, correlation=math.nan)
-    lacking = dict.fromkeys(["importance", "q_value", "frequency"], math.nan)
-    lacking["reason"] = "was judged at the stage " + columns["stage"]
-    columns = columns.assign(**{name: lacking[name] for name in lacking if name not in columns})
-    verdict = state.get("_verdict") or _find("selector.verdict.Verdict")(0, 0, "", "")
-    counts = {"n_kept": int(columns["kept"].sum()), "n_features": len(columns)}
-    counts["n_related"] = int((columns["q_value"] <= (state.get("fdr") or 0)).sum())
-    verdict = replace(verdict, leaks=state.get("leaks_", ()), fdr=state.get("fdr"), **counts)
-    curve = import_module("pandas").DataFrame(columns=["size", "score", "standard_error"])
-    return {"curve_": curve} | state | {"columns_": columns, "_verdict": verdict}
+    state["columns_"] = _completed_feature_table(state["columns_"])
+    state["_verdict"] = _verdict_with_counts(state)
+    state.setdefault("curve_", pd.DataFrame(columns=["size", "score", "standard_error"]))
+    return state
+
+
+def _completed_feature_table(old: Any) -> Any:
+    """A selector's ``columns_``, with placeholders for what was not recorded."""
+    table = old.assign(duplicates=None, correlation=math.nan)
+    for name in ("importance", "q_value", "frequency"):
+        if name not in table:
+            table[name] = math.nan
+    if "reason" not in table:
+        table["reason"] = "was judged at the stage " + table["stage"]
+    return table
+
+
+def _verdict_with_counts(selector: State) -> Any:
+    """A selector's verdict, or an empty one, with the counts that its ``columns_`` shows."""
+    verdict = selector.get("_verdict") or _find("selector.verdict.Verdict")(0, 0, "", "")
+    table = selector["columns_"]
+    fdr = selector.get("fdr")
+    is_related = table["q_value"] <= (fdr or 0)
+    return replace(
+        verdict,
+        leaks=selector.get("leaks_", ()),
+        fdr=fdr,
+        n_kept=int(table["kept"].sum()),
+        n_features=len(table),
+        n_related=int(is_related.sum()),
+    )
 
 
 def _upgrade_report(state: State) -> State:
-    """It had a verdict of its own. In the first release, its intervals come from the folds."""
-    if hasattr(found := state.get("_found"), "verdict"):
+    """A report had a verdict of its own, and kept its tables apart from its evaluation."""
+    import pandas as pd
+
+    found = state.get("_found")
+    if hasattr(found, "verdict"):
         return state
-    selector, scores, columns = state["selector"], state["scores"], state["columns"]
-    means, leads = scores.mean(), scores[["all", "trivial"]].rsub(scores["selected"], axis=0)
-    factor = import_module("scipy.stats").t.ppf(0.975, len(scores) - 1)
-    margins = dict(zip(["all", "dummy"], factor * leads.sem(), strict=True))
-    frame = import_module("pandas").DataFrame
-    old = (
-        vars(found)
-        if found
-        else {
-            "margins": margins | {"selected": factor * scores["selected"].sem()},
-            "downstream": state["_next_model"],
-            "n_folds": state["_n_folds"],
-            "order": columns["rank"].to_numpy().argsort(),
-            "lists": frame({"cost": math.nan, "agreement": math.nan}, state["curve"].columns),
-        }
+    old = vars(found) if found else _first_release_evaluation(state)
+
+    selector = state["selector"]
+    selector._verdict = _held_out_verdict(selector._verdict, state["scores"], old)
+    columns = state["columns"]
+    only_in_selector = selector.columns_.drop(columns=columns.columns, errors="ignore")
+    evaluation = _find("report.nested_evaluation.NestedEvaluation")(
+        columns=columns.join(only_in_selector),
+        scores=state["scores"],
+        curve=state["curve"],
+        groups=old.get("groups", pd.DataFrame()),
+        n_folds=old["n_folds"],
+        verdict=selector._verdict,
+        margin=old["margins"]["selected"],
+        order=old["order"],
+        lists=old["lists"],
     )
-    selector._verdict = verdict = replace(
-        selector._verdict,
-        scoring=old["downstream"].scoring,
-        model="a linear model and a forest"
-        if (own := old["downstream"].estimator) is None
-        else type(own).__name__,
+    report_class = _find("report.selection_page.SelectionReport")
+    report = report_class(selector, evaluation, [], state["title"])
+    return vars(report) | state | {"_found": evaluation, "columns": evaluation.columns}
+
+
+def _first_release_evaluation(report: State) -> State:
+    """What later releases held in ``_found``. The intervals come from the folds' scores."""
+    import pandas as pd
+    from scipy import stats
+
+    scores = report["scores"]
+    errors_per_margin = stats.t.ppf(0.975, len(scores) - 1)
+    lead_over_all = scores["selected"] - scores["all"]
+    lead_over_dummy = scores["selected"] - scores["trivial"]
+    sizes = report["curve"].columns
+    return {
+        "margins": {
+            "all": float(errors_per_margin * lead_over_all.sem()),
+            "dummy": float(errors_per_margin * lead_over_dummy.sem()),
+            "selected": errors_per_margin * scores["selected"].sem(),
+        },
+        "downstream": report["_next_model"],
+        "n_folds": report["_n_folds"],
+        "order": report["columns"]["rank"].to_numpy().argsort(),
+        "lists": pd.DataFrame({"cost": math.nan, "agreement": math.nan}, index=sizes),
+    }
+
+
+def _held_out_verdict(verdict: Any, scores: Any, evaluation: State) -> Any:
+    """A selector's verdict, with the scores of a report's outer folds."""
+    downstream = evaluation["downstream"]
+    if downstream.estimator is None:
+        model = "a linear model and a forest"
+    else:
+        model = type(downstream.estimator).__name__
+    means = scores.mean()
+    return replace(
+        verdict,
+        scoring=downstream.scoring,
+        model=model,
         score=means["selected"],
         score_of_all=means["all"],
         dummy_score=means["trivial"],
-        margin=old["margins"]["all"],
-        dummy_margin=old["margins"]["dummy"],
+        margin=evaluation["margins"]["all"],
+        dummy_margin=evaluation["margins"]["dummy"],
         where="on held-out rows",
     )
-    frames = (
-        columns.join(selector.columns_.drop(columns=columns.columns, errors="ignore")),
-        scores,
-        state["curve"],
-        old.get("groups", frame()),
-    )
-    found = _find("report.nested_evaluation.NestedEvaluation")(
-        *frames, old["n_folds"], verdict, old["margins"]["selected"], old["order"], old["lists"]
-    )
-    new = _find("report.selection_page.SelectionReport")(selector, found, [], state["title"])
-    return vars(new) | state | {"_found": found, "columns": found.columns}
 
 
 def _upgrade_search(state: State) -> State:
-    """It predicted by a pipeline of any shape, and knew its members as genes."""
+    """A search predicted by a pipeline of any shape, and knew its members as genes."""
     if "_pipeline" not in state:
         return state
     if "leaderboard_" not in state:
-        state = _with_leaderboard(state)
+        _add_results(state)
+
     pipeline = state.pop("_pipeline")
     genes = state.pop("_member_genes", ())
     if len(pipeline) == 1:
@@ -253,64 +362,99 @@ def _upgrade_search(state: State) -> State:
         ensemble = _ensemble_of_one(pipeline, state)
         genes = [state["best_gene_"]] if "best_gene_" in state else []
 
-    def final_model(ensemble: Any, genes: Any, score: Any) -> Any:
-        learners = state.get("learners") or _find("learners.catalogue.LEARNERS")
-        gene_member = _find("search.recipes.GeneMember")
-        members = [gene_member(gene, learners[gene.members[0].name]) for gene in genes]
-        recipe = _find("learners.ensemble_selection.ModelRecipe")(members, {})
-        if state.get("class_weight") is not None:
-            ensemble.class_weight = state["class_weight"]
-        return _find("search.finish.FinalModel")(ensemble, recipe, score)
-
-    state["_final"] = final_model(ensemble, genes, state.pop("_cv_score"))
+    score = state.pop("_cv_score")
+    state["_final"] = _final_model(state, ensemble, genes, score)
     if "_frontier" in state:
-        state["_frontier"] = [final_model(*model) for model in state["_frontier"]]
+        state["_frontier"] = [_final_model(state, *model) for model in state["_frontier"]]
     return state
+
+
+def _final_model(search: State, ensemble: Any, genes: Any, score: Any) -> Any:
+    """A fitted ensemble of a search, with the recipe that fits it again."""
+    learners = search.get("learners") or _find("learners.catalogue.LEARNERS")
+    gene_member = _find("search.recipes.GeneMember")
+    members = [gene_member(gene, learners[gene.members[0].name]) for gene in genes]
+    recipe = _find("learners.ensemble_selection.ModelRecipe")(members, {})
+    if search.get("class_weight") is not None:
+        ensemble.class_weight = search["class_weight"]
+    return _find("search.finish.FinalModel")(ensemble, recipe, score)
 
 
 def _ensemble_of_one(pipeline: Any, search: State) -> Any:
     """A search's fitted pipeline as the only member of an ensemble."""
     members = [("model", pipeline)]
     if "classes_" in search:
-        target = _find("data.target.Target")((), "classification", search["classes_"])
         threshold = getattr(pipeline[-1], "threshold", 0.5)
         ensemble = _find("learners.ensemble.EnsembleClassifier")(members, threshold=threshold)
     else:
-        target = _find("data.target.Target")((), "regression")
         ensemble = _find("learners.ensemble.EnsembleRegressor")(members)
-    for name in search.keys() & {"n_features_in_", "feature_names_in_", "_labels"}:
-        setattr(ensemble, name, search[name])
-    return ensemble._store_members([pipeline], target)
+    for name in ("n_features_in_", "feature_names_in_", "_labels"):
+        if name in search:
+            setattr(ensemble, name, search[name])
+    return ensemble._store_members([pipeline], _target_without_rows(search.get("classes_")))
 
 
-def _with_leaderboard(state: State) -> State:
+def _add_results(search: State) -> None:
     """A search had no leaderboard, and ``FSPLSearch`` no history and no frontier."""
-    frame, score = import_module("pandas").DataFrame, state["best_score_"]
-    if results := state.get("cv_results_"):
-        rows = {"score": results["mean_test_score"], "pipeline": list(map(str, results["gene"]))}
-        state["history_"] = frame(rows).assign(
-            seconds=math.nan, origin="", duration=math.nan, error=""
-        )
-        row = state["support_"].sum(), score, math.nan, state["selected_columns_"]
-        state["frontier_"] = frame([row], columns=["size", "score", "standard_error", "features"])
-    weights = {str(state.get("best_gene_", state.get("best_pipeline_"))): 1.0}
-    if ensemble := state.setdefault("ensemble_", None):
-        weights = dict(ensemble.to_frame()[["member", "weight"]].to_numpy())
-    board = (
-        state["history_"].dropna(subset="score").drop_duplicates("pipeline").set_index("pipeline")
+    if search.get("cv_results_"):
+        search["history_"] = _history_from(search["cv_results_"])
+        search["frontier_"] = _frontier_of_best_model(search)
+    search.setdefault("ensemble_", None)
+    search["leaderboard_"] = _leaderboard_from(search["history_"], _member_weights(search))
+    scorers = search.get("scorers")
+    search["_scoring"] = scorers[0] if scorers else search["scoring"]
+    search["_cv_score"] = (search["best_score_"], math.nan)
+
+
+def _history_from(cv_results: State) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(
+        {
+            "score": cv_results["mean_test_score"],
+            "pipeline": [str(gene) for gene in cv_results["gene"]],
+            "seconds": math.nan,
+            "origin": "",
+            "duration": math.nan,
+            "error": "",
+        }
     )
-    board = board.reindex(
-        [*dict.fromkeys([*board.index, *weights])],
+
+
+def _frontier_of_best_model(search: State) -> Any:
+    import pandas as pd
+
+    row = {
+        "size": search["support_"].sum(),
+        "score": search["best_score_"],
+        "standard_error": math.nan,
+        "features": search["selected_columns_"],
+    }
+    return pd.DataFrame([row])
+
+
+def _member_weights(search: State) -> dict[str, float]:
+    """The weight of each pipeline that a search predicts with, by the pipeline's text."""
+    if search["ensemble_"]:
+        members = search["ensemble_"].to_frame()
+        return dict(zip(members["member"], members["weight"], strict=True))
+    best = search.get("best_gene_", search.get("best_pipeline_"))
+    return {str(best): 1.0}
+
+
+def _leaderboard_from(history: Any, weights: dict[str, float]) -> Any:
+    """One row for each pipeline that has a score or a weight, the best first."""
+    scored = history.dropna(subset="score").drop_duplicates("pipeline").set_index("pipeline")
+    unscored = [text for text in weights if text not in scored.index]
+    board = scored.reindex(
+        index=[*scored.index, *unscored],
         columns=["score", "standard_error", "features", "seconds"],
     )
-    board = board.assign(weight=[weights.get(text, 0.0) for text in board.index])
-    return state | {
-        "leaderboard_": board.sort_values("score", ascending=False).reset_index(),
-        "_scoring": (state.get("scorers") or [state["scoring"]])[0],
-        "_cv_score": (score, math.nan),
-    }
+    board["weight"] = [weights.get(text, 0.0) for text in board.index]
+    return board.sort_values("score", ascending=False).reset_index()
 
 
+#: By class, what brings an old state up to date. It leaves a state of today as it is.
 _UPGRADES: dict[str, Callable[[State], State]] = {
     "Ensemble": _upgrade_ensemble,
     "FSPLSelector": _upgrade_selector,
@@ -325,22 +469,27 @@ def upgrade_document(document: State, kind: str, path: Path) -> State:
     """Bring a JSON document of any earlier format up to date, in place."""
     for name, value in _ADDED_FIELDS.get(kind, {}).items():
         document.setdefault(name, value)
-    if kind == "checkpoint" and document["version"] < 3:
-        document["outcomes"] = {}  # It holds scores and no predictions, so they are computed again.
     if kind == "checkpoint":
-        # A learner that was given up after its first fold has too few rows, and is fitted again.
-        outcomes = document["outcomes"]
-        n_rows = max((outcome["rows"] for outcome in outcomes.values()), default=0)
-        document["outcomes"] = {
-            name: outcome for name, outcome in outcomes.items() if outcome["rows"] == n_rows
-        }
+        document["outcomes"] = _reusable_outcomes(document)
     if kind == "meta-dataset" and "feature_rows" not in document:
         document["feature_rows"] = _uncounted_feature_rows(path.with_name("features.csv"), document)
     return document
 
 
+def _reusable_outcomes(checkpoint: State) -> State:
+    """The outcomes in a checkpoint that need not be computed again."""
+    if checkpoint["version"] < 3:
+        return {}  # These formats hold scores and no predictions.
+    # A learner that was given up after its first fold has too few rows.
+    outcomes = checkpoint["outcomes"]
+    n_rows = max((outcome["rows"] for outcome in outcomes.values()), default=0)
+    return {name: outcome for name, outcome in outcomes.items() if outcome["rows"] == n_rows}
+
+
 def _uncounted_feature_rows(path: Path, index: State) -> int:
     """Formats 1 and 2 store no count, but each of their tables has as many rows as the first."""
-    hashes = [row["hash"] for row in csv.DictReader(path.read_text("utf-8").splitlines())]
-    n_tables = sum(table["status"] == "ok" for table in index["tables"])
-    return n_tables * hashes.count(hashes[0]) if hashes else n_tables
+    lines = path.read_text("utf-8").splitlines()
+    hashes = [row["hash"] for row in csv.DictReader(lines)]
+    tables = [table for table in index["tables"] if table["status"] == "ok"]
+    rows_per_table = hashes.count(hashes[0]) if hashes else 1
+    return len(tables) * rows_per_table
