@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 import fspl_tpot as fspl
 from benchmarks import corpus
+from fspl_tpot.search.finish import Refitter
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.estimators import _WarmTPOT
 from fspl_tpot.tpot_plugin.steps import seeded_pipeline
@@ -124,29 +125,23 @@ def facts(model, X, y, score) -> dict:
     return {
         "tried": len(model.history_),
         "failed": int(model.history_["score"].isna().sum()),
-        "curve": _curve(model, X, y, score),
+        "curve": _curve(model, score),
     }
 
 
-def _curve(model, X, y, score) -> dict[int, float]:
-    history = model.history_.dropna(subset="score")
-    leaders = history[history["pipeline"].isin(model.trials.leaders)]
+def _curve(model, score) -> dict[int, float]:
+    leaders = [model.trials.done[key] for key in model.trials.leaders]
     test_scores = {model.best_pipeline_: score(model)}
     curve = {}
     for seconds in CURVE_SECONDS:
         if seconds > 60 * model.max_time_mins:
             break
-        leaders_so_far = leaders.loc[leaders["seconds"] <= seconds, "pipeline"]
-        if leaders_so_far.empty:
+        leaders_so_far = [leader for leader in leaders if leader.elapsed <= seconds]
+        if not leaders_so_far:
             continue
-        leader = leaders_so_far.iloc[-1]
-        if leader not in test_scores:
-            test_scores[leader] = score(_refit(model, leader, X, y))
-        curve[seconds] = test_scores[leader]
+        leader = leaders_so_far[-1]
+        if leader.text not in test_scores:
+            refitter = Refitter(model.trials.evaluator.all_rows, model._build_options, None)
+            test_scores[leader.text] = score(refitter.fit(leader.model))
+        curve[seconds] = test_scores[leader.text]
     return curve
-
-
-def _refit(model, pipeline_text: str, X, y):
-    encoder = clone(model.fitted_pipeline_[0])
-    pipeline = seeded_pipeline(model.trials.asked[pipeline_text], 0)
-    return make_pipeline(encoder, pipeline).fit(X, y)
