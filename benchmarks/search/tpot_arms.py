@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 
-from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import fspl_tpot as fspl
@@ -10,7 +9,6 @@ from benchmarks import corpus
 from fspl_tpot.search.finish import Refitter
 from fspl_tpot.tpot_plugin.compat import import_tpot
 from fspl_tpot.tpot_plugin.estimators import _WarmTPOT
-from fspl_tpot.tpot_plugin.steps import seeded_pipeline
 
 tpot = import_tpot()
 #: TPOT's default of 50 or 100 would leave no time for a second generation.

@@ -75,6 +75,18 @@ def take_columns(X: Table, columns: np.ndarray) -> Table:
     return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
 
 
+def is_ready_for(estimator: Any, X: Table) -> bool:
+    """Whether ``X`` is just what a fitted estimator's validation would return.
+
+    On a few rows, scikit-learn's validation takes longer than a small model's prediction.
+    """
+    is_array = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64
+    if not is_array or hasattr(estimator, "feature_names_in_"):
+        return False
+    has_its_width = X.shape[1] == getattr(estimator, "n_features_in_", None)
+    return has_its_width and len(X) > 0 and bool(np.isfinite(X).all())
+
+
 def to_dense(matrix: Matrix) -> np.ndarray:
     """An array, for a matrix that is known to be small."""
     return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)

@@ -31,15 +31,20 @@ from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 
 #: A category with more levels is also encoded by the target's mean, and its rare levels may go
-#: without an indicator. They get one as far as a number of cells, and of indicators, allows.
-FEW_LEVELS, _INDICATOR_CELLS, _MAX_INDICATORS = 32, 4_000_000, 500
+#: without an indicator.
+FEW_LEVELS = 32
+#: Those get one as far as the indicators of all such categories stay within this many cells.
+_INDICATOR_CELLS = 4_000_000
+#: The most indicators of one category.
+_MAX_INDICATORS = 500
 #: A level's mean is shrunk as if it had this many more rows at the overall mean.
 _PRIOR_ROWS = 2.0
 #: The chance that missing values which say nothing of the target get an indicator.
 _SIGNIFICANCE = 0.05
-#: A new value is wild if it lies this many times the training range outside it. The range of a few
-#: rows says less, so it is at least the second number over the rows.
-_REACH, _REACH_ROWS = 10, 500
+#: A new value is wild if it lies this many times the training range outside it.
+_REACH_RANGES = 10
+#: The range of a few rows says less, so the reach is at least this over the number of rows.
+_REACH_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +129,8 @@ class Encoding:
 
     def recode(self, table: ParsedTable) -> ParsedTable:
         """Any rows with this encoding's codes of the levels, and with wild numbers missing."""
-        values, wild = table.values, self.wild_cells(table.values)
+        values = table.values
+        wild = self.wild_cells(values)
         foreign = {i: kind for i, kind in table.categories.items() if kind is not self.types[i]}
         if wild.any() or foreign:
             values = values.copy()
@@ -150,12 +156,21 @@ class Encoding:
         for position in self.flagged:
             values[:, starts[position] + 1] = np.isnan(table.values[:, position])
         for position, category in self.categories.items():
-            codes, end = table.values[:, [position]], starts[position] + len(category.levels)
-            values[:, starts[position] : end] = codes == np.arange(len(category.levels))
+            codes = table.values[:, [position]]
+            indicators_end = starts[position] + len(category.levels)
+            values[:, starts[position] : indicators_end] = codes == np.arange(len(category.levels))
             if position in self.means:
-                found = means[position] if means else self.means[position].transform(codes)
-                values[:, end : starts[position + 1]] = found
+                found = means[position] if means else self._level_means(position, codes[:, 0])
+                values[:, indicators_end : starts[position + 1]] = found
         return EncodedTable(values, self, table)
+
+    def _level_means(self, position: int, codes: np.ndarray) -> np.ndarray:
+        """What the feature's ``TargetEncoder`` gives, without the time that its checks take."""
+        encoder = self.means[position]
+        (known,) = encoder.categories_
+        places = np.searchsorted(known, codes).clip(max=len(known) - 1)
+        by_level = np.transpose(encoder.encodings_)
+        return np.where((known[places] == codes)[:, None], by_level[places], encoder.target_mean_)
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,37 +241,57 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
     an indicator, and a wild number in new rows counts as missing.
     """
     n_rows, n_features = table.shape
-    codes = {position: table.values[:, position].astype(np.intp) for position in table.categories}
-    many = [i for i, found in codes.items() if np.count_nonzero(np.bincount(found)) > FEW_LEVELS]
-    most = np.clip(_INDICATOR_CELLS // (n_rows * len(many) or 1), FEW_LEVELS, _MAX_INDICATORS)
-    types = table.types | {
-        position: _choose_levels(category, codes[position], most, target)
-        for position, category in table.categories.items()
-    }
-    encoding, means, cross_fitted = Encoding(n_features, types), {}, {}
-    table, (low, high) = encoding.recode(table), column_range(table.values)
-    for position in many if target is not None else ():
-        means[position], cross_fitted[position] = _fit_means(table.values[:, [position]], target)
+    of_many_levels = [
+        i for i in table.categories if _level_counts(table, i).astype(bool).sum() > FEW_LEVELS
+    ]
+    affordable = _INDICATOR_CELLS // (n_rows * max(len(of_many_levels), 1))
+    max_indicators = np.clip(affordable, FEW_LEVELS, _MAX_INDICATORS)
+    types = dict(table.types)
+    for position, category in table.categories.items():
+        counts = _level_counts(table, position)
+        types[position] = _choose_levels(category, counts, max_indicators, target)
+    encoding = Encoding(n_features, types)
+    table = encoding.recode(table)
+
+    means = {}
+    cross_fitted = {}
+    if target is not None:
+        for position in of_many_levels:
+            means[position], cross_fitted[position] = _fit_means(
+                table.values[:, [position]], target
+            )
+    low, high = column_range(table.values)
     encoding = replace(encoding, flagged=_flagged(table, target, low == high), means=means)
     if not sparse.issparse(table.values):
         cells = n_rows * len(encoding.source)
         check_size(cells, MAX_CELLS, "cells once categories are encoded", "Use fewer rows")
+
     encoded = encoding.apply(table, cross_fitted)
     encoding = replace(encoding, fill=_means(encoded.values))
     if target is not None:
-        reach = max(_REACH, _REACH_ROWS / n_rows) * np.where(high > low, high - low, 1e9)
-        reach[[*encoding.categories, *(i for i in types if types[i] == SetAside())]] = np.inf
-        bounds = np.nan_to_num([low - reach, high + reach], posinf=np.inf, neginf=-np.inf)
-        encoding = replace(encoding, bounds=bounds)
+        encoding = replace(encoding, bounds=_bounds(low, high, n_rows, types))
     return replace(encoded, encoding=encoding)
 
 
-def _choose_levels(category: Category, codes: np.ndarray, most: int, target: Any) -> Category:
+def _level_counts(table: ParsedTable, position: int) -> np.ndarray:
+    return np.bincount(table.values[:, position].astype(np.intp))
+
+
+def _bounds(
+    low: np.ndarray, high: np.ndarray, n_rows: int, types: dict[int, FeatureType]
+) -> np.ndarray:
+    """The training range, widened. Only numbers have bounds, and a constant's are very wide."""
+    reach = max(_REACH_RANGES, _REACH_ROWS / n_rows) * np.where(high > low, high - low, 1e9)
+    reach[[i for i, kind in types.items() if isinstance(kind, Category | SetAside)]] = np.inf
+    return np.nan_to_num([low - reach, high + reach], posinf=np.inf, neginf=-np.inf)
+
+
+def _choose_levels(category: Category, counts: np.ndarray, most: int, target: Any) -> Category:
     """The most frequent levels. With a target there may be more, and no spelling has a say."""
-    counts = np.bincount(codes)
     present = np.flatnonzero(counts).tolist()
     if target is None:
-        present, most = sorted(present, key=category.levels.__getitem__), 0
+        present = sorted(present, key=lambda code: category.levels[code])
+        most = 0
     frequent = sorted(present, key=lambda code: -counts[code])
     chosen = {*frequent[:FEW_LEVELS], *(code for code in frequent[:most] if counts[code] > 1)}
     levels = [category.levels[code] for code in present if code in chosen]
@@ -264,13 +299,15 @@ def _choose_levels(category: Category, codes: np.ndarray, most: int, target: Any
         levels = [""] if "" in levels else levels[1:]
     elif len(levels) > 2 and target is not None and target.task == SURVIVAL:
         levels.remove(category.levels[frequent[0]])  # A Cox model needs a reference level.
-    indicated, known = set(levels), (category.levels[code] for code in present)
-    return Category(tuple(levels), tuple(level for level in known if level not in indicated))
+    indicated = set(levels)
+    others = [category.levels[code] for code in present if category.levels[code] not in indicated]
+    return Category(tuple(levels), tuple(others))
 
 
 def _fit_means(codes: np.ndarray, target: Any) -> tuple[TargetEncoder, np.ndarray]:
     """The encoder for new rows, and for each training row the means from the other folds."""
-    y, kind = target.values.reshape(len(target), -1)[:, 0], "continuous"
+    y = target.values.reshape(len(target), -1)[:, 0]
+    kind = "continuous"
     if target.task == CLASSIFICATION:
         kind = "multiclass" if len(np.unique(y)) > 2 else "binary"
     encoder = TargetEncoder(target_type=kind, smooth=_PRIOR_ROWS).set_output(transform="default")
@@ -284,9 +321,8 @@ def _fit_means(codes: np.ndarray, target: Any) -> tuple[TargetEncoder, np.ndarra
 def _flagged(table: ParsedTable, target: Target | None, is_constant: np.ndarray) -> tuple[int, ...]:
     """The numbers whose missingness is all that they hold, or tells of the target by a G-test."""
     incomplete = np.flatnonzero(np.isnan(table.values.sum(axis=0)))
-    incomplete = incomplete[
-        [table.types.get(i) not in (SetAside(), Empty()) for i in map(int, incomplete)]
-    ]
+    is_used = [table.types.get(i) not in (SetAside(), Empty()) for i in incomplete.tolist()]
+    incomplete = incomplete[is_used]
     is_flagged = is_constant[incomplete]
     if target is not None and len(incomplete):
         strata = np.eye(target.strata.max() + 1)[target.strata]

@@ -33,13 +33,17 @@ def check_names(estimator: BaseEstimator, X: Table, *, reset: bool) -> Table:
 
 def input_names(estimator: BaseEstimator, given: Any = None) -> np.ndarray:
     """The names that ``get_feature_names_out(given)`` starts from."""
-    check_is_fitted(estimator)
-    known, count = getattr(estimator, "feature_names_in_", None), estimator.n_features_in_
+    if not hasattr(estimator, "n_features_in_"):
+        check_is_fitted(estimator)
+    known = getattr(estimator, "feature_names_in_", None)
+    count = estimator.n_features_in_
     if given is None:
+        if known is not None:
+            return known.copy()
         labels = getattr(estimator, "_labels", None)
         if labels is not None and not labels.equals(pd.RangeIndex(count)):
             return labels.to_numpy(dtype=object)
-        given = [f"x{i}" for i in range(count)] if known is None else known
+        given = [f"x{i}" for i in range(count)]
     if known is not None and not np.array_equal(known, given):
         raise ValueError("input_features is not equal to feature_names_in_")
     if len(given) != count:
@@ -53,10 +57,8 @@ def input_names(estimator: BaseEstimator, given: Any = None) -> np.ndarray:
 def feature_mask(names: pd.Index, wanted: Any, parameter: str) -> np.ndarray:
     """The features that a parameter names: by name, by position or as a mask."""
     mask = np.zeros(len(names), dtype=bool)
-    is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    if not is_list or (isinstance(wanted, tuple) and wanted in names.to_flat_index()):
-        wanted = [] if wanted is None else [wanted]
-    if (wanted := list(wanted)) and all(isinstance(item, bool | np.bool_) for item in wanted):
+    wanted = _as_list(wanted, names)
+    if wanted and all(isinstance(item, bool | np.bool_) for item in wanted):
         if len(wanted) != len(names):
             raise ValueError(f"{parameter} is a mask of {len(wanted)} for {len(names)} features.")
         return np.array(wanted)
@@ -70,16 +72,37 @@ def feature_mask(names: pd.Index, wanted: Any, parameter: str) -> np.ndarray:
     return mask
 
 
+def _as_list(wanted: Any, names: pd.Index) -> list[Any]:
+    if wanted is None:
+        return []
+    is_one_name = isinstance(wanted, str) or not isinstance(wanted, Iterable)
+    is_name_of_several_levels = isinstance(wanted, tuple) and wanted in names.to_flat_index()
+    return [wanted] if is_one_name or is_name_of_several_levels else list(wanted)
+
+
 def aligned(estimator: BaseEstimator, X: Table, needed: np.ndarray) -> Table:
     """``X`` with the columns of ``fit``. A frame needs only the ``needed`` ones, in any order."""
-    table, names = as_table(X), pd.Index(input_names(estimator))
+    table = as_table(X)
+    names = input_names(estimator)
     is_named = hasattr(estimator, "feature_names_in_") or estimator._labels is not None
-    if is_named and isinstance(table, pd.DataFrame) and names[needed].isin(table.columns).all():
-        if not is_sparse_frame(table):
-            table = table[names[needed]]
-            empty = table.columns[table.isna().all().to_numpy()]
-            if len(empty) and len(table) > 1:
-                warnings.warn(f"The model reads {list_names(empty)}, which is empty.", stacklevel=4)
-        blank = 0 if is_sparse_frame(table) else np.nan
-        table = table.reindex(columns=names, fill_value=blank)
-    return check_names(estimator, table, reset=False)
+    if not is_named or not isinstance(table, pd.DataFrame):
+        return check_names(estimator, table, reset=False)
+    is_in_order = table.shape[1] == len(names) and (table.columns.to_numpy(object) == names).all()
+    if not is_in_order:
+        table = _with_columns(table, pd.Index(names), needed)
+        table = check_names(estimator, table, reset=False)
+    if len(table) > 1 and not is_sparse_frame(table):
+        is_empty = table.isna().all().to_numpy() & needed
+        if is_empty.any():
+            message = f"The model reads {list_names(names[is_empty])}, which is empty."
+            warnings.warn(message, stacklevel=4)
+    return table
+
+
+def _with_columns(frame: pd.DataFrame, names: pd.Index, needed: np.ndarray) -> pd.DataFrame:
+    """The frame with exactly these columns, if it has the needed ones. The others may be blank."""
+    if not names[needed].isin(frame.columns).all():
+        return frame
+    if is_sparse_frame(frame):
+        return frame.reindex(columns=names, fill_value=0)
+    return frame[names[needed]].reindex(columns=names)

@@ -8,15 +8,29 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.metrics import d2_absolute_error_score
 
-from fspl_tpot.data.containers import Table
+from fspl_tpot.data.containers import Table, is_ready_for
 from fspl_tpot.data.multi_column_targets import concordance
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 
 #: One wild extrapolation would otherwise outweigh every other fold and table.
 _LOWEST_SKILL = -1.0
+_FORESTS = (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+#: Up to this many rows, a forest's trees are asked directly.
+_FEW_ROWS = 1000
 
 
 def default_scores(target: Target, outputs: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -24,31 +38,45 @@ def default_scores(target: Target, outputs: np.ndarray, masks: np.ndarray) -> np
 
     ``masks`` has one row per set. Rows of one label get a dummy's score.
     """
-    weights, y = masks * unit_weights(target), target.values
     if target.has_several:
-        return np.mean(
-            [default_scores(*pair, masks) for pair in target.split_outputs(outputs)], axis=0
-        )
+        parts = target.split_outputs(outputs)
+        return np.mean([default_scores(part, own, masks) for part, own in parts], axis=0)
+    weights = masks * unit_weights(target)
     if target.task == SURVIVAL:
         return concordance(target, outputs[:, 0], weights)
     if target.is_regression:
-        centred = y - y.mean()
-        means = weights @ centred / weights.sum(axis=1)
-        dummy = (weights * np.square(centred - means[:, None])).sum(axis=1)
-        varies = dummy > 1e-20 * (centred @ centred)
-        skill = 1 - weights @ np.square(y - outputs[:, 0]) / np.where(varies, dummy, 1)
-        return np.where(varies, np.maximum(skill, _LOWEST_SKILL), 0.0)
-    areas, counts = np.zeros((2, len(masks)))
-    for code in np.unique(y) if outputs.shape[1] > 2 else [1]:
+        return _r2(target.values, outputs[:, 0], weights)
+    return _mean_roc_auc(target.values, outputs, weights)
+
+
+def _r2(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """R² under each row of ``weights``."""
+    centred = y - y.mean()
+    means = weights @ centred / weights.sum(axis=1)
+    dummy_errors = (weights * np.square(centred - means[:, None])).sum(axis=1)
+    varies = dummy_errors > 1e-20 * (centred @ centred)
+    skill = 1 - weights @ np.square(y - predicted) / np.where(varies, dummy_errors, 1)
+    return np.where(varies, np.maximum(skill, _LOWEST_SKILL), 0.0)
+
+
+def _mean_roc_auc(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The mean over the classes that are present, under each row of ``weights``."""
+    codes = np.unique(y) if outputs.shape[1] > 2 else [1]
+    total = np.zeros(len(weights))
+    n_present = np.zeros(len(weights))
+    for code in codes:
         order = np.argsort(outputs[:, code])
-        ranked, ordered = outputs[order, code], weights[:, order]
-        starts = np.flatnonzero(np.r_[True, ranked[1:] > ranked[:-1]])
-        inside = np.add.reduceat(ordered * (y[order] == code), starts, axis=1)
-        outside = np.add.reduceat(ordered * (y[order] != code), starts, axis=1)
+        ranked = outputs[order, code]
+        is_inside = y[order] == code
+        # Rows with equal outputs form one run, and a pair within a run counts as half right.
+        run_starts = np.flatnonzero(np.r_[True, ranked[1:] > ranked[:-1]])
+        inside = np.add.reduceat(np.where(is_inside, weights[:, order], 0), run_starts, axis=1)
+        outside = np.add.reduceat(np.where(is_inside, 0, weights[:, order]), run_starts, axis=1)
         pairs = inside.sum(axis=1) * outside.sum(axis=1)
-        wins = (inside * (outside.cumsum(axis=1) - outside / 2)).sum(axis=1)
-        areas, counts = areas + wins / np.maximum(pairs, 1e-300), counts + (pairs > 0)
-    return np.where(counts > 0, areas / np.maximum(counts, 1), 0.5)
+        right_pairs = (inside * (outside.cumsum(axis=1) - outside / 2)).sum(axis=1)
+        total += right_pairs / np.maximum(pairs, 1e-300)
+        n_present[pairs > 0] += 1
+    return np.where(n_present > 0, total / np.maximum(n_present, 1), 0.5)
 
 
 def auc_or_r2(target: Target, outputs: np.ndarray) -> float:
@@ -58,13 +86,16 @@ def auc_or_r2(target: Target, outputs: np.ndarray) -> float:
 
 def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
     """Each of the task's metrics of an embedded model."""
-    y, weights = target.values, unit_weights(target)
+    y = target.values
+    weights = unit_weights(target)
     if target.is_regression:
         d2 = d2_absolute_error_score(y, outputs[:, 0], sample_weight=weights) if np.ptp(y) else 0.0
         return {"r2": auc_or_r2(target, outputs), "d2_absolute_error_score": max(d2, _LOWEST_SKILL)}
-    n_classes, predicted = outputs.shape[1], outputs.argmax(axis=1)
+    n_classes = outputs.shape[1]
+    predicted = outputs.argmax(axis=1)
     hits = np.bincount(y, weights * (y == predicted), minlength=n_classes)
-    true, claimed = (np.bincount(part, weights, minlength=n_classes) for part in (y, predicted))
+    true = np.bincount(y, weights, minlength=n_classes)
+    claimed = np.bincount(predicted, weights, minlength=n_classes)
     seen = true + claimed > 0
     recall = hits / np.maximum(true, 1e-300)
     return {
@@ -79,9 +110,23 @@ def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
 
 def probabilities(classifier: Any, X: Table) -> np.ndarray:
     """A fitted classifier's probabilities or, if it has none, a softmax of its margins."""
+    if _is_forest_on_few_rows(classifier, X):
+        return _mean_of_trees(classifier, X)
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(X)
     return softmax_of_margins(classifier.decision_function(X))
+
+
+def _is_forest_on_few_rows(model: Any, X: Table) -> bool:
+    is_forest = type(model) in _FORESTS and model.n_outputs_ == 1
+    return is_forest and is_ready_for(model, X) and len(X) <= _FEW_ROWS
+
+
+def _mean_of_trees(forest: Any, X: np.ndarray) -> np.ndarray:
+    """What a forest predicts. Its own method checks every tree first, which takes far longer."""
+    rows = np.ascontiguousarray(X, dtype=np.float32)
+    outputs = [tree.tree_.predict(rows) for tree in forest.estimators_]
+    return np.mean(outputs, axis=0).reshape(len(rows), -1)
 
 
 def softmax_of_margins(margins: np.ndarray) -> np.ndarray:
@@ -95,18 +140,10 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
 
     A class that the model did not see in training gets a column of zeros.
     """
-    if target.has_several and all(task == CLASSIFICATION for _, task, _ in target.descriptions):
-        found = model.predict_proba(X)  # A list, or for labels of two classes one column each.
-        found = found if isinstance(found, list) else [np.column_stack([1 - p, p]) for p in found.T]
-        return np.hstack(
-            [
-                np.pad(p, [(0, 0), (0, part.n_outputs - p.shape[1])])
-                for p, part in zip(found, target.parts, strict=True)
-            ]
-        )
-    if target.task != CLASSIFICATION:  # A model of scikit-survival says so if it predicts times.
-        sign = 1 if getattr(model, "_predict_risk_score", True) else -1
-        return sign * np.reshape(model.predict(X), (X.shape[0], -1))
+    if target.has_several and all(part.task == CLASSIFICATION for part in target.parts):
+        return _probabilities_of_several(model, X, target)
+    if target.task != CLASSIFICATION:
+        return _numbers(model, X)
     found = probabilities(model, X)
     if found.shape[1] == target.n_outputs:
         return found.astype(float, copy=False)
@@ -114,6 +151,25 @@ def predict_outputs(model: Any, X: Table, target: Target, *, on_labels: bool = F
     outputs = np.zeros((X.shape[0], target.n_outputs))
     outputs[:, seen] = found
     return outputs
+
+
+def _probabilities_of_several(model: Any, X: Table, target: Target) -> np.ndarray:
+    by_target = model.predict_proba(X)
+    if not isinstance(by_target, list):  # For two classes each, it may give one column each.
+        by_target = [np.column_stack([1 - column, column]) for column in by_target.T]
+    padded = []
+    for found, part in zip(by_target, target.parts, strict=True):
+        n_unseen = part.n_outputs - found.shape[1]
+        padded.append(np.pad(found, [(0, 0), (0, n_unseen)]))
+    return np.hstack(padded)
+
+
+def _numbers(model: Any, X: Table) -> np.ndarray:
+    if _is_forest_on_few_rows(model, X):
+        return _mean_of_trees(model, X)
+    predicted = np.reshape(model.predict(X), (X.shape[0], -1))
+    # A model of scikit-survival says so if it predicts times, which fall as the risk rises.
+    return predicted if getattr(model, "_predict_risk_score", True) else -predicted
 
 
 def dummy_outputs(training: Target, n_rows: int) -> np.ndarray:

@@ -117,32 +117,23 @@ def infer_and_parse(
     Identifiers and free text are set aside, unless one of the first two options names them. A table
     that ``is_whole`` must have a feature left, which a few columns of a larger one need not.
     """
-    X, named = _frame_unless_numeric(X), np.zeros((2, X.shape[1]), dtype=bool)
+    X = _frame_unless_numeric(X)
+    is_required = is_categorical = np.zeros(X.shape[1], dtype=bool)
     if always_keep is not None or categorical is not None:
-        named[0] = feature_mask(column_names(X), always_keep, "always_keep")
-        named[1] = feature_mask(column_names(X), categorical, "categorical")
-    if named[1].any() and not isinstance(X, pd.DataFrame):
+        is_required = feature_mask(column_names(X), always_keep, "always_keep")
+        is_categorical = feature_mask(column_names(X), categorical, "categorical")
+    if is_categorical.any() and not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(to_dense(X), columns=column_names(X))
     if not isinstance(X, pd.DataFrame):
         return parse(X, {})
-    stored_as = np.array([dtype.kind for dtype in X.dtypes])
-    if "c" in stored_as:
-        raise ValueError(f"Column {X.columns[stored_as == 'c'][0]!r} holds complex numbers.")
-    types: dict[int, FeatureType] = {}
-    for position in np.flatnonzero(~np.isin(stored_as, list("biuf")) | named[1]).tolist():
-        cells = X.iloc[:, position]
-        is_given = named[1, position]
-        types[position] = (
-            as_category(cells) if is_given else infer_type(cells, day_first, date_format)
-        )
-    for position in np.flatnonzero((stored_as == "i") & ~named[1]).tolist() if date_format else ():
-        if matches_format(X.iloc[:, position].dropna().unique().tolist(), str(date_format)):
-            types[position] = Date(format=date_format)
-    table = _with_labels(X, parse(X, types), named[0])
+
+    types = _infer_types(X, is_categorical, day_first, date_format)
+    table = _with_labels(X, parse(X, types), is_required)
     aside = [
         position
         for position, category in table.categories.items()
-        if not named[:, position].any() and is_free_text(category, table.values[:, position])
+        if not (is_required[position] or is_categorical[position])
+        and is_free_text(category, table.values[:, position])
     ]
     if is_whole and len(aside) == X.shape[1]:
         raise ValueError("No column can be used: each is an identifier or free text.")
@@ -151,35 +142,67 @@ def infer_and_parse(
         problem = f"Not used, because it looks like an identifier or free text: {names}."
         remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
         warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
-    written = np.array(list(map(str, X.columns)))
-    precedence = np.lexsort([written, np.char.str_len(written)]).argsort()
-    return ParsedTable(table.values, table.types | dict.fromkeys(aside, SetAside()), precedence)
+    types = table.types | dict.fromkeys(aside, SetAside())
+    return ParsedTable(table.values, types, _precedence(X.columns))
 
 
-def _with_labels(X: pd.DataFrame, table: ParsedTable, required: np.ndarray) -> ParsedTable:
+def _infer_types(
+    X: pd.DataFrame, is_categorical: np.ndarray, day_first: bool | None, date_format: str | None
+) -> dict[int, FeatureType]:
+    """The type of each feature that is more than plain numbers."""
+    types: dict[int, FeatureType] = {}
+    for position, dtype in enumerate(X.dtypes.tolist()):
+        if dtype.kind == "c":
+            raise ValueError(f"Column {X.columns[position]!r} holds complex numbers.")
+        if is_categorical[position]:
+            types[position] = as_category(X.iloc[:, position])
+        elif dtype.kind not in "biuf":
+            types[position] = infer_type(X.iloc[:, position], day_first, date_format)
+        elif dtype.kind == "i" and date_format:
+            distinct = X.iloc[:, position].dropna().unique().tolist()
+            if matches_format(distinct, date_format):
+                types[position] = Date(format=date_format)
+    return types
+
+
+def _precedence(names: pd.Index) -> np.ndarray:
+    """Each name's place, when the shortest come first and equally long ones go by the alphabet."""
+    written = np.array([str(name) for name in names])
+    return np.lexsort([written, np.char.str_len(written)]).argsort()
+
+
+def _with_labels(X: pd.DataFrame, table: ParsedTable, is_required: np.ndarray) -> ParsedTable:
     """Make categories of the numbers that are named like labels, and mark the empty features."""
-    if sparse.issparse(values := table.values):
+    values = table.values
+    if sparse.issparse(values):
         return table
-    types, is_number = dict(table.types), ~required
+    types = dict(table.types)
+    is_number = ~is_required
     is_number[[i for i, kind in types.items() if not isinstance(kind, Number)]] = False
-    if labels := find_labels(X.columns, values, np.flatnonzero(is_number)):
-        values, is_number[labels] = values.copy(order="F"), False
+
+    labels = find_labels(X.columns, values, np.flatnonzero(is_number))
+    if labels:
+        values = values.copy(order="F")
+        is_number[labels] = False
     for position in labels:
-        types[position] = category = as_category(X.iloc[:, position])
+        category = as_category(X.iloc[:, position])
+        types[position] = category
         values[:, position] = category.parse(X.iloc[:, position])
-    if len(counters := find_counters(values, np.flatnonzero(is_number))):
-        problem = (
-            f"Used as a number, though it rises with every row: {list_names(X.columns[counters])}."
-        )
+
+    counters = find_counters(values, np.flatnonzero(is_number))
+    if len(counters):
+        names = list_names(X.columns[counters])
+        problem = f"Used as a number, though it rises with every row: {names}."
         remedies = "If it is an identifier, drop it from X.", "If it is an identifier, use --drop."
         warnings.warn(InputWarning(problem, *remedies), stacklevel=5)
-    empty = np.flatnonzero(np.isnan(values[0]) & is_number)
-    empty = empty[np.isnan(values[:, empty]).all(axis=0)]
+
+    starts_empty = np.flatnonzero(np.isnan(values[0]) & is_number)
+    empty = starts_empty[np.isnan(values[:, starts_empty]).all(axis=0)]
     return ParsedTable(values, types | dict.fromkeys(empty.tolist(), Empty()))
 
 
 def parse(X: Table, types: dict[int, FeatureType], needed: Any = True) -> ParsedTable:
-    """Parse a table whose types are known. Text outside the mask ``needed`` is not read."""
+    """Parse a table whose types are known. Features outside the mask ``needed`` are not read."""
     X = _frame_unless_numeric(X)
     if not types and is_sparse_frame(X):
         values = to_csc(X.sparse.to_coo())
@@ -187,6 +210,13 @@ def parse(X: Table, types: dict[int, FeatureType], needed: Any = True) -> Parsed
         values = _parse_frame(pd.DataFrame(to_dense(X) if sparse.issparse(X) else X), types, needed)
     else:
         values = to_csc(X) if sparse.issparse(X) else np.asarray(X, dtype=np.float64)
+    if not sparse.issparse(values) and not np.all(needed):
+        values = np.where(needed, values, 0.0)
+    _refuse_huge_numbers(X, values)
+    return ParsedTable(values, types)
+
+
+def _refuse_huge_numbers(X: Table, values: Matrix) -> None:
     cells: Any = values.data if sparse.issparse(values) else values
     if cells.size and max(np.fmax.reduce(cells, None), -np.fmin.reduce(cells, None)) > _LARGEST:
         position = (abs(values) > _LARGEST).nonzero()[1].min()
@@ -194,16 +224,15 @@ def parse(X: Table, types: dict[int, FeatureType], needed: Any = True) -> Parsed
             f"Column {column_names(X)[position]!r} holds infinity or a number beyond {_LARGEST:g}. "
             "Replace it with a smaller one or a missing value."
         )
-    return ParsedTable(values, types)
 
 
 def _parse_frame(X: pd.DataFrame, types: dict[int, FeatureType], needed: Any) -> np.ndarray:
-    plain = np.array([dtype.kind in "biuf" for dtype in X.dtypes])
+    plain = np.array([dtype.kind in "biuf" for dtype in X.dtypes.tolist()])
     plain[list(types)] = False
     if plain.all():
         return X.to_numpy(dtype=np.float64, na_value=np.nan)
     values = np.zeros(X.shape, order="F")
-    values[:, plain] = X.iloc[:, plain].to_numpy(np.float64, na_value=np.nan)
+    values[:, plain] = X.take(np.flatnonzero(plain), axis=1).to_numpy(np.float64, na_value=np.nan)
     for position in np.flatnonzero(~plain & needed).tolist():
         values[:, position] = types.get(position, Number()).parse(X.iloc[:, position])
     return values

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fspl_tpot.data.containers import Matrix, column_range, entry_columns, to_csc
+from fspl_tpot.data.containers import Matrix, column_range, entry_columns, is_ready_for, to_csc
 
 
 class Standardizer(  # type: ignore[call-arg]
@@ -27,9 +27,12 @@ class Standardizer(  # type: ignore[call-arg]
         X = validate_data(self, X, accept_sparse="csc", dtype=np.float64)
         if sparse.issparse(X):
             X = to_csc(X)
-            (mean, variance), filled = mean_variance_axis(X, axis=0), np.diff(X.indptr)
+            mean, variance = mean_variance_axis(X, axis=0)
+            filled = np.diff(X.indptr)
         else:
-            mean, variance, filled = X.mean(axis=0), X.var(axis=0), np.count_nonzero(X, axis=0)
+            mean = X.mean(axis=0)
+            variance = X.var(axis=0)
+            filled = np.count_nonzero(X, axis=0)
         low, high = column_range(X)
         varies = (high > low) & (variance > 0)
         self.offset_ = np.where(2 * filled > X.shape[0], np.where(varies, mean, low), 0.0)
@@ -38,8 +41,9 @@ class Standardizer(  # type: ignore[call-arg]
 
     def transform(self, X: Matrix) -> Matrix:
         """Shift and scale."""
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csc", dtype=np.float64, reset=False)
+        if not is_ready_for(self, X):
+            check_is_fitted(self)
+            X = validate_data(self, X, accept_sparse="csc", dtype=np.float64, reset=False)
         if not sparse.issparse(X):
             shifted = np.subtract(X, self.offset_, order="F")  # One copy, as `compact` wants it.
             return np.divide(shifted, self.scale_, out=shifted)

@@ -19,6 +19,7 @@ from fspl_tpot.data.encoding import EncodedTable
 from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted
+from fspl_tpot.selection.base import NATIVE
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
@@ -43,11 +44,19 @@ def encoder_of(model: Pipeline) -> TableEncoder:
 
 def member_outputs(member: Pipeline, table: EncodedTable, target: Target) -> np.ndarray:
     """A fitted member's probabilities or numbers, for rows that its encoding was applied to."""
-    X = _first_output(member, table)
+    learner = member.steps[-1][1]
+    if (
+        getattr(learner, "predicts_from_codes", False)
+        and getattr(member[0], "encode", None) == NATIVE
+    ):
+        # Making a frame of one row would take longer than the prediction.
+        X = table.parsed.values[:, member[0]._kept_in_order]
+    else:
+        X = _first_output(member, table)
     for _, step in member.steps[1:-1]:
         if step != "passthrough":
             X = step.transform(X)
-    return predict_outputs(member.steps[-1][1], X, target)
+    return predict_outputs(learner, X, target)
 
 
 def _first_output(member: Pipeline, table: EncodedTable) -> Table:

@@ -357,7 +357,8 @@ class Search(ShowsSummary, TableEstimator):
 
     def _outputs(self, X: Table) -> np.ndarray:
         """The probabilities by class, or the numbers in one column."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # scikit-learn's own check is slow for one row.
+            check_is_fitted(self)
         return self._final.ensemble._outputs_unchecked(aligned(self, X, self.support_))
 
     def _decide(self, outputs: np.ndarray) -> np.ndarray | None:

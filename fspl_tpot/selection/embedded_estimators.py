@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fspl_tpot.data.containers import Matrix
+from fspl_tpot.data.containers import Matrix, is_ready_for
 from fspl_tpot.data.scaling import Standardizer, compact
 from fspl_tpot.data.target import CLASSIFICATION, Target, encode_numbers, encode_target
 from fspl_tpot.data.weights import with_weights
@@ -40,6 +40,8 @@ class _EmbeddedModel(BaseEstimator):
         return self
 
     def _scaled(self, X: Matrix) -> Matrix:
+        if is_ready_for(self, X):
+            return self.scaler_.transform(X)
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csc", reset=False)
         return self.scaler_.transform(X)

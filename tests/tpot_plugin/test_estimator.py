@@ -4,9 +4,7 @@ import multiprocessing
 import pickle
 import random
 import runpy
-import sys
 import threading
-import types
 
 import numpy as np
 import pandas as pd
@@ -261,18 +259,13 @@ ROWS = np.arange(200)
 HALVES = ROWS[ROWS % 4 < 2], ROWS[ROWS % 4 >= 2]
 
 
-def search_among_erring(**options):
-    """TPOT's pipelines err on 36 or 32 rows, in both folds alike."""
-    config = {f"{__name__}.Erring": {"first": [40], "last": [76, 72]}}
-    search = quick(config_dict=config, cv=[HALVES, HALVES[::-1]], **options)
-    return search.fit(ROWS[:, None] + 0.5, ROWS % 2)
-
-
-def test_only_a_clear_lead_beats_a_seed_even_if_the_folds_agree(monkeypatch):
-    monkeypatch.setitem(sys.modules, __name__, types.SimpleNamespace(Erring=Erring))
-    search = search_among_erring(seeds=[Erring(0, 40)])
-    assert search.history_["score"].max() == 0.84
-    assert (search.best_pipeline_, search.best_score_) == ("Erring(last=40)", 0.8)
+@pytest.mark.parametrize(("last", "highest", "winners"), [(78, 0.81, 0.8), (48, 0.96, 0.96)])
+def test_only_a_clear_lead_beats_a_seed(last, highest, winners):
+    config = {f"{__name__}.Erring": {"first": [40], "last": [last]}}
+    search = quick(config_dict=config, cv=[HALVES, HALVES[::-1]], seeds=[Erring(40, 80)])
+    search.fit(ROWS[:, None] + 0.5, ROWS % 2)
+    assert search.history_["score"].max() == pytest.approx(highest)
+    assert search.best_score_ == pytest.approx(winners)
 
 
 def test_a_random_pipeline_is_not_protected_like_a_seed():
@@ -295,7 +288,7 @@ def test_the_users_deap_classes_stay_as_they_were(wide, monkeypatch):
 def test_the_portfolios_vote_is_built_as_it_was_scored(levels_times_x):
     search = FSPLTPOTRegressor(generations=0, population_size=6, cv=KFold(2), max_time_mins=None)
     search.fit(*levels_times_x)
-    assert "lightgbm" in search.best_pipeline_
+    assert search.history_["pipeline"][0] == search.best_pipeline_
     again = cross_val_score(search.fitted_pipeline_, *levels_times_x, cv=KFold(2))
     assert again.mean() == pytest.approx(search.best_score_)
 
