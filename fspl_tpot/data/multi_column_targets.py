@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.linear_model import PoissonRegressor
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.target import (
@@ -18,19 +17,12 @@ from fspl_tpot.data.target import (
     has_several_columns,
     is_structured_array,
 )
-from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.runtime.errors import InputError, InputWarning, list_names
 
 #: Two columns with these names are a survival target, even if the user names no task.
 _SURVIVAL_NAMES = ({"time", "event"}, {"time", "status"})
 #: A column with such a name may be a survival time.
 _TIME = re.compile("time|days|months|years|duration|surv")
-#: The Cox model is fitted by estimating its baseline and its risks in turn, this many times.
-_COX_ROUNDS = 3
-#: The strength of the Cox model's ridge penalty.
-_COX_PENALTY = 1e-3
-#: A row that is censored before the first event has no hazard. It gets this much, to divide by.
-_MIN_HAZARD = 1e-9
 
 
 def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -> Target:
@@ -137,39 +129,6 @@ def _checked_times(times: pd.Series) -> np.ndarray:
     if numbers.min() < 0:
         raise ValueError(f"The time {times.name!r} holds {times.min()}, and must not be negative.")
     return numbers.to_numpy(float)
-
-
-def expected_events(target: Target, basis: np.ndarray | None = None) -> np.ndarray:
-    """Each row's cumulative hazard at its time, by a Cox model on ``basis``.
-
-    The event less this is the martingale residual, whose mean is zero however rows are censored.
-    """
-    times, events = target.values.T
-    weights = unit_weights(target)
-    _, time_ranks = np.unique(times, return_inverse=True)
-    risks = np.ones(len(times))
-    baseline = _baseline_hazard(time_ranks, events, risks, weights)
-    if basis is None or not basis.size:
-        return baseline
-    for _ in range(_COX_ROUNDS):
-        # Given its baseline, the Cox model is a Poisson regression.
-        exposure = np.maximum(baseline, _MIN_HAZARD)
-        model = PoissonRegressor(alpha=_COX_PENALTY)
-        model.fit(basis, events / exposure, sample_weight=weights * exposure)
-        risks = model.predict(basis)
-        baseline = _baseline_hazard(time_ranks, events, risks, weights)
-    return baseline * risks
-
-
-def _baseline_hazard(
-    time_ranks: np.ndarray, events: np.ndarray, risks: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Breslow's estimate of the cumulative baseline hazard, at each row's time."""
-    events_by_time = np.bincount(time_ranks, weights * events)
-    risk_by_time = np.bincount(time_ranks, weights * risks)
-    # A row is at risk up to its own time, so the sum runs backwards from the last time.
-    at_risk = np.cumsum(risk_by_time[::-1])[::-1]
-    return np.cumsum(events_by_time / at_risk)[time_ranks]
 
 
 def concordance(target: Target, risks: np.ndarray, weights: np.ndarray) -> np.ndarray:

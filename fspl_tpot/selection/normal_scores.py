@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.special import chdtri, ndtr, ndtri
 
 from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.cox import expected_events
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.multi_column_targets import expected_events
 from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 

@@ -14,8 +14,8 @@ from scipy.special import ndtr
 from sklearn.preprocessing import SplineTransformer
 
 from fspl_tpot.data.containers import range_scaled, to_dense
+from fspl_tpot.data.cox import expected_events
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.multi_column_targets import expected_events
 from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
@@ -26,6 +26,9 @@ _MAX_LEVELS_OF_NUMBER = 5
 _MAX_KNOTS = 20
 #: Each knot of a spline, and each wave of a trend, needs this many rows.
 _ROWS_PER_CURVE = 10
+
+#: The ridge penalty of the Cox model. It keeps the effect of a level without events finite.
+_COX_PENALTY = 0.1
 
 #: The number of slow waves that are removed as a trend.
 _TREND_WAVES = 4
@@ -152,7 +155,7 @@ def _martingale_residuals(
     """
     risk_factors = basis if known is None else np.hstack([basis, known])
     events = target.values[:, 1]
-    expected = expected_events(target, standardise(risk_factors))
+    expected = expected_events(target, standardise(risk_factors), _COX_PENALTY)
     excess = unit_weights(target) * (events - expected)
     # The variance of a count is its mean, which the observed and the expected count both estimate.
     variances = events + expected
