@@ -4,7 +4,7 @@ import inspect
 import math
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -22,7 +22,8 @@ _ALWAYS_SHOWN = {
     "VotingLearner": ("learners",),
     "AveragingLearner": ("learners",),
 }
-_WIDTH = 76
+#: With ``wrap``, a longer call or container is spread over several lines.
+_MAX_LINE_CHARACTERS = 76
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class Source:
     def __init__(
         self, *, portable: bool = True, hide: Sequence[str] = (), wrap: bool = False
     ) -> None:
-        self.portable, self.hide, self.wrap = portable, hide, wrap
+        self.portable = portable
+        self.hide = hide
+        self.wrap = wrap
         self.names: dict[str, Any] = {}
 
     def write(self, value: Any) -> str:
@@ -60,44 +63,28 @@ class Source:
         if isinstance(value, Code):
             self.names.update(value.names)
             return value.text
-        if isinstance(value, np.generic):
-            value = value.item()
+        value = _python_scalar(value)
         if isinstance(value, float) and not math.isfinite(value):
             return f"float('{value}')"
         if value is None or type(value) in (bool, int, float, str):
             return repr(value)
         if isinstance(value, pd.Timestamp | pd.Timedelta):
             return self.call(type(value), [str(value)])
-        for owner in (pd.DataFrame, str):  # A method, which cannot be imported.
-            if getattr(owner, name := getattr(value, "__name__", ""), None) is value:
-                return f"{self._name(owner)}.{name}"
-        if isinstance(value, pd.Index | pd.Series | range):
-            return self.write(list(value))
         if isinstance(value, np.ndarray):
             return self.call(np.array, [value.tolist()])
-        if isinstance(value, list):
-            return self._join("[", list(map(self.write, value)), "]")
+        if isinstance(value, list | pd.Index | pd.Series | range):
+            return self._list(value)
         if isinstance(value, tuple):
-            items = list(map(self.write, value))
-            return f"({items[0]},)" if len(items) == 1 else self._join("(", items, ")")
+            return self._tuple(value)
         if isinstance(value, dict):
-            pairs = [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()]
-            return self._join("{", pairs, "}")
+            return self._dict(value)
         if isinstance(value, partial):
             return self.call(partial, [value.func, *value.args], value.keywords)
-        if type(value) is Pipeline:
-            return self.call(make_pipeline, [step for _, step in value.steps])
-        if type(value) is FeatureUnion and not value.transformer_weights:
-            return self.call(make_union, [member for _, member in value.transformer_list])
-        if hasattr(value, "get_n_splits") and hasattr(value, "shuffle"):
+        if _is_shuffling_splitter(value):
             return self.call(type(value), [], vars(value))
-        if hasattr(value, "get_params") and not inspect.isclass(value):
-            shown = settings(value)
-            for name in _ALWAYS_SHOWN.get(type(value).__name__, ()):
-                shown[name] = getattr(value, name)
-            kept = {name: shown[name] for name in sorted(shown) if name not in self.hide}
-            return self.call(type(value), [], kept)
-        return self._name(value)
+        if _is_estimator(value):
+            return self._estimator(value)
+        return self._method_or_name(value)
 
     def imports(self) -> list[str]:
         """The statements that define ``names``."""
@@ -107,57 +94,123 @@ class Source:
 
     def call(self, function: Any, values: list[Any], named: dict[str, Any] | None = None) -> str:
         """Code that calls a function or a class."""
-        options = [f"{name}={self.write(value)}" for name, value in (named or {}).items()]
-        return self._join(f"{self._name(function)}(", [*map(self.write, values), *options], ")")
+        keywords = [f"{name}={self.write(value)}" for name, value in (named or {}).items()]
+        opening = f"{self._name(function)}("
+        positional = [self.write(value) for value in values]
+        return self._join(opening, positional + keywords, ")")
 
-    def _join(self, start: str, items: list[str], end: str) -> str:
-        line = f"{start}{', '.join(items)}{end}"
-        if not self.wrap or (len(line) <= _WIDTH and "\n" not in line):
+    def _list(self, values: Iterable[Any]) -> str:
+        items = [self.write(value) for value in values]
+        return self._join("[", items, "]")
+
+    def _tuple(self, values: tuple[Any, ...]) -> str:
+        items = [self.write(value) for value in values]
+        if len(items) == 1:
+            return f"({items[0]},)"
+        return self._join("(", items, ")")
+
+    def _dict(self, values: dict[Any, Any]) -> str:
+        items = [f"{self.write(key)}: {self.write(value)}" for key, value in values.items()]
+        return self._join("{", items, "}")
+
+    def _estimator(self, estimator: Any) -> str:
+        kind = type(estimator)
+        if kind is Pipeline:
+            return self.call(make_pipeline, [step for _, step in estimator.steps])
+        if kind is FeatureUnion and not estimator.transformer_weights:
+            return self.call(make_union, [branch for _, branch in estimator.transformer_list])
+        parameters = settings(estimator)
+        for name in _ALWAYS_SHOWN.get(kind.__name__, ()):
+            parameters[name] = getattr(estimator, name)
+        shown = {name: parameters[name] for name in sorted(parameters) if name not in self.hide}
+        return self.call(kind, [], shown)
+
+    def _join(self, opening: str, items: list[str], closing: str) -> str:
+        """The items between brackets, on one line if they fit."""
+        line = opening + ", ".join(items) + closing
+        fits = len(line) <= _MAX_LINE_CHARACTERS and "\n" not in line
+        if fits or not self.wrap:
             return line
         lines = [f"{item}," for item in items]
-        if start == "[" and not any(" " in item for item in items):
+        # A list of numbers or of single words is filled like a paragraph.
+        if opening == "[" and not any(" " in item for item in items):
+            paragraph = " ".join(lines)
             lines = textwrap.wrap(
-                " ".join(lines), _WIDTH, break_long_words=False, break_on_hyphens=False
+                paragraph, _MAX_LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False
             )
-        return "\n".join([start, textwrap.indent("\n".join(lines), "    "), end])
+        body = textwrap.indent("\n".join(lines), "    ")
+        return f"{opening}\n{body}\n{closing}"
+
+    def _method_or_name(self, value: Any) -> str:
+        """A method cannot be imported, so it is written after its class."""
+        name = getattr(value, "__name__", "")
+        for owner in (pd.DataFrame, str):
+            if getattr(owner, name, None) is value:
+                return f"{self._name(owner)}.{name}"
+        return self._name(value)
 
     def _name(self, value: Any) -> str:
+        """The name of a class or a function, which is noted for ``imports``."""
         name = getattr(value, "__name__", repr(value))
-        if self.portable:
-            if import_path(value) is None:
-                raise ValueError(
-                    f"{name} cannot be written as code. Use strings, numbers, and classes or "
-                    "functions that can be imported from a module."
-                )
-            if self.names.setdefault(name, value) is not value:
-                raise ValueError(f"Two different things are both called {name}.")
+        if not self.portable:
+            return name
+        if import_path(value) is None:
+            raise ValueError(
+                f"{name} cannot be written as code. Use strings, numbers, and classes or "
+                "functions that can be imported from a module."
+            )
+        if name in self.names and self.names[name] is not value:
+            raise ValueError(f"Two different things are both called {name}.")
+        self.names[name] = value
         return name
+
+
+def _python_scalar(value: Any) -> Any:
+    """A scalar of NumPy as one of Python. Anything else stays as it is."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_shuffling_splitter(value: Any) -> bool:
+    """Whether it is like ``KFold``, whose attributes are its arguments."""
+    return hasattr(value, "get_n_splits") and hasattr(value, "shuffle")
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not inspect.isclass(value)
 
 
 def import_path(value: Any) -> str | None:
     """The shortest module path from which a class or function can be imported."""
-    module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None) or ""
-    parts, name = module.split("."), getattr(value, "__name__", "")
-    paths = (".".join(parts[: i + 1]) for i in range(len(parts)) if module != "__main__")
-    return next((p for p in paths if getattr(sys.modules.get(p), name, None) is value), None)
+    module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
+    if not module or module == "__main__":
+        return None
+    name = getattr(value, "__name__", "")
+    parts = module.split(".")
+    for length in range(1, len(parts) + 1):
+        path = ".".join(parts[:length])
+        if getattr(sys.modules.get(path), name, None) is value:
+            return path
+    return None
 
 
 @cache
 def defaults(kind: Any) -> dict[str, Any]:
     """An estimator class's parameters that have defaults, those of its parents included."""
-    return {
-        name: parameter.default
-        for parent in reversed(kind.__mro__)
-        for name, parameter in inspect.signature(parent.__init__).parameters.items()
-        if parameter.default is not parameter.empty
-    }
+    found = {}
+    for parent in reversed(kind.__mro__):
+        for name, parameter in inspect.signature(parent.__init__).parameters.items():
+            if parameter.default is not parameter.empty:
+                found[name] = parameter.default
+    return found
 
 
 def settings(estimator: Any) -> dict[str, Any]:
     """The parameters that are not at their defaults."""
     usual = defaults(estimator.__class__)
-    plain = {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in estimator.get_params(deep=False).items()
-    }
-    return {n: v for n, v in plain.items() if n not in usual or repr(v) != repr(usual[n])}
+    changed = {}
+    for name, value in estimator.get_params(deep=False).items():
+        value = _python_scalar(value)
+        # Written forms are compared, because == cannot tell 1 from 1.0 and fails on arrays.
+        if name not in usual or repr(value) != repr(usual[name]):
+            changed[name] = value
+    return changed
