@@ -281,7 +281,7 @@ def _upgrade_report(state: State) -> State:
     found = state.get("_found")
     if hasattr(found, "verdict"):
         return state
-    old = vars(found) if found else _first_release_evaluation(state)
+    old = dict(vars(found)) if found else _first_release_evaluation(state)
 
     selector = state["selector"]
     selector._verdict = _held_out_verdict(selector._verdict, state["scores"], old)

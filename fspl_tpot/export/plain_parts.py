@@ -38,7 +38,7 @@ def as_fitted(estimator: Any, **attributes: Any) -> Any:
 
 def chain(*steps: Any) -> Any:
     """The steps as one estimator, without a pipeline inside a pipeline."""
-    flat = []
+    flat: list[Any] = []
     for step in steps:
         if isinstance(step, Pipeline):
             flat.extend(inner for _, inner in step.steps)
