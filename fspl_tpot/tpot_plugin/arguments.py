@@ -8,7 +8,25 @@ from typing import Any
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.tpot_plugin.compat import installed_generation
 
+
+def _is_search_space(value: Any) -> bool:
+    return hasattr(value, "generate")
+
+
+def _is_list_of_one(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 1
+
+
+def _is_one_positive_weight(value: Any) -> bool:
+    return _is_list_of_one(value) and value[0] > 0
+
+
 _RATE = rules.FRACTION | rules.NONE
+_ONE_SCORER = rules.Rule(_is_list_of_one, "a list of one scorer (combine several in a function)")
+_ONE_WEIGHT = rules.Rule(
+    _is_one_positive_weight, "a list of one positive weight (negate a loss in its scorer)"
+)
+#: The values that each of TPOT's arguments may take.
 TPOT_RULES = {
     "verbosity": rules.VERBOSE,
     "early_stop": rules.integer(1) | rules.NONE,
@@ -17,7 +35,7 @@ TPOT_RULES = {
     | rules.instance(Mapping, "a dict of operators")
     | rules.NONE,
     "search_space": rules.one_of("linear", "linear-light")
-    | rules.Rule(lambda space: hasattr(space, "generate"), "a SearchSpace of TPOT 1")
+    | rules.Rule(_is_search_space, "a SearchSpace of TPOT 1")
     | rules.NONE,
     "template": rules.instance(str, 'steps joined by "-"') | rules.NONE,
     "subsample": rules.number(lambda share: 0 < share <= 1, "a share in (0, 1]"),
@@ -27,16 +45,8 @@ TPOT_RULES = {
     "mutate_probability": _RATE,
     "crossover_probability": _RATE,
     "periodic_checkpoint_folder": rules.PATH | rules.NONE,
-    "scorers": rules.Rule(
-        lambda scorers: isinstance(scorers, list | tuple) and len(scorers) == 1,
-        "a list of one scorer (combine several in a function)",
-    )
-    | rules.NONE,
-    "scorers_weights": rules.Rule(
-        lambda weights: isinstance(weights, list | tuple) and len(weights) == 1 and weights[0] > 0,
-        "a list of one positive weight (negate a loss in its scorer)",
-    )
-    | rules.NONE,
+    "scorers": _ONE_SCORER | rules.NONE,
+    "scorers_weights": _ONE_WEIGHT | rules.NONE,
 }
 _ON_DASK = 'Call fit inside `with joblib.parallel_config(backend="dask"):`.'
 #: What to do instead of setting an argument that cannot work.
@@ -62,19 +72,25 @@ REMEDIES = {
     "fit_predict": "Use fit(X, y).predict(X).",
     "clean_pipeline_string": "Use best_pipeline_.",
     "selected_best_score": "Use best_score_.",
-    **dict.fromkeys(["validation_strategy", "validation_fraction"], _HOLD_OUT),
-    **dict.fromkeys(["allow_inner_classifiers", "allow_inner_regressors"], "Use search_space."),
-    **dict.fromkeys(["other_objective_functions", "other_objective_functions_weights"], _ONE_SCORE),
+    "validation_strategy": _HOLD_OUT,
+    "validation_fraction": _HOLD_OUT,
+    "allow_inner_classifiers": "Use search_space.",
+    "allow_inner_regressors": "Use search_space.",
+    "other_objective_functions": _ONE_SCORE,
+    "other_objective_functions_weights": _ONE_SCORE,
     "objective_function_names": _ONE_SCORE,
-    **dict.fromkeys(["evaluated_individuals", "evaluated_individuals_"], _HISTORY),
-    **dict.fromkeys(["pareto_front", "pareto_front_fitted_pipelines_"], _HISTORY),
+    "evaluated_individuals": _HISTORY,
+    "evaluated_individuals_": _HISTORY,
+    "pareto_front": _HISTORY,
+    "pareto_front_fitted_pipelines_": _HISTORY,
 }
 _OWN_CLASS = "If it is TPOT's, use TPOT's own class with tpot_config or tpot_search_space."
-#: Pairs of names for one thing. The first is the one that is read.
+#: An argument of TPOT 0.12, and the argument of TPOT 1 that does the same job.
 _SYNONYMS = {
     "scoring": "scorers",
     "mutation_rate": "mutate_probability",
     "crossover_rate": "crossover_probability",
+    "config_dict": "search_space",
 }
 
 
@@ -83,20 +99,31 @@ def check_tpot_arguments(search: Any) -> None:
     for name, remedy in _UNSUPPORTED.items():
         if getattr(search, name):
             raise rules.ParameterError(f"{name} is not supported. {remedy}")
-    pairs = [*_SYNONYMS.items(), ("config_dict", "search_space")]
-    for first, second in pairs:
+    for first, second in _SYNONYMS.items():
         if getattr(search, first) is not None and getattr(search, second) is not None:
             raise rules.ParameterError(f"{first} and {second} do the same job. Give only one.")
     if search.generations is None and search.max_time_mins is None and not search.early_stop:
         raise ValueError("Set max_time_mins or generations, or the search would never end.")
-    if sum(filter(None, variation_rates(search))) > 1 + 1e-9:
+    _check_variation_rates(search)
+    _check_shape_of_pipelines(search)
+
+
+def _check_variation_rates(search: Any) -> None:
+    rates = [rate for rate in variation_rates(search) if rate is not None]
+    if sum(rates) > 1 + 1e-9:
         raise rules.ParameterError("The rates of mutation and crossover must add up to 1 at most.")
-    has_own_space = hasattr(search.search_space, "generate")
+
+
+def _check_shape_of_pipelines(search: Any) -> None:
+    """A template or a SearchSpace fixes the pipelines' shape, which rules other things out."""
+    has_own_space = _is_search_space(search.search_space)
     if has_own_space and installed_generation() == 0:
         raise rules.ParameterError("A SearchSpace needs TPOT 1. With TPOT 0.12, use config_dict.")
     if has_own_space and search.template:
         raise rules.ParameterError("Give the template's steps to a SequentialPipeline instead.")
-    if (search.template or has_own_space) and (search.seeds or search.search or search.warm_start):
+    has_fixed_shape = search.template or has_own_space
+    has_first_pipelines = search.seeds or search.search or search.warm_start
+    if has_fixed_shape and has_first_pipelines:
         raise rules.ParameterError(
             "seeds, search and warm_start put pipelines into the first population, and those "
             "cannot follow a template or a SearchSpace. Use config_dict to limit the operators, "
@@ -110,13 +137,18 @@ def check_tpot_arguments(search: Any) -> None:
 
 def variation_rates(search: Any) -> tuple[float | None, float | None]:
     """The rates of mutation and of crossover, under either name. One alone gives the other."""
-    mutation, crossover = (
-        getattr(search, _SYNONYMS[name]) if getattr(search, name) is None else getattr(search, name)
-        for name in ("mutation_rate", "crossover_rate")
-    )
-    if mutation is None:
-        return (None, None) if crossover is None else (1 - crossover, crossover)
-    return mutation, 1 - mutation if crossover is None else crossover
+    mutation = _under_either_name(search, "mutation_rate")
+    crossover = _under_either_name(search, "crossover_rate")
+    if mutation is None and crossover is not None:
+        mutation = 1 - crossover
+    if crossover is None and mutation is not None:
+        crossover = 1 - mutation
+    return mutation, crossover
+
+
+def _under_either_name(search: Any, name: str) -> Any:
+    value = getattr(search, name)
+    return getattr(search, _SYNONYMS[name]) if value is None else value
 
 
 def naming_remedies(method: Callable[..., Any]) -> Any:
@@ -125,9 +157,11 @@ def naming_remedies(method: Callable[..., Any]) -> Any:
 
     @wraps(method)
     def checked(*values: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - known.keys():
-            remedy = REMEDIES.get(name, _OWN_CLASS)
-            raise TypeError(f"{type(values[0]).__name__} takes no {name}. {remedy}")
+        unknown = [name for name in keywords if name not in known]
+        if unknown:
+            name = unknown[0]
+            owner = type(values[0]).__name__
+            raise TypeError(f"{owner} takes no {name}. {REMEDIES.get(name, _OWN_CLASS)}")
         return method(*values, **keywords)
 
     return checked

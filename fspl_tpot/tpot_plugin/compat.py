@@ -13,7 +13,12 @@ from sklearn.utils.validation import has_fit_parameter
 from fspl_tpot.runtime.errors import install_hint
 
 _INSTALL = install_hint("tpot") + ' (for 0.12) or ".[tpot1]"'
-_USAGES = ("tpot_config(X, y) as config_dict", "tpot_search_space(X, y) as search_space")
+#: By generation, what TPOT's own classes take from this package.
+_USAGES = {
+    0: "tpot_config(X, y) as config_dict",
+    1: "tpot_search_space(X, y) as search_space",
+}
+#: The odds that TPOT 0.12 draws the vote that selects features, against all other predictors.
 _SELECTING_ODDS = 7
 
 
@@ -30,7 +35,8 @@ def installed_generation() -> int:
 
 def require_generation(generation: int) -> None:
     """Import TPOT, or name the function that suits the installed generation."""
-    if (installed := installed_generation()) != generation:
+    installed = installed_generation()
+    if installed != generation:
         raise ImportError(
             f"TPOT {metadata.version('tpot')} is installed, which cannot take "
             f"{_USAGES[generation]}. Pass {_USAGES[installed]}, or use "
@@ -46,7 +52,9 @@ def import_tpot() -> ModuleType:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About pkg_resources, and about torch being absent.
         try:
-            return _patch(import_module("tpot")) if generation == 0 else _import_offline()
+            if generation == 0:
+                return _patch(import_module("tpot"))
+            return _import_offline()
         except ImportError as error:
             raise ImportError(f"TPOT does not import: {error}. {_INSTALL}") from error
 
@@ -61,11 +69,12 @@ class ImportsTPOT:
 def _import_offline() -> ModuleType:
     """TPOT 1 asks the network for updates as it is imported, and has no option not to."""
     checker: Any = import_module("update_checker")
-    check, checker.update_check = checker.update_check, lambda *_, **__: None
+    original = checker.update_check
+    checker.update_check = lambda *_, **__: None
     try:
         return import_module("tpot")
     finally:
-        checker.update_check = check
+        checker.update_check = original
 
 
 def _patch(tpot: ModuleType) -> ModuleType:
@@ -85,8 +94,11 @@ def _patch(tpot: ModuleType) -> ModuleType:
 
 
 def _weights_by_step(steps: list[tuple[str, Any]], weights: Any = None) -> dict[str, Any] | None:
+    """The arguments that give a pipeline's ``fit`` the weights, for each step that takes them."""
+    if weights is None:
+        return None
     takers = [name for name, step in steps if has_fit_parameter(step, "sample_weight")]
-    return None if weights is None else {f"{name}__sample_weight": weights for name in takers}
+    return {f"{name}__sample_weight": weights for name in takers}
 
 
 def _cross_val_score(*args: Any, **kwargs: Any) -> Any:
@@ -97,18 +109,24 @@ def _cross_val_score(*args: Any, **kwargs: Any) -> Any:
 def _favour_selecting_votes(tpot: Any, add_operators: Any) -> None:
     """TPOT draws all predictors alike, so list the one that holds a selection many times."""
     add_operators(tpot)
+    if tpot.template is not None:
+        return
     predictors = tpot._pset.primitives[tpot._pset.ret]
-    for primitive in predictors[:] if tpot.template is None else ():
-        if "selection" in (tpot._config_dict.get(f"fspl_tpot.{primitive.name}") or ()):
-            predictors += [primitive] * (_SELECTING_ODDS * (len(predictors) - 1))
+    for primitive in list(predictors):
+        grid = tpot._config_dict.get(f"fspl_tpot.{primitive.name}")
+        if grid and "selection" in grid:
+            n_others = len(predictors) - 1
+            predictors.extend([primitive] * (_SELECTING_ODDS * n_others))
             tpot._max = 2  # The first pipelines have one step, and mutation adds others.
 
 
 def _inherits(candidate: Any, mixin: type) -> bool:
-    return issubclass(candidate if inspect.isclass(candidate) else type(candidate), mixin)
+    kind = candidate if inspect.isclass(candidate) else type(candidate)
+    return issubclass(kind, mixin)
 
 
 def _source_decode(path: str, verbose: int = 0) -> tuple[str, str, Any]:
+    """The module, the name and the object at an import path. The object is None if it fails."""
     module, _, name = path.rpartition(".")
     try:
         return module, name, getattr(import_module(module), name)
@@ -118,5 +136,7 @@ def _source_decode(path: str, verbose: int = 0) -> tuple[str, str, Any]:
 
 
 def _import_hash(tpot: Any, operator: Any) -> None:
+    """Import what an operator needs into the namespace in which TPOT evaluates pipelines."""
     for module, names in operator.import_hash.items():
-        tpot.operators_context.update({n: getattr(import_module(module), n) for n in names})
+        for name in names:
+            tpot.operators_context[name] = getattr(import_module(module), name)

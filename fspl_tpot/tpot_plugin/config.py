@@ -1,5 +1,6 @@
 """What TPOT's own classes take: a ``config_dict`` for 0.12, and a search space for TPOT 1."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ from fspl_tpot.selection.merged_selector import MERGES, MergedFilterSelector
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import STEPWISE
 from fspl_tpot.tpot_plugin.compat import require_generation
-from fspl_tpot.tpot_plugin.grids import Config, extend_grids, working_operators
+from fspl_tpot.tpot_plugin.grids import Config, copy_config, extend_grids, working_operators
 from fspl_tpot.tpot_plugin.search_setup import distinct
 from fspl_tpot.tpot_plugin.seeds import (
     FILTERS_NOT_OFFERED,
@@ -33,9 +34,14 @@ from fspl_tpot.tpot_plugin.seeds import (
     portfolio_votes,
     quick_votes,
 )
+from fspl_tpot.tpot_plugin.steps import Steps
 
 #: TPOT's time limits are not known here, so most pipelines suit a search as short as this.
-_SECONDS = 7
+_ASSUMED_SECONDS = 7
+#: The numbers of features that a stepwise method may keep in a search space.
+_STEPWISE_SIZES = (4, 8, 16, 32, 64, 128, 256)
+#: An error message names this many columns at most.
+_MAX_NAMED_COLUMNS = 5
 
 
 class _Advice(NamedTuple):
@@ -43,8 +49,11 @@ class _Advice(NamedTuple):
 
     X: Table
     target: Target
-    specs: list[PipelineSpec]
+    #: The recommended selections, the best first.
+    shortlist: list[PipelineSpec]
+    #: The selections that a pipeline may start with.
     selections: list[PipelineSpec]
+    #: Values for the parameter ``learners`` of a ``VotingLearner`` or an ``AveragingLearner``.
     votes: list[str]
 
 
@@ -101,26 +110,26 @@ def tpot_config(
             f"base must be a config dict, such as tpot.config.classifier_config_dict_light; "
             f"got {base!r}."
         )
-    X, target, specs, selections, votes = _advice(X, y, k, scoring, task, model)
-    genes = [seed.steps for seed in gene_seeds(search, target.task)]
-    ours: Config = {
-        "fspl_tpot.FilterEmbeddedSelector": {
-            name: list(dict.fromkeys(getattr(spec, name) for spec in specs))
-            for name in ("filter", "embedded", "keep", "strength", "task")
-        },
-        "fspl_tpot.MergedFilterSelector": _merged_grid(specs),
-    }
-    ours["fspl_tpot.FilterEmbeddedSelector"]["filter"].append(PERMUTATION)
-    ours["fspl_tpot.FilterEmbeddedSelector"]["embedded"].extend(STEPWISE)
+    advice = _advice(X, y, k, scoring, task, model)
+    genes = [seed.steps for seed in gene_seeds(search, advice.target.task)]
+
+    config = copy_config(_operators(advice) if base is None else base)
+    _add_values(config, "fspl_tpot.FilterEmbeddedSelector", _two_stage_grid(advice.shortlist))
+    _add_values(config, "fspl_tpot.MergedFilterSelector", _merged_grid(advice.shortlist))
     if base is None:
-        vote = "AveragingLearner" if target.is_regression else "VotingLearner"
-        ours[f"fspl_tpot.{vote}"] = {"selection": [spec.name for spec in selections]}
-    config = extend_grids(_operators(X, target, votes) if base is None else base, [])
-    for path, grid in ours.items():
-        for name, values in grid.items():
-            known = config.setdefault(path, {}).get(name, [])
-            config[path][name] = [*known, *(value for value in values if value not in known)]
+        vote = "AveragingLearner" if advice.target.is_regression else "VotingLearner"
+        names = [spec.name for spec in advice.selections]
+        _add_values(config, f"fspl_tpot.{vote}", {"selection": names})
     return extend_grids(config, genes)
+
+
+def _add_values(config: Config, path: str, additions: dict[str, list[Any]]) -> None:
+    """Add values to an operator's grid, after those that it has."""
+    grid = config.setdefault(path, {})
+    for name, values in additions.items():
+        known = grid.get(name, [])
+        new = [value for value in values if value not in known]
+        grid[name] = [*known, *new]
 
 
 def tpot_search_space(
@@ -183,46 +192,55 @@ def tpot_search_space(
             f"base must be a SearchSpace, such as tpot.config.get_search_space('classifiers'); "
             f"got {base!r}."
         )
-    X, target, specs, selections, votes = _advice(X, y, k, scoring, task, model)
-    genes = [seed.steps for seed in gene_seeds(search, target.task)]
+    advice = _advice(X, y, k, scoring, task, model)
+    genes = [seed.steps for seed in gene_seeds(search, advice.target.task)]
+
     # TPOT 1 passes missing values on, so the first step fills them, from each fold's training rows.
-    has_missing = bool(np.asarray(pd.isna(X.data if sparse.issparse(X) else X)).any())
-    selectors = [[spec.to_selector()] for spec in selections] + [steps[:1] for steps in genes]
-    first = [
-        spaces.fixed_node(step.set_params(encode=has_missing)) for [step] in distinct(selectors)
-    ]
+    has_missing = _has_missing_values(advice.X)
+    selectors = _fixed_selectors(advice, genes, encode=has_missing)
+    first = [spaces.fixed_node(selector) for selector in selectors]
     if not fixed:
-        grid = {**_merged_grid(specs), "encode": [has_missing]}
-        first.append(spaces.grid_node(MergedFilterSelector, grid, None))
-        grid = {
-            "filter": [PERMUTATION],
-            "embedded": [*STEPWISE],
-            "keep": [4, 8, 16, 32, 64, 128, 256],
-        }
-        grid |= {"task": [target.task], "encode": [has_missing]}
-        first.append(spaces.grid_node(FilterEmbeddedSelector, grid, None))
-        first.append(spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step())
-    if base is not None:
-        last = [spaces.fixed_node(steps[-1]) for steps in genes]
-        return spaces.sequence(spaces.choice(first), spaces.choice([base, *last]) if last else base)
-    # TPOT 1's default score needs probabilities.
-    config = _operators(X, target, votes)
-    config = {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
-    return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
+        merged = _merged_grid(advice.shortlist) | {"encode": [has_missing]}
+        stepwise = _stepwise_grid(advice.target) | {"encode": [has_missing]}
+        no_selection = spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step()
+        first += [
+            spaces.grid_node(MergedFilterSelector, merged, seed=None),
+            spaces.grid_node(FilterEmbeddedSelector, stepwise, seed=None),
+            no_selection,
+        ]
+
+    if base is None:
+        config = _with_probabilities_only(_operators(advice))
+        return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
+    rest = base
+    if genes:
+        predictors = [spaces.fixed_node(steps[-1]) for steps in genes]
+        rest = spaces.choice([base, *predictors])
+    return spaces.sequence(spaces.choice(first), rest)
+
+
+def _has_missing_values(X: Table) -> bool:
+    values = X.data if sparse.issparse(X) else X
+    return bool(np.asarray(pd.isna(values)).any())
+
+
+def _fixed_selectors(advice: _Advice, genes: list[Steps], *, encode: bool) -> list[Any]:
+    """The selectors of the advice and of the genes, each once."""
+    pipelines = [[spec.to_selector()] for spec in advice.selections]
+    pipelines += [steps[:1] for steps in genes]
+    return [steps[0].set_params(encode=encode) for steps in distinct(pipelines)]
+
+
+def _with_probabilities_only(config: Config) -> Config:
+    """TPOT 1's default score needs probabilities, which support vector machines lack."""
+    return {path: grid for path, grid in config.items() if not path.startswith("sklearn.svm.")}
 
 
 def _advice(
     X: Table, y: Any, k: int, scoring: Any, task: str, model: MetaModel | PathLike | None
 ) -> _Advice:
     X = as_table(X)
-    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * min(X.shape[1], 5)
-    positions = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
-    if positions:
-        raise ValueError(
-            "TPOT cannot take text, categories or dates, such as the columns "
-            f"{column_names(X)[positions[:5]].tolist()}. FSPLTPOTClassifier and FSPLTPOTRegressor "
-            "encode them for you."
-        )
+    _require_numbers(X)
     data = validate_input(X, y, task=task)
     target = data.target
     warn_of_dominant_class(target, scoring)
@@ -231,38 +249,80 @@ def _advice(
     found, portfolio = warm_start(
         data, model, metric=metric, learners=learners, k=k, without=FILTERS_NOT_OFFERED
     )
-    limits = limit_work(data, _SECONDS)
+    limits = limit_work(data, _ASSUMED_SECONDS)
     votes = quick_votes(portfolio)
     if limits.n_folds > 2:
         votes += portfolio_votes(portfolio)
     selections = _selections(found.pipelines, limits.feature_share, data.shape[1])
-    return _Advice(X, target, found.pipelines, selections, list(dict.fromkeys(votes)))
+    return _Advice(X, target, found.pipelines, selections, _without_repeats(votes))
+
+
+def _require_numbers(X: Table) -> None:
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] * X.shape[1]
+    positions = [position for position, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
+    if positions:
+        names = column_names(X)[positions[:_MAX_NAMED_COLUMNS]].tolist()
+        raise ValueError(
+            f"TPOT cannot take text, categories or dates, such as the columns {names}. "
+            "FSPLTPOTClassifier and FSPLTPOTRegressor encode them for you."
+        )
 
 
 def _selections(shortlist: list[PipelineSpec], share: float, n_features: int) -> list[PipelineSpec]:
     """The recommendation, the shortlist within a ``share`` of the features, and filters alone."""
-    best, most = shortlist[0], keep_count(share, n_features)
-    cut = [
-        s if keep_count(s.keep, n_features) <= most else replace(s, keep=most) for s in shortlist
-    ]
+    best = shortlist[0]
+    selections = [best]
+    max_count = keep_count(share, n_features)
+    for spec in shortlist:
+        if keep_count(spec.keep, n_features) > max_count:
+            spec = replace(spec, keep=max_count)
+        selections.append(spec)
+
     # The shortlist suits the embedded models. A vote often does better with more features.
-    shares = {"su": share, "ig": share, "spearman": float(f"{share**0.5:.2g}"), "fisher": 1.0}
-    filters = [PipelineSpec(name, NONE, keep, task=best.task) for name, keep in shares.items()]
-    return list(dict.fromkeys([best, *cut, *filters]))
+    larger_share = float(f"{share**0.5:.2g}")
+    share_by_filter = {"su": share, "ig": share, "spearman": larger_share, "fisher": 1.0}
+    for name, keep in share_by_filter.items():
+        selections.append(PipelineSpec(name, NONE, keep, task=best.task))
+    return _without_repeats(selections)
 
 
-def _operators(X: Table, target: Target, votes: list[str]) -> Config:
+def _operators(advice: _Advice) -> Config:
     """TPOT's time limit raises an exception at any point, and in XGBoost that corrupts memory."""
-    return working_operators(X, target, votes, xgboost=False)
+    return working_operators(advice.X, advice.target, advice.votes, xgboost=False)
 
 
-def _merged_grid(specs: list[PipelineSpec]) -> dict[str, list[Any]]:
+def _two_stage_grid(shortlist: list[PipelineSpec]) -> dict[str, list[Any]]:
+    """The values that the shortlist uses, the permutation filter and the stepwise methods."""
+    grid = {}
+    for name in ("filter", "embedded", "keep", "strength", "task"):
+        grid[name] = _without_repeats(getattr(spec, name) for spec in shortlist)
+    grid["filter"].append(PERMUTATION)
+    grid["embedded"].extend(STEPWISE)
+    return grid
+
+
+def _stepwise_grid(target: Target) -> dict[str, list[Any]]:
+    return {
+        "filter": [PERMUTATION],
+        "embedded": list(STEPWISE),
+        "keep": list(_STEPWISE_SIZES),
+        "task": [target.task],
+    }
+
+
+def _merged_grid(shortlist: list[PipelineSpec]) -> dict[str, list[Any]]:
     """The shortlist's first two filters together, and its first three."""
-    named = [spec.filter for spec in specs if spec.filter != NONE]
-    filters = list(dict.fromkeys([*named, "su", "fisher", "spearman"]))
+    named = [spec.filter for spec in shortlist if spec.filter != NONE]
+    # Three more follow, in case the shortlist names too few.
+    filters = _without_repeats([*named, "su", "fisher", "spearman"])
+    amounts = _without_repeats(spec.keep for spec in shortlist if spec.keep != 1.0)
     return {
         "filters": ["+".join(filters[:2]), "+".join(filters[:3])],
-        "keep": list(dict.fromkeys(spec.keep for spec in specs if spec.keep != 1.0)) or [0.5],
+        "keep": amounts or [0.5],
         "merge": list(MERGES),
-        "continuous": [specs[0].task == REGRESSION],
+        "continuous": [shortlist[0].task == REGRESSION],
     }
+
+
+def _without_repeats(values: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))

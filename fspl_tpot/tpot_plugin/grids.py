@@ -19,12 +19,22 @@ from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.tpot_plugin.steps import Steps
 
 Config: TypeAlias = dict[str, dict[str, Any]]
+#: Above this, the products of all pairs of columns are too many.
 _MAX_COLUMNS_TO_SQUARE = 40
 #: Above this, a forest that tries most columns at each split is too slow.
 _MAX_COLUMNS_TO_TRY_ALL = 200
-_LEAVES = [1, 2, 3, 5, 8, 13, 20]
+#: The fewest rows in a tree's leaf.
+_LEAF_ROWS = [1, 2, 3, 5, 8, 13, 20]
+#: The greatest depths of a single tree.
 _DEPTHS = [2, 3, 4, 6, 8, 10]
-_EMBEDDED = {"method": [*EMBEDDED], "strength": [0.1, 0.3, 1.0, 3.0]}
+#: The grid of an embedded method as a predictor.
+_EMBEDDED_GRID = {"method": list(EMBEDDED), "strength": [0.1, 0.3, 1.0, 3.0]}
+#: XGBoost grows a tree for each class in each round, so many classes get fewer rounds.
+_BOOSTED_TREES = 300
+#: It gets this many rounds however many classes there are.
+_MIN_ROUNDS = 10
+#: It gets this many rounds for regression and for few classes.
+_MAX_ROUNDS = 100
 
 
 def working_operators(
@@ -35,11 +45,15 @@ def working_operators(
     TPOT's selectors are left out: they can keep nothing or take minutes, and ours does their job.
     So are neighbours and kernel machines, whose fitted models hold training rows.
     """
-    predictors = _classifiers if target.task == CLASSIFICATION else _regressors
-    config = predictors(X, target, votes)
+    config = _classifiers(X, votes) if target.task == CLASSIFICATION else _regressors(X, votes)
     if xgboost:
         config |= _xgboost(X, target)
-    config |= {
+    config |= _transformers(X)
+    return deepcopy(config)
+
+
+def _transformers(X: Table) -> Config:
+    config: Config = {
         "sklearn.preprocessing.MaxAbsScaler": {},
         "sklearn.preprocessing.Normalizer": {"norm": ["l1", "l2", "max"]},
         "sklearn.preprocessing.Binarizer": {"threshold": [0.0, 0.25, 0.5]},
@@ -53,12 +67,12 @@ def working_operators(
         }
     if X.shape[1] <= _MAX_COLUMNS_TO_SQUARE:
         config["sklearn.preprocessing.PolynomialFeatures"] = {"include_bias": [False]}
-    return deepcopy(config)
+    return config
 
 
-def _classifiers(X: Table, target: Target, votes: list[str]) -> Config:
+def _classifiers(X: Table, votes: list[str]) -> Config:
     criterion = {"criterion": ["gini", "entropy"]}
-    tree = {**criterion, "min_samples_leaf": _LEAVES, "max_depth": _DEPTHS}
+    tree = {**criterion, "min_samples_leaf": _LEAF_ROWS, "max_depth": _DEPTHS}
     config: Config = {
         "sklearn.naive_bayes.BernoulliNB": {"alpha": [0.001, 0.01, 0.1, 1.0, 10.0]},
         "sklearn.tree.DecisionTreeClassifier": tree,
@@ -72,7 +86,7 @@ def _classifiers(X: Table, target: Target, votes: list[str]) -> Config:
             "tol": [0.01],
             "max_iter": [200],
         },
-        "fspl_tpot.EmbeddedClassifier": _EMBEDDED,
+        "fspl_tpot.EmbeddedClassifier": _EMBEDDED_GRID,
         "fspl_tpot.VotingLearner": {"learners": votes, "vote": ["soft"]},
     }
     if not sparse.issparse(X):
@@ -85,32 +99,39 @@ def _classifiers(X: Table, target: Target, votes: list[str]) -> Config:
     return config
 
 
-def _regressors(X: Table, target: Target, votes: list[str]) -> Config:
+def _regressors(X: Table, votes: list[str]) -> Config:
     return {
-        "sklearn.tree.DecisionTreeRegressor": {"min_samples_leaf": _LEAVES, "max_depth": _DEPTHS},
+        "sklearn.tree.DecisionTreeRegressor": {
+            "min_samples_leaf": _LEAF_ROWS,
+            "max_depth": _DEPTHS,
+        },
         "sklearn.ensemble.ExtraTreesRegressor": _forest(X),
         "sklearn.ensemble.RandomForestRegressor": _forest(X),
         "sklearn.linear_model.Ridge": {"alpha": [0.001, 0.1, 1.0, 10.0, 100.0, 1000.0]},
-        "fspl_tpot.EmbeddedRegressor": _EMBEDDED,
+        "fspl_tpot.EmbeddedRegressor": _EMBEDDED_GRID,
         "fspl_tpot.AveragingLearner": {"learners": votes},
     }
 
 
-def _shares(X: Table) -> list[float]:
-    return [0.05, 0.1, 0.2] + [0.35, 0.5, 0.75, 1.0] * (X.shape[1] <= _MAX_COLUMNS_TO_TRY_ALL)
+def _column_shares(X: Table) -> list[float]:
+    """The shares of the columns that a tree may try."""
+    shares = [0.05, 0.1, 0.2]
+    if X.shape[1] <= _MAX_COLUMNS_TO_TRY_ALL:
+        shares += [0.35, 0.5, 0.75, 1.0]
+    return shares
 
 
 def _forest(X: Table) -> dict[str, Any]:
-    features = ["sqrt", *_shares(X)]
-    return {"min_samples_leaf": _LEAVES, "max_features": features, "bootstrap": [True, False]}
+    features = ["sqrt", *_column_shares(X)]
+    return {"min_samples_leaf": _LEAF_ROWS, "max_features": features, "bootstrap": [True, False]}
 
 
 def _xgboost(X: Table, target: Target) -> Config:
     if target.is_regression:
-        return {"xgboost.XGBRegressor": _boosting(X, 100)}
+        return {"xgboost.XGBRegressor": _boosting(X, _MAX_ROUNDS)}
     if np.bincount(target.values).min() < 2:  # XGBoost wants every class in every fold.
         return {}
-    rounds = int(np.clip(300 // len(target.classes), 10, 100))
+    rounds = int(np.clip(_BOOSTED_TREES // len(target.classes), _MIN_ROUNDS, _MAX_ROUNDS))
     return {"xgboost.XGBClassifier": _boosting(X, rounds)}
 
 
@@ -120,7 +141,7 @@ def _boosting(X: Table, rounds: int) -> dict[str, Any]:
         "max_depth": [2, 3, 4, 6, 8],
         "learning_rate": [0.05, 0.1, 0.2, 0.5],
         "subsample": [0.5, 0.75, 1.0],
-        "colsample_bytree": _shares(X)[1:],
+        "colsample_bytree": _column_shares(X)[1:],
         "max_bin": [64],
         "n_jobs": [1],
         "verbosity": [0],
@@ -144,26 +165,48 @@ def path_of(step: Any, config: Config) -> str:
     return f"{import_path(type(step))}.{name}"
 
 
+def copy_config(config: Config) -> Config:
+    """A copy whose grids can be changed. TPOT allows None for an empty grid; here it is a dict."""
+    return {path: dict(grid or {}) for path, grid in config.items()}
+
+
 def extend_grids(config: Config, pipelines: Sequence[Steps]) -> Config:
     """A copy of ``config`` on whose grids every step of the pipelines lies."""
-    result = {path: dict(grid or {}) for path, grid in config.items()}
+    result = copy_config(config)
     steps = [step for pipeline in pipelines for step in pipeline]
+    # A parameter that one step adds needs the value of every step, so all are added first.
     for step in steps:
-        path, usual = path_of(step, result), defaults(step.__class__)
-        for name in sorted(settings(step).keys() - {"random_state"}):
-            # The config's own pipelines had the default, and still may.
-            known = [usual[name]] if path in config and name in usual else []
-            result.setdefault(path, {}).setdefault(name, known)
-        result.setdefault(path, {})
+        path = path_of(step, result)
+        grid = result.setdefault(path, {})
+        _add_parameters(grid, step, with_defaults=path in config)
     for step in steps:
-        grid, given = result[path_of(step, result)], step.get_params(deep=False)
-        for name, values in grid.items():
-            value = given.get(name)
-            if isinstance(values, dict):  # TPOT's form for an inner estimator, which has one class.
-                grid[name] = [value]
-            elif position_of(value, values) is None:
-                grid[name] = [*values, value]
+        _add_values(result[path_of(step, result)], step)
     return result
+
+
+def _add_parameters(grid: dict[str, Any], step: Any, *, with_defaults: bool) -> None:
+    """Add the parameters that a step sets and the grid lacks.
+
+    An operator that was in the config has used their defaults so far, and keeps them as a choice.
+    """
+    usual = defaults(step.__class__)
+    for name in sorted(settings(step)):
+        if name in grid or name == "random_state":
+            continue
+        grid[name] = []
+        if with_defaults and name in usual:
+            grid[name].append(usual[name])
+
+
+def _add_values(grid: dict[str, Any], step: Any) -> None:
+    """Add a step's value of each of the grid's parameters."""
+    given = step.get_params(deep=False)
+    for name, values in grid.items():
+        value = given.get(name)
+        if isinstance(values, dict):  # TPOT's form for an inner estimator, which has one class.
+            grid[name] = [value]
+        elif position_of(value, values) is None:
+            grid[name] = [*values, value]
 
 
 def position_of(value: Any, values: Sequence[Any]) -> int | None:

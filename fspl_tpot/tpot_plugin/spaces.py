@@ -18,8 +18,16 @@ from fspl_tpot.tpot_plugin.grids import Config, operator_class
 from fspl_tpot.tpot_plugin.steps import Steps, describe, starts_with_selection
 
 _tpot = import_tpot()
-_pipelines, _nodes = _tpot.search_spaces.pipelines, _tpot.search_spaces.nodes
-_MAX_TRANSFORMERS, _VOTE_ODDS = 2, 2
+_pipelines = _tpot.search_spaces.pipelines
+_nodes = _tpot.search_spaces.nodes
+#: The most transformers between the first step and the predictor.
+_MAX_TRANSFORMERS = 2
+#: The odds that TPOT draws a vote of ours, against all other predictors. Few of those are as good.
+_VOTE_ODDS = 2
+#: The odds that a transformer's slot stays empty, which more often than not is best.
+_EMPTY_SLOT_ODDS = 2
+#: What a template calls the operators of each kind. All others are a "Transformer".
+_ROLES = {ClassifierMixin: "Classifier", RegressorMixin: "Regressor", SelectorMixin: "Selector"}
 
 
 class _Shared:
@@ -30,27 +38,37 @@ class _Shared:
 
 
 class _Node(_Shared, _nodes.EstimatorNode):  # type: ignore[name-defined]
-    pass
+    """One operator and the values that its parameters may take."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Decoder(_Shared):
     """ConfigSpace holds the values' written forms, because it returns others as numpy types."""
 
+    #: For each parameter, its values by their written forms.
     values: dict[str, dict[str, Any]]
+    #: The parameters that do not evolve.
     constants: dict[str, Any]
 
     def __call__(self, written: dict[str, str]) -> dict[str, Any]:
         chosen = {name: self.values[name][text] for name, text in written.items()}
-        return {name: clone(v, safe=False) for name, v in (self.constants | chosen).items()}
+        parameters = self.constants | chosen
+        return {name: clone(value, safe=False) for name, value in parameters.items()}
 
 
 def grid_node(kind: type, grid: dict[str, Any], seed: int | None) -> Any:
     """An operator whose parameters evolve on a grid."""
-    values = {name: {describe([value]): value for value in grid[name]} for name in grid}
-    space = import_module("ConfigSpace").ConfigurationSpace({n: list(v) for n, v in values.items()})
-    seeded = {"random_state": seed} if seed is not None and "random_state" in defaults(kind) else {}
-    return _Node(kind, space if grid else {}, _Decoder(values, seeded))
+    values = {}
+    for name, options in grid.items():
+        values[name] = {describe([value]): value for value in options}
+    constants = {}
+    if seed is not None and "random_state" in defaults(kind):
+        constants["random_state"] = seed
+    space = {}
+    if grid:
+        written = {name: list(by_text) for name, by_text in values.items()}
+        space = import_module("ConfigSpace").ConfigurationSpace(written)
+    return _Node(kind, space, _Decoder(values, constants))
 
 
 def fixed_node(step: Any) -> Any:
@@ -59,7 +77,7 @@ def fixed_node(step: Any) -> Any:
 
 
 def no_step() -> Any:
-    """Leaves the table as it is. A pipeline that ends in TPOT's own never counts as fitted."""
+    """Leaves the table as it is. TPOT's own ``Passthrough`` would never count as fitted."""
     return _Node(FunctionTransformer, {})
 
 
@@ -79,26 +97,35 @@ class LinearSpace:
     def __init__(self, first: Sequence[Any], config: Config, seed: int | None) -> None:
         kinds = {operator_class(path): grid for path, grid in config.items()}
         self.nodes = {kind: grid_node(kind, grid, seed) for kind, grid in kinds.items()}
-        predicts = ClassifierMixin | RegressorMixin
-        predictors = [node for kind, node in self.nodes.items() if issubclass(kind, predicts)]
-        # TPOT draws all predictors alike, and few match a vote of ours. So that is listed often.
-        votes = [n for kind, n in self.nodes.items() if kind in (VotingLearner, AveragingLearner)]
-        predictors += votes * (_VOTE_ODDS * len(predictors))
+        self.transformer = self._any_transformer()
+        middle = _pipelines.DynamicLinearPipeline(self.transformer, _MAX_TRANSFORMERS)
+        self.space = sequence(choice(first), middle, self._any_predictor())
+
+    def _any_predictor(self) -> Any:
+        """TPOT draws all entries of a choice alike, so a vote of ours is listed many times."""
+        predictors = [node for kind, node in self.nodes.items() if _is_predictor(kind)]
+        votes = [
+            node for kind, node in self.nodes.items() if kind in (VotingLearner, AveragingLearner)
+        ]
+        n_repeats = _VOTE_ODDS * len(predictors)
+        return choice(predictors + votes * n_repeats)
+
+    def _any_transformer(self) -> Any:
         transformers = [
             node
             for kind, node in self.nodes.items()
-            if not issubclass(kind, predicts | BaseSelector)
+            if not _is_predictor(kind) and not issubclass(kind, BaseSelector)
         ]
-        # More often than not, no transformer is the best one.
-        self.transformer = choice([*transformers, *[no_step()] * max(2 * len(transformers), 1)])
-        middle = _pipelines.DynamicLinearPipeline(self.transformer, _MAX_TRANSFORMERS)
-        self.space = sequence(choice(first), middle, choice(predictors))
+        n_empty = max(_EMPTY_SLOT_ODDS * len(transformers), 1)
+        return choice(transformers + [no_step()] * n_empty)
 
     def from_template(self, template: str) -> Any:
         """The space that a ``template`` of TPOT 0.12 describes."""
         slots = []
         for step in template.split("-"):
-            nodes = [n for kind, n in self.nodes.items() if step in (kind.__name__, _role(kind))]
+            nodes = [
+                node for kind, node in self.nodes.items() if step in (kind.__name__, _role(kind))
+            ]
             if not nodes:
                 raise ValueError(f"The template's step {step!r} is none of the operators.")
             slots.append(choice(nodes))
@@ -106,22 +133,44 @@ class LinearSpace:
 
     def individual(self, steps: Steps, rng: np.random.Generator) -> Any:
         """A seed. It is drawn from this space and overwritten, or it could never breed."""
-        individual, selects = self.space.generate(rng), starts_with_selection(steps)
+        individual = self.space.generate(rng)
         first, middle, last = individual.pipeline
-        first.node = (fixed_node(steps[0]) if selects else no_step()).generate(rng)
-        nodes = [self._placed(step, rng) for step in steps[selects:-1]] or [no_step().generate(rng)]
-        middle.pipeline = [self.transformer.generate(rng) for _ in nodes]
-        for slot, node in zip(middle.pipeline, nodes, strict=True):
-            slot.node = node
-        last.node = self._placed(steps[-1], rng)
+        if starts_with_selection(steps):
+            first.node = fixed_node(steps[0]).generate(rng)
+            transformers = steps[1:-1]
+        else:
+            first.node = no_step().generate(rng)
+            transformers = steps[:-1]
+        middle.pipeline = self._transformer_slots(transformers, rng)
+        last.node = self._node_of(steps[-1], rng)
         return individual
 
-    def _placed(self, step: Any, rng: np.random.Generator) -> Any:
-        node, given = self.nodes[type(step)].generate(rng), step.get_params(deep=False)
+    def _transformer_slots(self, transformers: Steps, rng: np.random.Generator) -> list[Any]:
+        """A slot for each transformer, or one empty slot if there is none."""
+        nodes = [self._node_of(step, rng) for step in transformers]
+        if not nodes:
+            nodes.append(no_step().generate(rng))
+        slots = []
+        for node in nodes:
+            slot = self.transformer.generate(rng)
+            slot.node = node
+            slots.append(slot)
+        return slots
+
+    def _node_of(self, step: Any, rng: np.random.Generator) -> Any:
+        """A node of this space, with the parameters of ``step``."""
+        node = self.nodes[type(step)].generate(rng)
+        given = step.get_params(deep=False)
         node.hyperparameters = {name: describe([given.get(name)]) for name in node.hyperparameters}
         return node
 
 
+def _is_predictor(kind: type) -> bool:
+    return issubclass(kind, ClassifierMixin | RegressorMixin)
+
+
 def _role(kind: type) -> str:
-    roles = {ClassifierMixin: "Classifier", RegressorMixin: "Regressor", SelectorMixin: "Selector"}
-    return next((role for mixin, role in roles.items() if issubclass(kind, mixin)), "Transformer")
+    for mixin, role in _ROLES.items():
+        if issubclass(kind, mixin):
+            return role
+    return "Transformer"

@@ -21,13 +21,17 @@ def steps_of(estimator: Any) -> Steps:
     """The steps in order, without nesting and without TPOT 1's fillers for empty slots."""
     if type(estimator) is Pipeline:
         return [inner for _, step in estimator.steps for inner in steps_of(step)]
-    if is_identity(estimator) or _is(estimator, "Passthrough"):
+    if is_identity(estimator) or _is_tpots(estimator, "Passthrough"):
         return []
     if type(estimator) is FeatureUnion and not estimator.transformer_weights:
-        members = [m for _, m in estimator.transformer_list if not _is(m, "SkipTransformer")]
-        if len(members) == 1:
-            return steps_of(members[0])
-        return [make_union(*members)]
+        branches = [
+            branch
+            for _, branch in estimator.transformer_list
+            if not _is_tpots(branch, "SkipTransformer")
+        ]
+        if len(branches) == 1:
+            return steps_of(branches[0])
+        return [make_union(*branches)]
     return [estimator]
 
 
@@ -36,23 +40,38 @@ def seeded_pipeline(steps: Steps, seed: int, required: Sequence[int] = ()) -> Pi
 
     The ``required`` columns also reach the predictor as they are, past whatever selects.
     """
-    *first, last = map(clone, steps)
-    if first and len(required):
-        bypass = MergedFilterSelector(filters="variance", keep=1, always_keep=list(required))
-        bypass.set_params(continuous=is_regressor(last))
-        first = [make_union(bypass, make_pipeline(*first))]
-        required = range(len(required))
-    if len(required) and isinstance(last, VotingLearner | AveragingLearner):
-        last.set_params(always_keep=list(required))
-    return set_everywhere(make_pipeline(*map(_closed, first), last), "random_state", seed)
+    transformers = [clone(step) for step in steps[:-1]]
+    predictor = clone(steps[-1])
+    positions = list(required)
+    if positions and transformers:
+        bypass = _bypass(positions, continuous=is_regressor(predictor))
+        transformers = [make_union(bypass, make_pipeline(*transformers))]
+        positions = list(range(len(positions)))  # The union returns the bypass's columns first.
+    if positions and isinstance(predictor, VotingLearner | AveragingLearner):
+        predictor.set_params(always_keep=positions)
+    transformers = [_with_fitted_ends(step) for step in transformers]
+    return set_everywhere(make_pipeline(*transformers, predictor), "random_state", seed)
 
 
-def _closed(step: Any) -> Any:
-    """A branch counts as fitted only if its last step does, and TPOT's own steps never say so."""
+def _bypass(required: list[int], *, continuous: bool) -> MergedFilterSelector:
+    """A selector of the required columns. They count towards ``keep``, so it adds no other."""
+    return MergedFilterSelector(
+        filters="variance", keep=1, always_keep=required, continuous=continuous
+    )
+
+
+def _with_fitted_ends(step: Any) -> Any:
+    """End each inner pipeline in a step that does nothing, and always counts as fitted.
+
+    A pipeline counts as fitted only if its last step does, and TPOT's own steps never say so.
+    """
+    if type(step) is Pipeline:
+        inner_steps = [_with_fitted_ends(inner) for inner in steps_of(step)]
+        return make_pipeline(*inner_steps, FunctionTransformer())
     if type(step) is FeatureUnion:
-        step.transformer_list = [(name, _closed(one)) for name, one in step.transformer_list]
-    elif type(step) is Pipeline:
-        return make_pipeline(*map(_closed, steps_of(step)), FunctionTransformer())
+        step.transformer_list = [
+            (name, _with_fitted_ends(branch)) for name, branch in step.transformer_list
+        ]
     return step
 
 
@@ -67,5 +86,7 @@ def starts_with_selection(steps: Steps) -> bool:
     return isinstance(steps[0], BaseSelector)
 
 
-def _is(step: Any, name: str) -> bool:
-    return type(step).__name__ == name and type(step).__module__.startswith("tpot.")
+def _is_tpots(step: Any, class_name: str) -> bool:
+    """Whether a step is of a class of TPOT's. It goes by name, so that TPOT is not imported."""
+    kind = type(step)
+    return kind.__name__ == class_name and kind.__module__.startswith("tpot.")
