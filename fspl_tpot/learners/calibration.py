@@ -9,9 +9,10 @@ from fspl_tpot.data.weights import unit_weights
 
 #: Added to each probability before it is raised to a power, so that zero is not final.
 FLOOR = 1e-3
+#: The powers that are tried, from about a third to eight.
 _POWERS = 2 ** np.arange(-1.5, 3.1, 0.25)
 #: The weight of the prior that a model is calibrated already, in units of one row's loss.
-_PRIOR = 1.5
+_PRIOR_ROWS = 1.5
 
 
 def sharpen(probabilities: np.ndarray, power: float) -> np.ndarray:
@@ -25,13 +26,15 @@ def sharpen(probabilities: np.ndarray, power: float) -> np.ndarray:
 def loss_inputs(outputs: np.ndarray, target: Target) -> np.ndarray:
     """Each row's error, or the probability of its true class. Both average as the models do."""
     if target.is_regression:
-        return outputs[:, 0] - target.values.reshape(len(target), -1)[:, 0]
+        first_target = target.values.reshape(len(target), -1)[:, 0]
+        return outputs[:, 0] - first_target
     return outputs[np.arange(len(target)), target.values]
 
 
 def row_losses(outputs: np.ndarray, target: Target) -> np.ndarray:
     """Each row's log loss or squared error."""
-    return loss_function(target.is_regression)(loss_inputs(outputs, target))
+    loss = loss_function(target.is_regression)
+    return loss(loss_inputs(outputs, target))
 
 
 def best_power(outputs: np.ndarray, target: Target) -> float:
@@ -40,21 +43,25 @@ def best_power(outputs: np.ndarray, target: Target) -> float:
         return 1.0
     weights = unit_weights(target)
     losses = [weights @ row_losses(sharpen(outputs, power), target) for power in _POWERS]
-    return round(float(_POWERS[np.argmin(losses + _PRIOR * np.log(_POWERS) ** 2)]), 2)
+    penalties = _PRIOR_ROWS * np.log(_POWERS) ** 2
+    best = np.argmin(np.array(losses) + penalties)
+    return round(float(_POWERS[best]), 2)
 
 
 def calibrated_loss(outputs: np.ndarray, target: Target) -> tuple[float, float]:
     """The mean loss after calibration, and its standard error."""
-    losses = row_losses(sharpen(outputs, best_power(outputs, target)), target)
+    calibrated = sharpen(outputs, best_power(outputs, target))
+    losses = row_losses(calibrated, target)
     weights = unit_weights(target) / len(target)
     mean = float(weights @ losses)
-    return mean, float(np.linalg.norm(weights * (losses - mean)))
+    standard_error = float(np.linalg.norm(weights * (losses - mean)))
+    return mean, standard_error
 
 
 def loss_function(is_regression: bool) -> Callable[[np.ndarray], np.ndarray]:
     """From errors to their squares, or from probabilities of the true class to the log loss."""
-    return (
-        np.square
-        if is_regression
-        else lambda probabilities: -np.log((probabilities + FLOOR) / (1 + FLOOR))
-    )
+    return np.square if is_regression else _log_loss
+
+
+def _log_loss(probabilities: np.ndarray) -> np.ndarray:
+    return -np.log((probabilities + FLOOR) / (1 + FLOOR))

@@ -1,6 +1,6 @@
 """The learners that a gene can name. Each has a classifier form and a regressor form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -86,12 +86,13 @@ class Learner:
         estimator
             A classifier with ``predict_proba``, or a regressor.
         """
-        make = self.regressor if outputs else self.classifier
+        is_classification = outputs == 0
+        make = self.classifier if is_classification else self.regressor
         if make is None:
-            form = "regressor" if outputs else "classifier"
+            form = "classifier" if is_classification else "regressor"
             raise ValueError(f"The learner {self.classifier or self.regressor} has no {form} form.")
         estimator = set_everywhere(make(**values), "random_state", seed)
-        if not outputs and not hasattr(estimator, "predict_proba"):
+        if is_classification and not hasattr(estimator, "predict_proba"):
             return AdaptedClassifier(estimator)
         if outputs > 1 and not get_tags(estimator).target_tags.multi_output:
             return MultiOutputRegressor(estimator)
@@ -110,10 +111,13 @@ class _EmbeddedLearner(Learner):
         return super().build(values, outputs=outputs, seed=seed)
 
 
-def _embedded(method: str, for_many: Callable[..., BaseEstimator]) -> Learner:
+def _embedded(method: str, for_many_targets: Callable[..., BaseEstimator]) -> Learner:
     strength = {"strength": Range(0.1, 10.0, default=1.0, scale="log")}
     classifier = partial(EmbeddedClassifier, method)
-    return _EmbeddedLearner(classifier, for_many, parameters=strength, method=method)
+    return _EmbeddedLearner(classifier, for_many_targets, parameters=strength, method=method)
+
+
+# A pickled learner names the functions below, so they keep their names and their parameters.
 
 
 def _tree_regressor(strength: float) -> BaseEstimator:
@@ -153,7 +157,8 @@ def _on_ranks(make: Callable[..., BaseEstimator], **values: Any) -> BaseEstimato
 
 
 def _kernel_ridge(kind: Any, weighting: float, kernel: str = "laplacian") -> BaseEstimator:
-    return make_pipeline(KernelFeatures(weighting, kind is TunedRidgeRegressor, kernel), kind())
+    features = KernelFeatures(weighting, continuous=kind is TunedRidgeRegressor, kernel=kernel)
+    return make_pipeline(features, kind())
 
 
 def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
@@ -161,6 +166,17 @@ def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
     if kind is MLPRegressor:
         return TransformedTargetRegressor(network, transformer=StandardScaler())
     return network
+
+
+def _ranked(learner: Learner) -> Learner:
+    """The same learner, fitted on the ranks of the features."""
+    assert learner.classifier is not None
+    assert learner.regressor is not None
+    return Learner(
+        partial(_on_ranks, learner.classifier),
+        partial(_on_ranks, learner.regressor),
+        parameters=learner.parameters,
+    )
 
 
 _FOREST: Parameters = {
@@ -245,23 +261,21 @@ LEARNERS = {
     ),
 }
 LEARNERS |= {
-    f"rank_{name}": Learner(
-        partial(_on_ranks, learner.classifier),
-        partial(_on_ranks, learner.regressor),
-        parameters=learner.parameters,
-    )
-    for name, learner in LEARNERS.items()
-    if name in ("linear", "ridge", "kernel_svc", "laplacian", "gaussian")
-    and learner.classifier
-    and learner.regressor
-}
-LEARNERS |= {
+    "rank_linear": _ranked(LEARNERS["linear"]),
+    "rank_kernel_svc": _ranked(LEARNERS["kernel_svc"]),
+    "rank_ridge": _ranked(LEARNERS["ridge"]),
+    "rank_gaussian": _ranked(LEARNERS["gaussian"]),
+    "rank_laplacian": _ranked(LEARNERS["laplacian"]),
     "log_linear": replace(LEARNERS["linear"], regressor=LogLinearRegressor),
     "log_lightgbm": replace(LEARNERS["lightgbm"], regressor=partial(LightGBMRegressor, log=True)),
 }
 #: A fitted model of these holds training rows, so a search tries them only if it is given them.
 STORE_ROWS = ("kernel_svc", "rank_kernel_svc", "neighbors")
+#: These model the log of the mean, so they are tried only on a target that has bounds.
+_LOG_LEARNERS = ("log_linear", "log_lightgbm")
+#: The largest dense matrix that a learner may make, of the table or of its kernel features.
 _MAX_DENSE_CELLS = 2e7
+#: These need no dense matrix.
 _ANY_SIZE = (
     "tree",
     "lasso",
@@ -271,6 +285,7 @@ _ANY_SIZE = (
     "boosting",
     "lightgbm",
     "linear",
+    *_LOG_LEARNERS,
 )
 
 
@@ -278,11 +293,11 @@ def is_built_in(name: str, learner: Learner) -> bool:
     """Whether a learner builds what ours of that name does. ``clone`` and pickle make copies."""
     if name not in LEARNERS:
         return False
+    return _forms(learner) == _forms(LEARNERS[name])
 
-    def forms(one: Learner) -> Any:
-        return identity([one.classifier, one.regressor])
 
-    return forms(learner) == forms(LEARNERS[name])
+def _forms(learner: Learner) -> Hashable:
+    return identity([learner.classifier, learner.regressor])
 
 
 def default_learners(shape: tuple[int, int], target: Target) -> dict[str, Learner]:
@@ -290,11 +305,11 @@ def default_learners(shape: tuple[int, int], target: Target) -> dict[str, Learne
 
     Ranks, kernels and networks need a dense matrix, and are left out where that is too large.
     """
-    is_small = shape[0] * max(shape[1], MAX_CENTRES) <= _MAX_DENSE_CELLS
-    return {
-        name: learner
-        for name, learner in LEARNERS.items()
-        if name not in STORE_ROWS
-        and (is_small or name.removeprefix("log_") in _ANY_SIZE)
-        and (target.bounds is not None or not name.startswith("log_"))
-    }
+    n_rows, n_columns = shape
+    is_large = n_rows * max(n_columns, MAX_CENTRES) > _MAX_DENSE_CELLS
+    names = [name for name in LEARNERS if name not in STORE_ROWS]
+    if is_large:
+        names = [name for name in names if name in _ANY_SIZE]
+    if target.bounds is None:
+        names = [name for name in names if name not in _LOG_LEARNERS]
+    return {name: LEARNERS[name] for name in names}

@@ -7,7 +7,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 #: A mutation's standard deviation, as a share of the range.
-NOISE = 0.15
+_NOISE_SHARE = 0.15
+#: The chance that a mutation draws a choice again.
+_REDRAW_CHANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Range:
     def __post_init__(self) -> None:
         if self.scale not in ("linear", "log") or self.type not in (int, float):
             raise ValueError(f'A scale is "linear" or "log", and a type int or float; got {self}.')
-        if self.default not in self or (self.scale == "log" and self.low <= 0):
+        has_no_log = self.scale == "log" and self.low <= 0
+        if self.default not in self or has_no_log:
             raise ValueError(f"A range must hold its default, and be above 0 if log; got {self}.")
 
     def __contains__(self, value: Any) -> bool:
@@ -61,7 +64,8 @@ class Range:
         float or int
             The value, with two significant digits.
         """
-        return self._from_scale(rng.uniform(self._to_scale(self.low), self._to_scale(self.high)))
+        position = rng.uniform(self._to_scale(self.low), self._to_scale(self.high))
+        return self._from_scale(position)
 
     def perturb(self, value: Any, rng: random.Random) -> Any:
         """Add Gaussian noise on the range's scale, and stay in bounds.
@@ -79,15 +83,17 @@ class Range:
             The new value.
         """
         width = self._to_scale(self.high) - self._to_scale(self.low)
-        return self._from_scale(rng.gauss(self._to_scale(value), NOISE * width))
+        position = rng.gauss(self._to_scale(value), _NOISE_SHARE * width)
+        return self._from_scale(position)
 
     def _to_scale(self, value: float) -> float:
         return math.log(value) if self.scale == "log" else value
 
     def _from_scale(self, position: float) -> Any:
         value = math.exp(position) if self.scale == "log" else position
-        value = round(value) if self.type is int else float(f"{value:.2g}")
-        return self.type(min(max(value, self.low), self.high))
+        rounded = round(value) if self.type is int else float(f"{value:.2g}")
+        in_bounds = min(max(rounded, self.low), self.high)
+        return self.type(in_bounds)
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,7 @@ class Choice:
         object
             The new value.
         """
-        return self.draw(rng) if rng.random() < 2 * NOISE else value
+        return self.draw(rng) if rng.random() < _REDRAW_CHANCE else value
 
 
 Parameters = Mapping[str, Range | Choice]

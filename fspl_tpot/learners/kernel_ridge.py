@@ -15,12 +15,19 @@ from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.selection.quick_models import fit_trees
 
+#: The most centres that rows are compared with, and so the most columns in the output.
 MAX_CENTRES = 600
-#: Each centre is the mean of this many near rows, and the kernel reads this many columns at most.
-_ROWS_PER_CENTRE, _MAX_COLUMNS = 5, 500
-_TREES = 20
+#: Each centre is the mean of this many near rows.
+_ROWS_PER_CENTRE = 5
+#: The centres are made of a sample of this many rows.
+_SAMPLE_ROWS = _ROWS_PER_CENTRE * MAX_CENTRES
+#: A kernel that weighs its columns reads this many at most.
+_MAX_COLUMNS = 500
+#: The size of the forest that weighs the columns.
+_N_TREES = 20
 #: Added to the kernel's diagonal, because equal centres make it singular.
 _JITTER = 1e-6
+#: The distance of which each kernel is a function.
 _DISTANCES = {"laplacian": "manhattan", "rbf": "sqeuclidean"}
 
 
@@ -39,44 +46,77 @@ class KernelFeatures(MigratesPickles, TransformerMixin, BaseEstimator, auto_wrap
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "KernelFeatures":
         """Weigh the columns, and place the centres that rows are compared with."""
-        random, power = check_random_state(self.random_state), 2 if self.kernel == "rbf" else 1
+        random = check_random_state(self.random_state)
+        # The Gaussian kernel squares each difference, so a column is multiplied by a square root.
+        power = 2 if self.kernel == "rbf" else 1
         weights = self._importances(X, y, sample_weight) ** (self.weighting / power)
-        most = _MAX_COLUMNS if self.weighting else None
-        self.columns_ = np.sort(np.argsort(-weights, kind="stable")[:most])
+        self.columns_ = self._heaviest_columns(weights)
         weights = weights[self.columns_]
-        rows = (
-            to_dense(X[random.permutation(X.shape[0])[: 5 * MAX_CENTRES]][:, self.columns_])
-            * weights
-        )
-        squares = euclidean_distances(rows[:MAX_CENTRES], rows, squared=True)
-        near = np.argsort(squares.round(9), axis=1, kind="stable")[:, :_ROWS_PER_CENTRE]
-        centres = np.unique(np.sort(near, axis=1), axis=0)
-        centres = rows[centres].mean(axis=1)
-        typical = pairwise_distances(rows[:50], rows[:200], _DISTANCES[self.kernel]).mean() or 1.0
-        self.weights_ = weights / typical ** (1 / power)
-        self.components_ = centres / typical ** (1 / power)
-        identity = np.eye(len(centres))
-        factor = cholesky(self._kernel(self.components_) + _JITTER * identity, lower=True)
-        self.normalization_ = solve_triangular(factor, identity, lower=True)
+
+        sample = random.permutation(X.shape[0])[:_SAMPLE_ROWS]
+        rows = to_dense(X[sample][:, self.columns_]) * weights
+        unit = self._mean_distance(rows) ** (1 / power)
+        self.weights_ = weights / unit
+        self.components_ = _centres(rows) / unit
+        self.normalization_ = self._inverse_cholesky_factor()
         return self
 
     def transform(self, X: Matrix) -> np.ndarray:
         """Features whose inner products approximate the kernel."""
-        return self._kernel(to_dense(X[:, self.columns_]) * self.weights_) @ self.normalization_.T
+        rows = to_dense(X[:, self.columns_]) * self.weights_
+        return self._kernel(rows) @ self.normalization_.T
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         return pairwise_kernels(rows, self.components_, self.kernel, gamma=1.0)
 
+    def _heaviest_columns(self, weights: np.ndarray) -> np.ndarray:
+        """The positions of the columns that the kernel reads, ascending."""
+        if not self.weighting:
+            return np.arange(len(weights))
+        heaviest_first = np.argsort(-weights, kind="stable")
+        return np.sort(heaviest_first[:_MAX_COLUMNS])
+
+    def _mean_distance(self, rows: np.ndarray) -> float:
+        """An estimate from the first of the shuffled rows. It is one if they are all equal."""
+        distances = pairwise_distances(rows[:50], rows[:200], _DISTANCES[self.kernel])
+        return distances.mean() or 1.0
+
+    def _inverse_cholesky_factor(self) -> np.ndarray:
+        """The inverse of the Cholesky factor of the kernel among the centres."""
+        identity = np.eye(len(self.components_))
+        factor = cholesky(self._kernel(self.components_) + _JITTER * identity, lower=True)
+        return solve_triangular(factor, identity, lower=True)
+
     def _importances(self, X: Matrix, y: Any, sample_weight: Any) -> np.ndarray:
+        """Each column's importance in a small forest; always above zero."""
         if not self.weighting:
             return np.ones(X.shape[1])
-        y = np.asarray(y)
-        values = y if self.continuous else np.unique(y, return_inverse=True)[1]
-        target = Target(
-            values, REGRESSION if self.continuous else CLASSIFICATION, weights=sample_weight
+        n_rows, n_columns = X.shape
+        forest = fit_trees(
+            X,
+            self._as_target(y, sample_weight),
+            draw_seed(self.random_state),
+            _N_TREES,
+            min_samples_leaf=max(3, n_rows // 100),
+            splitter="random",
+            max_features=min(1.0, 3 / n_columns**0.5),
         )
-        options = {"min_samples_leaf": max(3, len(y) // 100), "splitter": "random"}
-        options["max_features"] = min(1.0, 3 / X.shape[1] ** 0.5)
-        forest = fit_trees(X, target, draw_seed(self.random_state), _TREES, **options)
         with np.errstate(invalid="ignore"):  # They are NaN if no split gains anything.
             return np.fmax(forest.feature_importances_, 1e-9)
+
+    def _as_target(self, y: Any, sample_weight: Any) -> Target:
+        y = np.asarray(y)
+        if self.continuous:
+            return Target(y, REGRESSION, weights=sample_weight)
+        _, codes = np.unique(y, return_inverse=True)
+        return Target(codes, CLASSIFICATION, weights=sample_weight)
+
+
+def _centres(rows: np.ndarray) -> np.ndarray:
+    """For each of the first rows, the mean of the rows nearest to it. Each group counts once."""
+    squared_distances = euclidean_distances(rows[:MAX_CENTRES], rows, squared=True)
+    # Rounding lets equal distances tie, whatever the errors of the arithmetic.
+    nearest_first = np.argsort(squared_distances.round(9), axis=1, kind="stable")
+    groups = np.sort(nearest_first[:, :_ROWS_PER_CENTRE], axis=1)
+    distinct_groups = np.unique(groups, axis=0)
+    return rows[distinct_groups].mean(axis=1)

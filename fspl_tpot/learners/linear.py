@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge, RidgeClassifier, TweedieRegressor
 from sklearn.preprocessing import LabelBinarizer
@@ -16,6 +16,9 @@ from fspl_tpot.learners.calibration import best_power, sharpen
 from fspl_tpot.learners.ensemble import EnsembleRegressor
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.selection.closed_form import fit_ridge
+
+#: The rank of a table is estimated from this many columns for each component that is asked for.
+_COLUMNS_PER_COMPONENT = 10
 
 
 class Wrapper(MigratesPickles, BaseEstimator):
@@ -44,36 +47,42 @@ class TunedRidge(Wrapper):
 
     components: int = 0
 
-    def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
-        X, targets = (
-            to_dense(X),
-            y.reshape(len(y), -1).astype(float) if is_regressor(self) else None,
-        )
-        model: Any = Ridge() if is_regressor(self) else RidgeClassifier()
-        if targets is None:
-            model._label_binarizer = LabelBinarizer(neg_label=-1).fit(y)
-            targets = model._label_binarizer.transform(y).astype(float)
-            vars(model)["classes_"] = model._label_binarizer.classes_
-        centre, level = (np.average(part, axis=0, weights=weights) for part in (X, targets))
+    def _solve(self, model: Any, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Give ``model`` its coefficients, and return its predictions for the training rows.
+
+        Those of ridge regression leave their own row out.
+        """
+        X = to_dense(X)
+        column_means = np.average(X, axis=0, weights=weights)
+        target_means = np.average(targets, axis=0, weights=weights)
+        # A weighted fit is a plain fit on rows that are multiplied by the roots of their weights.
         roots = np.sqrt(weights)[:, None]
-        X, targets = roots * (X - centre), roots * (targets - level)
+        X = roots * (X - column_means)
+        targets = roots * (targets - target_means)
+
         if self.components:
-            # Components beyond the rank would fit rounding errors.
-            some = X[:, np.argsort(~X.any(axis=0), kind="stable")[: 10 * self.components]]
-            rank = int(np.linalg.matrix_rank(some, tol=1e-6 * np.linalg.norm(some)))
-            count = min(self.components, rank or 1)
-            coefficients = PLSRegression(count, scale=False, max_iter=20).fit(X, targets).coef_.T
-            left_out = X @ coefficients
+            coefficients = _partial_least_squares(X, targets, self.components)
+            predictions = X @ coefficients
         else:
-            coefficients, left_out, model.alpha = fit_ridge(X, targets)
-        model.coef_, model.intercept_ = coefficients.T, level - centre @ coefficients
-        model.n_features_in_, model.alpha = X.shape[1], float(model.alpha)
-        if is_regressor(self) and y.ndim == 1:
-            model.coef_, model.intercept_ = model.coef_[0], model.intercept_[0]
-        if is_classifier(self):
-            codes = Target(np.searchsorted(model.classes_, y), CLASSIFICATION, model.classes_)
-            self.power_ = best_power(softmax_of_margins(left_out / roots + level), codes)
-        return model
+            coefficients, predictions, alpha = fit_ridge(X, targets)
+            model.alpha = float(alpha)
+        model.coef_ = coefficients.T
+        model.intercept_ = target_means - column_means @ coefficients
+        model.n_features_in_ = X.shape[1]
+        return predictions / roots + target_means
+
+
+def _partial_least_squares(X: np.ndarray, targets: np.ndarray, n_components: int) -> np.ndarray:
+    """The coefficients for centred data, in one column for each target."""
+    # Components beyond the rank would fit rounding errors.
+    is_all_zero = ~X.any(axis=0)
+    all_zero_last = np.argsort(is_all_zero, kind="stable")
+    some_columns = X[:, all_zero_last[: _COLUMNS_PER_COMPONENT * n_components]]
+    tolerance = 1e-6 * np.linalg.norm(some_columns)
+    rank = int(np.linalg.matrix_rank(some_columns, tol=tolerance))
+    n_components = min(n_components, max(rank, 1))
+    model = PLSRegression(n_components, scale=False, max_iter=20).fit(X, targets)
+    return model.coef_.T
 
 
 class TunedRidgeClassifier(ClassifierMixin, TunedRidge):
@@ -85,9 +94,32 @@ class TunedRidgeClassifier(ClassifierMixin, TunedRidge):
     def predict_proba(self, X: Matrix) -> np.ndarray:
         return sharpen(softmax_of_margins(self.decision_function(X)), self.power_)
 
+    def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
+        binarizer = LabelBinarizer(neg_label=-1).fit(y)
+        model = RidgeClassifier()
+        model._label_binarizer = binarizer
+        # In some releases of scikit-learn, classes_ is a property that cannot be set.
+        vars(model)["classes_"] = binarizer.classes_
+        signs = binarizer.transform(y).astype(float)
+        margins = self._solve(model, X, signs, weights)
+
+        codes = np.searchsorted(model.classes_, y)
+        target = Target(codes, CLASSIFICATION, model.classes_)
+        self.power_ = best_power(softmax_of_margins(margins), target)
+        return model
+
 
 class TunedRidgeRegressor(RegressorMixin, TunedRidge):
     """The form for numbers."""
+
+    def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
+        model = Ridge()
+        targets = y.reshape(len(y), -1).astype(float)
+        self._solve(model, X, targets, weights)
+        if y.ndim == 1:
+            model.coef_ = model.coef_[0]
+            model.intercept_ = model.intercept_[0]
+        return model
 
 
 @dataclass(eq=False, repr=False)

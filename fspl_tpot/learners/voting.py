@@ -50,30 +50,27 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         "random_state": rules.RANDOM_STATE,
     }
 
-    def _ensemble(self, outputs: int, hard: bool, required: list[int]) -> Any:
+    def _ensemble(self, target: Target, vote: str, required: list[int]) -> Any:
+        """The unfitted ensemble that ``learners`` describes, or its only member."""
         seed = draw_seed(self.random_state)
-        written = parse_members(self.learners)
-        members: list[tuple[str, Any]] = []
-        for member in written:
-            model = LEARNERS[member.name].build(member.values, outputs=outputs, seed=seed)
-            if member.keep < 1:
-                selector = MergedFilterSelector(
-                    filters=member.filter,
-                    keep=member.keep,
-                    continuous=outputs > 0,
-                    always_keep=required,
-                )
-                model = make_pipeline(selector.set_output(transform="default"), model)
-            members.append((f"m{len(members)}", model))
-        if len(members) == 1:
-            return members[0][1]
+        members = parse_members(self.learners)
+        models = [_build_member(member, target, required, seed) for member in members]
+        if len(models) == 1:
+            return models[0]
         return make_ensemble(
-            members,
-            is_regression=outputs > 0,
-            weights=[member.weight for member in written],
-            member_powers=[member.power for member in written],
-            vote="hard" if hard else "soft",
+            [(f"m{number}", model) for number, model in enumerate(models)],
+            is_regression=target.is_regression,
+            weights=[member.weight for member in members],
+            member_powers=[member.power for member in members],
+            vote=vote,
         )
+
+    def _selector(self, target: Target, required: np.ndarray) -> Any:
+        """The unfitted selector that ``selection`` names."""
+        spec = PipelineSpec.from_name(self.selection, task=target.task)
+        selector = spec.to_selector(random_state=self.random_state)
+        selector.set_params(always_keep=np.flatnonzero(required).tolist())
+        return selector.set_output(transform="default")
 
     def get_support(self) -> np.ndarray:
         """Mark the features that any member reads.
@@ -87,26 +84,30 @@ class _WrittenEnsemble(MigratesPickles, BaseEstimator):
         return features_read(self.model_, self.n_features_in_)
 
     @outer_fit()
-    def _fit(self, X: Matrix, names: pd.Index, target: Target, hard: bool = False) -> Any:
+    def _fit(self, X: Matrix, names: pd.Index, target: Target, vote: str = "soft") -> Any:
         rules.check_estimator_params(self)
-        required, first = feature_mask(names, self.always_keep, "always_keep"), []
+        required = feature_mask(names, self.always_keep, "always_keep")
+        fitted_steps = []
         if self.selection != "none":
-            spec = PipelineSpec.from_name(self.selection, task=target.task)
-            selector = spec.to_selector(random_state=self.random_state)
-            selector.set_params(always_keep=np.flatnonzero(required).tolist())
-            first = [selector.set_output(transform="default")]
+            # The selector is fitted first, because the members must know where the required
+            # features are in its output.
+            selector = self._selector(target, required)
             X = fit_transform_weighted(selector, X, target.values, target)
             required = required[selector.support_]
-        vote = self._ensemble(int(target.is_regression), hard, np.flatnonzero(required).tolist())
-        self.model_ = make_pipeline(*first, Standardizer(), vote)
-        fit_weighted(self.model_[-2:], X, target.values, target)
+            fitted_steps.append(selector)
+        ensemble = self._ensemble(target, vote, np.flatnonzero(required).tolist())
+        self.model_ = make_pipeline(*fitted_steps, Standardizer(), ensemble)
+        unfitted_steps = self.model_[len(fitted_steps) :]
+        fit_weighted(unfitted_steps, X, target.values, target)
         return self
 
-    def _validated(self, X: Any) -> tuple[Matrix, pd.Index]:
+    def _training_rows(self, X: Any) -> tuple[Matrix, pd.Index]:
+        """The training rows as a matrix, and the names of their columns."""
         matrix = validate_data(self, X, accept_sparse="csc")
         return matrix, column_names(X if isinstance(X, pd.DataFrame) else matrix)
 
-    def _checked(self, X: Matrix) -> Matrix:
+    def _new_rows(self, X: Matrix) -> Matrix:
+        """New rows as a matrix, if they have the columns of the training rows."""
         check_is_fitted(self)
         return validate_data(self, X, accept_sparse="csc", reset=False)
 
@@ -172,10 +173,10 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
             This classifier, fitted.
         """
         check("vote", self.vote, one_of("soft", "hard"))
-        X, names = self._validated(X)
+        X, names = self._training_rows(X)
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="AveragingLearner")
         self.classes_ = target.classes
-        return self._fit(X, names, with_weights(target, sample_weight), hard=self.vote == "hard")
+        return self._fit(X, names, with_weights(target, sample_weight), vote=self.vote)
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Estimate class probabilities. From some learners they are not calibrated.
@@ -190,7 +191,7 @@ class VotingLearner(ClassifierMixin, _WrittenEnsemble):
         ndarray of shape (n_samples, n_classes)
             One column per class, in the order of ``classes_``.
         """
-        X = self._checked(X)
+        X = self._new_rows(X)
         return self.model_.predict_proba(X)
 
     def predict(self, X: Matrix) -> np.ndarray:
@@ -258,8 +259,9 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         AveragingLearner
             This regressor, fitted.
         """
-        X, names = self._validated(X)
-        return self._fit(X, names, with_weights(encode_numbers(y, X.shape[0]), sample_weight))
+        X, names = self._training_rows(X)
+        target = encode_numbers(y, X.shape[0])
+        return self._fit(X, names, with_weights(target, sample_weight))
 
     def predict(self, X: Matrix) -> np.ndarray:
         """Predict numbers.
@@ -274,14 +276,18 @@ class AveragingLearner(RegressorMixin, _WrittenEnsemble):
         ndarray of shape (n_samples,)
             The predictions.
         """
-        X = self._checked(X)
+        X = self._new_rows(X)
         return self.model_.predict(X)
 
 
 def write_member(name: str, values: dict[str, Any]) -> str:
     """One member of ``learners``. The settings that it has anyway are left out."""
-    shown = {k: v for k, v in values.items() if k not in _SETTINGS or v != _SETTINGS[k].default}
-    return name + "".join(f":{key}={value}" for key, value in shown.items())
+    parts = [name]
+    for key, value in values.items():
+        is_default_setting = key in _SETTINGS and value == _SETTINGS[key].default
+        if not is_default_setting:
+            parts.append(f"{key}={value}")
+    return ":".join(parts)
 
 
 class WrittenMember(NamedTuple):
@@ -297,23 +303,45 @@ class WrittenMember(NamedTuple):
 
 def parse_members(learners: str) -> list[WrittenMember]:
     """The members in the text of ``learners``."""
-    parsed = map(_parse_member, learners.split("+"))
-    return [WrittenMember(name, values, *map(values.pop, _SETTINGS)) for name, values in parsed]
+    return [_parse_member(text) for text in learners.split("+")]
 
 
-def _parse_member(text: str) -> tuple[str, dict[str, Any]]:
-    name, *settings = (part.strip() for part in text.split(":"))
+def _parse_member(text: str) -> WrittenMember:
+    """Read a text such as "linear:C=0.1:weight=2"."""
+    name, *assignments = [part.strip() for part in text.split(":")]
     check("Each of learners", name, one_of(LEARNERS))
     declared = {**LEARNERS[name].parameters, **_SETTINGS}
-    values = {key: kind.default for key, kind in declared.items()}
-    for key, _, written in (setting.partition("=") for setting in settings):
+    values: dict[str, Any] = {key: kind.default for key, kind in declared.items()}
+    for assignment in assignments:
+        key, _, written = assignment.partition("=")
         check(f"A setting of {name}", key, one_of(declared))
         kind = declared[key]
         try:
-            if isinstance(kind, Choice):
-                values[key] = {str(value): value for value in kind.values}[written]
-            else:
-                values[key] = kind.type(written)
+            values[key] = _parse_value(written, kind)
         except (KeyError, ValueError):
             raise ValueError(f"{name}'s {key} cannot be {written!r}; it is a {kind}.") from None
-    return name, values
+    hyperparameters = {key: value for key, value in values.items() if key not in _SETTINGS}
+    settings = {key: values[key] for key in _SETTINGS}
+    return WrittenMember(name, hyperparameters, **settings)
+
+
+def _parse_value(written: str, kind: Range | Choice) -> Any:
+    if isinstance(kind, Choice):
+        by_text = {str(value): value for value in kind.values}
+        return by_text[written]
+    return kind.type(written)
+
+
+def _build_member(member: WrittenMember, target: Target, required: list[int], seed: int) -> Any:
+    """An unfitted learner, behind its own filter if it keeps only a share of the features."""
+    outputs = 1 if target.is_regression else 0
+    learner = LEARNERS[member.name].build(member.values, outputs=outputs, seed=seed)
+    if member.keep < 1:
+        selector = MergedFilterSelector(
+            filters=member.filter,
+            keep=member.keep,
+            continuous=target.is_regression,
+            always_keep=required,
+        )
+        return make_pipeline(selector.set_output(transform="default"), learner)
+    return learner
