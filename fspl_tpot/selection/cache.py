@@ -25,17 +25,25 @@ from fspl_tpot.selection.stepwise import STEPWISE, FeatureOrder, order_features
 NONE = "none"
 #: The filter that passes the features that beat shuffled copies of themselves.
 PERMUTATION = "permutation"
-#: A ranker gets the rows that make this many cells, within these bounds.
-_RANKED_CELLS, _RANKED_ROWS = 2_000_000, (5000, 20_000)
+#: Of a large table, a ranker gets the rows that make this many cells.
+_RANKED_CELLS = 2_000_000
+#: It gets this many rows however wide the table is.
+_MIN_RANKED_ROWS = 5000
+#: It gets no more rows than this however narrow the table is.
+_MAX_RANKED_ROWS = 20_000
 
 
 class Selection(NamedTuple):
     """What the two stages made of the features."""
 
-    passed: np.ndarray  #: the mask after the filter
-    kept: np.ndarray  #: the mask after the embedded method
+    #: The mask after the filter.
+    passed: np.ndarray
+    #: The mask after the embedded method.
+    kept: np.ndarray
+    #: Each feature's importance to the embedded method.
     importances: np.ndarray
-    fell_back: bool  #: the embedded method kept nothing, so the filter's best feature stands
+    #: Whether a stage kept nothing, so that the filter's best feature is kept instead.
+    fell_back: bool
 
 
 class SelectionCache:
@@ -48,8 +56,8 @@ class SelectionCache:
         self.data = data
         self.target = data.target
         self.seed = seed
-        self._encoders: dict[bool, TableEncoder] = {}
         self.costs = np.ones(data.shape[1]) if costs is None else costs
+        self._encoders: dict[bool, TableEncoder] = {}
         self._models: dict[tuple[str, float, bytes], Any] = {}
         self._rankings: dict[str, np.ndarray] = {}
         self._orders: dict[tuple[str, str, float], FeatureOrder] = {}
@@ -89,7 +97,9 @@ class SelectionCache:
 
     def columns(self, mask: np.ndarray) -> Matrix:
         """The standardised columns of the features under ``mask``."""
-        return self.scaled if mask.all() else self.scaled[:, mask[self.table.source]]
+        if mask.all():
+            return self.scaled
+        return self.scaled[:, mask[self.table.source]]
 
     def model(self, embedded: str, mask: np.ndarray, strength: float = 1.0) -> Any:
         """The embedded method, fitted on the features under ``mask``."""
@@ -104,27 +114,36 @@ class SelectionCache:
         if filter == PERMUTATION:
             return self.evidence.strength
         if filter in STEPWISE:
-            scores, order = np.zeros(len(self.usable)), self.order(filter).features
-            scores[order] = np.arange(len(order), 0, -1)
+            best_first = self.order(filter).features
+            scores = np.zeros(len(self.usable))
+            scores[best_first] = np.arange(len(best_first), 0, -1)
             return scores
-        if filter in RANKERS and filter not in self._rankings:
-            ranker = RANKERS[filter]
+        if filter in RANKERS:
+            return self._ranker_scores(filter)
+        return self.scores[filter]
+
+    def _ranker_scores(self, name: str) -> np.ndarray:
+        if name not in self._rankings:
+            ranker = RANKERS[name]
             X, target = self._sample(self.screened(ranker))
-            self._rankings[filter] = self.pool(ranker, ranker.score(X, target, self.seed))
-        return self._rankings[filter] if filter in RANKERS else self.scores[filter]
+            per_column = ranker.score(X, target, self.seed)
+            self._rankings[name] = self.pool(ranker, per_column)
+        return self._rankings[name]
 
     def _sample(self, mask: np.ndarray) -> tuple[Matrix, Target]:
-        """Standardised columns and their target. Of a large table, only these are copied."""
-        filled, columns = self.table.filled, np.flatnonzero(mask[self.table.source])
-        least, most = _RANKED_ROWS
-        if len(self.target) <= least and filled.size <= _RANKED_CELLS:
+        """The standardised columns under ``mask``, and their target.
+
+        Of a large table, only a sample of the rows is copied and standardised.
+        """
+        filled = self.table.filled
+        if len(self.target) <= _MIN_RANKED_ROWS and filled.size <= _RANKED_CELLS:
             return self.columns(mask), self.target
-        rows = sample_rows(
-            self.target, np.clip(_RANKED_CELLS // len(columns), least, most), self.seed
-        )
+        columns = np.flatnonzero(mask[self.table.source])
+        n_rows = np.clip(_RANKED_CELLS // len(columns), _MIN_RANKED_ROWS, _MAX_RANKED_ROWS)
+        rows = sample_rows(self.target, n_rows, self.seed)
         X = filled[:, columns][rows] if sparse.issparse(filled) else filled[np.ix_(rows, columns)]
-        scaler = Standardizer()
-        return compact(scaler.fit_transform(X)), self.target.take(rows)
+        scaled = Standardizer().fit_transform(X)
+        return compact(scaled), self.target.take(rows)
 
     def screened(self, ranker: Ranker) -> np.ndarray:
         """The features that a ranker gets to see."""
@@ -135,8 +154,11 @@ class SelectionCache:
         seen = self.screened(ranker)
         source = self.table.source[seen[self.table.source]]
         scores = np.full(len(seen), min(per_column.min(), 0.0))
-        (np.hypot if ranker.adds_up else np.maximum).at(scores, source, per_column)
-        return scores.round(9) + 1e-9 * rankdata(self.scores["fisher"]) / (len(seen) + 1)
+        combine = np.hypot if ranker.adds_up else np.maximum
+        combine.at(scores, source, per_column)
+        # This is less than the last digit that is kept, so it only breaks ties.
+        tie_breaker = 1e-9 * rankdata(self.scores["fisher"]) / (len(seen) + 1)
+        return scores.round(9) + tie_breaker
 
     def passed(self, filter: str, keep: float, strength: float = 1.0) -> np.ndarray:
         """The features that pass a filter."""
@@ -149,49 +171,85 @@ class SelectionCache:
 
     def n_significant(self, strength: float = 1.0) -> int:
         """How many features beat their shuffled copies. ``strength`` divides the q-value."""
-        return int(np.count_nonzero(self.evidence.q_values <= PASSING_Q / strength * (1 + 1e-12)))
+        # The last factor lets a q-value pass that is above the limit by a rounding error only.
+        limit = PASSING_Q / strength * (1 + 1e-12)
+        return int(np.count_nonzero(self.evidence.q_values <= limit))
 
     def mask(self, features: Any) -> np.ndarray:
         """The mask of the features at some positions."""
-        return np.bincount(np.array(features, dtype=np.intp), minlength=len(self.usable)) > 0
+        mask = np.zeros(len(self.usable), dtype=bool)
+        mask[np.array(features, dtype=np.intp)] = True
+        return mask
 
     def order(
         self, method: str = "guided", filter: str = PERMUTATION, keep: float = 1.0
     ) -> FeatureOrder:
         """What a stepwise method makes of a filter's result."""
-        if (key := (method, filter, keep)) not in self._orders:
-            if filter == PERMUTATION:
-                evidence = self.evidence
-            else:
-                scores = self.ranking("fisher" if filter == NONE else filter)
-                passed = np.flatnonzero(self.passed(filter, keep) & ~self.mask(self.data.required))
-                ranked = passed[np.argsort(-scores[passed], kind="stable")]
-                evidence = Evidence(
-                    scores, np.zeros(len(scores)), ranked, np.empty((0, 2), np.intp)
-                )
+        key = (method, filter, keep)
+        if key not in self._orders:
+            evidence = self._evidence_of(filter, keep)
             self._orders[key] = order_features(self.data, evidence, method, self.costs)
         return self._orders[key]
+
+    def _evidence_of(self, filter: str, keep: float) -> Evidence:
+        """Any filter's result, in the form that a stepwise method takes."""
+        if filter == PERMUTATION:
+            return self.evidence
+        scores = self.ranking("fisher" if filter == NONE else filter)
+        is_required = self.mask(self.data.required)
+        candidates = np.flatnonzero(self.passed(filter, keep) & ~is_required)
+        best_first = candidates[np.argsort(-scores[candidates], kind="stable")]
+        return Evidence(
+            strength=scores,
+            q_values=np.zeros(len(scores)),
+            order=best_first,
+            pairs=np.empty((0, 2), np.intp),
+        )
 
     def select(self, filter: str, embedded: str, keep: float, strength: float = 1.0) -> Selection:
         """Filter, then keep the features that the embedded method uses."""
         if embedded in STEPWISE:
-            order = self.order(embedded, filter, 1.0 if filter == PERMUTATION else keep)
-            kept = self.mask(order.features[: keep_count(keep, len(self.usable))])
-            return Selection(kept | self.passed(filter, keep), kept, order.importances, False)
-        kept = passed = self.passed(filter, keep, strength if embedded == NONE else 1.0)
+            return self._select_stepwise(filter, embedded, keep)
+
+        # The strength is the embedded method's. Without one, it is the filter's.
+        filter_strength = strength if embedded == NONE else 1.0
+        passed = self.passed(filter, keep, filter_strength)
         if not passed.any():
-            best = self.mask(self.evidence.order[:1])
-            return Selection(passed, best, np.zeros(len(passed)), True)
-        importances = np.zeros(len(passed))
-        if embedded != NONE:
-            per_column = np.zeros(len(self.table.source))
-            model = self.model(embedded, passed, strength)
-            per_column[passed[self.table.source]] = model.feature_importances_
-            importances = self.table.sum_by_feature(per_column)
+            strongest = self.mask(self.evidence.order[:1])
+            return Selection(passed, strongest, np.zeros(len(passed)), fell_back=True)
+
+        if embedded == NONE:
+            importances = np.zeros(len(passed))
+            kept = passed
+        else:
+            importances = self._importances(embedded, passed, strength)
             kept = importances > EMBEDDED[embedded].floor * importances[passed].mean()
-        if fell_back := not kept.any():
-            informative = filter != NONE and np.ptp(self.ranking(filter)[self.usable]) > 0
-            kept = best_features(self.ranking(filter if informative else "fisher"), passed, 1)
+        fell_back = not kept.any()
+        if fell_back:
+            kept = self._best_feature(filter, passed)
         if isinstance(keep, Integral):
             kept = best_features(importances, kept, int(keep))
         return Selection(passed, kept, importances, fell_back)
+
+    def _select_stepwise(self, filter: str, method: str, keep: float) -> Selection:
+        """The first features in a stepwise method's order."""
+        # After the permutation filter, the order does not depend on keep, so one serves for all.
+        filter_keep = 1.0 if filter == PERMUTATION else keep
+        order = self.order(method, filter, filter_keep)
+        count = keep_count(keep, len(self.usable))
+        kept = self.mask(order.features[:count])
+        passed = kept | self.passed(filter, keep)
+        return Selection(passed, kept, order.importances, fell_back=False)
+
+    def _importances(self, embedded: str, passed: np.ndarray, strength: float) -> np.ndarray:
+        """Each feature's importance to an embedded method that sees the features that passed."""
+        model = self.model(embedded, passed, strength)
+        per_column = np.zeros(len(self.table.source))
+        per_column[passed[self.table.source]] = model.feature_importances_
+        return self.table.sum_by_feature(per_column)
+
+    def _best_feature(self, filter: str, passed: np.ndarray) -> np.ndarray:
+        """The mask of the filter's best feature, or of Fisher's if the filter has no favourite."""
+        has_favourite = filter != NONE and np.ptp(self.ranking(filter)[self.usable]) > 0
+        scores = self.ranking(filter if has_favourite else "fisher")
+        return best_features(scores, passed, 1)

@@ -13,48 +13,97 @@ from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.selection.base import BaseSelector
 from fspl_tpot.selection.cache import PERMUTATION, SelectionCache
-from fspl_tpot.selection.filters import (
-    FILTERS,
-    best_features,
-    keep_count,
-    parse_keep,
-)
+from fspl_tpot.selection.filters import FILTERS, best_features, keep_count, parse_keep
 from fspl_tpot.selection.stepwise import STEPWISE
 
 #: These can vote too. A stepwise method votes by its order, after the permutation filter.
 SLOW_VOTERS = (PERMUTATION, *STEPWISE)
 
+
+def _majority(masks: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    return masks.sum(axis=0) > len(masks) / 2
+
+
+def _best_mean_ranks(masks: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    mean_count = round(masks.sum(axis=1).mean())
+    is_usable = ranks > 0
+    return best_features(ranks, is_usable, mean_count)
+
+
+def _union(masks: np.ndarray, ranks: np.ndarray) -> Any:
+    return masks.any(axis=0)
+
+
+def _intersection(masks: np.ndarray, ranks: np.ndarray) -> Any:
+    return masks.all(axis=0)
+
+
 #: From the filters' masks (one row per filter) and the features' mean ranks, to a mask.
-MERGES: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
-    "vote": lambda masks, ranks: 2 * masks.sum(axis=0) > len(masks),
-    "mean_rank": lambda masks, ranks: best_features(ranks, ranks > 0, round(masks.sum(1).mean())),
-    "union": lambda masks, ranks: masks.any(axis=0),
-    "intersection": lambda masks, ranks: masks.all(axis=0),
+MERGES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "vote": _majority,
+    "mean_rank": _best_mean_ranks,
+    "union": _union,
+    "intersection": _intersection,
 }
 
 
 def merge_filters(
-    shared: SelectionCache, voters: Sequence[tuple[str, float]], merge: str
+    cache: SelectionCache, voters: Sequence[tuple[str, float]], merge: str
 ) -> np.ndarray:
     """The required features, and those that the ``voters`` agree on.
 
     A voter is a filter and its ``keep``. One whose scores all tie abstains. Without agreement, the
     best feature by mean rank stays.
     """
-    usable, required = shared.usable, shared.mask(shared.data.required)
-    if all(keep_count(keep, len(usable)) >= len(usable) for _, keep in voters):
-        return usable | required
-    # Ties go by content, and the required features take their places first.
-    order = shared.data.features.by_content
-    scores = {name: shared.ranking(name)[order] for name, _ in voters}
-    usable, first = (usable | required)[order], np.where(required[order], np.inf, 0)
-    if not (voters := [(name, keep) for name, keep in voters if np.ptp(scores[name][usable]) > 0]):
-        return shared.usable | required
-    masks = [best_features(scores[n] + first, usable, keep_count(k, len(order))) for n, k in voters]
-    ranks = np.zeros(len(usable))
-    ranks[usable] = rankdata([scores[name][usable] for name, _ in voters], axis=1).mean(axis=0)
-    mask = MERGES[merge](np.array(masks), ranks + first)
-    return shared.mask(order[mask if mask.any() else best_features(ranks, usable, 1)]) | required
+    required = cache.mask(cache.data.required)
+    candidates = cache.usable | required
+    n_features = len(candidates)
+    if all(keep_count(keep, n_features) >= n_features for _, keep in voters):
+        return candidates
+
+    # Ties go by position. The features are sorted by content, so the table's order cannot matter.
+    order = cache.data.features.by_content
+    scores = []
+    counts = []
+    for name, keep in voters:
+        ranking = cache.ranking(name)
+        if np.ptp(ranking[candidates]) > 0:
+            scores.append(ranking[order])
+            counts.append(keep_count(keep, n_features))
+    if not scores:
+        return candidates
+
+    agreed = _agreed_features(scores, counts, candidates[order], required[order], merge)
+    return cache.mask(order[agreed]) | required
+
+
+def _agreed_features(
+    scores: list[np.ndarray],
+    counts: list[int],
+    candidates: np.ndarray,
+    required: np.ndarray,
+    merge: str,
+) -> np.ndarray:
+    """The merged mask of filters that each pass a count of the candidates, by their scores."""
+    # The required features take the first places of every filter.
+    head_start = np.where(required, np.inf, 0)
+    masks = [
+        best_features(filter_scores + head_start, candidates, count)
+        for filter_scores, count in zip(scores, counts, strict=True)
+    ]
+    ranks = _mean_ranks(scores, candidates)
+    agreed = MERGES[merge](np.array(masks), ranks + head_start)
+    if agreed.any():
+        return agreed
+    return best_features(ranks, candidates, 1)
+
+
+def _mean_ranks(scores: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
+    """Each candidate's mean rank over the filters, from 1 for the worst. Other features get 0."""
+    ranks_by_filter = rankdata([filter_scores[candidates] for filter_scores in scores], axis=1)
+    ranks = np.zeros(len(candidates))
+    ranks[candidates] = ranks_by_filter.mean(axis=0)
+    return ranks
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -122,8 +171,7 @@ class MergedFilterSelector(BaseSelector):
     @outer_fit()
     def _fit(self, X: Table, y: Any, **by_row: Any) -> SelectionCache:
         if self.continuous:
-            y = np.asarray(y, dtype=float)
-            y = Target(y[:, 0] if y.shape[1:] == (1,) else y, REGRESSION)
+            y = _numeric_target(y)
         data = self._validate(X, y, task=CLASSIFICATION, regressor="continuous=True", **by_row)
         if any(name in SLOW_VOTERS for name, _ in self._voters()):
             data = data.with_repeats_grouped()
@@ -135,9 +183,21 @@ class MergedFilterSelector(BaseSelector):
         return merge_filters(cache, self._voters(), self.merge)
 
     def _voters(self) -> list[tuple[str, float]]:
-        parts = (voter.strip().partition(":") for voter in self.filters.split("+"))
-        voters = [(name, parse_keep(keep) if keep else self.keep) for name, _, keep in parts]
+        """The name and the ``keep`` of each filter in ``filters``."""
+        voters = []
+        for text in self.filters.split("+"):
+            name, _, own_keep = text.strip().partition(":")
+            keep = parse_keep(own_keep) if own_keep else self.keep
+            voters.append((name, keep))
         for name, keep in voters:
             rules.check("Each of filters", name, rules.one_of(FILTERS, SLOW_VOTERS))
             rules.check("keep", keep, rules.COUNT_OR_SHARE)
         return voters
+
+
+def _numeric_target(y: Any) -> Target:
+    """One or more outputs. A single column counts as one."""
+    values = np.asarray(y, dtype=float)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    return Target(values, REGRESSION)

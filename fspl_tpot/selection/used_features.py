@@ -1,6 +1,6 @@
 """Which of the user's features a fitted pipeline reads."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -20,6 +20,7 @@ from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.selection.base import NATIVE, BaseSelector
 
+#: Transformers of scikit-learn that make each output column of one input column.
 COLUMNWISE = (Binarizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
@@ -80,35 +81,59 @@ def _check_count(n_features: int | None, counted: int) -> None:
 
 def features_read(model: Any, n_features: int) -> np.ndarray:
     """``used_features`` for a part of a fitted model, which need not say that it is fitted."""
-    return np.isin(np.arange(n_features), _trace(model, np.arange(n_features))[0])
+    features = np.arange(n_features)
+    return np.isin(features, _trace(model, features).features)
 
 
 def is_identity(step: Any) -> bool:
     """Whether a step of a pipeline passes its input on as it is."""
-    return step.func is None if type(step) is FunctionTransformer else step in (None, "passthrough")
+    if type(step) is FunctionTransformer:
+        return step.func is None
+    return step in (None, "passthrough")
 
 
-def _trace(step: Any, source: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The features behind a step's outputs, and whether each output still has just one."""
+class _Trace(NamedTuple):
+    """What is behind the output of a step."""
+
+    #: The feature of each output column or, if the step mixes them, of each column that it reads.
+    features: np.ndarray
+    #: Whether an output column can depend on several features, so that tracing ends here.
+    is_mixed: bool
+
+
+def _trace(step: Any, features: np.ndarray) -> _Trace:
+    """Follow the features through a step. ``features`` holds that of each input column."""
     if isinstance(step, Pipeline):
-        for _, inner in step.steps:
-            source, separate = _trace(inner, source)
-            if not separate:
-                break
-        return source, separate
+        return _trace_pipeline(step, features)
     if isinstance(step, FeatureUnion):
-        sources, separates = zip(
-            *(_trace(s, source) for _, s in step.transformer_list), strict=True
-        )
-        return np.concatenate(sources), all(separates)
+        return _trace_union(step, features)
     if isinstance(step, TableEncoder):
-        return source[step.source_], True
+        return _Trace(features[step.source_], is_mixed=False)
     if isinstance(step, BaseSelector) and step.encode == NATIVE:
-        return source[step._kept_in_order], True
+        return _Trace(features[step._kept_in_order], is_mixed=False)
     if isinstance(step, BaseSelector) and step.encode:
-        return source[step.encoder_.source_][step.support_[step.encoder_.source_]], True
+        source = step.encoder_.source_
+        source_of_kept = source[step.support_[source]]
+        return _Trace(features[source_of_kept], is_mixed=False)
     if hasattr(step, "get_support"):
-        return source[step.get_support()], not hasattr(step, "predict")
+        return _Trace(features[step.get_support()], is_mixed=hasattr(step, "predict"))
     if isinstance(getattr(step, "estimator_", None), Pipeline):
-        return _trace(step.estimator_, source)[0], False
-    return source, isinstance(step, (*COLUMNWISE, Standardizer)) or is_identity(step)
+        inner = _trace_pipeline(step.estimator_, features)
+        return _Trace(inner.features, is_mixed=True)
+    is_columnwise = isinstance(step, (*COLUMNWISE, Standardizer)) or is_identity(step)
+    return _Trace(features, is_mixed=not is_columnwise)
+
+
+def _trace_pipeline(pipeline: Pipeline, features: np.ndarray) -> _Trace:
+    trace = _Trace(features, is_mixed=False)
+    for _, step in pipeline.steps:
+        trace = _trace(step, trace.features)
+        if trace.is_mixed:
+            break
+    return trace
+
+
+def _trace_union(union: FeatureUnion, features: np.ndarray) -> _Trace:
+    traces = [_trace(branch, features) for _, branch in union.transformer_list]
+    side_by_side = np.concatenate([trace.features for trace in traces])
+    return _Trace(side_by_side, is_mixed=any(trace.is_mixed for trace in traces))
