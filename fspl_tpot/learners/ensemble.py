@@ -21,7 +21,12 @@ from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target, encode_numbers, encode_target
 from fspl_tpot.data.weights import fit_weighted, with_weights
 from fspl_tpot.learners.calibration import sharpen
-from fspl_tpot.learners.members import MemberFitter, encoder_of, member_outputs, reads_table
+from fspl_tpot.learners.members import (
+    MemberFitter,
+    encoder_of,
+    member_outputs,
+    starts_with_encoding,
+)
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
@@ -86,13 +91,15 @@ class Ensemble(MigratesPickles, BaseEstimator):
 
     @outer_fit()
     def _fit(self, X: Table, target: Target, sample_weight: Any, class_weight: Any = None) -> Any:
+        """Fit copies of the members. Those that read the table alike share one encoding."""
         weighted = with_weights(target, sample_weight, class_weight)
         fitters: dict[str, MemberFitter] = {}  # By the options that the table is read with.
         fitted = []
         for _, member in self.members:
             member = clone(_as_pipeline(member))
             has_own_weights = getattr(member[0], "class_weight", None) is not None
-            if has_own_weights or not reads_table(member):
+            if has_own_weights or not starts_with_encoding(member):
+                # It can share nothing with the others, so it is fitted as any pipeline is.
                 fitted.append(fit_weighted(member, X, target.values, weighted))
                 continue
             rules.check_estimator_params(member[0])
@@ -113,7 +120,8 @@ class Ensemble(MigratesPickles, BaseEstimator):
         self._support = np.any(self._member_supports(), axis=0)
         return self
 
-    def _checked(self, X: Table) -> Table:
+    def _start_fit(self, X: Table) -> Table:
+        """Check the parameters and the table, and remember the names of its features."""
         rules.check_estimator_params(self)
         return check_names(self, X, reset=True)
 
@@ -128,7 +136,7 @@ class Ensemble(MigratesPickles, BaseEstimator):
         tables: dict[int, EncodedTable] = {}
         outputs = []
         for member in self.estimators_:
-            if not reads_table(member):
+            if not starts_with_encoding(member):
                 outputs.append(predict_outputs(member, X, self._target))
                 continue
             encoder = encoder_of(member)
@@ -218,7 +226,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         EnsembleClassifier
             This ensemble, fitted.
         """
-        X = self._checked(X)
+        X = self._start_fit(X)
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="EnsembleRegressor")
         return self._fit(X, target, sample_weight, self.class_weight)
 
@@ -323,8 +331,10 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
         EnsembleRegressor
             This ensemble, fitted.
         """
-        X = self._checked(X)
-        has_several_outputs = np.asarray(y).shape[1:] > (1,)  # A meta-model has many.
+        X = self._start_fit(X)
+        # A meta-model has many outputs. A flat y, or one of a single column, has one.
+        shape_of_a_row = np.asarray(y).shape[1:]
+        has_several_outputs = shape_of_a_row > (1,)
         if has_several_outputs:
             target = Target(np.asarray(y), REGRESSION)
         else:

@@ -24,24 +24,32 @@ from fspl_tpot.learners.calibration import (
 )
 from fspl_tpot.runtime.inner_fits import inner_fits
 
+#: The most members of an ensemble.
 MAX_MEMBERS = 8
+#: The members are chosen among this many candidates.
 _MAX_CANDIDATES = 30
+#: At most this many of the candidates are of one kind.
 _MAX_OF_ONE_LEARNER = 4
+#: The greedy selection is repeated this many times.
 _RESAMPLES = 20
 #: Each resample adds a member this many times.
 _STEPS = 10
+#: A candidate with less weight is not worth a refit.
 _SMALLEST_WEIGHT = 0.02
-#: The weights are chosen on a sample with at most this many rows, and this many outputs.
-_MAX_ROWS = 10_000
+#: The weights are chosen on as many rows as have this many outputs, within the two bounds.
 _MAX_CELLS = 200_000
 _MIN_ROWS = 1000
+_MAX_ROWS = 10_000
+#: The weights of the moving average that smooths the scores of neighbouring thresholds.
+_SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
 #: The scores whose threshold stays at a half. With calibrated probabilities, accuracy and ROC AUC
 #: need no other. Precision and recall would be highest for a model that always gives one answer.
 _UNTUNED = ("accuracy", "roc_auc", "precision", "recall")
 
-#: A linear model replaces an ensemble if their predictions differ by less than this share of the
-#: target's variance, and if its loss is at most ``_LOSS_RATIO`` times the ensemble's.
+#: A linear model can replace an ensemble if the mean squared difference of their predictions is
+#: below this share of the target's variance.
 _ALIKE_SHARE = 0.003
+#: Its loss must also be at most this many times the ensemble's.
 _LOSS_RATIO = 1.05
 
 
@@ -80,10 +88,11 @@ def blend_candidates(
     data: Dataset,
     scorer: Scorer,
     seconds: float = np.inf,
-    most: int = MAX_MEMBERS,
+    max_members: int = MAX_MEMBERS,
 ) -> ModelRecipe:
-    """At ``most`` so many members, which together took at most ``seconds`` to cross-validate.
+    """Choose an ensemble's members and weights and, for classes, its calibration and threshold.
 
+    The members together took at most ``seconds`` to cross-validate, but there is always one.
     ``data`` holds the rows of the candidates' outputs.
     """
     candidates = leaders(candidates)
@@ -99,7 +108,7 @@ def blend_candidates(
     values = np.array([loss_inputs(outputs, target) for outputs in calibrated])
     weights = mixing_weights(values, loss_function(target.is_regression), unit_weights(target))
 
-    chosen = _heaviest(candidates, weights, seconds, most)
+    chosen = _choose_by_weight(candidates, weights, seconds, max_members)
     members = [candidates[i].recipe for i in chosen]
     shares = np.round(weights[chosen] / weights[chosen].sum(), 3).tolist()
     mean = np.average([calibrated[i] for i in chosen], axis=0, weights=shares)
@@ -118,15 +127,15 @@ def blend_candidates(
     return ModelRecipe(members, parameters)
 
 
-def _heaviest(
-    candidates: list[Candidate], weights: np.ndarray, seconds: float, most: int
+def _choose_by_weight(
+    candidates: list[Candidate], weights: np.ndarray, seconds: float, max_members: int
 ) -> list[int]:
-    """The place of the heaviest candidate, and of each next one for which there is time."""
+    """The positions of the candidates with the highest weights, as far as there is time."""
     first, *others = np.argsort(-weights, kind="stable").tolist()
     chosen = [first]
     spent = candidates[first].seconds
     for place in others:
-        if len(chosen) == most or weights[place] < _SMALLEST_WEIGHT:
+        if len(chosen) == max_members or weights[place] < _SMALLEST_WEIGHT:
             break
         if spent + candidates[place].seconds <= seconds:
             chosen.append(place)
@@ -135,7 +144,10 @@ def _heaviest(
 
 
 def _is_as_good(linear: np.ndarray, blended: np.ndarray, target: Target) -> bool:
-    """Whether a linear model can stand for the ensemble. Only it follows a trend out of range."""
+    """Whether a linear model predicts much the same as the ensemble.
+
+    It is then the better choice, because it follows a trend beyond the range of the training rows.
+    """
     linear_loss, _ = calibrated_loss(linear, target)
     blended_loss, _ = calibrated_loss(blended, target)
     is_alike = np.mean(np.square(linear - blended)) < _ALIKE_SHARE * target.values.var()
@@ -143,19 +155,27 @@ def _is_as_good(linear: np.ndarray, blended: np.ndarray, target: Target) -> bool
 
 
 def mixing_weights(
-    values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray], weights: np.ndarray
+    values: np.ndarray, loss: Callable[[np.ndarray], np.ndarray], row_weights: np.ndarray
 ) -> np.ndarray:
-    """One weight per candidate, from ``loss_inputs`` of shape (n_candidates, n_samples)."""
+    """Each candidate's weight, which is the share of the greedy steps that pick it.
+
+    ``values`` are the candidates' ``loss_inputs``, of shape (n_candidates, n_samples).
+    """
     rng = np.random.default_rng(0)
-    counts = np.zeros(len(values))
+    n_candidates = len(values)
+    n_rows = len(row_weights)
+    n_offered = max(2 * n_candidates // 3, 3)
+    counts = np.zeros(n_candidates)
     for _ in range(_RESAMPLES):
-        row_weights = weights * rng.exponential(size=len(weights))
-        offered = rng.permutation(len(values))[: max(2 * len(values) // 3, 3)]
-        among = values[offered]
-        total = np.zeros(len(weights))
+        # Random weights resample the rows, as in a Bayesian bootstrap.
+        resampled_weights = row_weights * rng.exponential(size=n_rows)
+        offered = rng.permutation(n_candidates)[:n_offered]
+        offered_values = values[offered]
+        sum_of_picked = np.zeros(n_rows)
         for step in range(1, _STEPS + 1):
-            best = np.argmin(loss((total + among) / step) @ row_weights)
-            total += among[best]
+            means_if_picked = (sum_of_picked + offered_values) / step
+            best = np.argmin(loss(means_if_picked) @ resampled_weights)
+            sum_of_picked += offered_values[best]
             counts[offered[best]] += 1
     return counts / counts.sum()
 
@@ -165,14 +185,25 @@ def _best_threshold(probabilities: np.ndarray, data: Dataset, scorer: Scorer) ->
     if probabilities.shape[1] != 2 or scorer.name in _UNTUNED:
         return 0.5
     positive = probabilities[:, 1]
-    tails = np.geomspace(0.002, 0.5, 15)
-    thresholds = np.unique(np.quantile(positive, [*tails, *np.linspace(0, 1, 21), *(1 - tails)]))
+    thresholds = _thresholds_to_try(positive)
+
+    def score_at(threshold: float) -> float:
+        predicted = (positive >= threshold).astype(np.intp)
+        return scorer(probabilities, data, predicted)
+
     with inner_fits():
-        usual, *scores = (
-            scorer(probabilities, data, (positive >= threshold).astype(np.intp))
-            for threshold in (0.5, *thresholds)
-        )
-    smoothed = np.convolve(np.pad(scores, 2, mode="edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
+        usual = score_at(0.5)
+        scores = [score_at(threshold) for threshold in thresholds]
+    padded = np.pad(scores, len(_SMOOTHING) // 2, mode="edge")
+    smoothed = np.convolve(padded, _SMOOTHING, "valid")
     best = np.argmax(smoothed)
     is_better = smoothed[best] > usual and not np.isclose(smoothed[best], usual)
     return float(f"{thresholds[best]:.4g}") if is_better else 0.5
+
+
+def _thresholds_to_try(positive: np.ndarray) -> np.ndarray:
+    """Quantiles of the probabilities. They lie closer at both ends, where a rare class begins."""
+    low_tail = np.geomspace(0.002, 0.5, 15)
+    evenly_spaced = np.linspace(0, 1, 21)
+    high_tail = 1 - low_tail
+    return np.unique(np.quantile(positive, [*low_tail, *evenly_spaced, *high_tail]))

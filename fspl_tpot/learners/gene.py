@@ -16,6 +16,7 @@ from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
 FORMAT_VERSION = 1
 SLOTS = ("filters", "merge", "learners", "vote")
+#: The most filters that a gene has, and the most learners.
 MAX_VOTERS = 5
 
 
@@ -42,8 +43,9 @@ class Part:
 class Gene:
     """Filters, the ensemble that merges their rankings, learners, and the vote among them.
 
-    An ensemble's ``size`` says how many of the slot before it take part, from the first on. The
-    others are carried along, and a mutation or a crossover can bring them into play.
+    The ``size`` of ``merge`` says how many filters take part, from the first on, and that of
+    ``vote`` how many learners. The others are carried along, and a mutation or a crossover can
+    bring them into play.
 
     Parameters
     ----------
@@ -99,13 +101,14 @@ class Gene:
 
     @property
     def voters(self) -> list[tuple[str, float]]:
-        """The filters that take part, each with its ``keep``."""
+        """The filters that take part in the merge, each with its ``keep``."""
         active = self.filters[: self.merge.values["size"]]
         return [(part.name, part.values["keep"]) for part in active]
 
     @property
     def selection(self) -> tuple[tuple[tuple[str, float], ...], str]:
         """The ``voters``, and the name of what merges them."""
+        # One filter needs no merge. A fixed name keeps such genes equal to each other.
         merge = self.merge.name if len(self.voters) > 1 else "vote"
         return tuple(self.voters), merge
 
@@ -238,7 +241,8 @@ class Gene:
             categories gets them, and nothing is scaled. For several learners, the one step "model",
             which is an ensemble of such pipelines.
         """
-        if unknown := [part.name for part in self.members if part.name not in learners]:
+        unknown = [part.name for part in self.members if part.name not in learners]
+        if unknown:
             raise ValueError(f"The gene names the learners {unknown}. Pass them in learners=.")
         class_weight = options.pop("class_weight", None)
         members = []

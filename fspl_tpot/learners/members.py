@@ -28,8 +28,8 @@ MAX_SHARED_BYTES = 300e6
 _BYTES_PER_CELL = 8
 
 
-def reads_table(model: Pipeline) -> bool:
-    """Whether a pipeline starts as a member does."""
+def starts_with_encoding(model: Pipeline) -> bool:
+    """Whether the first step is a ``TableEncoder``, or a selector that encodes the user's table."""
     first = model.steps[0][1]
     if isinstance(first, MergedFilterSelector):
         return bool(first.encode)
@@ -45,10 +45,8 @@ def encoder_of(model: Pipeline) -> TableEncoder:
 def member_outputs(member: Pipeline, table: EncodedTable, target: Target) -> np.ndarray:
     """A fitted member's probabilities or numbers, for rows that its encoding was applied to."""
     learner = member.steps[-1][1]
-    if (
-        getattr(learner, "predicts_from_codes", False)
-        and getattr(member[0], "encode", None) == NATIVE
-    ):
+    gets_categories = getattr(member.steps[0][1], "encode", None) == NATIVE
+    if gets_categories and getattr(learner, "predicts_from_codes", False):
         # Making a frame of one row would take longer than the prediction.
         X = table.parsed.values[:, member[0]._kept_in_order]
     else:
@@ -60,6 +58,7 @@ def member_outputs(member: Pipeline, table: EncodedTable, target: Target) -> np.
 
 
 def _first_output(member: Pipeline, table: EncodedTable) -> Table:
+    """What a member's first step hands on, taken from rows that are encoded already."""
     first = member.steps[0][1]
     X = first._output(table)
     if isinstance(first, TableEncoder) and sparse.issparse(X):
@@ -73,7 +72,8 @@ class MemberFitter:
     def __init__(self, cache: SelectionCache, max_bytes: float = MAX_SHARED_BYTES) -> None:
         self.cache = cache
         self._max_bytes = max_bytes
-        #: Each fitted step and its output, by all that led up to it. The latest comes last.
+        #: Each fitted step and its output, by its lineage: the features that the member starts
+        #: from, and each step up to this one. The most recently used comes last.
         self._shared: dict[tuple[bytes, ...], tuple[Any, Table]] = {}
 
     def fit(self, member: Pipeline, features: np.ndarray | None = None) -> Pipeline:
@@ -82,43 +82,44 @@ class MemberFitter:
         ``features`` is the mask that its selector keeps on these rows, if that is known already.
         """
         first = member.steps[0][1]
-        history: tuple[bytes, ...]
+        lineage: tuple[bytes, ...]
         if isinstance(first, TableEncoder):
-            history = (f"every column {first.sort}".encode(),)
+            lineage = (f"every column {first.sort}".encode(),)
             first._store(self.cache.table.encoding, self.cache.data)
         else:
             if features is None:
                 features = first._select(self.cache)
             first._store_selection(features, self.cache)
-            history = (f"{first.encode} {first.sort}".encode(), features.tobytes())
+            lineage = (f"{first.encode} {first.sort}".encode(), features.tobytes())
         X = _first_output(member, self.cache.table)
-        self._fit_steps(member, 1, X, history)
+        self._fit_steps(member, 1, X, lineage)
         return member
 
     def _fit_steps(
-        self, pipeline: Pipeline, start: int, X: Table, history: tuple[bytes, ...]
+        self, pipeline: Pipeline, start: int, X: Table, lineage: tuple[bytes, ...]
     ) -> None:
-        """Fit the steps from ``start`` on. ``history`` identifies ``X``."""
+        """Fit the steps from ``start`` on. ``lineage`` identifies ``X``."""
         for place in range(start, len(pipeline.steps) - 1):
             name, step = pipeline.steps[place]
             if step != "passthrough":
-                history += (cloudpickle.dumps(step),)
-                fitted, X = self._fit_transform(step, X, history)
+                lineage += (cloudpickle.dumps(step),)
+                fitted, X = self._fit_transform(step, X, lineage)
                 pipeline.steps[place] = (name, fitted)
         last = pipeline.steps[-1][1]
         if type(last) is Pipeline:
-            self._fit_steps(last, 0, X, history)
+            self._fit_steps(last, 0, X, lineage)
         else:
             target = self.cache.target
             fit_weighted(last, X.copy(), target.values, target)
 
-    def _fit_transform(self, step: Any, X: Table, history: tuple[bytes, ...]) -> tuple[Any, Table]:
-        found = self._shared.pop(history, None)
+    def _fit_transform(self, step: Any, X: Table, lineage: tuple[bytes, ...]) -> tuple[Any, Table]:
+        """The fitted step and its output. The least recently used are forgotten to save memory."""
+        found = self._shared.pop(lineage, None)
         if found is None:
             target = self.cache.target
             # A user's step may write to its input, which other members read too.
             found = (step, fit_transform_weighted(step, X.copy(), target.values, target))
-        self._shared[history] = found
+        self._shared[lineage] = found
         while self._shared_bytes() > self._max_bytes:
             oldest = next(iter(self._shared))
             del self._shared[oldest]

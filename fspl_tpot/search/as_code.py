@@ -22,6 +22,8 @@ def model_as_code(model: FinalModel, options: BuildOptions) -> Any:
     if model.ensemble._target.is_regression:
         arguments = {"outputs": 1, **arguments}
 
+    # A member that is no gene is written as its pipeline. So is one without a recipe, which a
+    # search from an earlier release may have.
     members: list[tuple[str, Any]] = []
     for (_, pipeline), recipe in zip_longest(model.ensemble.members, model.recipe.members):
         code = _gene_code(recipe.gene, arguments) if isinstance(recipe, GeneMember) else pipeline

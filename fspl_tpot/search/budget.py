@@ -25,7 +25,9 @@ _USUAL_TIME_SHARE = 0.05
 _MAX_TIME_SHARE = 0.15
 _MIN_FOLDS = 2
 _MAX_FOLDS = 5
+#: However short the time is, a slow learner may see this many features.
 _MIN_FEATURES = 100
+#: However short the time is, the folds hold this many rows.
 _MIN_ROWS = 1500
 
 
@@ -45,6 +47,7 @@ def limit_work(data: Dataset, seconds: float) -> WorkLimits:
     fits_in_time = seconds / _seconds_per_fit(data)
     # Together, k folds cost as much as k - 1 fits on all rows.
     n_folds = int(np.clip(1 + _USUAL_TIME_SHARE * fits_in_time, _MIN_FOLDS, _MAX_FOLDS))
+    # How many fits on the whole table one model may cost. Below one, the table has to shrink.
     fits_per_model = min(_MAX_TIME_SHARE * fits_in_time, _MAX_FOLDS)
 
     # The time of a fit grows with the root of the features, and in proportion to the rows.
@@ -69,7 +72,7 @@ def _seconds_per_fit(data: Dataset) -> float:
     return per_class * min(n_classes, _MAX_COUNTED_CLASSES, math.ceil(n_rows / _ROWS_PER_CLASS))
 
 
-def share_of(data: Dataset, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """A sample of one side of a fold, in which every class remains."""
+def sample_of_rows(data: Dataset, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """A ``share`` of a fold's training or test ``rows``, drawn so that every class remains."""
     size = max(round(share * len(rows)), 2)
     return rows[sample_rows(data.target.take(rows), size, seed)]

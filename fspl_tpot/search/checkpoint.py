@@ -37,7 +37,7 @@ class Predictions(NamedTuple):
 
 
 class Checkpoint:
-    """Predictions by what a model does. Without a path, nothing is stored."""
+    """Each member's predictions, under its ``Evaluator.key``. Without a path, none are stored."""
 
     def __init__(self, path: PathLike | None, fingerprint: str) -> None:
         self.path = path
@@ -61,17 +61,18 @@ class Checkpoint:
                 stack.callback(self._save)
             yield
 
-    def get(self, name: str) -> Predictions | None:
-        if (stored := self._stored.get(name)) is None:
+    def get(self, key: str) -> Predictions | None:
+        stored = self._stored.get(key)
+        if stored is None:
             return None
         outputs = np.frombuffer(base64.b64decode(stored["outputs"]), "<f8")
         return Predictions(outputs.reshape(stored["rows"], -1), stored["seconds"])
 
-    def add(self, name: str, found: Predictions) -> None:
+    def add(self, key: str, found: Predictions) -> None:
         """Store predictions. A failure is not stored: another run may not repeat it."""
         if self.path is not None and not found.error:
             text = base64.b64encode(found.outputs.astype("<f8").tobytes()).decode()
-            self._stored[name] = {
+            self._stored[key] = {
                 "seconds": found.seconds,
                 "rows": len(found.outputs),
                 "outputs": text,
@@ -94,7 +95,8 @@ class Checkpoint:
             content = {"fingerprint": self.fingerprint, "outcomes": self._stored}
             with self._warning_if_unwritable():
                 write_document(self.path, _KIND, FORMAT_VERSION, content)
-        self._next_save = start + max(1, (time.monotonic() - start) / _SAVING_SHARE)
+        seconds_taken = time.monotonic() - start
+        self._next_save = start + max(1, seconds_taken / _SAVING_SHARE)
 
     @contextmanager
     def _warning_if_unwritable(self) -> Iterator[None]:

@@ -32,7 +32,8 @@ from fspl_tpot.search.results import CVResult, Trial
 from fspl_tpot.search.small_models import frontier_table, rising_models
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
-#: A size on the frontier is at most this share of the largest, or its model would be much the same.
+#: A small model has less than this share of the most features allowed. With more, it would differ
+#: little from the largest model.
 _MAX_SIZE_SHARE = 0.8
 
 
@@ -76,7 +77,9 @@ class GeneSearch(Settings, Search):
             )
         smaller = copy(self).set_params(max_features=max_features)
         if n_rows < len(self.frontier_):
-            *smaller._frontier, model = self._frontier[:n_rows]
+            # The model of the last row predicts, and ``_frontier`` holds those before it.
+            model = self._frontier[n_rows - 1]
+            smaller._frontier = self._frontier[: n_rows - 1]
             smaller.frontier_ = self.frontier_[:n_rows]
             smaller._use(model, is_ensemble=True)
         return smaller
@@ -126,14 +129,19 @@ class GeneSearch(Settings, Search):
         sizes = self._sizes(problem.data)
         space = self._gene_space(problem.data, sizes[-1])
         seeds = self._seeds(problem, space, sizes)
-        evaluator = problem.evaluator(self.n_jobs, self.checkpoint)
+        evaluator = problem.make_evaluator(self.n_jobs, self.checkpoint)
         with progress_bar("Searching", self.verbose) as report:
             run = GeneticAlgorithm(
-                evaluator, space, self, report, max_features=sizes[-1], with_ensemble=self.ensemble
+                evaluator,
+                space,
+                settings=self,
+                report=report,
+                max_features=sizes[-1],
+                with_ensemble=self.ensemble,
             )
             run.run(seeds)
         best = run.best or _unscored_record(seeds, space)
-        self._describe_run(run, best)
+        self._store_run(run, best)
         return Outcome(evaluator, [record.trial for record in run.records.values()], best.trial)
 
     def _gene_space(self, data: Dataset, max_size: int) -> GeneSpace:
@@ -161,7 +169,8 @@ class GeneSearch(Settings, Search):
         self.recommendation_ = start.recommendation
         return starting_genes(start, space.learners, sizes, problem.data.shape[1])
 
-    def _describe_run(self, run: GeneticAlgorithm, best: Record) -> None:
+    def _store_run(self, run: GeneticAlgorithm, best: Record) -> None:
+        """Set the fitted attributes that tell how the evolution went."""
         records = list(run.records.values())
         others = [one.gene for one in run.hall_of_fame if one.gene != best.gene]
         self.best_gene_ = best.gene

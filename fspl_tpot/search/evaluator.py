@@ -43,7 +43,8 @@ class Selected(NamedTuple):
 class Evaluator:
     """Scores models by ``score``, which takes the outputs for the test rows of all folds.
 
-    A ``prelude`` is sent to the workers ahead of each member.
+    A ``prelude`` is an object that a worker unpickles before each member. The TPOT plugin passes
+    one that imports TPOT with its patches.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class Evaluator:
         self.all_rows = SelectionCache(data, seed=0)
         #: The target of the test rows of all folds.
         self.target = data.target.take(np.concatenate([test for _, test in folds]))
-        #: Every member that has predictions, by its name.
+        #: Every member that has predictions, by its key.
         self.candidates: dict[str, Candidate] = {}
 
         self._score = score
@@ -73,7 +74,7 @@ class Evaluator:
         self._bounds = data.target.bounds or (-np.inf, np.inf)
         self._selected: dict[Filters, Selected] = {}
         self._predictions: dict[str, Predictions] = {}
-        #: The members that are being fitted, by their names.
+        #: The members that are being fitted, by their keys.
         self._running: set[str] = set()
 
         #: Together, the folds train on this many times the table's rows.
@@ -117,22 +118,24 @@ class Evaluator:
         masks = [self.selected(member.filters).on_all_rows for member in members]
         return int(np.any(masks, axis=0).sum())
 
-    def name(self, member: MemberRecipe) -> str:
-        """Equal for members that make the same predictions."""
+    def key(self, member: MemberRecipe) -> str:
+        """What a member's predictions are stored under. Members that predict alike share it."""
         return f"{self.selected(member.filters).digest} -> {member.key}"
 
     def needs_fit(self, model: ModelRecipe) -> bool:
         """Whether a model has a member that is neither known nor under way."""
-        return any(self._is_new(self.name(member)) for member in model.members)
+        return any(self._is_new(self.key(member)) for member in model.members)
 
-    def _is_new(self, name: str) -> bool:
-        return name not in self._predictions and name not in self._running
+    def _is_new(self, key: str) -> bool:
+        return key not in self._predictions and key not in self._running
 
     def results(self, models: Iterable[ModelRecipe]) -> Iterator[CVResult]:
         """Each model's result, in order, as soon as it is known.
 
         A model is taken from ``models`` only when the workers are ready for more.
         """
+        # The runner pulls from tasks(), which notes each model in waiting and each member in
+        # started. Whenever a member comes back, finished() gives out the models that are complete.
         waiting: deque[ModelRecipe] = deque()
         started: list[MemberRecipe] = []
 
@@ -152,7 +155,7 @@ class Evaluator:
                 if isinstance(error, OutOfTime):  # The search is over, and the member is not bad.
                     raise error
                 found = Predictions(outputs, seconds, describe_error(error) if error else "")
-                self._checkpoint.add(self.name(started[position]), found)
+                self._checkpoint.add(self.key(started[position]), found)
                 self._store(started[position], found)
                 yield from finished()
         except OutOfTime:
@@ -163,39 +166,40 @@ class Evaluator:
         yield from finished()
 
     def _members_to_fit(self, model: ModelRecipe) -> Iterator[MemberRecipe]:
-        """A model's new members, except those whose predictions the checkpoint has."""
+        """Load a model's new members from the checkpoint. Mark and yield those that it lacks."""
         for member in model.members:
-            name = self.name(member)
-            if not self._is_new(name):
+            key = self.key(member)
+            if not self._is_new(key):
                 continue
-            stored = self._checkpoint.get(name)
+            stored = self._checkpoint.get(key)
             if stored is None:
-                self._running.add(name)
+                self._running.add(key)
                 yield member
             else:
                 self._store(member, stored)
 
     def _is_complete(self, model: ModelRecipe) -> bool:
-        return all(self.name(member) in self._predictions for member in model.members)
+        return all(self.key(member) in self._predictions for member in model.members)
 
     def _store(self, member: MemberRecipe, found: Predictions) -> None:
-        name = self.name(member)
+        """Keep a member's predictions. Unless it failed, it is a candidate for the ensemble."""
+        key = self.key(member)
         if not found.error:
             outputs = found.outputs.clip(*self._bounds)
             loss, _ = calibrated_loss(outputs, self.target)
-            self.candidates[name] = Candidate(member, member.kind, outputs, loss, found.seconds)
+            self.candidates[key] = Candidate(member, member.kind, outputs, loss, found.seconds)
             found = found._replace(outputs=outputs)
-        self._predictions[name] = found
+        self._predictions[key] = found
 
     def outputs(self, model: ModelRecipe) -> np.ndarray:
         """A model's outputs for the test rows of all folds, from those of its members."""
-        each = [self._predictions[self.name(member)].outputs for member in model.members]
+        each = [self._predictions[self.key(member)].outputs for member in model.members]
         ensemble = make_ensemble([], is_regression=self.target.is_regression, **model.parameters)
         return ensemble._mean(each)
 
     def result(self, model: ModelRecipe) -> CVResult:
         """The result of a model whose members have all been tried."""
-        members = [self._predictions[self.name(member)] for member in model.members]
+        members = [self._predictions[self.key(member)] for member in model.members]
         seconds = sum(member.seconds for member in members)
         for member in members:
             if member.error:

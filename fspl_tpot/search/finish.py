@@ -108,7 +108,11 @@ class Finisher:
 
 
 def as_pipeline(ensemble: Any) -> Pipeline:
-    """A fitted model without calibration, in the shape that ``Gene.to_pipeline`` gives it."""
+    """The winner's fitted ensemble, in the shape that ``Gene.to_pipeline`` gives a model.
+
+    A single member becomes a flat pipeline of its steps. Several stay in their ensemble, which is
+    then the only step.
+    """
     if len(ensemble.estimators_) > 1:
         return Pipeline([("model", ensemble)])
     (first_name, first), *middle, (_, learner) = ensemble.estimators_[0].steps

@@ -1,4 +1,9 @@
-"""What either search starts from: the meta-model's shortlist and portfolio, fitted to its table."""
+"""What either search starts from: the meta-model's shortlist and portfolio, fitted to its table.
+
+The *shortlist* holds the selections that the meta-model recommends for this table. The *portfolio*
+is a list of genes that complement each other on other tables. The *selector's order* is the
+ranking of features behind ``FSPLSelector``, which a gene can use as its filter.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -20,7 +25,7 @@ FRONTIER_SIZES = (1, 2, 5, 10, 20, 50, 100)
 #: A portfolio is mined on fewer rows than this. On more, LightGBM is the quickest good model.
 _MANY_ROWS = 2000
 #: The portfolio was mined on cleaned tables. Raw ones may have a trend, many levels or a skewed
-#: target, so these learners follow its first two.
+#: target, so these learners are tried right after its first two genes.
 _FOR_RAW_TABLES = ("ridge", "log_linear", "log_lightgbm")
 #: These are quick on any number of features.
 _LINEAR_LEARNERS = ("ridge", "linear", "log_linear")
@@ -63,7 +68,7 @@ def warm_start(
         genes = boosted[:1] + genes
     for_raw_tables = [_Seed("fisher", 1.0, Part(name)).gene(LEARNERS) for name in _FOR_RAW_TABLES]
     genes = [*genes[:2], *for_raw_tables, *genes[2:]]
-    genes = [_within_share(gene, feature_share) for gene in genes]
+    genes = [_limited_to_share(gene, feature_share) for gene in genes]
     genes = [gene for gene in dict.fromkeys(genes) if gene.members[0].name in learners]
     return WarmStart(advice, genes)
 
@@ -73,7 +78,8 @@ def _is_lightgbm_on_all_features(gene: Gene) -> bool:
     return seed.share == 1 and seed.learner.name == "lightgbm"
 
 
-def _within_share(gene: Gene, share: float) -> Gene:
+def _limited_to_share(gene: Gene, share: float) -> Gene:
+    """The gene with at most a ``share`` of the features. A linear learner is not limited."""
     seed = _Seed.of(gene)
     if seed.learner.name in _LINEAR_LEARNERS or seed.share <= share:
         return gene
@@ -92,12 +98,14 @@ class _Seed(NamedTuple):
         return cls(*gene.voters[0], gene.members[0])
 
     def gene(self, learners: Mapping[str, Learner]) -> Gene:
-        """With the learner's own defaults, and with a filter that a gene can name."""
+        """The seed as a gene. A hyperparameter that is missing or out of range gets its default."""
         declared = learners[self.learner.name].parameters
         values = {name: kind.default for name, kind in declared.items()}
         for name, value in self.learner.items:
             if value in declared.get(name, ()):
                 values[name] = value
+        # Where all features pass, any filter will do, and "fisher" is quick. It also replaces
+        # the shortlist's filters that a gene cannot have.
         keeps_its_filter = self.share < 1 and self.filter in (*FILTERS, *SLOW_VOTERS)
         filter = self.filter if keeps_its_filter else "fisher"
         return Gene.simple(filter, self.share, self.learner.name, **values)
@@ -113,15 +121,21 @@ def starting_genes(
     *small_shares, max_share = (round(size / n_features, 12) for size in sizes)
     portfolio = [_Seed.of(gene) for gene in start.portfolio]
     shortlist = [_from_spec(spec, n_features, max_share) for spec in start.recommendation.pipelines]
-    parts = list(dict.fromkeys(seed.learner for seed in portfolio)) or [Part(next(iter(learners)))]
+    learner_parts = list(dict.fromkeys(seed.learner for seed in portfolio))
+    if not learner_parts:  # The portfolio has none of the user's learners.
+        first_name = next(iter(learners))
+        learner_parts = [Part(first_name)]
     if max_share < 1:  # Under a limit, every learner is tried on the selector's best features.
-        portfolio = [_Seed(SELECTORS_ORDER, max_share, part) for part in parts]
+        portfolio = [_Seed(SELECTORS_ORDER, max_share, part) for part in learner_parts]
 
     def small_models(part: Part) -> list[_Seed]:
         return [_Seed(SELECTORS_ORDER, share, part) for share in small_shares]
 
-    best_learners = _first_of_each_learner(parts)[:2]
+    best_learners = _first_of_each_learner(learner_parts)[:2]
     quick = Part("ridge") if "ridge" in learners else best_learners[0]
+
+    # A short search scores only the first seeds. So the likely winners come first, and then one
+    # quick model for each size of the frontier.
     seeds = [*portfolio[:2], *shortlist[:1], *portfolio[2:_LEADING_GENES]]
     seeds += small_models(quick)
     seeds += portfolio[_LEADING_GENES:]
@@ -159,9 +173,11 @@ def _with_early_small_models(
     for place, seed in enumerate(seeds):
         if seed.filter != SELECTORS_ORDER:
             continue
+        max_size = seed.share * n_features / 10
         followers = []
         for share in small_shares:
-            if _FEW_FEATURES <= round(share * n_features) <= seed.share * n_features / 10:
+            size = round(share * n_features)
+            if _FEW_FEATURES <= size <= max_size:
                 followers.append(_Seed(SELECTORS_ORDER, share, quick))
                 followers.append(_Seed(SELECTORS_ORDER, share, seed.learner))
         return [*seeds[: place + 1], *followers, *seeds[place + 1 :]]

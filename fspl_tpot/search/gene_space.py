@@ -10,9 +10,11 @@ from fspl_tpot.learners.hyperparameters import Parameters, Range
 from fspl_tpot.selection.filters import FILTERS
 from fspl_tpot.selection.merged_selector import MERGES, SLOW_VOTERS
 
+#: How many filters a merge takes, or how many learners a vote takes.
 _SIZE = {"size": Range(1, MAX_VOTERS, default=1, scale="log", type=int)}
+#: Each learner's weight in a weighted vote.
 _WEIGHTS = {f"w{i + 1}": Range(0.25, 4.0, default=1.0, scale="log") for i in range(MAX_VOTERS)}
-
+#: The range of a filter's ``keep``, unless the caller gives another.
 _ANY_SHARE = Range(0.02, 1.0, default=0.5)
 
 
@@ -54,7 +56,7 @@ class GeneSpace:
         return self.fill(Gene((), merge, (), vote), rng)
 
     def fill(self, gene: Gene, rng: random.Random) -> Gene:
-        """Add random filters and learners up to five each, for a growing ensemble to take in."""
+        """Pad the filters and the learners to five each. A mutation of ``size`` may use them."""
 
         def filled(slot: str) -> tuple[Part, ...]:
             missing = MAX_VOTERS - len(parts(gene, slot))
@@ -64,6 +66,6 @@ class GeneSpace:
 
 
 def parts(gene: Gene, slot: str) -> tuple[Part, ...]:
-    """A slot's parts; an ensemble's slot has one."""
+    """A slot's parts as a tuple. The slots "merge" and "vote" hold one part each."""
     content = getattr(gene, slot)
     return content if isinstance(content, tuple) else (content,)

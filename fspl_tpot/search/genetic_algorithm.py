@@ -22,7 +22,9 @@ from fspl_tpot.search.operators import SELECTIONS, Individual
 from fspl_tpot.search.recipes import gene_recipe
 from fspl_tpot.search.results import OFFSPRING, RANDOM, SEED, CVResult, Trial
 
+#: The genes in the hall of fame.
 _HALL_SIZE = 10
+#: A child that repeats an earlier gene is mutated again at most this many times.
 _TRIES_FOR_NOVELTY = 10
 #: Under a time limit, a generation starts new fits for this share of it.
 _GENERATION_TIME_SHARE = 0.1
@@ -161,9 +163,10 @@ class GeneticAlgorithm:
                 self._waiting_seeds.remove(seed.gene)
                 self._report_progress(generation, len(population))
 
-            children = allowance.with_quick_filters(genes[: size - len(population)])
+            children = allowance.in_time_or_filtered(genes[: size - len(population)])
             children = allowance.affordable(self._small_enough(children), self._recipe)
-            for child in self._score(children, generation, OFFSPRING if generation else RANDOM):
+            origin = RANDOM if generation == 0 else OFFSPRING
+            for child in self._score(children, generation, origin):
                 population.append(child)
                 self._report_progress(generation, len(population))
         finally:
@@ -171,7 +174,10 @@ class GeneticAlgorithm:
         return population
 
     def _max_fitted_children(self, generation: int) -> float:
-        """A count rations the fits only where no time limit does."""
+        """How many of a generation's children may be fitted, unless time limits them instead.
+
+        Nor is there a limit for a first population without seeds, or without ``max_features``.
+        """
         has_time_limit = self.evaluator.deadline.seconds < math.inf
         is_cold_start = generation == 0 and not self._waiting_seeds
         if has_time_limit or is_cold_start or self._max_features is None:
@@ -189,6 +195,7 @@ class GeneticAlgorithm:
 
     def _score(self, genes: Iterable[Gene], generation: int, origin: str) -> Iterator[Individual]:
         """Each gene with its fitness. A model that is new is recorded too."""
+        # The genes are read lazily and twice: by the evaluator, and later beside their results.
         to_score, scored = tee(genes)
         results = self.evaluator.results(map(self._recipe, to_score))
         for result, gene in zip(results, scored, strict=True):
@@ -207,8 +214,8 @@ class GeneticAlgorithm:
         """The kind of vote, and each member with its share of the weight."""
         weights = np.array(model.parameters["weights"])
         shares = (weights / weights.sum()).round(6).tolist()
-        names = [self.evaluator.name(member) for member in model.members]
-        return (model.parameters["vote"], *sorted(zip(names, shares, strict=True)))
+        member_keys = [self.evaluator.key(member) for member in model.members]
+        return (model.parameters["vote"], *sorted(zip(member_keys, shares, strict=True)))
 
     def _update_best(self, record: Record, individual: Individual) -> None:
         if not record.result.scores:
@@ -281,8 +288,8 @@ class _FitAllowance:
                 return
             yield gene
 
-    def with_quick_filters(self, genes: Iterable[Gene]) -> Iterator[Gene]:
-        """The genes. Once the time is over, only those whose filters need no more work."""
+    def in_time_or_filtered(self, genes: Iterable[Gene]) -> Iterator[Gene]:
+        """The genes. Once the time is over, only those whose filters have already been run."""
         for gene in genes:
             if self._has_time() or self._evaluator.has_applied(gene.selection):
                 yield gene
@@ -294,9 +301,14 @@ class _FitAllowance:
         for gene in genes:
             if not self._evaluator.needs_fit(recipe(gene)):
                 yield gene
-            elif not self._evaluator.candidates or (self._has_time() and self._children_left > 0):
+            elif self._may_fit():
                 self._children_left -= 1
                 yield gene
+
+    def _may_fit(self) -> bool:
+        if not self._evaluator.candidates:
+            return True
+        return self._has_time() and self._children_left > 0
 
     def _has_time(self) -> bool:
         return self._evaluator.deadline.elapsed < self._ends_at or not self._evaluator.candidates

@@ -44,20 +44,22 @@ def shuffling_losses(
     read = np.flatnonzero(ensemble.get_support())
     n_blocks = len(read) if len(read) <= _MAX_BLOCKS else _FIRST_BLOCKS
     importances = np.zeros(test.shape[1])
-    # The blocks of several features, with the one that moves the predictions most on top.
+    # A heap of the blocks that can be halved. On top is the one that moves the predictions most
+    # for its size. The priorities are negated, because heapq gives the smallest first.
     divisible: list[tuple[float, list[int]]] = []
 
     def measure(block: np.ndarray) -> None:
         loss, movement = shuffler.effect_of(block)
         importances[block] = loss / len(block)
         if len(block) > 1 and movement > 0:
-            heapq.heappush(divisible, (-movement / np.sqrt(len(block)), block.tolist()))
+            priority = movement / np.sqrt(len(block))
+            heapq.heappush(divisible, (-priority, block.tolist()))
 
     for block in np.array_split(read, n_blocks):
         measure(block)
     while divisible and n_blocks < _MAX_BLOCKS:
-        _, largest = heapq.heappop(divisible)
-        for half in np.array_split(np.array(largest), 2):
+        _, most_moving = heapq.heappop(divisible)
+        for half in np.array_split(np.array(most_moving), 2):
             measure(half)
         n_blocks += 1
     return importances
@@ -100,6 +102,8 @@ class _Shuffler:
             values = values.copy()
             values[:, block] = values[np.ix_(self._other_rows, block)]
             return replace(self._features, values=values)
+        # Writing into a sparse matrix is slow. So the shuffled columns are appended, and then
+        # picked in place of the originals.
         n_features = values.shape[1]
         both = sparse.hstack([values, values[:, block][self._other_rows]], format="csc")
         columns = np.arange(n_features)

@@ -16,9 +16,10 @@ from fspl_tpot.learners.gene import SLOTS, Gene, Part
 from fspl_tpot.search.gene_space import GeneSpace, parts
 
 _TOURNAMENT_SIZE = 3
-#: How often a mutation hits each slot. What the learners are matters most.
-_SLOT_WEIGHTS = (3, 1, 4, 2)
-_FLAT = 1e-9
+#: How often a mutation hits each slot. The learners matter most.
+_SLOT_WEIGHTS = {"filters": 3, "merge": 1, "learners": 4, "vote": 2}
+#: A smaller rise of the mean fitness is a rounding error.
+_ROUNDING = 1e-9
 
 
 class Fitness(base.Fitness):
@@ -104,18 +105,20 @@ def has_stalled(means: Sequence[float], patience: int | None) -> bool:
     """Whether the mean fitness has set no record in the last ``patience`` generations."""
     if patience is None or len(means) <= patience:
         return False
-    return max(means[-patience:]) <= max(means[:-patience]) + _FLAT
+    return max(means[-patience:]) <= max(means[:-patience]) + _ROUNDING
 
 
 def _pick(gene: Gene, rng: random.Random) -> tuple[str, int, Part]:
-    """One of the parts that are in play."""
-    (slot,) = rng.choices(SLOTS, _SLOT_WEIGHTS)
+    """A random part of those that are in play, with its slot and its position there."""
+    weights = [_SLOT_WEIGHTS[slot] for slot in SLOTS]
+    (slot,) = rng.choices(SLOTS, weights)
     in_play = {"filters": len(gene.voters), "learners": len(gene.members)}
     position = rng.randrange(in_play.get(slot, 1))
     return slot, position, parts(gene, slot)[position]
 
 
 def _put(gene: Gene, slot: str, position: int, part: Part) -> Gene:
+    """A copy of the gene with ``part`` at that position of the slot."""
     old = getattr(gene, slot)
     new: Any = part
     if isinstance(old, tuple):

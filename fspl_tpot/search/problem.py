@@ -14,7 +14,7 @@ from fspl_tpot.learners.ensemble import decide
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.budget import WorkLimits, share_of
+from fspl_tpot.search.budget import WorkLimits, sample_of_rows
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.recipes import BuildOptions
 
@@ -42,9 +42,10 @@ class Problem:
 
     @cached_property
     def held_out(self) -> HeldOut:
+        """The test rows of all folds, on which outputs are scored."""
         return HeldOut(self.data, [test for _, test in self.folds], self.scorer)
 
-    def evaluator(
+    def make_evaluator(
         self, n_jobs: int | None, checkpoint: PathLike | None, prelude: Any = None
     ) -> Evaluator:
         return Evaluator(
@@ -80,8 +81,9 @@ def search_folds(data: Dataset, cv: Any, limits: WorkLimits, seed: int, groups: 
     warn_of_small_classes(data.target, cv)
     if not is_auto:
         return folds
-    share = limits.row_share
-    return [
-        (share_of(data, train, share, seed), share_of(data, test, share, seed))
-        for train, test in folds
-    ]
+    sampled = []
+    for train, test in folds:
+        train_sample = sample_of_rows(data, train, limits.row_share, seed)
+        test_sample = sample_of_rows(data, test, limits.row_share, seed)
+        sampled.append((train_sample, test_sample))
+    return sampled

@@ -32,7 +32,11 @@ def fit_small_models(
 
 
 def candidates_within(evaluator: Evaluator, size: int, seconds: float = np.inf) -> list[Candidate]:
-    """Candidates that together read at most ``size`` features, each scored within ``seconds``."""
+    """Candidates that together read at most ``size`` features, each scored within ``seconds``.
+
+    Different selections would add up to more features. So unless ``size`` allows them all, one
+    selection is chosen, and only the candidates that share it are returned.
+    """
     candidates = [
         candidate
         for candidate in evaluator.candidates.values()
@@ -49,12 +53,12 @@ def candidates_within(evaluator: Evaluator, size: int, seconds: float = np.inf) 
 
 
 def _with_best_features(candidates: list[Candidate], evaluator: Evaluator) -> Candidate:
-    """The best candidate on a cut of the selector's order, unless another is clearly better.
+    """The best candidate on ``FSPLSelector``'s top features, unless another is clearly better.
 
     Among many selections of a few features, the best on the folds is mostly the luckiest.
     """
     best = min(candidates, key=lambda candidate: candidate.loss)
-    on_order = [candidate for candidate in candidates if _cuts_selectors_order(candidate)]
+    on_order = [candidate for candidate in candidates if _uses_selectors_order(candidate)]
     if not on_order:
         return best
     best_on_order = min(on_order, key=lambda candidate: candidate.loss)
@@ -68,22 +72,31 @@ def _with_best_features(candidates: list[Candidate], evaluator: Evaluator) -> Ca
     return best if gains.mean() > 2 * standard_error else best_on_order
 
 
-def _cuts_selectors_order(candidate: Candidate) -> bool:
+def _uses_selectors_order(candidate: Candidate) -> bool:
+    """Whether its only filter is the ranking behind ``FSPLSelector``."""
     filters, _ = candidate.recipe.filters
     return [name for name, _ in filters] == [SELECTORS_ORDER]
 
 
 def rising_models(models: Sequence[FinalModel], largest: FinalModel) -> list[FinalModel]:
-    """Those below the ``largest``, each with more features and a higher score than the last."""
+    """The models for the frontier, from ``models`` in order of size.
+
+    Each has fewer features than ``largest``, and more features and a higher score than the one
+    that was kept before it.
+    """
     rising: list[FinalModel] = []
     for model in models:
         if _size(model) >= _size(largest):
             continue
-        if not rising or (
-            _size(model) > _size(rising[-1]) and model.score[0] > rising[-1].score[0]
-        ):
+        if not rising or _is_larger_and_better(model, rising[-1]):
             rising.append(model)
     return rising
+
+
+def _is_larger_and_better(model: FinalModel, other: FinalModel) -> bool:
+    score, _ = model.score
+    other_score, _ = other.score
+    return _size(model) > _size(other) and score > other_score
 
 
 def frontier_table(models: Sequence[FinalModel], names: np.ndarray) -> pd.DataFrame:

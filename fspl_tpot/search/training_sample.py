@@ -25,7 +25,7 @@ _N_FOLDS = 5
 _MAX_COPIES = 3
 #: Rows are compared on this many numeric features.
 _COMPARED_FEATURES = 50
-#: Test rows were seen in training if this much larger a share of them has an equal there.
+#: Test rows count as seen if the share that repeats a training row is this far above chance.
 _SEEN_SHARE = 0.2
 
 
@@ -53,10 +53,13 @@ class TrainingSample:
         by_fold = []
         n_tested = 0
         try:
-            for fold in reversed(self.data.split(_N_FOLDS, 0)[-_MAX_COPIES:]):
+            # Of folds in time, the last ones have the most training rows, so those come first.
+            last_folds = self.data.split(_N_FOLDS, 0)[-_MAX_COPIES:]
+            for fold in reversed(last_folds):
                 if n_tested < MAX_ROWS:
                     by_fold.append(self._on_fold(model, fold))
-                    n_tested += len(fold[1])
+                    _, test_rows = fold
+                    n_tested += len(test_rows)
         except ValueError:
             return np.full(self.data.shape[1], np.nan)
         return np.mean(by_fold, axis=0)
@@ -72,7 +75,10 @@ class TrainingSample:
         return np.where(support, losses[stand_ins], 0.0)
 
     def overlaps(self, test: Dataset, support: np.ndarray) -> bool:
-        """Whether test rows equal one of these far more often than these equal each other."""
+        """Whether the ``test`` rows seem to include training rows.
+
+        Rows can be equal by chance, so the duplicates among the training rows are the yardstick.
+        """
         numbers = [i for i in np.flatnonzero(support) if i not in self.data.features.categories]
 
         def as_bytes(data: Dataset) -> pd.Series:
@@ -85,9 +91,11 @@ class TrainingSample:
 
 
 def _stand_ins(train: Dataset, support: np.ndarray, copy_support: np.ndarray) -> np.ndarray:
-    """For each feature, itself or, if only the model reads it, the copy's most similar choice.
+    """For each feature, the position of the one whose loss in the copy is reported for it.
 
-    The copy selects again, because the model's own selection has seen the test rows.
+    The copy selects again, because the model's own selection has seen the test rows. So it may
+    miss a feature of the model. That one is paired with a correlated feature that only the copy
+    reads. Every other feature stands for itself.
     """
     stand_ins = np.arange(len(support))
     missed = np.flatnonzero(support & ~copy_support)

@@ -113,9 +113,9 @@ def tpot_config(
     advice = _advice(X, y, k, scoring, task, model)
     genes = [seed.steps for seed in gene_seeds(search, advice.target.task)]
 
-    config = copy_config(_operators(advice) if base is None else base)
+    config = copy_config(_operators_without_xgboost(advice) if base is None else base)
     _add_values(config, "fspl_tpot.FilterEmbeddedSelector", _two_stage_grid(advice.shortlist))
-    _add_values(config, "fspl_tpot.MergedFilterSelector", _merged_grid(advice.shortlist))
+    _add_values(config, "fspl_tpot.MergedFilterSelector", _merged_filter_grid(advice.shortlist))
     if base is None:
         vote = "AveragingLearner" if advice.target.is_regression else "VotingLearner"
         names = [spec.name for spec in advice.selections]
@@ -200,7 +200,7 @@ def tpot_search_space(
     selectors = _fixed_selectors(advice, genes, encode=has_missing)
     first = [spaces.fixed_node(selector) for selector in selectors]
     if not fixed:
-        merged = _merged_grid(advice.shortlist) | {"encode": [has_missing]}
+        merged = _merged_filter_grid(advice.shortlist) | {"encode": [has_missing]}
         stepwise = _stepwise_grid(advice.target) | {"encode": [has_missing]}
         no_selection = spaces.fixed_node(SimpleImputer()) if has_missing else spaces.no_step()
         first += [
@@ -210,7 +210,7 @@ def tpot_search_space(
         ]
 
     if base is None:
-        config = _with_probabilities_only(_operators(advice))
+        config = _with_probabilities_only(_operators_without_xgboost(advice))
         return spaces.LinearSpace(first, extend_grids(config, genes), random_state).space
     rest = base
     if genes:
@@ -239,6 +239,7 @@ def _with_probabilities_only(config: Config) -> Config:
 def _advice(
     X: Table, y: Any, k: int, scoring: Any, task: str, model: MetaModel | PathLike | None
 ) -> _Advice:
+    """Check the table, and ask the meta-model which selections and votes suit it."""
     X = as_table(X)
     _require_numbers(X)
     data = validate_input(X, y, task=task)
@@ -251,7 +252,8 @@ def _advice(
     )
     limits = limit_work(data, _ASSUMED_SECONDS)
     votes = quick_votes(portfolio)
-    if limits.n_folds > 2:
+    is_small_table = limits.n_folds > 2  # Only then is there time for the slower learners.
+    if is_small_table:
         votes += portfolio_votes(portfolio)
     selections = _selections(found.pipelines, limits.feature_share, data.shape[1])
     return _Advice(X, target, found.pipelines, selections, _without_repeats(votes))
@@ -286,8 +288,8 @@ def _selections(shortlist: list[PipelineSpec], share: float, n_features: int) ->
     return _without_repeats(selections)
 
 
-def _operators(advice: _Advice) -> Config:
-    """TPOT's time limit raises an exception at any point, and in XGBoost that corrupts memory."""
+def _operators_without_xgboost(advice: _Advice) -> Config:
+    # TPOT's time limit raises an exception at any point, and in XGBoost that corrupts memory.
     return working_operators(advice.X, advice.target, advice.votes, xgboost=False)
 
 
@@ -310,8 +312,8 @@ def _stepwise_grid(target: Target) -> dict[str, list[Any]]:
     }
 
 
-def _merged_grid(shortlist: list[PipelineSpec]) -> dict[str, list[Any]]:
-    """The shortlist's first two filters together, and its first three."""
+def _merged_filter_grid(shortlist: list[PipelineSpec]) -> dict[str, list[Any]]:
+    """The grid of ``MergedFilterSelector``: the shortlist's first two or three filters."""
     named = [spec.filter for spec in shortlist if spec.filter != NONE]
     # Three more follow, in case the shortlist names too few.
     filters = _without_repeats([*named, "su", "fisher", "spearman"])

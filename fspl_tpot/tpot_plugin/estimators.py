@@ -20,7 +20,7 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import global_generators_restored
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.base import Search, SearchClassifier, SearchRegressor
-from fspl_tpot.search.budget import share_of
+from fspl_tpot.search.budget import sample_of_rows
 from fspl_tpot.search.checkpoint import fingerprint
 from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.evaluator import Evaluator
@@ -45,10 +45,10 @@ from fspl_tpot.tpot_plugin.seeds import (
     FILTERS_NOT_OFFERED,
     checked_steps,
     gene_seeds,
+    genes_as_proposal,
     own_seeds,
     portfolio_votes,
     recommended_seeds,
-    write_genes,
 )
 from fspl_tpot.tpot_plugin.steps import Steps, starts_with_selection
 from fspl_tpot.tpot_plugin.trials import Trials
@@ -129,7 +129,7 @@ class _WarmTPOT(Search):
         return self.best_pipeline_
 
     @property
-    def _has_own_limits(self) -> bool:
+    def _user_limits_operators(self) -> bool:
         """Whether the user says what pipelines are made of. Our seeds would break those limits."""
         return (
             self.config_dict is not None
@@ -140,14 +140,14 @@ class _WarmTPOT(Search):
     @property
     def _sorts_columns(self) -> bool:
         """Whether the order of the user's columns is hidden. A user's own steps may count on it."""
-        has_own_steps = self._has_own_limits or bool(self.seeds)
+        has_own_steps = self._user_limits_operators or bool(self.seeds)
         return self.mode != "cold" and not has_own_steps and self.always_keep is None
 
     def _search(self, problem: Problem) -> Outcome:
         check_tpot_arguments(self)
         given_seeds = self._given_seeds()
         import_tpot()  # Before the workers are forked, so that none imports it again.
-        evaluator = self._evaluator(problem)
+        evaluator = self._make_evaluator(problem)
         X = _encoded_table(evaluator, self._sorts_columns)
         setup = self._setup(problem, X, given_seeds)
         trials = self._evolve(problem, evaluator, setup, X)
@@ -173,10 +173,11 @@ class _WarmTPOT(Search):
             seeds += [Proposal(steps) for steps in vars(self).get("_survivors", ())]
         return list({seed.key: seed for seed in seeds}.values())[:size]
 
-    def _evaluator(self, problem: Problem) -> Evaluator:
+    def _make_evaluator(self, problem: Problem) -> Evaluator:
+        """An evaluator on a ``subsample`` of each fold, with a checkpoint if one is asked for."""
         folds = []
         for train, test in problem.folds:
-            folds.append((share_of(problem.data, train, self.subsample, problem.seed), test))
+            folds.append((sample_of_rows(problem.data, train, self.subsample, problem.seed), test))
         checkpoint = None
         if self.periodic_checkpoint_folder:
             folder = Path(self.periodic_checkpoint_folder)
@@ -184,7 +185,7 @@ class _WarmTPOT(Search):
             # Runs on other rows may share the folder, so each has a file of its own.
             digest = fingerprint(problem.data, folds, problem.seed)
             checkpoint = folder / f"scores-{digest[:12]}.json"
-        return replace(problem, folds=folds).evaluator(self.n_jobs, checkpoint, ImportsTPOT())
+        return replace(problem, folds=folds).make_evaluator(self.n_jobs, checkpoint, ImportsTPOT())
 
     def _setup(self, problem: Problem, X: Matrix, given_seeds: list[Proposal]) -> TPOTSetup:
         start = self._ask_meta_model(problem)
@@ -249,21 +250,24 @@ class _WarmTPOT(Search):
         if portfolio:
             room -= 1  # Their vote takes one place.
         shortlist_seeds = recommended_seeds(specs, votes)
-        first_gene = [
-            write_genes(gene_recipe(gene, LEARNERS), self._task) for gene in portfolio[:1]
-        ]
+        if given_seeds:
+            fallback = given_seeds[0]
+        elif portfolio:
+            fallback = genes_as_proposal(gene_recipe(portfolio[0], LEARNERS), self._task)
+        else:
+            fallback = shortlist_seeds[0]
         return replace(
             setup,
             given_seeds=given_seeds,
             portfolio=portfolio,
             shortlist_seeds=shortlist_seeds[:room],
-            fallback=[*given_seeds, *first_gene, *shortlist_seeds][0],
+            fallback=fallback,
             selections=distinct(selections),
         )
 
     def _room_for_our_seeds(self, n_given: int) -> int:
         """Seeds stay a minority, except in a population so small that ours would get no place."""
-        if self._has_own_limits:
+        if self._user_limits_operators:
             return 0
         # The least is the recommendation and, unless the search is constrained, the vote.
         least = 1 if self.mode == "constrain" else 2
@@ -537,6 +541,7 @@ def _encoded_table(evaluator: Evaluator, sort: bool) -> Matrix:
 
 def _survivors(trials: Trials, task: str, count: int) -> list[Steps]:
     """The winner and the next best pipelines, as far as they can be seeds."""
+    # The winner need not have the highest score, so it is put first.
     keys = list(dict.fromkeys(trials.leaders[-1:] + trials.ranked()))
     survivors = []
     for key in keys[:count]:

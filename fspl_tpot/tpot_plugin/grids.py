@@ -171,7 +171,7 @@ def copy_config(config: Config) -> Config:
 
 
 def extend_grids(config: Config, pipelines: Sequence[Steps]) -> Config:
-    """A copy of ``config`` on whose grids every step of the pipelines lies."""
+    """A copy of ``config`` from which TPOT could draw every step of the pipelines."""
     result = copy_config(config)
     steps = [step for pipeline in pipelines for step in pipeline]
     # A parameter that one step adds needs the value of every step, so all are added first.

@@ -1,4 +1,4 @@
-"""TPOT's pipelines and our genes, each in the form that the other side of the border needs."""
+"""A pipeline in the form that TPOT breeds from, and in the form that the evaluator scores."""
 
 import hashlib
 from collections.abc import Hashable
@@ -16,6 +16,7 @@ from fspl_tpot.search.recipes import BuildOptions, Filters
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.tpot_plugin.steps import Steps, describe, seeded_pipeline
 
+#: Every recipe names its filters. This one keeps everything, since TPOT's steps do the selecting.
 _ALL_FEATURES: Filters = ((("fisher", 1.0),), "vote")
 
 

@@ -30,7 +30,7 @@ _VOTE_SIZES = (2, 3, 4)
 _QUICK_LEARNERS = ("lightgbm", "linear", "ridge")
 
 
-def write_genes(model: ModelRecipe, task: str) -> Proposal:
+def genes_as_proposal(model: ModelRecipe, task: str) -> Proposal:
     """A weighted vote of genes, each of one filter and one learner, as one operator.
 
     The operator has no threshold and no last calibration, so the genes go without them too.
@@ -49,7 +49,7 @@ def write_genes(model: ModelRecipe, task: str) -> Proposal:
 
 
 def portfolio_votes(portfolio: Sequence[Gene]) -> list[str]:
-    """The ``learners`` of a few votes among the portfolio's first kinds of learner."""
+    """Values for a vote's ``learners`` parameter: the portfolio's first 2, 3 and 4 kinds."""
     by_kind: dict[str, Gene] = {}
     for gene in portfolio:
         (part,) = gene.members
@@ -60,7 +60,7 @@ def portfolio_votes(portfolio: Sequence[Gene]) -> list[str]:
 
 
 def quick_votes(portfolio: Sequence[Gene]) -> list[str]:
-    """The ``learners`` of the portfolio's quick models, each alone and all in one vote."""
+    """Values for a vote's ``learners`` parameter: each quick gene alone, and all together."""
     quick = []
     for gene in portfolio:
         ((_, keep),) = gene.voters

@@ -43,7 +43,10 @@ class _Node(_Shared, _nodes.EstimatorNode):  # type: ignore[name-defined]
 
 @dataclass(frozen=True, eq=False)
 class _Decoder(_Shared):
-    """ConfigSpace holds the values' written forms, because it returns others as numpy types."""
+    """Turns the written forms that TPOT draws back into the values of an operator's parameters.
+
+    ConfigSpace is given text, because it would return other values as numpy types.
+    """
 
     #: For each parameter, its values by their written forms.
     values: dict[str, dict[str, Any]]

@@ -93,11 +93,13 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
             crossover_functions=[in_time(own.ind_crossover)],
             rng=rng,
         )
-        self.population_size = self.cur_population_size = setup.population_size
+        self.population_size = setup.population_size
+        self.cur_population_size = setup.population_size
         self._n_offspring = setup.offspring_size
         if setup.rates[0] is not None:
             self.mutate_probability, self.crossover_probability = setup.rates
-            self.mutate_then_crossover_probability = self.crossover_then_mutate_probability = 0
+            self.mutate_then_crossover_probability = 0
+            self.crossover_then_mutate_probability = 0
         self.population_size_list = None
         self._trials = trials
         self._scores: dict[Any, float] = {}
@@ -112,13 +114,15 @@ class _Evolver(_tpot.evolvers.BaseEvolver):  # type: ignore[name-defined]
         size = self.population_size
         batch = 2 * self._trials.evaluator.runner.n_workers
         while n_drawn < size or (not self.is_alive and n_drawn < _FIRST_POPULATIONS * size):
-            count = min(batch, size - n_drawn % size)
+            places_left = size - n_drawn % size
+            count = min(batch, places_left)
             individuals = [space.generate(self.rng) for _ in range(count)]
             self.population.add_to_population(individuals, self.rng)
             self.evaluate_population()
             n_drawn += count
 
     def generate_offspring(self) -> None:
+        """TPOT breeds ``cur_population_size`` children, and has no ``offspring_size``."""
         self.cur_population_size = self._n_offspring
         super().generate_offspring()
         self.cur_population_size = self.population_size

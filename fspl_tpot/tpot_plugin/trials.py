@@ -14,7 +14,7 @@ from fspl_tpot.selection.filters import keep_count
 from fspl_tpot.selection.fixed_selector import FilterEmbeddedSelector
 from fspl_tpot.tpot_plugin.recipes import PipelineMember, Proposal
 from fspl_tpot.tpot_plugin.search_setup import TPOTSetup
-from fspl_tpot.tpot_plugin.seeds import write_genes
+from fspl_tpot.tpot_plugin.seeds import genes_as_proposal
 from fspl_tpot.tpot_plugin.steps import Steps, describe
 
 #: The portfolio's genes are tried for at most this share of the time, and then vote.
@@ -45,6 +45,7 @@ class Trials:
         self._problem = problem
         self._setup = setup
         self._report = report
+        #: The best protected seed, which other pipelines have to beat clearly.
         self._protected: Trial | None = None
         self._generations_without_gain = 0
 
@@ -74,7 +75,10 @@ class Trials:
         return list({seed.key: seed.steps for seed in seeds}.values())
 
     def score(self, pipelines: Sequence[Steps], origin: str) -> list[float]:
-        """The score of each pipeline that TPOT proposes, or NaN. Offspring come by generation."""
+        """The score of each pipeline that TPOT proposes, or NaN.
+
+        For ``early_stop``, each call with offspring counts as one generation.
+        """
         best_before = self.ranked()[:1]
         proposals = [Proposal(steps) for steps in pipelines]
         self._score(proposals, origin, protected=False)
@@ -121,7 +125,7 @@ class Trials:
         problem = self._problem
         seconds = _VOTE_REFIT_SHARE * self.deadline.refittable()
         blend = blend_candidates(candidates, problem.held_out.data, problem.scorer, seconds)
-        proposal = write_genes(blend, problem.data.task)
+        proposal = genes_as_proposal(blend, problem.data.task)
         self._record(proposal, evaluator.result(self._recipe(proposal)), SEED, protected=True)
         return [proposal]
 
@@ -149,7 +153,7 @@ class Trials:
         trial = self.trial_of(proposal, result, origin)
         self.proposals[key] = proposal
         self.done[key] = trial
-        if self._has_highest_score(trial) and (protected or self._clearly_beats_seed(trial)):
+        if self._outscores_leader(trial) and (protected or self._clearly_beats_seed(trial)):
             self.leaders.append(key)
             if protected:
                 self._protected = trial
@@ -163,7 +167,7 @@ class Trials:
         share_of_work = len(self.done) / self._setup.n_planned
         self._report(max(share_of_time, share_of_work), 1, note)
 
-    def _has_highest_score(self, trial: Trial) -> bool:
+    def _outscores_leader(self, trial: Trial) -> bool:
         if self.leader is None:
             return bool(trial.result.scores)
         return trial.result.mean > self.leader.result.mean + _ROUNDING
