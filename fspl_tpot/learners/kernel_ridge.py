@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics.pairwise import euclidean_distances, pairwise_distances, pairwise_kernels
 from sklearn.utils import check_random_state
@@ -25,10 +26,12 @@ _SAMPLE_ROWS = _ROWS_PER_CENTRE * MAX_CENTRES
 _MAX_COLUMNS = 500
 #: The size of the forest that weighs the columns.
 _N_TREES = 20
+#: On this many rows, scikit-learn's checks take longer than the distances themselves.
+_FEW_ROWS = 10
 #: Added to the kernel's diagonal, because equal centres make it singular.
 _JITTER = 1e-6
 #: The distance of which each kernel is a function.
-_DISTANCES = {"laplacian": "manhattan", "rbf": "sqeuclidean"}
+_DISTANCES = {"laplacian": "cityblock", "rbf": "sqeuclidean"}
 
 
 @dataclass(eq=False, repr=False)
@@ -67,7 +70,9 @@ class KernelFeatures(MigratesPickles, TransformerMixin, BaseEstimator, auto_wrap
         return self._kernel(rows) @ self.normalization_.T
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        return pairwise_kernels(rows, self.components_, self.kernel, gamma=1.0)
+        if len(rows) > _FEW_ROWS:
+            return pairwise_kernels(rows, self.components_, self.kernel, gamma=1.0)
+        return np.exp(-cdist(rows, self.components_, _DISTANCES[self.kernel]))
 
     def _heaviest_columns(self, weights: np.ndarray) -> np.ndarray:
         """The positions of the columns that the kernel reads, ascending."""

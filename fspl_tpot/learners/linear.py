@@ -9,7 +9,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge, RidgeClassifier, TweedieRegressor
 from sklearn.preprocessing import LabelBinarizer
 
-from fspl_tpot.data.containers import Matrix, to_dense
+from fspl_tpot.data.containers import Matrix, is_ready_for, to_dense
 from fspl_tpot.data.metrics import softmax_of_margins
 from fspl_tpot.data.target import CLASSIFICATION, Target
 from fspl_tpot.learners.calibration import best_power, sharpen
@@ -46,6 +46,12 @@ class TunedRidge(Wrapper):
     """Ridge regression, tuned by leave-one-out; or, with ``components``, partial least squares."""
 
     components: int = 0
+
+    def _outputs(self, X: Matrix) -> np.ndarray | None:
+        """The linear function of ``X``. None leaves it to the plain model, which checks ``X``."""
+        if not is_ready_for(self.estimator_, X):
+            return None
+        return X @ self.estimator_.coef_.T + self.estimator_.intercept_
 
     def _solve(self, model: Any, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Give ``model`` its coefficients, and return its predictions for the training rows.
@@ -89,7 +95,11 @@ class TunedRidgeClassifier(ClassifierMixin, TunedRidge):
     """The form for classes. ``power_`` calibrates the softmax of its margins."""
 
     def decision_function(self, X: Matrix) -> np.ndarray:
-        return self.estimator_.decision_function(X)
+        margins = self._outputs(X)
+        if margins is None:
+            return self.estimator_.decision_function(X)
+        has_two_classes = len(self.classes_) == 2
+        return margins.ravel() if has_two_classes else margins
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
         return sharpen(softmax_of_margins(self.decision_function(X)), self.power_)
@@ -111,6 +121,10 @@ class TunedRidgeClassifier(ClassifierMixin, TunedRidge):
 
 class TunedRidgeRegressor(RegressorMixin, TunedRidge):
     """The form for numbers."""
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        predicted = self._outputs(X)
+        return self.estimator_.predict(X) if predicted is None else predicted
 
     def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
         model = Ridge()
