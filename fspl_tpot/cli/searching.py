@@ -119,7 +119,7 @@ def _for_saving(ensemble: Any, file_format: FileFormat) -> Pipeline:
 
 
 def _held_out_scores(search: Search, test: TrainingFile) -> dict[str, Any]:
-    y = search._test(test.X, test.y, test.weights)[0]
+    y = search._target_and_outputs(test.X, test.y, test.weights)[0]
     if unseen := y.classes[len(getattr(search, "classes_", ())) :].tolist():
         warnings.warn(f"The classes {unseen[:10]} occur only in the held-out rows.", stacklevel=2)
     if not y.varies:

@@ -129,7 +129,7 @@ def model_report(
     rules.check("search", search, _SEARCH)
     check_is_fitted(search)
     X = aligned(search, X_test, search.support_)
-    target, outputs = search._test(X_test, y_test, None)
+    target, outputs = search._target_and_outputs(X_test, y_test, None)
     with inner_fits():
         options = {"groups": groups, "sample_weight": sample_weight, **search._table_options}
         data = validate_input(X, target, **options).with_repeats_grouped()

@@ -48,7 +48,7 @@ from fspl_tpot.selection.cache import SelectionCache
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Search(ShowsSummary, TableEstimator):
-    """A subclass implements ``_search``, and ``_describe`` for the attributes of its own."""
+    """A subclass implements ``_search``, and ``_store_models`` for the attributes of its own."""
 
     ensemble: bool = True
     max_time_mins: float | None = None
@@ -103,12 +103,13 @@ class Search(ShowsSummary, TableEstimator):
         """
         rules.check_estimator_params(self)
         problem = self._start(X, y, groups, times, sample_weight)
+        self._fit_baselines(problem)
         outcome = self._search(problem)
         self._finish(problem, outcome)
         return self
 
     def _start(self, X: Table, y: Any, groups: Any, times: Any, sample_weight: Any) -> Problem:
-        """Start the clock, check the input, make the folds and fit the baselines."""
+        """Start the clock, check the input and make the folds."""
         deadline = start_deadline(self.max_time_mins, self.max_eval_time_mins)
         data = self._validate(
             X,
@@ -126,17 +127,20 @@ class Search(ShowsSummary, TableEstimator):
         warn_of_dominant_class(data.target, self._scoring)
 
         # A run with a longer limit must find the same folds in the checkpoint.
-        limits = limit_work(data, np.inf if self._checkpoint else deadline.seconds)
+        limits = limit_work(data, np.inf if self._checkpoint_path else deadline.seconds)
         folds = search_folds(data, self.cv, limits, self._seed, groups)
         self.n_splits_ = len(folds)
         problem = Problem(data, folds, scorer, self._build_options, deadline, limits.feature_share)
 
         self._sample: TrainingSample | None = TrainingSample(problem)
+        return problem
+
+    def _fit_baselines(self, problem: Problem) -> None:
+        """Keep what the final model is compared with: a linear model, and guessing."""
         self._linear = fit_linear_baseline(problem)
-        self._dummy_outputs = dummy_outputs(data.target, 1)
+        self._dummy_outputs = dummy_outputs(problem.data.target, 1)
         guesses = self._dummy_outputs.repeat(problem.held_out.data.shape[0], axis=0)
         self._dummy_score = problem.held_out.fold_scores(guesses).mean()
-        return problem
 
     def _search(self, problem: Problem) -> Outcome:
         """Try models until the search is over."""
@@ -144,32 +148,37 @@ class Search(ShowsSummary, TableEstimator):
 
     @inner_fits()
     def _finish(self, problem: Problem, outcome: Outcome) -> None:
-        """Fit the winner, the small models and the ensemble on all rows, and describe them."""
-        finisher = Finisher(problem, outcome.evaluator, getattr(self, "class_weight", None))
-        final = best = finisher.fit_trial(outcome.best)
+        """Fit the winner, the small models and the ensemble on all rows, and keep them."""
+        finisher = Finisher(problem, outcome.evaluator, self._class_weight)
+        best = finisher.fit_trial(outcome.best)
 
-        *small_sizes, max_size = self._sizes(problem.data)
+        sizes = self._sizes(problem.data)
+        small_sizes = sizes[:-1]
+        max_size = sizes[-1]
         max_members = SMALL_MODEL_MEMBERS if self.ensemble else 1
         small_models = fit_small_models(finisher, small_sizes, max_members)
+
         ensembles = list(small_models)
         has_ensemble = self.ensemble and bool(outcome.best.result.scores)
         if has_ensemble:
             candidates = candidates_within(outcome.evaluator, max_size)
             final = finisher.fit_blend(candidates, problem.deadline.refittable())
             ensembles.append(final)
+        else:
+            final = best
 
         members = [trial for model in ensembles for trial in finisher.member_trials(model)]
         self.history_ = history(outcome.trials)
         self.leaderboard_ = leaderboard([*outcome.trials, *members])
         self.best_score_ = outcome.best.result.mean_or_nan
         self._use(final, is_ensemble=has_ensemble)
-        self._describe(as_pipeline(best.ensemble), small_models)
+        self._store_models(as_pipeline(best.ensemble), small_models)
 
     def _sizes(self, data: Dataset) -> list[int]:
         """The numbers of features that get a model. The last is for the one that predicts."""
         return [data.shape[1]]
 
-    def _describe(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+    def _store_models(self, best: Pipeline, small_models: list[FinalModel]) -> None:
         """Keep the winner and the small models under this search's own names."""
         raise NotImplementedError
 
@@ -191,7 +200,7 @@ class Search(ShowsSummary, TableEstimator):
     def _refitted(self, data: Dataset) -> Any:
         """The model that predicts, fitted on other rows."""
         cache = SelectionCache(data.with_repeats_grouped(), seed=0)
-        refitter = Refitter(cache, self._build_options, getattr(self, "class_weight", None))
+        refitter = Refitter(cache, self._build_options, self._class_weight)
         return refitter.fit(self._final.recipe)
 
     def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
@@ -211,7 +220,7 @@ class Search(ShowsSummary, TableEstimator):
         float
             The score that the search optimised.
         """
-        target, outputs = self._test(X, y, sample_weight)
+        target, outputs = self._target_and_outputs(X, y, sample_weight)
         return Scorer(self._scoring, target).score(outputs, target, X, self._decide(outputs))
 
     @property
@@ -325,8 +334,18 @@ class Search(ShowsSummary, TableEstimator):
         return request
 
     @property
-    def _checkpoint(self) -> PathLike | None:
+    def _checkpoint_path(self) -> PathLike | None:
+        """The file or folder in which predictions are saved, if the user has named one."""
         raise NotImplementedError
+
+    @property
+    def _class_weight(self) -> Any:
+        """A classifier's ``class_weight``. A regressor has no such parameter.
+
+        The checked rows have it in their weights already. A final model is given it as well, so
+        that a clone or an exported script weights its own rows in the same way.
+        """
+        return getattr(self, "class_weight", None)
 
     @property
     def _best_text(self) -> str:
@@ -367,7 +386,9 @@ class Search(ShowsSummary, TableEstimator):
             return None
         return decide(outputs[:, : len(self.classes_)], self._final.ensemble.threshold)
 
-    def _test(self, X: Table, y: Any, sample_weight: Any) -> tuple[Target, np.ndarray]:
+    def _target_and_outputs(
+        self, X: Table, y: Any, sample_weight: Any
+    ) -> tuple[Target, np.ndarray]:
         """New rows' target and their outputs. In both, new classes follow the known ones."""
         outputs = self._outputs(X)
         known = self._final.ensemble._target
@@ -405,6 +426,7 @@ class SearchClassifier(ClassifierMixin, Search):
 
     class_weight: Any = None
 
+    # The mixin comes first among the bases, so its accuracy would replace the search's scoring.
     score = Search.score
 
     _task = CLASSIFICATION
@@ -444,7 +466,9 @@ class SearchClassifier(ClassifierMixin, Search):
 class SearchRegressor(RegressorMixin, Search):
     """The predictions of a search for numbers."""
 
+    # The mixin comes first among the bases, so its R² would replace the search's scoring.
     score = Search.score
+
     _task = REGRESSION
 
     def predict(self, X: Table) -> np.ndarray:

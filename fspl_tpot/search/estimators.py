@@ -106,7 +106,7 @@ class GeneSearch(Settings, Search):
         return self.stop_reason_ == "interrupted"
 
     @property
-    def _checkpoint(self) -> PathLike | None:
+    def _checkpoint_path(self) -> PathLike | None:
         return self.checkpoint
 
     @property
@@ -181,7 +181,7 @@ class GeneSearch(Settings, Search):
         self.stop_reason_ = run.stop_reason
         self.n_failed_ = len([record for record in records if record.result.error])
 
-    def _describe(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+    def _store_models(self, best: Pipeline, small_models: list[FinalModel]) -> None:
         self.best_estimator_ = best
         #: The model of each row of ``frontier_`` but the last.
         self._frontier = rising_models(small_models, self._final)

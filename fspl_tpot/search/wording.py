@@ -9,16 +9,19 @@ import pandas as pd
 from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.display.wording import one_point, score_title, show_score
 
+#: The explanation names at most this many features.
 _NAMED_FEATURES = 5
+#: A clear lead on guessing is more than this many standard errors.
+_CLEAR_LEAD_ERRORS = 2
 
 
 def verdict_lines(search: Any) -> list[str]:
     """What the model is and how it scored, and what to be careful of."""
-    score, error = search._final.score
+    score, _ = search._final.score
     if np.isnan(score):
         return [f"{_what_it_reads(search)}. It was not cross-validated."]
     lines = [f"{_what_it_reads(search)}: {_how_it_scored(search)}."]
-    if score - 2 * np.nan_to_num(error) <= search._dummy_score:
+    if _could_be_guessing(search._final.score, search._dummy_score):
         lines.append("Be careful: that is not clearly better than guessing.")
     n_scored = len(search.leaderboard_)
     if n_scored == 1:
@@ -28,6 +31,15 @@ def verdict_lines(search: Any) -> list[str]:
             f"Those folds chose it among {n_scored:,} pipelines, so the score is optimistic."
         )
     return lines
+
+
+def _could_be_guessing(estimate: tuple[float, float], dummy_score: float) -> bool:
+    """Whether a score, given with its standard error, has no clear lead on that of guessing.
+
+    An unknown standard error counts as zero. If guessing's score is unknown, the answer is no.
+    """
+    score, standard_error = estimate
+    return score - _CLEAR_LEAD_ERRORS * np.nan_to_num(standard_error) <= dummy_score
 
 
 def _what_it_reads(search: Any) -> str:
@@ -49,7 +61,10 @@ def explain_search(search: Any) -> Iterator[str]:
     """The verdict, the features that the model relies on, and its members."""
     yield from verdict_lines(search)
 
-    importances = pd.Series(getattr(search, "feature_importances_", np.nan), input_names(search))
+    # A search that was saved before its importances were measured has no rows to measure them on.
+    # Its property then raises an AttributeError, and the explanation goes without them.
+    measured = getattr(search, "feature_importances_", np.nan)
+    importances = pd.Series(measured, input_names(search))
     strongest = importances[importances > 0].nlargest(_NAMED_FEATURES)
     if len(strongest):
         named = ", ".join(f"{name!r} ({value:.2g})" for name, value in strongest.items())
@@ -60,4 +75,4 @@ def explain_search(search: Any) -> Iterator[str]:
     for member in members.itertuples():
         yield f"{member.weight:5.0%}  {member.pipeline}"
     if members.empty:  # Nothing was scored.
-        yield f"{1:5.0%}  {search._best_text}"
+        yield f" 100%  {search._best_text}"

@@ -121,7 +121,7 @@ class _WarmTPOT(Search):
         return given
 
     @property
-    def _checkpoint(self) -> PathLike | None:
+    def _checkpoint_path(self) -> PathLike | None:
         return self.periodic_checkpoint_folder
 
     @property
@@ -160,7 +160,7 @@ class _WarmTPOT(Search):
             self._survivors = _survivors(trials, self._task, self.population_size // 2)
         return Outcome(evaluator, list(trials.done.values()), winner)
 
-    def _describe(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+    def _store_models(self, best: Pipeline, small_models: list[FinalModel]) -> None:
         self.fitted_pipeline_ = best
 
     def _given_seeds(self) -> list[Proposal]:
