@@ -16,7 +16,6 @@ from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.encoder import set_aside
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.target import REGRESSION
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.training_file import TrainingFile
 from fspl_tpot.learners.members import encoder_of
@@ -152,8 +151,7 @@ def _lines(result: dict[str, Any], n_features: int) -> Iterator[str]:
         yield "Interrupted: this is the best so far."
     yield f"Task: {result['task']} (--task overrides it)"
     yield "Test {scoring}: {score:.4f} on {test_rows:,} held-out rows".format_map(result)
-    dummy = "mean" if result["task"] == REGRESSION else "most frequent class"
-    yield f"Baseline: {result['baseline']:.4f} by always answering the {dummy}"
+    yield "Baseline: {baseline:.4f} by giving the same answer for every row".format_map(result)
     yield "Pipeline (best of {pipelines_tried:,}): {pipeline}".format_map(result)
     if result["ensemble"]:
         yield "The saved model, whose score is above, is an ensemble of:"

@@ -67,8 +67,8 @@ def to_plain_model(fitted: Any, *, for_script: bool = False) -> Pipeline:
     plain = plain_encoder(encoder, encoded, native, for_script=for_script)
 
     class_weight = _class_weight_by_number(fitted) if for_script else None
-    converter = _Converter(for_script, plain.features, class_weight)
-    model = converter.model(fitted, _Columns(plain.columns[encoder._columns], plain.width))
+    converter = _Converter(members, for_script, plain.features, class_weight)
+    model = converter.model(fitted, _Columns(plain.columns, plain.width))
     _CheckedPickler(io.BytesIO(), for_script).dump(model)
     return deepcopy(Pipeline([("encode", plain.transformer), ("model", model)]))
 
@@ -129,16 +129,26 @@ class _Columns(NamedTuple):
 class _Converter:
     """Converts fitted steps, and keeps track of where their input columns are.
 
+    The ``members`` start from the table's encoding, whose columns each may take in its own order.
     ``native_positions`` says where the encoder's output holds each feature as it is.
     """
 
-    def __init__(self, for_script: bool, native_positions: np.ndarray, class_weight: Any) -> None:
+    def __init__(
+        self,
+        members: list[Pipeline],
+        for_script: bool,
+        native_positions: np.ndarray,
+        class_weight: Any,
+    ) -> None:
+        self.members = members
         self.for_script = for_script
         self.native_positions = native_positions
         self.class_weight = class_weight
 
     def model(self, step: Any, columns: _Columns) -> Any:
         """The plain form of anything that predicts."""
+        if any(step is member for member in self.members):
+            columns = columns.select(encoder_of(step)._columns)
         if isinstance(step, Pipeline):
             transformers, columns = self._transformers(step[:-1], columns)
             return parts.chain(*transformers, self.model(step[-1], columns))

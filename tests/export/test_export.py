@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from fspl_tpot import (
     LEARNERS,
@@ -20,6 +20,7 @@ from fspl_tpot import (
     FSPLSearchRegressor,
     Gene,
     Learner,
+    TableEncoder,
 )
 from fspl_tpot.export.plain_model import to_plain_model
 from fspl_tpot.learners.gene import Part
@@ -139,3 +140,15 @@ def test_a_log_linear_model_stops_at_the_largest_target_and_so_does_its_export()
     ours = Gene.simple("fisher", 1.0, "log_linear", C=1.0).to_pipeline(outputs=1).fit(X, y)
     for model in (ours, to_plain_model(ours)):
         assert_allclose(model.predict(np.array([[0.0, 0, 0], [6, 0, 0]])), [1, y.max()], rtol=0.02)
+
+
+def test_members_that_order_their_columns_differently_convert_exactly(untidy):
+    X, y = untidy
+    members = [
+        (f"sort_{sort}", make_pipeline(TableEncoder(sort=sort), GaussianNB()))
+        for sort in (True, False)
+    ]
+    ours = EnsembleClassifier(members).fit(X, y)
+    sorted_encoder, plain_encoder = (member[0] for member in ours.estimators_)
+    assert sorted_encoder.source_.tolist() != plain_encoder.source_.tolist()
+    assert_allclose(to_plain_model(ours).predict_proba(X), ours.predict_proba(X), atol=1e-6)
