@@ -6,13 +6,16 @@ first, so whatever it needs of the package or of a library is imported on use.
 """
 
 import csv
+import hashlib
 import inspect
 import math
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -484,6 +487,38 @@ def _reusable_outcomes(checkpoint: State) -> State:
     outcomes = checkpoint["outcomes"]
     n_rows = max((outcome["rows"] for outcome in outcomes.values()), default=0)
     return {name: outcome for name, outcome in outcomes.items() if outcome["rows"] == n_rows}
+
+
+def has_earlier_fingerprint(checkpoint: State, data: Any, folds: Any, seed: int) -> bool:
+    """Whether a checkpoint of a format before 4 is of this search, by that format's digest."""
+    if checkpoint["version"] >= 4:
+        return False
+    return checkpoint["fingerprint"] == _fingerprint_3(data, folds, seed)
+
+
+def rename_earlier_checkpoint(path: Path, data: Any, folds: Any, seed: int) -> None:
+    """A file in a TPOT search's folder is named by its fingerprint. Give it today's ``path``."""
+    if path.exists():
+        return
+    earlier = path.with_name(f"scores-{_fingerprint_3(data, folds, seed)[:12]}.json")
+    # Mostly there is no such file. If it cannot be renamed, the search starts anew as well.
+    with suppress(OSError):
+        earlier.rename(path)
+
+
+def _fingerprint_3(data: Any, folds: Any, seed: int) -> str:
+    """The digest of formats 1 to 3: in single precision, and with zero for a missing value."""
+    import numpy as np
+    from scipy import sparse
+
+    digest = hashlib.sha256(f"{seed} {data.required}".encode())
+    values = data.features.values
+    parts = [values.data, values.indices] if sparse.issparse(values) else [values]
+    weights = _find("data.weights.unit_weights")(data.target)
+    for part in (*parts, data.target.values, weights, *chain(*folds)):
+        with np.errstate(over="ignore"):
+            digest.update(np.nan_to_num(part.astype("<f4")).tobytes())
+    return digest.hexdigest()
 
 
 def _uncounted_feature_rows(path: Path, index: State) -> int:

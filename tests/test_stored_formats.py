@@ -1,5 +1,6 @@
 """Files written by each format version still open whole. Never regenerate a fixture."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -96,8 +97,7 @@ def test_gene_1():
     assert str(gene).endswith("spearman(keep=0.71), variance(keep=0.82)] -> linear(C=0.17)")
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_a_checkpoint_opens_and_its_search_goes_on(version, tmp_path):
+def search_of_the_checkpoints():
     i = np.arange(40)
     X = np.column_stack([i * step % 17 for step in (3, 5, 7, 9)]).astype(float)
     y = (X[:, 0] + X[:, 1] > 16).astype(int)
@@ -108,9 +108,37 @@ def test_a_checkpoint_opens_and_its_search_goes_on(version, tmp_path):
         use_recommendation=False,
         learners={name: LEARNERS[name] for name in ("tree", "linear")},
     )
+    return search, X, y
+
+
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
+def test_a_checkpoint_opens_and_its_search_goes_on(version, tmp_path):
+    search, X, y = search_of_the_checkpoints()
     path = shutil.copy(FIXTURES / f"checkpoint-{version}.json", tmp_path)
     resumed = clone(search).set_params(checkpoint=path).fit(X, y)
     assert resumed.best_score_ == search.fit(X, y).best_score_
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_checkpoints_predictions_are_used_for_its_own_rows_only(version, tmp_path):
+    search, X, y = search_of_the_checkpoints()
+    path = Path(shutil.copy(FIXTURES / f"checkpoint-{version}.json", tmp_path))
+    outcomes = json.loads(path.read_text())["outcomes"]
+    # Format 3 also holds members that were given up after their first fold.
+    before = {key: outcome for key, outcome in outcomes.items() if outcome["rows"] == len(X)}
+    search.set_params(checkpoint=path)
+    with pytest.raises(ValueError, match="other rows"):
+        search.fit(X + 1, y)
+
+    search.fit(X, y)
+    after = json.loads(path.read_text())
+    assert after["version"] == 4
+    # A member that was fitted again would have other seconds.
+    assert before.items() <= after["outcomes"].items()
+    stored_seconds = [outcome["seconds"] for outcome in before.values()]
+    assert search.history_["duration"].isin(stored_seconds).any()
+    with pytest.raises(ValueError, match="other rows"):
+        search.fit(np.where(X == 0, np.nan, X), y)
 
 
 def test_a_meta_model_of_ones_own_takes_a_tolerance(wide):

@@ -7,7 +7,7 @@ features, and a model of several members is scored from their stored predictions
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from fspl_tpot.runtime.errors import OutOfTime, describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.checkpoint import Checkpoint, Predictions, fingerprint
+from fspl_tpot.search.checkpoint import Checkpoint, Predictions
 from fspl_tpot.search.fold_fitter import FoldFitter, FoldTask
 from fspl_tpot.search.recipes import BuildOptions, Filters, MemberRecipe
 from fspl_tpot.search.results import CVResult
@@ -80,15 +80,15 @@ class Evaluator:
         #: Together, the folds train on this many times the table's rows.
         self._passes = sum(len(train) for train, _ in folds) / data.shape[0]
         self.deadline.reserve_refit(self._passes)
-        digest = fingerprint(data, folds, options.seed) if checkpoint else ""
-        self._checkpoint = Checkpoint(checkpoint, digest)
+        self._checkpoint = Checkpoint(checkpoint, data, folds, options.seed) if checkpoint else None
         fitter = FoldFitter(self._folds, options, self.deadline.per_task)
         self.runner = TaskRunner(fitter, n_jobs, self.deadline)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Hold the checkpoint and the workers for the block."""
-        with self.runner, self._checkpoint.opened():
+        checkpoint = self._checkpoint.opened() if self._checkpoint else nullcontext()
+        with self.runner, checkpoint:
             yield
 
     def selected(self, filters: Filters) -> Selected:
@@ -155,7 +155,7 @@ class Evaluator:
                 if isinstance(error, OutOfTime):  # The search is over, and the member is not bad.
                     raise error
                 found = Predictions(outputs, seconds, describe_error(error) if error else "")
-                self._checkpoint.add(self.key(started[position]), found)
+                self._add_to_checkpoint(started[position], found)
                 self._store(started[position], found)
                 yield from finished()
         except OutOfTime:
@@ -171,12 +171,24 @@ class Evaluator:
             key = self.key(member)
             if not self._is_new(key):
                 continue
-            stored = self._checkpoint.get(key)
+            stored = self._from_checkpoint(member)
             if stored is None:
                 self._running.add(key)
                 yield member
             else:
                 self._store(member, stored)
+
+    def _from_checkpoint(self, member: MemberRecipe) -> Predictions | None:
+        if self._checkpoint is None:
+            return None
+        return self._checkpoint.get(self._checkpoint_key(member))
+
+    def _add_to_checkpoint(self, member: MemberRecipe, found: Predictions) -> None:
+        if self._checkpoint is not None:
+            self._checkpoint.add(self._checkpoint_key(member), found)
+
+    def _checkpoint_key(self, member: MemberRecipe) -> str:
+        return f"{self.selected(member.filters).digest} -> {member.lasting_key(self.target)}"
 
     def _is_complete(self, model: ModelRecipe) -> bool:
         return all(self.key(member) in self._predictions for member in model.members)

@@ -1,14 +1,17 @@
 """What a search knows of a model before it is fitted: how to make each of its members."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.learners.catalogue import Learner
+from fspl_tpot.data.target import Target
+from fspl_tpot.learners.catalogue import Learner, is_built_in
 from fspl_tpot.learners.ensemble_selection import ModelRecipe
 from fspl_tpot.learners.gene import Gene
+from fspl_tpot.runtime.identity import identity
 from fspl_tpot.selection.cache import SelectionCache
 
 #: Some filters, each with its ``keep``, and the name of what merges them.
@@ -32,7 +35,10 @@ class MemberRecipe(Protocol):
 
     @property
     def key(self) -> str:
-        """Equal for recipes that do the same with the same features."""
+        """Equal for recipes of one search that do the same with the same features."""
+
+    def lasting_key(self, target: Target) -> str:
+        """The same for a checkpoint, which a search with other learners may open."""
 
     @property
     def kind(self) -> str:
@@ -61,13 +67,36 @@ class GeneMember:
         (part,) = self.gene.members
         return f"{part} on categories" if self.learner.takes_categories else str(part)
 
+    def lasting_key(self, target: Target) -> str:
+        (part,) = self.gene.members
+        if is_built_in(part.name, self.learner):
+            return self.key
+        # A user's learner can change and keep its name, and so can the function that makes it. So
+        # it is known by the estimator that it makes.
+        try:
+            estimator = self.learner.build(part.values, outputs=_n_numbers(target), seed=0)
+            return f"{self.key} {identity_digest(estimator)}"
+        except Exception:
+            # Its fit fails in the same way and reports why. No failure is stored under any key.
+            return f"{self.key} cannot be built"
+
     @property
     def kind(self) -> str:
         return self.gene.members[0].name
 
     def build(self, cache: SelectionCache, options: BuildOptions) -> Pipeline:
-        outputs = cache.target.n_outputs if cache.target.is_regression else 0
+        outputs = _n_numbers(cache.target)
         return self.gene._member(self.learner, outputs, options.seed, options.table)
+
+
+def _n_numbers(target: Target) -> int:
+    """How many numbers a regressor predicts for each row. Zero stands for a classifier."""
+    return target.n_outputs if target.is_regression else 0
+
+
+def identity_digest(value: Any) -> str:
+    """The ``identity`` of some estimators, as a short text."""
+    return hashlib.sha256(repr(identity(value)).encode()).hexdigest()[:24]
 
 
 def gene_recipe(gene: Gene, learners: Mapping[str, Learner]) -> ModelRecipe:

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from fspl_tpot.data.containers import Matrix
 from fspl_tpot.data.target import CLASSIFICATION
 from fspl_tpot.learners.catalogue import LEARNERS, default_learners
+from fspl_tpot.migrations import rename_earlier_checkpoint
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.errors import OutOfTime, import_lightgbm, is_timeout
 from fspl_tpot.runtime.progress import progress_bar
@@ -185,6 +186,7 @@ class _WarmTPOT(Search):
             # Runs on other rows may share the folder, so each has a file of its own.
             digest = fingerprint(problem.data, folds, problem.seed)
             checkpoint = folder / f"scores-{digest[:12]}.json"
+            rename_earlier_checkpoint(checkpoint, problem.data, folds, problem.seed)
         return replace(problem, folds=folds).make_evaluator(self.n_jobs, checkpoint, ImportsTPOT())
 
     def _setup(self, problem: Problem, X: Matrix, given_seeds: list[Proposal]) -> TPOTSetup:

@@ -1,6 +1,5 @@
 """A pipeline in the form that TPOT breeds from, and in the form that the evaluator scores."""
 
-import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +9,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.encoder import TableEncoder
+from fspl_tpot.data.target import Target
 from fspl_tpot.learners.ensemble_selection import ModelRecipe
 from fspl_tpot.runtime.identity import identity
-from fspl_tpot.search.recipes import BuildOptions, Filters
+from fspl_tpot.search.recipes import BuildOptions, Filters, identity_digest
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.tpot_plugin.steps import Steps, describe, seeded_pipeline
 
@@ -50,7 +50,10 @@ class PipelineMember:
 
     @cached_property
     def key(self) -> str:
-        return hashlib.sha256(repr(identity([self.steps, self.sort])).encode()).hexdigest()[:24]
+        return identity_digest([self.steps, self.sort])
+
+    def lasting_key(self, target: Target) -> str:
+        return self.key
 
     @property
     def kind(self) -> str:
