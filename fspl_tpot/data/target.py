@@ -1,5 +1,6 @@
 """The tasks, and the target: class labels of any type as integer codes, or numbers as floats."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from sklearn.utils import column_or_1d
 
 from fspl_tpot.data.containers import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
 from fspl_tpot.migrations import MigratesPickles
+from fspl_tpot.runtime.errors import InputWarning
 from fspl_tpot.runtime.parameters import check, one_of
 
 CLASSIFICATION = "classification"
@@ -25,11 +27,14 @@ _MAX_SMALL_CLASSES = 30
 _MIN_ROWS_PER_NUMERIC_CLASS = 3
 #: Beyond that too, no labels are classes if there are more of them than this for each row.
 _MAX_CLASSES_PER_ROW = 0.9
-#: Whole numbers with up to this many distinct values are inferred to be classes, even if rare.
-_MAX_FEW_VALUES = 20
+#: Whole numbers with more distinct values than this are inferred to be a quantity. The number of
+#: rows has no say, so that more rows never turn a quantity into classes.
+_MAX_INFERRED_CLASSES = 20
+#: Whole numbers with up to this many distinct values are taken as classes without a warning.
+_MAX_EVIDENT_CLASSES = 10
 #: A value is rare if it has fewer rows than this.
 _RARE_BELOW_ROWS = 3
-#: Many whole numbers are inferred to be continuous if more than this share of them are rare.
+#: Many whole numbers are evidently a quantity if more than this share of them are rare.
 _MAX_RARE_SHARE = 0.1
 #: A numeric target is cut into at most this many quantile bins, to split and sample by.
 _MAX_STRATA = 10
@@ -189,7 +194,9 @@ def encode_target(
             f"Unknown label type: the target is continuous ({len(np.unique(y))} values in {len(y)} "
             f"rows), and this classifies. For regression, use {regressor}."
         )
-    if task == CLASSIFICATION or (task == "auto" and not _looks_continuous(y)):
+    if task == "auto":
+        task = _infer_task(y)
+    if task == CLASSIFICATION:
         return _classes(y)
     y = _numbers(y)
     if np.ptp(y) == 0:
@@ -260,15 +267,31 @@ def _cannot_be_classes(y: np.ndarray) -> bool:
     return has_fractions or len(values) > max_classes
 
 
-def _looks_continuous(y: np.ndarray) -> bool:
-    """Integers are taken as continuous if there are many values, and some of them are rare."""
+def _infer_task(y: np.ndarray) -> str:
+    """The task that the labels suggest. Where whole numbers could be either, a warning says so."""
     if y.dtype.kind not in "iuf":
-        return False
+        return CLASSIFICATION
     if _cannot_be_classes(y):
-        return True
-    _, counts = np.unique(y, return_counts=True)
-    rare_share = float(np.mean(counts < _RARE_BELOW_ROWS))
-    return len(counts) > _MAX_FEW_VALUES and rare_share > _MAX_RARE_SHARE
+        return REGRESSION
+    values, counts = np.unique(y, return_counts=True)
+    if len(values) <= _MAX_EVIDENT_CLASSES:
+        return CLASSIFICATION
+    if len(values) <= _MAX_INFERRED_CLASSES:
+        _warn_of_guess(values, CLASSIFICATION, "a quantity", REGRESSION)
+        return CLASSIFICATION
+    if np.mean(counts < _RARE_BELOW_ROWS) <= _MAX_RARE_SHARE:
+        _warn_of_guess(values, REGRESSION, "codes of classes", CLASSIFICATION)
+    return REGRESSION
+
+
+def _warn_of_guess(values: np.ndarray, task: str, other_meaning: str, other_task: str) -> None:
+    warning = InputWarning(
+        f"The target has {len(values)} different whole numbers, from {values[0]:.0f} to "
+        f"{values[-1]:.0f}, and the task is taken to be {task}.",
+        f'If they are {other_meaning}, pass task="{other_task}".',
+        f"If they are {other_meaning}, use --task {other_task}.",
+    )
+    warnings.warn(warning, stacklevel=4)
 
 
 def _numbers(y: np.ndarray) -> np.ndarray:

@@ -1,0 +1,41 @@
+"""The checks of the target that all entry points share."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fspl_tpot.data.dataset import validate_input
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def noise(n_rows):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, 3)), columns=list("abc"))
+
+
+@pytest.mark.parametrize("n_rows", [60, 300, 2000, 20_000])
+def test_an_age_is_a_quantity_however_many_rows_there_are(n_rows):
+    age = np.random.default_rng(0).integers(18, 66, n_rows)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert validate_input(noise(n_rows), age).task == "regression"
+
+
+@pytest.mark.parametrize(
+    ("n_values", "taken", "other"),
+    [(15, "classification", "regression"), (26, "regression", "classification")],
+)
+def test_whole_numbers_that_could_be_either_get_a_warning(n_values, taken, other):
+    y = np.arange(520) % n_values
+    with pytest.warns(UserWarning, match=f'taken to be {taken}.*task="{other}"'):
+        assert validate_input(noise(520), y).task == taken
+    assert validate_input(noise(520), y, task=other).task == other
+
+
+def test_a_few_whole_numbers_and_a_classifiers_codes_are_classes():
+    assert validate_input(noise(520), np.arange(520) % 10).task == "classification"
+    codes = np.arange(520) % 26
+    data = validate_input(noise(520), codes, task="classification", regressor="a regressor")
+    assert len(data.target.classes) == 26
