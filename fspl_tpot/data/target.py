@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from sklearn.utils import column_or_1d
 
 from fspl_tpot.data.containers import MAX_CLASSES, MAX_ROWS_BY_CLASSES, check_size
+from fspl_tpot.data.label_spelling import merge_spellings, spelt_as_known
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.runtime.errors import InputWarning
 from fspl_tpot.runtime.parameters import check, one_of
@@ -167,6 +168,7 @@ class Target(MigratesPickles):
         y = _column(y, len(y))
         if self.is_regression:
             return Target(_numbers(y), self.task)
+        y = spelt_as_known(y, self.classes)
         known = pd.Index(self.classes)
         is_unseen = known.get_indexer(y) < 0
         if is_unseen.any():
@@ -307,6 +309,7 @@ def _classes(y: np.ndarray) -> Target:
         classes, codes = _sorted_classes_and_codes(y)
     except TypeError as error:
         raise ValueError("The target mixes text and numbers. Convert it to one type.") from error
+    classes, codes = merge_spellings(classes, codes)
     if len(classes) > max(_MAX_SMALL_CLASSES, _MAX_CLASSES_PER_ROW * len(y)):
         raise ValueError(f"The target has {len(classes)} values in {len(y)} rows: not classes.")
     if len(classes) < 2:

@@ -1,7 +1,5 @@
 """Reading a target or an event from its cells, as numbers or as the labels of classes."""
 
-import warnings
-
 import pandas as pd
 
 from fspl_tpot.data.feature_types import Number
@@ -22,7 +20,6 @@ def parse_target(cells: pd.Series, task: str, decimal: str | None) -> pd.Series:
     codes, written = pd.factorize(cells)
     stripped_codes, labels = pd.factorize(written.str.strip())
     codes = stripped_codes[codes]
-    _warn_of_letter_case(labels)
 
     numbers = _as_numbers(pd.Series(labels, name=cells.name), decimal)
     if numbers is None or _must_stay_text(labels, numbers, task):
@@ -47,13 +44,6 @@ def _refuse_missing(cells: pd.Series) -> None:
             f"The target is missing in {is_missing.sum()} of {len(cells)} rows, first in data row "
             f"{is_missing.idxmax() + 1}. An empty cell, ?, NA, N/A and NULL count as missing."
         )
-
-
-def _warn_of_letter_case(labels: pd.Index) -> None:
-    """Labels such as ``yes`` and ``Yes`` may be meant as one class."""
-    alike = labels[labels.str.casefold().duplicated(keep=False)].tolist()
-    if alike:
-        warnings.warn(f"The labels {alike[:6]} count as different classes.", stacklevel=3)
 
 
 def _must_stay_text(labels: pd.Index, numbers: pd.Series, task: str) -> bool:

@@ -39,3 +39,23 @@ def test_a_few_whole_numbers_and_a_classifiers_codes_are_classes():
     codes = np.arange(520) % 26
     data = validate_input(noise(520), codes, task="classification", regressor="a regressor")
     assert len(data.target.classes) == 26
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_spaces_around_a_label_make_no_class(dtype):
+    y = pd.Series(["case", "case ", "control"] * 10, dtype=dtype)
+    with pytest.warns(UserWarning, match="spaces around the labels"):
+        target = validate_input(noise(30), y).target
+    assert target.labels.tolist() == ["case", "case", "control"] * 10
+    assert target.encode_like([" control", "case\t", "new", "new "]).values.tolist() == [1, 0, 2, 2]
+
+
+def test_a_label_with_one_spelling_keeps_its_spaces():
+    target = validate_input(noise(30), np.array([" no", " yes"] * 15)).target
+    assert target.classes.tolist() == [" no", " yes"]
+    assert target.encode_like(["yes", " no"]).values.tolist() == [1, 0]
+
+
+def test_labels_in_another_letter_case_get_a_warning():
+    with pytest.warns(UserWarning, match="'Case', 'case'. count as different classes"):
+        validate_input(noise(30), ["case", "Case", "control"] * 10)
