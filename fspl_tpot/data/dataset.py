@@ -23,6 +23,7 @@ from fspl_tpot.data.leaks import LeakWarning, find_leaks, find_subjects
 from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
 from fspl_tpot.data.repeated_rows import group_repeats
+from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.splits import Fold, make_folds, sample_keeping_rare, usable_folds
 from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.data.weights import check_weights, with_weights
@@ -197,6 +198,7 @@ def validate_input(
     ``y`` may already be a ``Target``, and with ``any_target`` have several columns. ``regressor``
     is as in ``encode_target``, and the ``options`` are those of ``infer_and_parse``.
     """
+    check_row_order(X=X, y=y, groups=groups, times=times, sample_weight=sample_weight)
     X = as_table(X)
     n_rows = X.shape[0]
     target, rows = _weighted_target(

@@ -186,7 +186,7 @@ def _parse_times(times: pd.Series) -> pd.Series:
     column = Number() if times.dtype.kind in "iuf" else infer_type(times)
     if not isinstance(column, Number | Date):
         raise ValueError(f"The time column {times.name!r} must hold numbers or dates (2024-01-31).")
-    parsed = pd.Series(column.parse(times), name=times.name)
+    parsed = pd.Series(column.parse(times), index=times.index, name=times.name)
     n_missing = int(parsed.isna().sum())
     if n_missing:
         raise ValueError(f"The time {times.name!r} is missing in {n_missing} of {len(times)} rows.")

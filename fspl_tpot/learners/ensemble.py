@@ -18,6 +18,7 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.encoding import EncodedTable
 from fspl_tpot.data.feature_names import check_names
 from fspl_tpot.data.metrics import predict_outputs
+from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target, encode_numbers, encode_target
 from fspl_tpot.data.weights import fit_weighted, with_weights
 from fspl_tpot.learners.calibration import sharpen
@@ -226,6 +227,7 @@ class EnsembleClassifier(ClassifierMixin, Ensemble):
         EnsembleClassifier
             This ensemble, fitted.
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         X = self._start_fit(X)
         target = encode_target(y, X.shape[0], CLASSIFICATION, regressor="EnsembleRegressor")
         return self._fit(X, target, sample_weight, self.class_weight)
@@ -331,6 +333,7 @@ class EnsembleRegressor(RegressorMixin, Ensemble):
         EnsembleRegressor
             This ensemble, fitted.
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         X = self._start_fit(X)
         # A meta-model has many outputs. A flat y, or one of a single column, has one.
         shape_of_a_row = np.asarray(y).shape[1:]

@@ -17,6 +17,7 @@ from fspl_tpot.data.feature_names import aligned, input_names
 from fspl_tpot.data.held_out import HeldOut, Score
 from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.parsed_table import parse
+from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
@@ -128,6 +129,7 @@ def model_report(
     """
     rules.check("search", search, _SEARCH)
     check_is_fitted(search)
+    check_row_order(X_test=X_test, groups=groups, sample_weight=sample_weight)
     X = aligned(search, X_test, search.support_)
     target, outputs = search._target_and_outputs(X_test, y_test, None)
     with inner_fits():

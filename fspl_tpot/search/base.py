@@ -16,6 +16,7 @@ from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import aligned, input_names
 from fspl_tpot.data.metrics import dummy_outputs
+from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target
@@ -390,6 +391,7 @@ class Search(ShowsSummary, TableEstimator):
         self, X: Table, y: Any, sample_weight: Any
     ) -> tuple[Target, np.ndarray]:
         """New rows' target and their outputs. In both, new classes follow the known ones."""
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         outputs = self._outputs(X)
         known = self._final.ensemble._target
         target = with_weights(known.encode_like(y), sample_weight)

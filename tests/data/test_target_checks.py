@@ -5,7 +5,9 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import train_test_split
 
+from fspl_tpot import FSPLSearchClassifier, model_report
 from fspl_tpot.data.dataset import validate_input
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -59,3 +61,32 @@ def test_a_label_with_one_spelling_keeps_its_spaces():
 def test_labels_in_another_letter_case_get_a_warning():
     with pytest.warns(UserWarning, match="'Case', 'case'. count as different classes"):
         validate_input(noise(30), ["case", "Case", "control"] * 10)
+
+
+@pytest.mark.parametrize("argument", ["y", "groups", "times", "sample_weight"])
+def test_the_same_samples_in_another_order_are_refused(argument):
+    X = noise(30).rename(index="s{}".format)
+    values = pd.Series(np.arange(30) % 2 + 1, X.index)
+    with pytest.raises(ValueError, match=rf"another order.*{argument}\.loc\[X\.index\]"):
+        validate_input(X, **{"y": values, argument: values[::-1]})
+
+
+def test_a_plain_index_gets_a_warning_only_if_the_other_is_its_shuffle():
+    X = noise(40)
+    y = pd.Series(np.arange(40) % 2)
+    with pytest.warns(UserWarning, match="may be in different orders"):
+        validate_input(X, y.sample(frac=1, random_state=0))
+    X_train, _, y_train, _ = train_test_split(X, y, random_state=0)
+    for table in (X_train, X_train.reset_index(drop=True), X_train.to_numpy()):
+        assert validate_input(table, y_train).target.labels.tolist() == y_train.tolist()
+
+
+def test_score_and_the_report_check_the_order_and_ignore_spaces():
+    X = noise(90).rename(index="s{}".format)
+    y = (X["a"] + X["b"] > 0).map({True: "case", False: "control"})
+    search = FSPLSearchClassifier(population_size=4, generations=0, verbose=0).fit(X, y)
+    assert search.score(X, y + " ") == search.score(X, y) > 0.8
+    with pytest.raises(ValueError, match="another order"):
+        search.score(X, y[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        model_report(search, X, y[::-1])
