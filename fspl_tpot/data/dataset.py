@@ -18,7 +18,7 @@ from fspl_tpot.data.containers import (
     to_dense,
 )
 from fspl_tpot.data.feature_names import feature_mask
-from fspl_tpot.data.feature_types import SetAside
+from fspl_tpot.data.feature_types import Category, SetAside, infer_type
 from fspl_tpot.data.leaks import LeakWarning, find_leaks, find_subjects
 from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
@@ -210,6 +210,7 @@ def validate_input(
         sample_weight=sample_weight,
         class_weight=class_weight,
     )
+    times = check_times(times, n_rows, options.get("day_first"), options.get("date_format"))
     features = infer_and_parse(take_rows(X, rows), **options)
     leaks = _report_leaks(X, features, target)
     data = Dataset(
@@ -218,7 +219,7 @@ def validate_input(
         original=X,
         rows=rows,
         groups=_take_if_given(check_groups(groups, n_rows), rows),
-        times=_take_if_given(check_times(times, n_rows), rows),
+        times=_take_if_given(times, rows),
         required=_required_positions(X, options.get("always_keep")),
         leaks=leaks,
     )
@@ -313,16 +314,30 @@ def check_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     return codes
 
 
-def check_times(times: Any, n_rows: int) -> np.ndarray | None:
-    """The times as an array that can be sorted."""
+def check_times(
+    times: Any, n_rows: int, day_first: bool | None = None, date_format: str | None = None
+) -> np.ndarray | None:
+    """The times as an array that can be sorted. Text is read as it is in a feature."""
     if times is None:
         return None
     times = np.asarray(times)
     if times.shape != (n_rows,):
         raise ValueError(f"times has the shape {times.shape} for {n_rows} rows.")
+    if times.dtype.kind in "OSU" and any(isinstance(time, str | bytes) for time in times):
+        times = _times_from_text(pd.Series(times, name="times"), day_first, date_format)
     n_missing = np.count_nonzero(pd.isna(times))
     if n_missing:
         raise ValueError(f"The time is missing in {n_missing} of {n_rows} rows.")
-    if isinstance(times[0], str):
-        raise ValueError("times holds text. Convert it to numbers or dates.")
     return times
+
+
+def _times_from_text(
+    text: pd.Series, day_first: bool | None, date_format: str | None
+) -> np.ndarray:
+    kind = infer_type(text, day_first, date_format)
+    if isinstance(kind, Category):
+        raise ValueError(
+            "times holds text that is neither numbers nor dates such as 2024-01-31. Convert it, "
+            "or pass date_format."
+        )
+    return kind.parse(text)

@@ -90,3 +90,24 @@ def test_score_and_the_report_check_the_order_and_ignore_spaces():
         search.score(X, y[::-1])
     with pytest.raises(ValueError, match="another order"):
         model_report(search, X, y[::-1])
+
+
+@pytest.mark.parametrize(
+    ("written", "options"),
+    [
+        ("%Y-%m-%d", {}),
+        ("%Y-%m-%dT%H:%M:%SZ", {}),
+        ("%d-%b-%Y", {}),
+        ("%d/%m/%Y", {"day_first": True}),
+        ("%d%b%y", {"date_format": "%d%b%y"}),
+    ],
+)
+def test_times_as_text_are_read_as_a_feature_would_be(written, options):
+    dates = pd.date_range("2020-01-01", periods=30, freq="MS")[::-1]
+    data = validate_input(noise(30), [0, 1] * 15, times=list(dates.strftime(written)), **options)
+    assert data.times.tolist() == (dates - pd.Timestamp(0)).days.tolist()
+
+
+def test_times_that_are_words_are_refused():
+    with pytest.raises(ValueError, match="neither numbers nor dates"):
+        validate_input(noise(30), [0, 1] * 15, times=["early", "late"] * 15)
