@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.survival_names import check_event_name, flag_names, says_censored
 from fspl_tpot.data.target import (
     SEVERAL,
     SURVIVAL,
@@ -39,6 +40,11 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
     if len(frame) != n_rows:
         raise ValueError(f"There are {n_rows} rows in X and {len(frame)} in y.")
     names = {_plain_name(name) for name in frame.columns}
+    flags = flag_names(frame)
+    has_censoring_flag = frame.shape[1] == 2 and len(flags) == 1 and says_censored(flags[0])
+    if is_survival or (task == "auto" and has_censoring_flag):
+        for name in flags:
+            check_event_name(name, is_structured=is_structured_array(y))
     if is_survival or (task == "auto" and names in _SURVIVAL_NAMES):
         return _survival(frame.iloc[rows])
     if task == "auto":
@@ -54,9 +60,8 @@ def _warn_if_like_survival(frame: pd.DataFrame) -> None:
     """Warn of two columns of which one holds only 0 and 1, if a name speaks of time."""
     if frame.shape[1] != 2:
         return
-    flags = [name for name, column in frame.items() if column.isin([0, 1]).all()]
     names_a_time = any(_TIME.search(_plain_name(name)) for name in frame.columns)
-    if len(flags) == 1 and names_a_time:
+    if len(flag_names(frame)) == 1 and names_a_time:
         warning = InputWarning(
             f"{list_names(frame.columns)} count as two targets, so no time is censored.",
             'For survival, pass task="survival".',

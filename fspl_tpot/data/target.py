@@ -76,6 +76,28 @@ class Target(MigratesPickles):
         return self.task == REGRESSION
 
     @property
+    def n_events(self) -> int:
+        """For survival, the number of rows whose time is not censored."""
+        return int(np.count_nonzero(self.values[:, 1]))
+
+    def describe(self) -> str:
+        """A sentence that lets the user see whether the target was read as it was meant."""
+        if self.task == SURVIVAL:
+            return (
+                f"The event happened in {self.n_events:,} of {len(self):,} rows, and the other "
+                f"{len(self) - self.n_events:,} are censored."
+            )
+        if self.has_several:
+            tasks = ", ".join(f"{name!r} ({task})" for name, task, _ in self.descriptions)
+            return f"The targets are {tasks}."
+        if self.is_regression:
+            return f"The target is a quantity from {self.values.min():g} to {self.values.max():g}."
+        sentence = f"The target has {len(self.classes):,} classes."
+        if len(self.classes) > 2 and self.classes.dtype.kind in "iuf":
+            return f'{sentence} If its numbers are a quantity, set the task to "regression".'
+        return sentence
+
+    @property
     def n_outputs(self) -> int:
         """The columns of a model's predictions: one per class, or one per number to predict."""
         if self.has_several:

@@ -111,3 +111,27 @@ def test_times_as_text_are_read_as_a_feature_would_be(written, options):
 def test_times_that_are_words_are_refused():
     with pytest.raises(ValueError, match="neither numbers nor dates"):
         validate_input(noise(30), [0, 1] * 15, times=["early", "late"] * 15)
+
+
+def outcome(event="event"):
+    return pd.DataFrame({"time": np.arange(30) + 5.0, event: np.arange(30) % 3 // 2})
+
+
+@pytest.mark.parametrize("task", ["auto", "survival"])
+@pytest.mark.parametrize("name", ["CNSR", "OS_CNSR", "PFSCNSR", "isCensored", "censor", "cens1"])
+def test_an_event_named_censored_is_refused(name, task):
+    with pytest.raises(ValueError, match=f"'{name}' says that 1 means censored"):
+        validate_input(noise(30), outcome(name), task=task, any_target=True)
+
+
+@pytest.mark.parametrize("name", ["died", "uncensored", "not_censored", "census", "licensed"])
+def test_other_events_are_counted(name):
+    y = outcome(name).rename(columns={"time": "days_to_death_or_censoring"})
+    target = validate_input(noise(30), y, task="survival", any_target=True).target
+    assert "happened in 10 of 30 rows" in target.describe()
+
+
+def test_scikit_survivals_own_name_for_the_event_gets_a_warning():
+    y = outcome("cens").astype({"cens": bool})[["cens", "time"]].to_records(index=False)
+    with pytest.warns(UserWarning, match="True in 'cens' is an event"):
+        assert validate_input(noise(30), y, any_target=True).target.n_events == 10

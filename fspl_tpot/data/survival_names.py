@@ -1,0 +1,51 @@
+"""What the names of a target's columns say about survival, and the forms that are refused."""
+
+import re
+import warnings
+from typing import Any
+
+import pandas as pd
+
+from fspl_tpot.runtime.errors import InputError
+
+#: A word that says that 1 stands for a censored time. "census" and "uncensored" do not match.
+_CENSORED = re.compile(r"[a-z]{0,3}cnsr|(?!un|non|not)[a-z]{0,5}censor(ed|ing|ship)?|cens|cnsrd?")
+#: A word that turns the meaning of a name round, as in ``not_censored``.
+_NEGATIONS = {"not", "non", "no", "un"}
+#: The whole name of an event column in which 1 stands for no event.
+_NO_EVENT_NAMES = (["alive"], ["is", "alive"], ["survived"], ["event", "free"])
+#: scikit-survival's own data sets give these names to a field that is True for an event.
+_EVENTS_OF_SCIKIT_SURVIVAL = ("cens", "censor", "censor_d")
+
+
+def words_of(name: Any) -> list[str]:
+    """The words of a name in lower case: ``osCensor_2`` has "os" and "censor"."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return re.findall("[a-z]+", spaced.lower())
+
+
+def flag_names(frame: pd.DataFrame) -> list[Any]:
+    """The columns that hold only 0 and 1."""
+    return [name for name, column in frame.items() if column.dropna().isin([0, 1]).all()]
+
+
+def says_censored(name: Any) -> bool:
+    """Whether a name such as ``CNSR`` or ``is_censored`` says that 1 is a censored time."""
+    words = words_of(name)
+    return _NEGATIONS.isdisjoint(words) and any(_CENSORED.fullmatch(word) for word in words)
+
+
+def check_event_name(name: Any, *, is_structured: bool) -> None:
+    """Refuse an event whose name says the opposite. The features of drop-out would be selected."""
+    if not says_censored(name) and words_of(name) not in _NO_EVENT_NAMES:
+        return
+    if is_structured and name in _EVENTS_OF_SCIKIT_SURVIVAL:
+        message = f"As in scikit-survival, True in {name!r} is an event, and not a censored time."
+        warnings.warn(message, stacklevel=4)
+        return
+    otherwise = 'If 1 does mean the event, rename the column to "event".'
+    raise InputError(
+        f"The name {name!r} says that 1 means censored, but the event must be 1 where it happened.",
+        f'Pass 1 - y[{name!r}] in its place, as a column named "event". {otherwise}',
+        f"Replace it with a column that holds 1 - {name}, and name that with --event. {otherwise}",
+    )
