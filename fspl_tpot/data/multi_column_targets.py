@@ -9,7 +9,12 @@ import pandas as pd
 from scipy import sparse
 
 from fspl_tpot.data.containers import to_dense
-from fspl_tpot.data.survival_names import check_event_name, flag_names, says_censored
+from fspl_tpot.data.survival_names import (
+    check_event_name,
+    check_no_delayed_entry,
+    flag_names,
+    says_censored,
+)
 from fspl_tpot.data.target import (
     SEVERAL,
     SURVIVAL,
@@ -40,6 +45,8 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
     if len(frame) != n_rows:
         raise ValueError(f"There are {n_rows} rows in X and {len(frame)} in y.")
     names = {_plain_name(name) for name in frame.columns}
+    if is_survival or task == "auto":
+        check_no_delayed_entry(frame, is_survival=is_survival)
     flags = flag_names(frame)
     has_censoring_flag = frame.shape[1] == 2 and len(flags) == 1 and says_censored(flags[0])
     if is_survival or (task == "auto" and has_censoring_flag):

@@ -135,3 +135,14 @@ def test_scikit_survivals_own_name_for_the_event_gets_a_warning():
     y = outcome("cens").astype({"cens": bool})[["cens", "time"]].to_records(index=False)
     with pytest.warns(UserWarning, match="True in 'cens' is an event"):
         assert validate_input(noise(30), y, any_target=True).target.n_events == 10
+
+
+@pytest.mark.parametrize("task", ["auto", "survival"])
+@pytest.mark.parametrize(
+    "names", ["entry time event", "start stop event", "tstart tstop status", "AgeEntry AgeExit cvd"]
+)
+def test_delayed_entry_is_refused(names, task):
+    y = outcome()
+    y.insert(0, "entry", np.arange(30) % 4)
+    with pytest.raises(ValueError, match="Delayed entry is not supported"):
+        validate_input(noise(30), y.set_axis(names.split(), axis=1), task=task, any_target=True)
