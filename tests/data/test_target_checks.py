@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import train_test_split
 
-from fspl_tpot import FSPLSearchClassifier, model_report
+from fspl_tpot import FSPLSearch, model_report
 from fspl_tpot.data.dataset import validate_input
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -84,7 +84,7 @@ def test_a_plain_index_gets_a_warning_only_if_the_other_is_its_shuffle():
 def test_score_and_the_report_check_the_order_and_ignore_spaces():
     X = noise(90).rename(index="s{}".format)
     y = (X["a"] + X["b"] > 0).map({True: "case", False: "control"})
-    search = FSPLSearchClassifier(population_size=4, generations=0, verbose=0).fit(X, y)
+    search = FSPLSearch(population_size=4, generations=0, verbose=0).fit(X, y)
     assert search.score(X, y + " ") == search.score(X, y) > 0.8
     with pytest.raises(ValueError, match="another order"):
         search.score(X, y[::-1])
