@@ -89,6 +89,7 @@ _ADDED_ATTRIBUTES: dict[str, State] = {
         "_importances": None,
         "_linear": None,
         "_dummy_outputs": None,
+        "_concerns": (),
     },
     "TunedRidgeClassifier": {"power_": 1.0},
     "Verdict": {"n_kept": 0, "n_features": 0},

@@ -19,7 +19,13 @@ from fspl_tpot.data.containers import (
 )
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.data.feature_types import Category, SetAside, infer_type
-from fspl_tpot.data.leaks import LeakWarning, find_leaks, find_subjects
+from fspl_tpot.data.leaks import (
+    LeakWarning,
+    describe_suspects,
+    find_leaks,
+    find_subjects,
+    find_suspects,
+)
 from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
 from fspl_tpot.data.repeated_rows import group_repeats
@@ -28,6 +34,7 @@ from fspl_tpot.data.splits import Fold, make_folds, sample_keeping_rare, usable_
 from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.data.weights import check_weights, with_weights
 from fspl_tpot.runtime.errors import InputWarning, list_names
+from fspl_tpot.runtime.inner_fits import is_inner_fit
 
 #: A larger table keeps the order of its rows, because sorting it takes a dense copy.
 _MAX_SORTED_CELLS = 5_000_000
@@ -54,6 +61,8 @@ class Dataset:
     required: tuple[int, ...] = ()
     #: The names of the features that are copies of the target.
     leaks: tuple[str, ...] = ()
+    #: The names of the other features that alone predict the target almost perfectly.
+    suspects: tuple[str, ...] = ()
 
     @property
     def task(self) -> str:
@@ -71,6 +80,17 @@ class Dataset:
     def raw(self) -> Table:
         """These rows as the user gave them, for the user's own scorer or estimator."""
         return take_rows(self.original, self.rows)
+
+    @property
+    def concerns(self) -> list[str]:
+        """What the checks found that an explanation or a report should repeat, as sentences."""
+        found = []
+        if self.leaks:
+            leaks = list_names(self.leaks)
+            found.append(f"The target has a copy, {leaks}, so the scores are meaningless.")
+        if self.suspects:
+            found.append(describe_suspects(self.suspects))
+        return found
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The rows at the given positions."""
@@ -212,7 +232,6 @@ def validate_input(
     )
     times = check_times(times, n_rows, options.get("day_first"), options.get("date_format"))
     features = infer_and_parse(take_rows(X, rows), **options)
-    leaks = _report_leaks(X, features, target)
     data = Dataset(
         features=features,
         target=target,
@@ -221,9 +240,8 @@ def validate_input(
         groups=_take_if_given(check_groups(groups, n_rows), rows),
         times=_take_if_given(times, rows),
         required=_required_positions(X, options.get("always_keep")),
-        leaks=leaks,
     )
-    return _with_subjects_grouped(data)
+    return _with_leaks_named(_with_subjects_grouped(data))
 
 
 def _weighted_target(
@@ -254,20 +272,31 @@ def _weighted_target(
     return _weighted_target(y, n_rows, task=task, regressor=regressor, sample_weight=combined)
 
 
-def _report_leaks(X: Table, features: ParsedTable, target: Target) -> tuple[str, ...]:
-    """Warn of the features that are copies of the target, and return their names."""
-    positions = find_leaks(features, target)
+def _with_leaks_named(data: Dataset) -> Dataset:
+    """Name the features that are copies of the target, or nearly so, and warn of them."""
+    positions = find_leaks(data.features, data.target)
+    leaks = _names_at(data, positions)
+    if leaks:
+        shown = ", ".join(repr(name) for name in leaks[:_SHOWN_LEAKS])
+        warnings.warn(
+            f"Likely leak: {shown} is a copy of the target. Drop it unless it is known at the time "
+            "of prediction.",
+            LeakWarning,
+            stacklevel=4,
+        )
+    if is_inner_fit():
+        # The outer fit has looked for suspects on all rows, and nobody would hear of these.
+        return replace(data, leaks=leaks)
+    suspects = _names_at(data, find_suspects(data.features, data.target, positions))
+    if suspects:
+        warnings.warn(describe_suspects(suspects), LeakWarning, stacklevel=4)
+    return replace(data, leaks=leaks, suspects=suspects)
+
+
+def _names_at(data: Dataset, positions: list[int]) -> tuple[str, ...]:
     if not positions:
         return ()
-    leaks = tuple(str(name) for name in column_names(X)[positions])
-    shown = ", ".join(repr(name) for name in leaks[:_SHOWN_LEAKS])
-    warnings.warn(
-        f"Likely leak: {shown} is a copy of the target. Drop it unless it is known at the time of "
-        "prediction.",
-        LeakWarning,
-        stacklevel=4,
-    )
-    return leaks
+    return tuple(str(name) for name in data.names[positions])
 
 
 def _required_positions(X: Table, always_keep: Any) -> tuple[int, ...]:

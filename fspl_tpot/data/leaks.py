@@ -1,17 +1,20 @@
 """Features that give the target away."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.feature_types import SetAside
 from fspl_tpot.data.identifiers import names_a_subject
+from fspl_tpot.data.near_copies import MIN_ROWS, find_near_copies
 from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
+from fspl_tpot.runtime.errors import list_names
 
-#: With fewer rows than this, a feature can match the target by chance.
-_MIN_ROWS = 20
 #: This many rows rule out nearly every feature, so that only suspects are read in full.
 _SAMPLED_ROWS = 60
 #: An identifier of subjects has at least this many levels.
@@ -21,7 +24,7 @@ _MIN_CONSTANT_SHARE = 0.9
 
 
 class LeakWarning(UserWarning):
-    """A feature is the target under other labels.
+    """A feature is the target under other labels, or nearly so.
 
     Examples
     --------
@@ -43,6 +46,31 @@ def find_leaks(table: ParsedTable, target: Target) -> list[int]:
     return sorted(leaks)
 
 
+def find_suspects(table: ParsedTable, target: Target, leaks: list[int]) -> list[int]:
+    """The features, other than the ``leaks``, that alone give the target away in nearly all rows."""
+    among = np.ones(table.shape[1], dtype=bool)
+    among[leaks] = False
+    among[[position for position, kind in table.types.items() if kind == SetAside()]] = False
+    suspects: set[int] = set()
+    for column in _columns_of(target):
+        if _can_be_checked(column):
+            suspects.update(find_near_copies(table, column, among))
+    return sorted(suspects)
+
+
+def describe_suspects(names: Sequence[str]) -> str:
+    """What every warning, explanation and report says of the suspects."""
+    subject = list_names(names) if len(names) == 1 else f"each of {list_names(names)}"
+    return (
+        f"Possible leak: {subject} alone predicts the target almost perfectly. Drop it unless it "
+        "is known at the time of prediction."
+    )
+
+
+def _can_be_checked(target: Target) -> bool:
+    return len(target) >= MIN_ROWS and target.values.ndim == 1 and target.varies
+
+
 def _columns_of(target: Target) -> list[Target]:
     """Each column of a target as a target of its own, since a copy of any one is a leak."""
     if target.task == SURVIVAL:
@@ -52,7 +80,7 @@ def _columns_of(target: Target) -> list[Target]:
 
 
 def _copies_of(target: Target, table: ParsedTable) -> list[int]:
-    if len(target) < _MIN_ROWS or target.values.ndim > 1 or not target.varies:
+    if not _can_be_checked(target):
         return []
     rows = sample_rows(target, _SAMPLED_ROWS, seed=0)
     sample = table.values[rows]

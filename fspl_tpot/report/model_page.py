@@ -26,7 +26,6 @@ from fspl_tpot.report.feature_plots import draw_picture
 from fspl_tpot.report.model_charts import class_charts, residual_charts, search_charts
 from fspl_tpot.report.page import Page, score_interval
 from fspl_tpot.runtime import parameters as rules
-from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.search.base import Search
 from fspl_tpot.search.baselines import guesses
@@ -167,7 +166,7 @@ def model_report(
     verdict = f"{score_title(name)} {show_score(score.mean, point)} on {len(outputs):,} test rows"
     verdict += f": {_compared(scores)}."
     has_seen = search._sample is not None and search._sample.overlaps(data, search.support_)
-    concerns = list(_concerns(scores, data, has_seen))
+    concerns = list(_concerns(search, scores, data, has_seen))
     interval = score_interval(score.mean, 2 * score.standard_error, name)
     return ModelReport(title, verdict[0].upper() + verdict[1:], concerns, interval, scores, values)
 
@@ -226,11 +225,11 @@ def _compared(scores: pd.DataFrame) -> str:
     return "the model is " + ", and ".join(phrases)
 
 
-def _concerns(scores: pd.DataFrame, data: Dataset, has_seen: bool) -> Iterator[str]:
+def _concerns(search: Search, scores: pd.DataFrame, data: Dataset, has_seen: bool) -> Iterator[str]:
     if has_seen:
         yield "The search was fitted on many of these rows, so the scores are too good."
-    if data.leaks:
-        yield f"The target has a copy, {list_names(data.leaks)}, so the scores are meaningless."
+    # The training rows are more, and show a leak even if the test rows leave its column out.
+    yield from dict.fromkeys([*search._concerns, *data.concerns])
     if scores.loc["dummy", "lead"] <= scores.loc["dummy", "margin"]:
         yield "These rows do not show that the model predicts anything."
     elif (scores["lead"] < -scores["margin"]).any():

@@ -122,6 +122,7 @@ class Search(ShowsSummary, TableEstimator):
             sample_weight=sample_weight,
         )
         data = data.with_repeats_grouped()
+        self._concerns = data.concerns
         self._scoring = self._chosen_scoring()
         self._seed = draw_seed(self.random_state)
         scorer = Scorer(self._scoring, data.target)

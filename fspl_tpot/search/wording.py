@@ -19,8 +19,8 @@ def verdict_lines(search: Any) -> list[str]:
     """What the model is and how it scored, and what to be careful of."""
     score, _ = search._final.score
     if np.isnan(score):
-        return [f"{_what_it_reads(search)}. It was not cross-validated."]
-    lines = [f"{_what_it_reads(search)}: {_how_it_scored(search)}."]
+        return [f"{_what_it_reads(search)}. It was not cross-validated.", *search._concerns]
+    lines = [f"{_what_it_reads(search)}: {_how_it_scored(search)}.", *search._concerns]
     if _could_be_guessing(search._final.score, search._dummy_score):
         lines.append("Be careful: that is not clearly better than guessing.")
     n_scored = len(search.leaderboard_)
