@@ -21,7 +21,7 @@ for X, y in [
     (np.ones((len(rows), 2)), rows % 1000),
 ]:
     try:
-        TableEncoder().fit(X, y)
+        TableEncoder(task="classification").fit(X, y)
     except ValueError as error:
         print(error)
 """
