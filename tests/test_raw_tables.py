@@ -44,12 +44,13 @@ def test_a_column_that_is_one_or_empty_is_seen(search, rng):
     assert search.fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.95
 
 
-def test_a_trend_is_followed_and_one_wild_value_is_not(search, rng):
+def test_a_trend_is_followed_as_far_as_the_bounds(search, rng):
     X = pd.DataFrame({"day": np.arange(600), "promo": rng.integers(2, size=600)})
     y = 100 + X["day"] + 5 * X["promo"] + rng.normal(size=600)
     assert search.fit(X[:300], y[:300]).predict(X[300:]) == pytest.approx(y[300:], rel=0.05)
     with pytest.warns(UserWarning, match="'day' lies far outside"):
-        assert 100 < search.predict(X[:1].assign(day=1e45))[0] < 400
+        beyond = search.predict(X[:1].assign(day=1e45))
+    assert beyond == pytest.approx(search.predict(X[:1].assign(day=11 * 299)))
 
 
 def test_a_skewed_target_is_fitted_on_a_log_scale_and_stays_positive(search, rng):

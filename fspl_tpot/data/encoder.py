@@ -32,7 +32,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
     Without a target, only the 32 most frequent levels get an indicator. With one, rarer levels do
     too, and a category of more levels also becomes the target's mean for each. Missing values that
     tell of the target then get an indicator, and a new number far outside the training range counts
-    as missing.
+    as the nearest one that is allowed.
 
     Parameters
     ----------
@@ -220,7 +220,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
         if has_far_value.any():
             warnings.warn(
                 f"A value of {list_names(input_names(self)[has_far_value])} lies far outside the "
-                "range of the training rows, and counts as missing.",
+                "range of the training rows, and counts as the nearest one that is allowed.",
                 stacklevel=4,
             )
         return self.encoding_.apply(table)

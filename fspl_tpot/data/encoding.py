@@ -41,7 +41,7 @@ _MAX_INDICATORS = 500
 _PRIOR_ROWS = 2.0
 #: The chance that missing values which say nothing of the target get an indicator.
 _SIGNIFICANCE = 0.05
-#: A new value is wild if it lies this many times the training range outside it.
+#: A new value is far if it lies this many times the training range outside it.
 _REACH_RANGES = 10
 #: The range of a few rows says less, so the reach is at least this over the number of rows.
 _REACH_ROWS = 500
@@ -59,7 +59,7 @@ class Encoding:
     fill: np.ndarray = field(default_factory=lambda: np.empty(0))
     #: For each category of many levels, the encoder of its codes.
     means: dict[int, TargetEncoder] = field(default_factory=dict)
-    #: Two rows, the lowest and the highest value of each feature that is not wild.
+    #: Two rows, the lowest and the highest value of each feature that is not far.
     bounds: np.ndarray | None = None
 
     @cached_property
@@ -107,35 +107,29 @@ class Encoding:
         columns = np.flatnonzero(place[self.source] >= 0)
         return columns[np.argsort(place[self.source[columns]], kind="stable")]
 
-    def wild_cells(self, values: Matrix) -> np.ndarray:
-        """A mask of the cells, or of a sparse matrix's entries, that are far outside the bounds."""
-        if self.bounds is None:
-            return np.zeros(1, dtype=bool)
-        if sparse.issparse(values):
-            values, (low, high) = values.data, self.bounds[:, entry_columns(values)]
-            return (values < low) | (values > high)
-        return (values < self.bounds[0]) | (values > self.bounds[1])
-
     def has_far_values(self, values: Matrix) -> np.ndarray:
         """For each feature, whether any of its values is outside the bounds."""
-        found = np.zeros(self.n_features, dtype=bool)
-        is_far = self.wild_cells(values)
-        if is_far.any():
-            features = (
-                entry_columns(values)[is_far] if sparse.issparse(values) else is_far.nonzero()[1]
-            )
-            found[features] = True
+        if self.bounds is None or not values.shape[0]:
+            return np.zeros(self.n_features, dtype=bool)
+        low, high = self.bounds
+        if not sparse.issparse(values):
+            return ((values < low) | (values > high)).any(axis=0)
+        # A zero that is not stored is far too, if the feature's bounds exclude it.
+        has_zeros = np.diff(values.indptr) < values.shape[0]
+        found = has_zeros & ((low > 0) | (high < 0))
+        features = entry_columns(values)
+        is_far = (values.data < low[features]) | (values.data > high[features])
+        found[features[is_far]] = True
         return found
 
     def recode(self, table: ParsedTable) -> ParsedTable:
-        """Any rows with this encoding's codes of the levels, and with wild numbers missing."""
+        """Any rows with this encoding's codes of the levels, and with numbers within the bounds."""
         values = table.values
-        wild = self.wild_cells(values)
+        if self.bounds is not None and self.has_far_values(values).any():
+            values = _clipped(values, *self.bounds)
         foreign = {i: kind for i, kind in table.categories.items() if kind is not self.types[i]}
-        if wild.any() or foreign:
+        if foreign:
             values = values.copy()
-        if wild.any():
-            (values.data if sparse.issparse(values) else values)[wild] = np.nan
         for position, category in foreign.items():
             ours = {level: code for code, level in enumerate(self.categories[position].known)}
             lookup = np.array([ours.get(level, -1) for level in category.known])
@@ -238,7 +232,7 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
     """Learn an encoding from these rows, and apply it to them.
 
     With a ``target``, no level loses its signal, missing values that are related to the target get
-    an indicator, and a wild number in new rows counts as missing.
+    an indicator, and a far number in new rows counts as the nearest one within the bounds.
     """
     n_rows, n_features = table.shape
     of_many_levels = [
@@ -275,6 +269,21 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
 
 def _level_counts(table: ParsedTable, position: int) -> np.ndarray:
     return np.bincount(table.values[:, position].astype(np.intp))
+
+
+def _clipped(values: Matrix, low: np.ndarray, high: np.ndarray) -> Matrix:
+    """A copy in which each value is within its feature's bounds. Missing values stay missing."""
+    if not sparse.issparse(values):
+        return np.clip(values, low, high)
+    features = entry_columns(values)
+    stored = values.copy()
+    stored.data = np.clip(values.data, low[features], high[features])
+    # Where the bounds exclude zero, the cells that are not stored get the nearest bound.
+    clipped_zeros = np.clip(0.0, low, high)
+    moved = np.flatnonzero(clipped_zeros)
+    rows, places = np.nonzero(values[:, moved].toarray() == 0)
+    added = sparse.csc_array((clipped_zeros[moved[places]], (rows, moved[places])), values.shape)
+    return to_csc(stored + added)
 
 
 def _bounds(

@@ -58,7 +58,7 @@ class _Block(NamedTuple):
 
 
 def plain_encoder(
-    encoder: TableEncoder, encoded: np.ndarray, native: np.ndarray, *, for_script: bool
+    encoder: TableEncoder, encoded: np.ndarray, native: np.ndarray
 ) -> PlainEncoder:
     """Encode the features under the mask ``encoded``, and pass on those under ``native``.
 
@@ -70,9 +70,9 @@ def plain_encoder(
     reader, order = _reader(encoding, needed, names)
 
     steps = [reader]
-    if encoding.bounds is not None and not for_script:
+    if encoding.bounds is not None:
         low, high = encoding.bounds[:, order]
-        steps += _steps_that_blank_wild_values(low, high)
+        steps.append(_step(np.clip, a_min=low, a_max=high))
 
     blocks = _encoding_blocks(encoding, encoded)
     passed_on = np.flatnonzero(native).tolist()
@@ -80,16 +80,6 @@ def plain_encoder(
 
     columns, features = _output_positions(encoding, blocks, passed_on)
     return PlainEncoder(make_pipeline(*steps), columns, features)
-
-
-def _steps_that_blank_wild_values(low: np.ndarray, high: np.ndarray) -> list[Any]:
-    """Steps that turn each value outside its feature's bounds into a missing value."""
-    return [
-        _step(pd.DataFrame),
-        _step(pd.DataFrame.where, cond=partial(pd.DataFrame.ge, other=low)),
-        _step(pd.DataFrame.where, cond=partial(pd.DataFrame.le, other=high)),
-        _step(np.asarray),
-    ]
 
 
 def _encoding_blocks(encoding: Encoding, encoded: np.ndarray) -> list[_Block]:

@@ -64,7 +64,7 @@ def to_plain_model(fitted: Any, *, for_script: bool = False) -> Pipeline:
     members = [fitted] if isinstance(fitted, Pipeline) else fitted.estimators_
     encoder = encoder_of(members[0])
     encoded, native = _features_needed(members, encoder.n_features_in_)
-    plain = plain_encoder(encoder, encoded, native, for_script=for_script)
+    plain = plain_encoder(encoder, encoded, native)
 
     class_weight = _class_weight_by_number(fitted) if for_script else None
     converter = _Converter(members, for_script, plain.features, class_weight)

@@ -1,0 +1,65 @@
+"""Far values of a feature, stray values of the target, and a target that is far from zero."""
+
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from fspl_tpot import (
+    LEARNERS,
+    FilterEmbeddedSelector,
+    FSPLSearch,
+    FSPLSearchRegressor,
+    FSPLSelector,
+    Gene,
+    TableEncoder,
+    model_report,
+)
+from fspl_tpot.data.dataset import validate_input
+
+SMALL = {"population_size": 4, "generations": 0, "cv": 2, "verbose": 0}
+
+
+def only(*names):
+    return {name: LEARNERS[name] for name in names}
+
+
+def scripted(search, folder, standalone):
+    path = folder / "script.py"
+    search.export(path, standalone=standalone)
+    return runpy.run_path(str(path))["pipeline"]
+
+
+def test_a_far_value_counts_as_the_nearest_that_is_allowed(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"amount": rng.uniform(1, 500, 400), "other": rng.normal(size=400)})
+    y = X["amount"] + rng.normal(0, 100, 400) > 400
+    search = FSPLSearch(learners=only("linear"), **SMALL).fit(X, y)
+    new = pd.DataFrame({"amount": [5400, 6000, 1e30, -6000], "other": 0.0})
+    with pytest.warns(UserWarning, match="'amount' lies far outside") as caught:
+        risks = search.predict_proba(new)[:, 1]
+    assert len(caught) == 1
+    assert_allclose(risks, [1, 1, 1, 0], atol=0.01)
+    for model in (search.to_sklearn(), scripted(search, tmp_path, True).fit(X, y)):
+        assert_allclose(model.predict_proba(new)[:, 1], risks, atol=1e-6)
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        TableEncoder(),
+        FSPLSelector(encode=True, k=1, always_keep=[0, 1]),
+        FilterEmbeddedSelector(encode=True, always_keep=[0, 1]),
+    ],
+)
+def test_every_encoder_clips_dense_and_sparse_rows_alike(encoder, container):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(2, size=100), 1000 + rng.integers(2, size=100)])
+    encoder.fit(container(X.astype(float)), X.sum(axis=1) + rng.normal(size=100))
+    with pytest.warns(UserWarning, match="far outside"):
+        found = encoder.transform(container([[50.0, 0.0], [-50.0, 5000.0], [0.0, 1005.0]]))
+    assert sparse.csr_array(found).toarray().tolist() == [[11, 990], [-10, 1011], [0, 1005]]
