@@ -63,3 +63,27 @@ def test_every_encoder_clips_dense_and_sparse_rows_alike(encoder, container):
     with pytest.warns(UserWarning, match="far outside"):
         found = encoder.transform(container([[50.0, 0.0], [-50.0, 5000.0], [0.0, 1005.0]]))
     assert sparse.csr_array(found).toarray().tolist() == [[11, 990], [-10, 1011], [0, 1005]]
+
+
+@pytest.fixture
+def near_100():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(800, 4)), columns=list("abcd"))
+    return X, 100 + 9 * X["a"] + 4 * X["b"] + 2 * rng.normal(size=800)
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "random_forest", "lasso"])
+def test_a_target_far_from_zero_is_learnt_by_the_search_and_its_exports(near_100, name, tmp_path):
+    X, y = near_100[0][:400], near_100[1][:400] + 1.7e9
+    search = FSPLSearchRegressor(learners=only(name), **SMALL).fit(X[:300], y[:300])
+    assert search.best_score_ > 0.7
+    assert search.score(X[300:], y[300:]) > 0.7
+    scripts = [scripted(search, tmp_path, alone).fit(X[:300], y[:300]) for alone in (False, True)]
+    for model in (search.to_sklearn(), *scripts):
+        assert_allclose(model.predict(X[300:]), search.predict(X[300:]), rtol=0, atol=1e-3)
+
+
+def test_lightgbm_alone_centres_such_a_target(near_100):
+    X, y = near_100[0], near_100[1] + 1.7e9
+    pipeline = Gene.simple("su", 1.0, "lightgbm").to_pipeline(outputs=1)
+    assert pipeline.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.85

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline, make_union
@@ -203,6 +204,9 @@ class _Converter:
             return self._tempered(classifier, step.power_)
         if isinstance(step, Wrapper):
             return self.model(step.estimator_, columns)
+        if isinstance(step, TransformedTargetRegressor):
+            regressor = self.model(step.regressor_, columns)
+            return parts.as_fitted(copy(step), regressor=regressor, regressor_=regressor)
         if isinstance(step, EmbeddedClassifier):
             return parts.labelled(self._embedded(step), step.classes_)
         if isinstance(step, EmbeddedRegressor):

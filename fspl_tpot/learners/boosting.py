@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
 
 from fspl_tpot.data.containers import Matrix, Table, take_rows
+from fspl_tpot.learners.centring import centred, is_far_from_zero
 from fspl_tpot.learners.linear import Wrapper
 from fspl_tpot.runtime.errors import import_lightgbm
 
@@ -120,7 +122,14 @@ class LightGBMRegressor(RegressorMixin, EarlyStopped):
 
     def predict(self, X: Matrix) -> np.ndarray:
         """The numbers."""
+        if isinstance(self.estimator_, TransformedTargetRegressor):
+            return self.estimator_.predict(X)
         return self._booster_outputs(X)
+
+    def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
+        if is_far_from_zero(y):
+            return centred(clone(self)).fit(X, y, sample_weight=weights)
+        return super()._fit(X, y, weights)
 
 
 def _max_rounds(n_rows: int, n_classes: int) -> int:

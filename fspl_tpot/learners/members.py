@@ -20,6 +20,7 @@ from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted
 from fspl_tpot.selection.base import NATIVE
+from fspl_tpot.learners.centring import centred, is_far_from_zero
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
 
@@ -105,11 +106,14 @@ class MemberFitter:
                 lineage += (cloudpickle.dumps(step),)
                 fitted, X = self._fit_transform(step, X, lineage)
                 pipeline.steps[place] = (name, fitted)
-        last = pipeline.steps[-1][1]
+        name, last = pipeline.steps[-1]
         if type(last) is Pipeline:
             self._fit_steps(last, 0, X, lineage)
         else:
             target = self.cache.target
+            if target.is_regression and is_far_from_zero(target.values):
+                last = centred(last)
+                pipeline.steps[-1] = (name, last)
             fit_weighted(last, X.copy(), target.values, target)
 
     def _fit_transform(self, step: Any, X: Table, lineage: tuple[bytes, ...]) -> tuple[Any, Table]:
