@@ -87,3 +87,51 @@ def test_lightgbm_alone_centres_such_a_target(near_100):
     X, y = near_100[0], near_100[1] + 1.7e9
     pipeline = Gene.simple("su", 1.0, "lightgbm").to_pipeline(outputs=1)
     assert pipeline.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.85
+
+
+def test_one_stray_target_decides_neither_the_search_nor_its_scripts(near_100, tmp_path):
+    X, y = near_100
+    y[[17, 700]] = 9999
+    with pytest.warns(UserWarning, match="the row with the index 17, where it is 9999"):
+        search = FSPLSearchRegressor(learners=only("linear"), **SMALL).fit(X[:600], y[:600])
+    assert search.score(X[600:700], y[600:700]) > 0.9
+    assert "index 17" in search.explain()
+    for standalone in (False, True):
+        model = scripted(search, tmp_path, standalone).fit(X[:600], y[:600])
+        assert_allclose(model.predict(X[600:]), search.predict(X[600:]), atol=1e-6)
+
+    with pytest.warns(UserWarning, match="y is 9999 at position 100"):
+        search.score(X[600:], y[600:])
+    report = model_report(search, X[600:], y[600:])
+    assert report.scores.loc["model", "score"] > 0.9
+    assert any("index 700" in warning for warning in report.warnings)
+
+
+def test_one_stray_target_does_not_decide_the_selectors_verdict(near_100):
+    X, y = near_100
+    y[17] = 9999
+    selector = FSPLSelector(encode=True)
+    with pytest.warns(UserWarning, match="index 17"):
+        assert len(selector.fit_transform(X, y)) == len(X)
+    assert selector.explain().startswith(FSPLSelector().fit(X.drop(17), y.drop(17)).explain()[:80])
+
+
+@pytest.mark.parametrize("strays", [[-999], [999], [9999, -9999, 5000], [9999] * 6])
+def test_other_strays_are_left_out(near_100, strays):
+    X, y = near_100
+    y[: len(strays)] = strays
+    with pytest.warns(UserWarning, match="Left out"):
+        assert validate_input(X, y).rows.tolist() == list(range(len(strays), 800))
+
+
+def test_heavy_tails_are_left_as_they_are():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        for y in (
+            rng.lognormal(0, 2, 600),
+            rng.pareto(1.5, 600),
+            rng.standard_t(2, 600),
+            rng.negative_binomial(0.2, 0.01, 600),
+            rng.lognormal(5, 1.5, 600) * (rng.random(600) < 0.1),
+        ):
+            assert len(validate_input(np.zeros((600, 1)), y, task="regression").rows) == 600

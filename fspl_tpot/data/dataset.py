@@ -31,6 +31,7 @@ from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
 from fspl_tpot.data.repeated_rows import group_repeats
 from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.splits import Fold, make_folds, sample_keeping_rare, usable_folds
+from fspl_tpot.data.strays import find_strays, stray_warning, usual_range
 from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.data.weights import check_weights, with_weights
 from fspl_tpot.runtime.errors import InputWarning, list_names
@@ -46,7 +47,7 @@ _SHOWN_LEAKS = 10
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Validated rows, without those of weight zero. Types are inferred, and nothing is fitted."""
+    """Validated rows, without those of weight zero or with a stray target. Nothing is fitted."""
 
     features: ParsedTable
     target: Target
@@ -63,6 +64,8 @@ class Dataset:
     leaks: tuple[str, ...] = ()
     #: The names of the other features that alone predict the target almost perfectly.
     suspects: tuple[str, ...] = ()
+    #: A sentence that names the rows which were left out for a stray target, if there are any.
+    strays: str = ""
 
     @property
     def task(self) -> str:
@@ -90,6 +93,8 @@ class Dataset:
             found.append(f"The target has a copy, {leaks}, so the scores are meaningless.")
         if self.suspects:
             found.append(describe_suspects(self.suspects))
+        if self.strays:
+            found.append(self.strays)
         return found
 
     def take(self, rows: np.ndarray) -> "Dataset":
@@ -230,6 +235,7 @@ def validate_input(
         sample_weight=sample_weight,
         class_weight=class_weight,
     )
+    target, rows, strays = _without_strays(X, target, rows)
     times = check_times(times, n_rows, options.get("day_first"), options.get("date_format"))
     features = infer_and_parse(take_rows(X, rows), **options)
     data = Dataset(
@@ -240,6 +246,7 @@ def validate_input(
         groups=_take_if_given(check_groups(groups, n_rows), rows),
         times=_take_if_given(times, rows),
         required=_required_positions(X, options.get("always_keep")),
+        strays=strays,
     )
     return _with_leaks_named(_with_subjects_grouped(data))
 
@@ -270,6 +277,19 @@ def _weighted_target(
     combined = np.zeros(n_rows)
     combined[rows] = target.weights
     return _weighted_target(y, n_rows, task=task, regressor=regressor, sample_weight=combined)
+
+
+def _without_strays(X: Table, target: Target, rows: np.ndarray) -> tuple[Target, np.ndarray, str]:
+    """The target and the positions of the rows that have no stray value, and what was left out."""
+    is_stray = find_strays(target)
+    if not is_stray.any():
+        return target, rows, ""
+    warning = stray_warning(X, rows, target, is_stray)
+    warnings.warn(warning, stacklevel=4)
+    if target.is_regression:
+        target = replace(target, usual_range=usual_range(target.values, is_stray))
+    kept = np.flatnonzero(~is_stray)
+    return target.take(kept), rows[kept], warning.args[0]
 
 
 def _with_leaks_named(data: Dataset) -> Dataset:

@@ -47,7 +47,7 @@ def find_leaks(table: ParsedTable, target: Target) -> list[int]:
 
 
 def find_suspects(table: ParsedTable, target: Target, leaks: list[int]) -> list[int]:
-    """The features, other than the ``leaks``, that alone give the target away in nearly all rows."""
+    """The features, besides the ``leaks``, that alone give the target away in nearly all rows."""
     among = np.ones(table.shape[1], dtype=bool)
     among[leaks] = False
     among[[position for position, kind in table.types.items() if kind == SetAside()]] = False

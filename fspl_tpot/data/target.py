@@ -62,6 +62,8 @@ class Target(MigratesPickles):
     weights: np.ndarray | None = None
     #: Each of several targets' name, task and classes.
     descriptions: tuple[tuple[Any, str, np.ndarray], ...] = ()
+    #: If rows with stray numbers were left out, the limits that those were outside of.
+    usual_range: tuple[float, float] | None = None
 
     def __len__(self) -> int:
         return len(self.values)

@@ -57,9 +57,7 @@ class _Block(NamedTuple):
     columns: Sequence[int]
 
 
-def plain_encoder(
-    encoder: TableEncoder, encoded: np.ndarray, native: np.ndarray
-) -> PlainEncoder:
+def plain_encoder(encoder: TableEncoder, encoded: np.ndarray, native: np.ndarray) -> PlainEncoder:
     """Encode the features under the mask ``encoded``, and pass on those under ``native``.
 
     The result finds the features by name or, if they have none, by position in the whole table.

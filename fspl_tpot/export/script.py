@@ -11,6 +11,7 @@ from sklearn.metrics import make_scorer
 from fspl_tpot.data.parsing import MISSING
 from fspl_tpot.export.source import Code, Source
 from fspl_tpot.export.tempered import Tempered
+from fspl_tpot.export.without_strays import WithoutStrays
 from fspl_tpot.io.file_format import WHITESPACE, FileFormat
 from fspl_tpot.runtime.storage import PathLike, atomic_path, check_writable
 
@@ -38,7 +39,7 @@ if __name__ == "__main__":
     if len(sys.argv) == 3:
         X = read_table(sys.argv[1], **FILE_OPTIONS)
         y = X.pop(sys.argv[2])
-        X = X if FEATURES is None else X[FEATURES]{numbering}
+        X = X if FEATURES is None else X[FEATURES]{cleaning}{numbering}
         folds = {splitter}(5, shuffle=True, random_state=0)
         scores = cross_val_score(pipeline, X, y, scoring=SCORING, cv=folds, error_score="raise")
         print({scoring_name!r} + ":", scores.mean())
@@ -57,6 +58,12 @@ def read_table(path, na_values, **options):
 """
 _NUMBERING = """
         y = y == max(y)  # The later label is the positive class."""
+_STRIPPING = """
+        y = y.map(lambda label: label.strip() if isinstance(label, str) else label)"""
+_DROPPING_STRAYS = """
+        is_usual = y.between({!r}, {!r})  # The search left out stray values too.
+        X = X[is_usual]
+        y = y[is_usual]"""
 _OF_POSITIVE_CLASS = ("f1", "precision", "recall", "average_precision")
 #: scikit-learn's names for what ours mean with more than two classes.
 _MULTICLASS = {"roc_auc": "roc_auc_ovr", **{n: f"{n}_macro" for n in ("f1", "precision", "recall")}}
@@ -68,14 +75,31 @@ _TEMPERED_IMPORTS = (
     "from sklearn.utils.class_weight import compute_sample_weight",
     "from sklearn.utils.validation import has_fit_parameter",
 )
+_WITHOUT_STRAYS_IMPORTS = (
+    "from typing import Any",
+    "import numpy as np",
+    "from sklearn.base import BaseEstimator, RegressorMixin, clone",
+)
 
 
 def write_script(
-    model: Any, fitted: Any, scoring: Any, file_format: FileFormat, *, standalone: bool
+    model: Any,
+    fitted: Any,
+    scoring: Any,
+    file_format: FileFormat,
+    *,
+    standalone: bool,
+    usual_range: tuple[float, float] | None = None,
 ) -> str:
-    """A script that defines ``model`` as ``pipeline``, and reads the features of ``fitted``."""
+    """A script that defines ``model`` as ``pipeline``, and reads the features of ``fitted``.
+
+    If the search left out stray targets, ``usual_range`` holds the limits that they were beyond.
+    """
     source = Source(wrap=True)
     pipeline = source.write(model)
+    if standalone and usual_range is not None:
+        # Our own estimators leave out stray targets in every fit, and the plain ones must be told.
+        pipeline = source.call(WithoutStrays, [Code(pipeline), *usual_range])
     scoring_code, scoring_name = _write_scoring(scoring, fitted, source)
     names = getattr(fitted, "feature_names_in_", None)
     splitter = "StratifiedKFold" if is_classifier(fitted) else "KFold"
@@ -86,6 +110,9 @@ def write_script(
     if source.names.pop("Tempered", None):
         helpers = f"\n\n{inspect.getsource(Tempered)}\n"
         imports.update(_TEMPERED_IMPORTS)
+    if source.names.pop("WithoutStrays", None):
+        helpers += f"\n\n{inspect.getsource(WithoutStrays)}\n"
+        imports.update(_WITHOUT_STRAYS_IMPORTS)
     imports.update(source.imports())
 
     promise = "It runs without that package." if standalone else "It takes the raw table."
@@ -99,6 +126,7 @@ def write_script(
         helpers=helpers,
         pipeline=pipeline,
         reader=_READER if standalone else "",
+        cleaning=_cleaning(fitted, usual_range),
         numbering=_numbering(fitted, scoring),
         splitter=splitter,
     )
@@ -138,6 +166,16 @@ def _as_call(scoring: Any) -> Any:
         **scoring._kwargs,
     }
     return Code(source.call(make_scorer, [scoring._score_func], options), source.names)
+
+
+def _cleaning(fitted: Any, usual_range: tuple[float, float] | None) -> str:
+    """The lines that treat a file's target as the search did."""
+    if usual_range is not None:
+        return _DROPPING_STRAYS.format(*usual_range)
+    labels = fitted.classes_.tolist() if is_classifier(fitted) else []
+    if labels and all(isinstance(label, str) and label == label.strip() for label in labels):
+        return _STRIPPING
+    return ""
 
 
 def _numbering(fitted: Any, scoring: Any) -> str:

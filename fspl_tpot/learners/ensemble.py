@@ -117,7 +117,9 @@ class Ensemble(MigratesPickles, BaseEstimator):
     def _store_members(self, fitted: Sequence[Any], target: Target) -> Any:
         """End a fit, with members that are fitted on the target's values."""
         self.estimators_ = [_as_pipeline(member) for member in fitted]
-        self._target = Target(np.empty(0), target.task, target.classes)
+        self._target = Target(
+            np.empty(0), target.task, target.classes, usual_range=target.usual_range
+        )
         self._support = np.any(self._member_supports(), axis=0)
         return self
 

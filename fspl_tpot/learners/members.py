@@ -19,8 +19,8 @@ from fspl_tpot.data.encoding import EncodedTable
 from fspl_tpot.data.metrics import predict_outputs
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import fit_transform_weighted, fit_weighted
-from fspl_tpot.selection.base import NATIVE
 from fspl_tpot.learners.centring import centred, is_far_from_zero
+from fspl_tpot.selection.base import NATIVE
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.merged_selector import MergedFilterSelector
 

@@ -18,6 +18,7 @@ from fspl_tpot.data.feature_names import aligned, input_names
 from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
+from fspl_tpot.data.strays import find_strays
 from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, TASKS, Target
 from fspl_tpot.data.weights import with_weights
@@ -223,6 +224,14 @@ class Search(ShowsSummary, TableEstimator):
             The score that the search optimised.
         """
         target, outputs = self._target_and_outputs(X, y, sample_weight)
+        is_stray = find_strays(target)
+        if is_stray.any():
+            row = is_stray.argmax()
+            warnings.warn(
+                f"y is {target.values[row]:g} at position {row}, far from its other values, and "
+                "that may decide the score. model_report leaves such rows out.",
+                stacklevel=2,
+            )
         return Scorer(self._scoring, target).score(outputs, target, X, self._decide(outputs))
 
     @property
@@ -414,7 +423,14 @@ class Search(ShowsSummary, TableEstimator):
         else:
             fitted = model.ensemble
             unfitted = model_as_code(model, self._build_options)
-        script = write_script(unfitted, fitted, self._scoring, file_format, standalone=standalone)
+        script = write_script(
+            unfitted,
+            fitted,
+            self._scoring,
+            file_format,
+            standalone=standalone,
+            usual_range=model.ensemble._target.usual_range,
+        )
         if path is not None:
             save_script(script, path)
         return script
