@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier, is_regressor
-from sklearn.compose import TransformedTargetRegressor
 
 from fspl_tpot.data.containers import Matrix, Table, take_rows
 from fspl_tpot.learners.centring import centred, is_far_from_zero
@@ -90,7 +89,12 @@ class EarlyStopped(Wrapper):
 
     def _booster_outputs(self, X: Table) -> np.ndarray:
         """On one row, LightGBM's wrapper for scikit-learn takes longer than its trees do."""
-        return self.estimator_.booster_.predict(_codes(X), num_threads=1)
+        if hasattr(self.estimator_, "booster_"):
+            return self.estimator_.booster_.predict(_codes(X), num_threads=1)
+        # LightGBM is inside another estimator, such as the one that centres the target.
+        if is_classifier(self):
+            return self.estimator_.predict_proba(_codes(X))
+        return self.estimator_.predict(_codes(X))
 
     def _held_out(self, y: np.ndarray) -> np.ndarray:
         """Every fifth row in the order of the target, but never a class's first."""
@@ -122,8 +126,6 @@ class LightGBMRegressor(RegressorMixin, EarlyStopped):
 
     def predict(self, X: Matrix) -> np.ndarray:
         """The numbers."""
-        if isinstance(self.estimator_, TransformedTargetRegressor):
-            return self.estimator_.predict(X)
         return self._booster_outputs(X)
 
     def _fit(self, X: Matrix, y: np.ndarray, weights: np.ndarray) -> Any:
