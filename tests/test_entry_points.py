@@ -64,4 +64,4 @@ def test_a_copy_of_the_target_is_named(entry):
 
 def test_a_table_past_the_limits_is_refused(entry):
     with pytest.raises(ValueError, match="2,001 classes, and the limit is 2,000"):
-        ENTRIES[entry](np.ones((8004, 2)), np.arange(8004) // 4)
+        ENTRIES[entry](np.ones((8004, 2)), (np.arange(8004) // 4).astype(str))
