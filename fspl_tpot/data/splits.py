@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from fspl_tpot.data.target import CLASSIFICATION, Target
@@ -14,6 +15,8 @@ from fspl_tpot.runtime.inner_fits import inner_fits
 Fold = tuple[np.ndarray, np.ndarray]
 #: A group is small if it is at most this share of a fold.
 _SMALL_GROUP_SHARE = 0.05
+#: In time, the groups that a fold tests may take this share of its earlier rows out of training.
+_MAX_WITHHELD_SHARE = 0.5
 #: A proportional sample has this many rows of each class, if its size allows.
 _MIN_ROWS_PER_CLASS = 3
 #: A sample that keeps rare classes has this many rows of each, whatever its size.
@@ -36,7 +39,7 @@ def make_folds(
     each test fold is later than its training rows.
     """
     if times is not None:
-        folds = _forward_folds(count, times, groups)
+        folds = _forward_folds(count, times, groups, seed)
     else:
         folds = _stratified_folds(count, target.strata, groups, seed)
     return usable_folds(folds, target)
@@ -125,7 +128,9 @@ def _fold_that_tests(test: np.ndarray, n_rows: int) -> Fold:
     return train, test
 
 
-def _forward_folds(n_splits: int, times: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
+def _forward_folds(
+    n_splits: int, times: np.ndarray, groups: np.ndarray | None, seed: int
+) -> list[Fold]:
     """Cut time into periods. Each but the first tests a model of the rows that came before it."""
     distinct_times, time_ranks = np.unique(times, return_inverse=True)
     n_periods = min(n_splits + 1, len(distinct_times))
@@ -134,10 +139,33 @@ def _forward_folds(n_splits: int, times: np.ndarray, groups: np.ndarray | None) 
     for period in periods[1:]:
         train = np.flatnonzero(time_ranks < period[0])
         test = np.flatnonzero((time_ranks >= period[0]) & (time_ranks <= period[-1]))
-        if groups is not None:
-            train = train[~np.isin(groups[train], groups[test])]
         folds.append((train, test))
-    return folds
+    if groups is None:
+        return folds
+
+    # The groups wait for their turn to be tested in a random queue.
+    queue = np.random.default_rng(seed).permutation(pd.unique(groups))
+    separated = []
+    for train, test in folds:
+        tested_groups = _groups_to_test(queue, groups[train], groups[test])
+        is_tested = np.isin(groups, tested_groups)
+        separated.append((train[~is_tested[train]], test[is_tested[test]]))
+        queue = np.r_[queue[~np.isin(queue, tested_groups)], tested_groups]
+    return separated
+
+
+def _groups_to_test(queue: np.ndarray, earlier: np.ndarray, current: np.ndarray) -> np.ndarray:
+    """The groups that a period tests, given the group of each earlier row and of each of its own.
+
+    A tested group cannot be trained on. So a new group is always tested, and the others are taken
+    from the front of the queue until about half of the earlier rows are theirs.
+    """
+    candidates = queue[np.isin(queue, current)]
+    n_earlier = pd.Series(earlier).value_counts().reindex(candidates, fill_value=0).to_numpy()
+    # A group that straddles the limit goes to the side that has its middle.
+    middles = np.cumsum(n_earlier) - n_earlier / 2
+    is_affordable = middles < _MAX_WITHHELD_SHARE * len(earlier)
+    return candidates[is_affordable | (n_earlier == 0)]
 
 
 def sample_rows(target: Target, size: int, seed: int) -> np.ndarray:
