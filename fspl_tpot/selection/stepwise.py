@@ -61,7 +61,7 @@ class Stepwise(NamedTuple):
 SELECTORS_ORDER = "guided"
 STEPWISE = {
     "forward": Stepwise("forward selection"),
-    "boosting": Stepwise("gradient boosting"),
+    "boosting": Stepwise("gradient boosting", version=3),
     "guided": Stepwise("forward selection against a reference model"),
 }
 

@@ -22,6 +22,8 @@ _RIDGE_PENALTY = 0.7
 _TOTAL_ROUNDS = 60
 #: However many targets there are, each gets this many.
 _MIN_ROUNDS = 6
+#: A leaf has this many rows, unless the table is tiny. More would hide the effect of a rare flag.
+_LEAF_ROWS = 5
 
 
 def forward_importances(
@@ -54,7 +56,7 @@ def boosting_importances(
         "learning_rate": min(6 / rounds, 0.4),  # Fewer rounds take longer steps.
         "num_leaves": 12,
         "max_bin": 31,
-        "min_data_in_leaf": int(np.clip(len(X) // 15, 1, 20)),
+        "min_data_in_leaf": int(np.clip(len(X) // 15, 1, _LEAF_ROWS)),
         "feature_fraction": 0.5,
         "feature_contri": preference.tolist(),
         "num_threads": 1,
@@ -64,8 +66,8 @@ def boosting_importances(
     binned = lightgbm.Dataset(X, targets[:, 0].copy(), weight=weights, params=options).construct()
 
     gains = np.zeros(X.shape[1])
-    # LightGBM gives no bins to a column that it cannot split, and the first is the most promising.
-    if binned.feature_num_bin(0) == 0:
+    # LightGBM gives no bins to a column that it cannot split, and fails if no column has any.
+    if not any(binned.feature_num_bin(column) for column in range(X.shape[1])):
         return gains
     for target in targets.T:
         binned.set_label(target.copy())
