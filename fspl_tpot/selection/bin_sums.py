@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
-from fspl_tpot.data.containers import entry_columns, to_dense
+from fspl_tpot.data.containers import Matrix, entry_columns, to_dense
 from fspl_tpot.data.parsed_table import ParsedTable
 
 #: The most quantile bins of a number.
@@ -99,7 +100,33 @@ def _quantile_edges(values: np.ndarray, n_bins: int) -> list[np.ndarray]:
     return edges
 
 
-def sum_in_quantile_bins(table: ParsedTable, columns: np.ndarray) -> tuple[BinLayout, np.ndarray]:
+def bin_scores(layout: BinLayout, row_shares: np.ndarray) -> np.ndarray:
+    """The normal quantile of each ordered bin's middle rank, standardised over the rows.
+
+    Levels, empty bins and the bin of missing values get zero.
+    """
+
+    def feature_total(by_bin: np.ndarray) -> np.ndarray:
+        return layout.repeat_for_bins(layout.sum_by_feature(by_bin))
+
+    # Each bin's share of the rows in which its feature is a known number.
+    shares = np.where(layout.repeat_for_bins(layout.is_ordered), row_shares, 0)
+    missing_bins = layout.starts + layout.sizes - 1
+    shares[missing_bins] = 0
+    shares /= np.maximum(feature_total(shares), 1e-300)
+
+    # The running sum goes through all features, so each subtracts what came before its first bin.
+    running = np.cumsum(shares)
+    before_feature = (running - shares)[layout.starts]
+    middles = running - shares / 2 - layout.repeat_for_bins(before_feature)
+    scores = ndtri(np.clip(middles, 1e-9, 1 - 1e-9))
+
+    centred = np.where(shares > 0, scores - feature_total(shares * scores), 0)
+    deviation = np.sqrt(feature_total(row_shares * centred**2))
+    return centred / np.maximum(deviation, 1e-6)
+
+
+def sum_in_quantile_bins(table: ParsedTable, columns: Matrix) -> tuple[BinLayout, np.ndarray]:
     """The bins of all features, and for each bin a row with the sums of ``columns``."""
     n_rows, n_features = table.shape
     sample = table.take(np.arange(0, n_rows, 1 + n_rows // _EDGE_ROWS))
@@ -111,7 +138,7 @@ def sum_in_quantile_bins(table: ParsedTable, columns: np.ndarray) -> tuple[BinLa
     for start in range(0, n_rows, batch_rows):
         rows = slice(start, start + batch_rows)
         codes = bins.assign(to_dense(values[rows]))
-        sums += _membership(codes, bins.layout) @ columns[rows]
+        sums += to_dense(_membership(codes, bins.layout) @ columns[rows])
     return bins.layout, sums
 
 
@@ -124,9 +151,7 @@ def _membership(codes: np.ndarray, layout: BinLayout) -> sparse.csc_array:
     return sparse.csc_array((np.ones(len(bins)), bins, row_starts), shape)
 
 
-def sum_in_sparse_bins(
-    values: sparse.csc_array, columns: np.ndarray
-) -> tuple[BinLayout, np.ndarray]:
+def sum_in_sparse_bins(values: sparse.csc_array, columns: Matrix) -> tuple[BinLayout, np.ndarray]:
     """As ``sum_in_quantile_bins``, but reading only the stored cells, and without sorting them.
 
     Each feature has five bins: negative, zero, small, large and missing. A value is large if it is
@@ -149,7 +174,7 @@ def sum_in_sparse_bins(
     bins = _N_SPARSE_BINS * features + codes
     shape = (_N_SPARSE_BINS * n_features, n_rows)
     membership = sparse.csr_array((np.ones(len(bins)), (bins, values.indices)), shape)
-    sums = membership @ columns
+    sums = to_dense(membership @ columns)
     # The zeros are not stored, so their bin gets what the other four leave of the total.
     sums[_ZERO_BIN::_N_SPARSE_BINS] = columns.sum(axis=0) - layout.sum_by_feature(sums)
     return layout, sums

@@ -11,6 +11,9 @@ A feature takes three tests:
    strong one;
 3. in a product with each other feature (``pair_tests.py``).
 
+Where the rows of a group depend on each other, the group is the unit of all three
+(``group_tests.py``).
+
 Each test's p-value is valid for a feature that is independent of the target and of the related
 features. A Bonferroni correction joins the three: each p-value is divided by that test's share of
 the false alarms, and the smallest counts. Benjamini and Hochberg's method then gives the q-values.
@@ -27,9 +30,10 @@ from scipy.stats import false_discovery_control
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.selection.forward import forward_paths
+from fspl_tpot.selection.group_tests import needs_group_tests, with_flipped_groups
 from fspl_tpot.selection.marginal_tests import marginal_tests
 from fspl_tpot.selection.normal_scores import NormalScores, normal_scores, target_vectors
-from fspl_tpot.selection.pair_tests import best_partners
+from fspl_tpot.selection.pair_tests import MAX_PAIR_VECTORS, best_partners
 from fspl_tpot.selection.whitening import WhiteTarget, whiten
 
 #: A feature passes the filter at this q-value. It is also the chance of any false alarm among the
@@ -64,8 +68,6 @@ _CLEAR_PENALTY = 0.01
 _MAX_PAIRS = 30
 #: The multiplications for each row that the search for pairs may take.
 _PAIR_PRODUCTS_PER_ROW = 300_000
-#: Pairs are tested against the target's first vectors, and no more than this many.
-_MAX_PAIR_VECTORS = 3
 
 #: ``joint_p_value`` sees a sample of this many rows.
 _SHUFFLED_ROWS = 1000
@@ -190,8 +192,7 @@ def _test_with_others(
     if len(places) == 0:
         return strength, _no_pairs()
     features = best[places]
-    pair_vectors = target.vectors[:, :_MAX_PAIR_VECTORS]
-    paired, partners = best_partners(scores.values[:, places], pair_vectors)
+    paired, partners = best_partners(scores.values[:, places], target)
     strength[features] = np.maximum(strength[features], paired + _LOG_SHARE_PAIRED)
     return strength, features[_clear_pairs(paired, partners)]
 
@@ -213,7 +214,7 @@ def _places_to_pair(data: Dataset, best: np.ndarray, target: WhiteTarget) -> np.
     if target.depends_on_past:
         # The products would have to go through the target's filter in time, and they do not.
         return np.empty(0, dtype=np.intp)
-    n_vectors = min(target.vectors.shape[1], _MAX_PAIR_VECTORS)
+    n_vectors = min(target.vectors.shape[1], MAX_PAIR_VECTORS)
     max_features = int(np.sqrt(_PAIR_PRODUCTS_PER_ROW / n_vectors))
     return np.flatnonzero(_is_number_or_binary(data, best))[:max_features]
 
@@ -240,7 +241,8 @@ def joint_p_value(data: Dataset, features: np.ndarray) -> float:
     """One test of many features together, for a signal too thinly spread to show in any one.
 
     The statistic is the sum of their squared correlations with the target, and it is compared with
-    that of 199 shuffles. Unlike the filter, this test does draw them.
+    that of 199 shuffles. Unlike the filter, this test does draw them. Where the group is the unit,
+    random signs for whole groups take their place.
     """
     data = data.sample(_SHUFFLED_ROWS)
     n_rows = data.shape[0]
@@ -253,7 +255,11 @@ def joint_p_value(data: Dataset, features: np.ndarray) -> float:
     features = np.random.default_rng(0).permutation(np.sort(features))
     features = features[: _MAX_TESTED_CELLS // n_rows]
     scores = normal_scores(data, features).values[:, : len(features)]
-    targets = _with_shuffles(whiten(data).vectors)
+    target = whiten(data)
+    if target.groups is not None and needs_group_tests(target):
+        targets = with_flipped_groups(target.vectors, target.groups, _N_SHUFFLES)
+    else:
+        targets = _with_shuffles(target.vectors)
 
     # For a target y, the sum of the squared products with the columns of S is y' (S S') y.
     kernel = scores @ scores.T

@@ -4,6 +4,10 @@ Over all shuffles of the rows, the mean, variance and skewness of such a sum are
 is compared with a normal distribution whose tail is corrected for the skewness, and no shuffle is
 drawn. A feature takes three tests: for a trend over its bins, for any difference among them, and
 for one bin that stands out.
+
+Where the rows of a group may depend on each other, a feature must also pass those tests with the
+group as their unit (``group_tests.py``). The tests of the rows still count, since only they allow
+for the skewness of rare values and rare classes.
 """
 
 from collections.abc import Iterator
@@ -11,16 +15,32 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaincc, gammaln, ndtri
+from scipy.special import gammaincc, gammaln
 
 from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.parsed_table import ParsedTable
-from fspl_tpot.selection.bin_sums import BinLayout, sum_in_quantile_bins, sum_in_sparse_bins
+from fspl_tpot.selection.bin_sums import (
+    BinLayout,
+    bin_scores,
+    sum_in_quantile_bins,
+    sum_in_sparse_bins,
+)
+from fspl_tpot.selection.group_tests import (
+    Units,
+    bin_strengths,
+    group_mean_strengths,
+    has_group_means,
+    independent_units,
+)
 from fspl_tpot.selection.normal_scores import standardise
 from fspl_tpot.selection.whitening import WhiteTarget, group_sums
 
 #: At most this many features are tested at once.
 _BLOCK_FEATURES = 5000
+#: The tests of groups take as many features at once as have this many sums in each bin.
+_BLOCK_SUMS = 100_000
+#: The test of the groups' means takes as many features at once as fill this many cells.
+_BLOCK_CELLS = 2_000_000
 #: A sparse matrix is very sparse if it has more cells than this ...
 _VERY_SPARSE_CELLS = 20_000_000
 #: ... and stores less than this share of them. It is then binned without being made dense.
@@ -32,6 +52,9 @@ _LOG_SHARE_TREND = np.log(0.6)
 _LOG_SHARE_ANY_SHAPE = np.log(0.3)
 #: The same for the test for one bin that stands out.
 _LOG_SHARE_ONE_BIN = np.log(0.1)
+
+#: Where the groups' means are tested too, that test has this share, and the three have the rest.
+_SHARE_GROUP_MEANS = 0.25
 
 #: Below this, a p-value is about to underflow.
 _SMALLEST_P = 1e-300
@@ -69,22 +92,66 @@ def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
 
     It goes below zero, so that weak features have an order too.
     """
-    n_rows = table.shape[0]
+    skips_zeros = sparse.issparse(table.values) and is_very_sparse(table.values)
+    strength = _test_rows(table, target, skips_zeros)
+
+    units = independent_units(target)
+    # The tests of groups can only lower a strength, and at zero the p-value is already one.
+    promising = np.flatnonzero(strength > 0)
+    if units is not None and len(promising):
+        of_groups = _test_groups(table, promising, target, units, skips_zeros)
+        strength[promising] = np.minimum(strength[promising], of_groups)
+
+    if has_group_means(target) and not skips_zeros:
+        of_means = _test_group_means(table, target) + np.log(_SHARE_GROUP_MEANS)
+        strength = np.maximum(strength + np.log(1 - _SHARE_GROUP_MEANS), of_means)
+    return strength
+
+
+def _test_rows(table: ParsedTable, target: WhiteTarget, skips_zeros: bool) -> np.ndarray:
     columns = _columns_to_sum(target)
     shape = _target_shape(target)
-    skips_zeros = sparse.issparse(table.values) and is_very_sparse(table.values)
     # A target of many classes has many sums for each bin, so its blocks are narrower.
     block_features = _BLOCK_FEATURES // (1 + columns.shape[1] // 10)
 
     strengths = []
-    for block in _blocks(table, block_features):
-        if skips_zeros:
-            layout, sums = sum_in_sparse_bins(block.values, columns)
-        else:
-            layout, sums = sum_in_quantile_bins(_without_past(block, target), columns)
-        totals = _bin_totals(layout, sums, target, n_rows)
-        strengths.append(_best_of_three_tests(totals, shape))
+    for block in _blocks(table, np.arange(table.shape[1]), block_features):
+        layout, sums = _sum_in_bins(block, columns, target, skips_zeros)
+        totals = _bin_totals(layout, sums, target, table.shape[0])
+        n_filled_bins = layout.sum_by_feature(totals.row_shares > 0)
+        by_bin = _bin_statistics(totals, shape)
+
+        trend = _test_trend(totals, shape)
+        any_shape = _test_any_shape(totals, shape, by_bin, n_filled_bins)
+        one_bin = _test_one_bin(layout, by_bin, n_filled_bins)
+        strengths.append(_best_of_three_tests(layout, trend, any_shape, one_bin))
     return np.concatenate(strengths)
+
+
+def _test_groups(
+    table: ParsedTable, features: np.ndarray, target: WhiteTarget, units: Units, skips_zeros: bool
+) -> np.ndarray:
+    block_features = int(np.clip(_BLOCK_SUMS // units.columns.shape[1], 1, _BLOCK_FEATURES))
+    strengths = []
+    for block in _blocks(table, features, block_features):
+        layout, sums = _sum_in_bins(block, units.columns, target, skips_zeros)
+        strengths.append(_best_of_three_tests(layout, *bin_strengths(layout, sums, units)))
+    return np.concatenate(strengths)
+
+
+def _test_group_means(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
+    n_rows, n_features = table.shape
+    blocks = _blocks(table, np.arange(n_features), max(_BLOCK_CELLS // n_rows, 1))
+    strengths = [group_mean_strengths(_without_past(block, target), target) for block in blocks]
+    return np.concatenate(strengths)
+
+
+def _sum_in_bins(
+    table: ParsedTable, columns: Matrix, target: WhiteTarget, skips_zeros: bool
+) -> tuple[BinLayout, np.ndarray]:
+    if skips_zeros:
+        return sum_in_sparse_bins(table.values, columns)
+    return sum_in_quantile_bins(_without_past(table, target), columns)
 
 
 def is_very_sparse(values: Matrix) -> bool:
@@ -114,15 +181,13 @@ def minus_log_p(statistic: np.ndarray, freedom: np.ndarray | float) -> np.ndarra
     return np.abs(strength)  # A p-value of one would give a negative zero.
 
 
-def _blocks(table: ParsedTable, block_features: int) -> Iterator[ParsedTable]:
-    """The table in blocks of features. A table that fits in one is not copied."""
-    n_features = table.shape[1]
-    if n_features <= block_features:
+def _blocks(table: ParsedTable, features: np.ndarray, block_features: int) -> Iterator[ParsedTable]:
+    """These features in blocks. A whole table that fits in one is not copied."""
+    if len(features) == table.shape[1] <= block_features:
         yield table
         return
-    for start in range(0, n_features, block_features):
-        stop = min(start + block_features, n_features)
-        yield table.take_features(np.arange(start, stop))
+    for start in range(0, len(features), block_features):
+        yield table.take_features(features[start : start + block_features])
 
 
 def _without_past(table: ParsedTable, target: WhiteTarget) -> ParsedTable:
@@ -184,16 +249,10 @@ def _target_shape(target: WhiteTarget) -> _TargetShape:
     return _TargetShape(skewness, heaviness, inflation, freedom=n_vectors / inflation)
 
 
-def _best_of_three_tests(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
+def _best_of_three_tests(
+    layout: BinLayout, trend: np.ndarray, any_shape: np.ndarray, one_bin: np.ndarray
+) -> np.ndarray:
     """Minus the log of each feature's best p-value, once each is divided by its test's share."""
-    layout = totals.layout
-    n_filled_bins = layout.sum_by_feature(totals.row_shares > 0)
-    by_bin = _bin_statistics(totals, shape)
-
-    trend = _test_trend(totals, shape)
-    any_shape = _test_any_shape(totals, shape, by_bin, n_filled_bins)
-    one_bin = _test_one_bin(layout, by_bin, n_filled_bins)
-
     # A category has no trend, so that test's share goes to the test for any shape.
     both_shares = np.logaddexp(_LOG_SHARE_ANY_SHAPE, _LOG_SHARE_TREND)
     log_share_any_shape = np.where(layout.is_ordered, _LOG_SHARE_ANY_SHAPE, both_shares)
@@ -208,7 +267,7 @@ def _best_of_three_tests(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
 def _test_trend(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
     """Test the correlation of the target with the normal scores of a number's bins."""
     layout = totals.layout
-    scores = _bin_scores(layout, totals.row_shares)
+    scores = bin_scores(layout, totals.row_shares)
     z = layout.sum_by_feature(scores[:, None] * totals.excess) / np.sqrt(totals.n_rows)
     # Where the outer bins' rows vary more than others, a shuffle would understate that sum.
     variances = layout.sum_by_feature(scores**2 * totals.variance_shares)
@@ -252,32 +311,6 @@ def _bin_statistics(totals: _BinTotals, shape: _TargetShape) -> np.ndarray:
     # A bin of no rows, or of all, has nothing to be compared with.
     z[(share <= 0) | (share >= 1)] = 0
     return _corrected_squares(z, skewness, shape)
-
-
-def _bin_scores(layout: BinLayout, row_shares: np.ndarray) -> np.ndarray:
-    """The normal quantile of each ordered bin's middle rank, standardised over the rows.
-
-    Levels, empty bins and the bin of missing values get zero.
-    """
-
-    def feature_total(by_bin: np.ndarray) -> np.ndarray:
-        return layout.repeat_for_bins(layout.sum_by_feature(by_bin))
-
-    # Each bin's share of the rows in which its feature is a known number.
-    shares = np.where(layout.repeat_for_bins(layout.is_ordered), row_shares, 0)
-    missing_bins = layout.starts + layout.sizes - 1
-    shares[missing_bins] = 0
-    shares /= np.maximum(feature_total(shares), 1e-300)
-
-    # The running sum goes through all features, so each subtracts what came before its first bin.
-    running = np.cumsum(shares)
-    before_feature = (running - shares)[layout.starts]
-    middles = running - shares / 2 - layout.repeat_for_bins(before_feature)
-    scores = ndtri(np.clip(middles, 1e-9, 1 - 1e-9))
-
-    centred = np.where(shares > 0, scores - feature_total(shares * scores), 0)
-    deviation = np.sqrt(feature_total(row_shares * centred**2))
-    return centred / np.maximum(deviation, 1e-6)
 
 
 def _corrected_squares(

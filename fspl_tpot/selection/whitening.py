@@ -9,29 +9,23 @@ time and groups.
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from scipy.special import ndtr
-from sklearn.preprocessing import SplineTransformer
 
-from fspl_tpot.data.containers import range_scaled, to_dense
 from fspl_tpot.data.cox import expected_events
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.target import SURVIVAL, Target
+from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
-
-#: A required number with no more distinct values than this is treated as a category.
-_MAX_LEVELS_OF_NUMBER = 5
-#: The most knots of a required number's spline.
-_MAX_KNOTS = 20
-#: Each knot of a spline, and each wave of a trend, needs this many rows.
-_ROWS_PER_CURVE = 10
+from fspl_tpot.selection.normal_scores import standardise, target_vectors
+from fspl_tpot.selection.required_effects import confounders
 
 #: The ridge penalty of the Cox model. It keeps the effect of a level without events finite.
 _COX_PENALTY = 0.1
 
 #: The number of slow waves that are removed as a trend.
 _TREND_WAVES = 4
+#: Each wave needs this many rows.
+_ROWS_PER_WAVE = 10
 #: The numbers of earlier rows that an autoregression chooses among.
 _LAG_COUNTS = (0, 1, 2, 4, 8, 16, 24)
 #: Each lag needs this many rows.
@@ -47,12 +41,16 @@ class WhiteTarget(NamedTuple):
     """What the features are tested against."""
 
     vectors: np.ndarray
-    #: Rows whose vectors have to be added up to give independent terms.
+    #: Rows whose vectors have to be added up to give independent terms. The codes have no gaps.
     groups: np.ndarray | None = None
     #: The matrix that took the past out of the target. Numeric features go through it too.
     filter: Any = None
     #: Each row's relative variance, where it is known to differ, as it does by censoring.
     variances: np.ndarray | None = None
+    #: For each group and vector, how its mean was scaled, relative to the differences from it.
+    mean_factors: np.ndarray | None = None
+    #: Whether the vectors stand for classes. Only the tests of groups ask.
+    has_classes: bool = False
 
     @property
     def depends_on_past(self) -> bool:
@@ -70,7 +68,9 @@ def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
         vectors = target_vectors(data.target)
         variances = None
 
-    if known is not None:
+    if known is None:
+        known = np.empty((data.shape[0], 0))
+    else:
         vectors = standardise(residuals(vectors, known))
 
     time_filter = None
@@ -80,55 +80,38 @@ def whiten(data: Dataset, known: np.ndarray | None = None) -> WhiteTarget:
         time_filter = _autoregression(residuals(vectors, basis), moments, data.groups)
         vectors = time_filter @ vectors
         basis = time_filter @ basis
+        known = time_filter @ known
 
     if basis.size:
         vectors = _remove_effects(vectors, basis)
 
     # Rows of the same moment are tied together as those of a group are.
     if data.times is not None:
-        vectors = _count_groups_once(vectors, data.times)
-    if data.groups is not None:
-        vectors = _count_groups_once(vectors, data.groups)
-    return WhiteTarget(vectors.astype(np.float32), data.groups, time_filter, variances)
+        vectors, _ = _count_groups_once(vectors, moments)
+    if data.groups is None:
+        return WhiteTarget(vectors.astype(np.float32), None, time_filter, variances)
 
-
-def confounders(data: Dataset) -> np.ndarray:
-    """Columns that span the effects of the required features: levels, and curves of numbers."""
-    columns = [np.empty((data.shape[0], 0))]
-    for position in data.required:
-        values = to_dense(data.features.values[:, [position]])
-        is_category = position in data.features.categories
-        if is_category or len(np.unique(values)) <= _MAX_LEVELS_OF_NUMBER:
-            columns.append(_level_indicators(values))
-        else:
-            columns.extend(_curves_of_number(data, position, values))
-    return np.hstack(columns)
-
-
-def _level_indicators(values: np.ndarray) -> np.ndarray:
-    """A column for each value that occurs more than once."""
-    _, codes = np.unique(values, return_inverse=True)
-    codes = codes.ravel()
-    repeated = np.flatnonzero(np.bincount(codes) > 1)
-    return codes[:, None] == repeated
-
-
-def _curves_of_number(data: Dataset, position: int, values: np.ndarray) -> list[np.ndarray]:
-    """A spline of a feature's ranks, its normal score, the number itself, and its being missing."""
-    n_rows = data.shape[0]
-    score = normal_scores(data, np.array([position])).values[:, :1]
-    # More rows allow more knots, and the required features share what the rows can afford.
-    affordable_knots = n_rows / _ROWS_PER_CURVE / len(data.required)
-    n_knots = round(np.clip(min(n_rows**0.4, affordable_knots), 2, _MAX_KNOTS))
-    # A cubic spline of the ranks follows any smooth effect, and a step closely enough.
-    ranks = ndtr(score)
-    spline = SplineTransformer(n_knots, include_bias=False).fit_transform(ranks)
-    return [spline, score, range_scaled(values), np.isnan(values)]
+    groups, _ = pd.factorize(data.groups)
+    vectors, mean_factors = _count_groups_once(vectors, groups)
+    if basis.size or known.size:
+        vectors = _refit_within_groups(vectors, np.hstack([basis, known]), groups, mean_factors)
+    return WhiteTarget(
+        vectors=vectors.astype(np.float32),
+        groups=groups,
+        filter=time_filter,
+        variances=variances,
+        mean_factors=mean_factors,
+        has_classes=data.task == CLASSIFICATION,
+    )
 
 
 def residuals(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """What least squares on ``basis`` and a constant leaves."""
-    basis = np.column_stack([np.ones(len(basis)), basis])
+    return _residuals_without_constant(vectors, np.column_stack([np.ones(len(basis)), basis]))
+
+
+def _residuals_without_constant(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What least squares on ``basis`` alone leaves."""
     coefficients = np.linalg.lstsq(basis.T @ basis, basis.T @ vectors, rcond=1e-10)[0]
     return vectors - basis @ coefficients
 
@@ -136,13 +119,24 @@ def residuals(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
 def _remove_effects(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Take the effect of ``basis`` out of the vectors' mean, and out of their variance."""
     vectors = standardise(residuals(vectors, basis))
-    # A regression of the squares on the basis estimates each row's variance.
-    squares = np.square(vectors)
-    variances = squares - residuals(squares, basis)
+    variances = _row_variances(vectors, basis)
     # Rows of more than the average variance are scaled down. That can bring a little of the mean
     # effect back, so it is removed once more.
     scaled = vectors / np.sqrt(np.maximum(variances, 1))
     return residuals(scaled, basis)
+
+
+def _row_variances(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Each row's variance, by a regression of the squares of standardised vectors on ``basis``."""
+    n_rows, n_columns = basis.shape
+    squares = np.square(vectors)
+    errors = residuals(squares, basis)
+    differences = squares - errors - 1
+    # Many columns explain something by chance, and dividing by that would only cost power. So the
+    # fit is shrunk by the share of it that chance accounts for, as James and Stein do.
+    by_chance = np.square(errors).sum(axis=0) * n_columns / max(n_rows - n_columns, 1)
+    explained = np.maximum(np.square(differences).sum(axis=0), 1e-12)
+    return 1 + differences * np.maximum(1 - by_chance / explained, 0)
 
 
 def _martingale_residuals(
@@ -167,7 +161,7 @@ def _trend_waves(moments: np.ndarray) -> np.ndarray:
     elapsed_share = moments / max(moments.max(), 1)
     half_periods = np.arange(1, _TREND_WAVES + 1)
     waves = np.cos(np.pi * np.outer(elapsed_share, half_periods))
-    return waves[:, : len(moments) // _ROWS_PER_CURVE]
+    return waves[:, : len(moments) // _ROWS_PER_WAVE]
 
 
 def _autoregression(vectors: np.ndarray, moments: np.ndarray, groups: np.ndarray | None) -> Any:
@@ -222,17 +216,20 @@ def _fit_lags(ordered: np.ndarray, n_earlier: np.ndarray) -> np.ndarray:
     return fits[np.argmin(criteria)]
 
 
-def _count_groups_once(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _count_groups_once(
+    vectors: np.ndarray, group_of_row: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Scale the group means and the differences from them, as a model of random effects would.
 
     In that model a value is an effect that its group shares, plus the row's own noise. Each part is
-    divided by its deviation, so a large group of equal values weighs as much as one row.
+    divided by its deviation, so a large group of equal values weighs as much as one row. The second
+    result is ``WhiteTarget.mean_factors``.
     """
-    _, group_of_row, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    sizes = np.bincount(group_of_row)
     n_rows = len(vectors)
     n_groups = len(sizes)
     if n_groups in (1, n_rows):
-        return vectors
+        return vectors, np.ones((n_groups, vectors.shape[1]))
 
     means = group_sums(vectors, group_of_row) / sizes[:, None]
     within = vectors - means[group_of_row]
@@ -247,9 +244,28 @@ def _count_groups_once(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
     between = means / np.sqrt(group_variances)
 
     scale = max(np.sqrt(np.mean(np.square(vectors))), 1e-12)
-    within /= np.maximum(np.sqrt(noise_variance), scale / _MAX_MAGNIFICATION)
+    noise_deviation = np.maximum(np.sqrt(noise_variance), scale / _MAX_MAGNIFICATION)
+    within /= noise_deviation
+    mean_factors = noise_deviation / np.sqrt(group_variances)
     # Vectors that an earlier step scaled down stay that small.
-    return min(scale, 1) * (within + between[group_of_row])
+    return min(scale, 1) * (within + between[group_of_row]), mean_factors
+
+
+def _refit_within_groups(
+    vectors: np.ndarray, basis: np.ndarray, groups: np.ndarray, mean_factors: np.ndarray
+) -> np.ndarray:
+    """Take ``basis`` out once more, with its group means scaled as those of the vectors were.
+
+    The first fit was swayed by the chance differences among the groups. Its error is the same in
+    every group, so any feature that follows ``basis`` would seem to have an effect.
+    """
+    basis = np.column_stack([np.ones(len(basis)), basis])
+    means = group_sums(basis, groups) / np.bincount(groups)[:, None]
+    refitted = []
+    for vector, factors in zip(vectors.T, mean_factors.T, strict=True):
+        scaled = basis - ((1 - factors[:, None]) * means)[groups]
+        refitted.append(_residuals_without_constant(vector, scaled))
+    return np.column_stack(refitted)
 
 
 def group_sums(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
