@@ -28,13 +28,15 @@ _read = cache(corpus.read)
 
 
 class Table(NamedTuple):
-    """The first ``n_signals`` features decide the target. All others are independent of it."""
+    """The first ``n_signals`` features decide the target. No other adds anything to them."""
 
     X: np.ndarray | pd.DataFrame
     y: np.ndarray
     n_signals: int = 0
     times: np.ndarray | None = None
     groups: np.ndarray | None = None
+    #: The names of the last features, which are kept in any case, and count as neither kind.
+    always_keep: tuple[str, ...] = ()
 
 
 def _planted(rng, X, effect=EFFECT, noise=None) -> Table:
@@ -97,6 +99,38 @@ def grouped(rng) -> Table:
     return Table(values[:, 1:], values[:, 0], groups=groups)
 
 
+def waves(rng) -> Table:
+    """Each column follows a wave of its own in each subject."""
+    groups = np.arange(600) // 30
+    angles = np.tile(np.linspace(0, np.pi, 30), 20)[:, None]
+    cosine_weights, sine_weights = rng.normal(size=(2, 20, 101))[:, groups]
+    values = cosine_weights * np.cos(angles) + sine_weights * np.sin(angles)
+    values += 0.5 * rng.normal(size=values.shape)
+    return Table(values[:, 1:], values[:, 0], groups=groups)
+
+
+def walks_in_groups(rng) -> Table:
+    """Subjects of unequal sizes. The five signals are measured anew in each row."""
+    sizes = rng.integers(3, 40, size=30)
+    values = np.vstack([rng.normal(size=(size, 101)).cumsum(axis=0) / 3 for size in sizes])
+    X = values[:, 1:]
+    X[:, :N_SIGNALS] = rng.normal(size=(len(X), N_SIGNALS))
+    table = _planted(rng, X, noise=values[:, 0])
+    return table._replace(groups=np.repeat(np.arange(30), sizes))
+
+
+def acting_together(rng) -> Table:
+    """The target, and all markers but the five signals, follow age times sex."""
+    age = rng.uniform(20, 80, 400)
+    sex = rng.choice([-1, 1], 400)
+    effect = sex * (age - 50) / age.std()
+    markers = rng.normal(size=(400, 50))
+    markers[:, N_SIGNALS:] += effect[:, None]
+    X = pd.DataFrame(markers).add_prefix("marker").assign(age=age, sex=sex)
+    table = _planted(rng, X, noise=effect + rng.normal(size=400))
+    return table._replace(always_keep=("age", "sex"))
+
+
 def real(name, effect, rng) -> Table:
     """Real columns. All but the first five have their rows shuffled together."""
     X, _, _ = _read(name, max_rows=300)
@@ -118,6 +152,9 @@ KINDS = {
     "every row three times": repeated,
     "random walks, with `times`": walks,
     "ten rows a subject, with `groups`": grouped,
+    "20 subjects with a wave each, with `groups`": waves,
+    "30 unequal subjects with a random walk each, with `groups`": walks_in_groups,
+    "markers of age times sex, with `always_keep`": acting_together,
     "`forage_type_nir`, random target": partial(real, "forage_type_nir", 0),
     "`ames_house_prices`, random target": partial(real, "ames_house_prices", 0),
     "`microarray_gravier`, planted target": partial(real, "microarray_gravier", EFFECT),
@@ -141,7 +178,7 @@ def _kept_by_f_tests(table: Table, task: str) -> np.ndarray:
 
 
 def _kept_by_selector(table: Table) -> np.ndarray:
-    selector = FSPLSelector(fdr=RATE, k=1)
+    selector = FSPLSelector(fdr=RATE, k=1, always_keep=list(table.always_keep) or None)
     return selector.fit(table.X, table.y, times=table.times, groups=table.groups).support_
 
 
@@ -156,6 +193,7 @@ def measure(case: dict) -> dict:
         if task == "classification":
             table = table._replace(y=table.y > np.quantile(table.y, 0.7))
         kept = _kept_by_f_tests(table, task) if case["arm"] in PEERS else _kept_by_selector(table)
+        kept = kept[: len(kept) - len(table.always_keep)]
         n_true = kept[: table.n_signals].sum()
         n_false = kept[table.n_signals :].sum()
         rates.append(n_false / max(kept.sum(), 1))
