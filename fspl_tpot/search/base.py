@@ -166,15 +166,17 @@ class Search(ShowsSummary, TableEstimator):
         if has_ensemble:
             candidates = candidates_within(outcome.evaluator, max_size)
             final = finisher.fit_blend(candidates, problem.deadline.refittable())
+            weights = final.member_weights()
             ensembles.append(final)
         else:
             final = best
+            weights = {self._best_text: 1.0}
 
         members = [trial for model in ensembles for trial in finisher.member_trials(model)]
         self.history_ = history(outcome.trials)
         self.leaderboard_ = leaderboard([*outcome.trials, *members])
         self.best_score_ = outcome.best.result.mean_or_nan
-        self._use(final, is_ensemble=has_ensemble)
+        self._use(final, weights, is_ensemble=has_ensemble)
         self._store_models(as_pipeline(best.ensemble), small_models)
 
     def _sizes(self, data: Dataset) -> list[int]:
@@ -185,8 +187,8 @@ class Search(ShowsSummary, TableEstimator):
         """Keep the winner and the small models under this search's own names."""
         raise NotImplementedError
 
-    def _use(self, model: FinalModel, *, is_ensemble: bool) -> None:
-        """Predict by this model from now on. It is a chosen ensemble, or else the winner."""
+    def _use(self, model: FinalModel, weights: dict[str, float], *, is_ensemble: bool) -> None:
+        """Predict by this model from now on. The ``weights`` are those for the leaderboard."""
         self._final = model
         self._importances: np.ndarray | None = None
         self.ensemble_ = model.ensemble if is_ensemble else None
@@ -194,9 +196,6 @@ class Search(ShowsSummary, TableEstimator):
         self.selected_columns_ = input_names(self)[self.support_].tolist()
         if self._task == CLASSIFICATION:
             self.classes_ = model.ensemble.classes_
-        weights = {self._best_text: 1.0}
-        if is_ensemble:
-            weights = model.ensemble.to_frame().groupby("member")["weight"].sum().to_dict()
         self.leaderboard_ = with_weights_of(self.leaderboard_, weights)
 
     @inner_fits()

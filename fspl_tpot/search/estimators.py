@@ -81,7 +81,7 @@ class GeneSearch(Settings, Search):
             model = self._frontier[n_rows - 1]
             smaller._frontier = self._frontier[: n_rows - 1]
             smaller.frontier_ = self.frontier_[:n_rows]
-            smaller._use(model, is_ensemble=True)
+            smaller._use(model, model.member_weights(), is_ensemble=self.ensemble_ is not None)
         return smaller
 
     def plot_frontier(self, ax: Any = None) -> Any:

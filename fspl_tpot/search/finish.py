@@ -41,6 +41,10 @@ class FinalModel(NamedTuple):
     #: Its score on the folds, and the standard error. They are NaN if it was not scored.
     score: tuple[float, float]
 
+    def member_weights(self) -> dict[str, float]:
+        """Each member's weight, by its text."""
+        return self.ensemble.to_frame().groupby("member")["weight"].sum().to_dict()
+
 
 class Refitter:
     """Fits models on the rows of ``cache``. A member of several models is fitted once."""

@@ -2,10 +2,11 @@
 
 import math
 import random
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import tee
+from itertools import islice, tee
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -109,14 +110,14 @@ class GeneticAlgorithm:
         self.best: Record | None = None
         #: "generations", "patience", "time" or "interrupted".
         self.stop_reason = "generations"
-        self._waiting_seeds: list[Gene] = []
+        self._waiting_seeds: deque[Gene] = deque()
 
     def run(self, seeds: Sequence[Gene] = ()) -> "GeneticAlgorithm":
         """Evolve from ``seeds`` and random genes. Ctrl-C ends the run, if anything is scored.
 
         Seeds fill half of a generation at most, and those that are left join the next.
         """
-        self._waiting_seeds = [self.space.fill(seed, self._rng) for seed in seeds]
+        self._waiting_seeds = deque(self.space.fill(seed, self._rng) for seed in seeds)
         try:
             with self.evaluator.opened():
                 self._evolve()
@@ -157,10 +158,10 @@ class GeneticAlgorithm:
         allowance = _FitAllowance(self.evaluator, self._max_fitted_children(generation))
         population: list[Individual] = []
         try:
-            seeds = allowance.in_time(self._waiting_seeds[: size // 2])
-            for seed in self._score(self._small_enough(seeds), generation, SEED):
+            # A seed that reads too many features leaves the queue, and takes no place.
+            seeds = self._small_enough(allowance.take_in_time(self._waiting_seeds))
+            for seed in self._score(islice(seeds, size // 2), generation, SEED):
                 population.append(seed)
-                self._waiting_seeds.remove(seed.gene)
                 self._report_progress(generation, len(population))
 
             children = allowance.in_time_or_filtered(genes[: size - len(population)])
@@ -281,12 +282,10 @@ class _FitAllowance:
         self._ends_at = deadline.elapsed + _GENERATION_TIME_SHARE * deadline.seconds
         self._children_left = max_children
 
-    def in_time(self, genes: Iterable[Gene]) -> Iterator[Gene]:
-        """The genes, until the generation's time is over."""
-        for gene in genes:
-            if not self._has_time():
-                return
-            yield gene
+    def take_in_time(self, queue: deque[Gene]) -> Iterator[Gene]:
+        """Take genes from the front of the queue, until the generation's time is over."""
+        while queue and self._has_time():
+            yield queue.popleft()
 
     def in_time_or_filtered(self, genes: Iterable[Gene]) -> Iterator[Gene]:
         """The genes. Once the time is over, only those whose filters have already been run."""

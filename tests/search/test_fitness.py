@@ -15,6 +15,7 @@ from fspl_tpot.data.target import Target, encode_target
 from fspl_tpot.learners.gene import Part
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.gene_space import GeneSpace
+from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Settings
 from fspl_tpot.search.recipes import BuildOptions, gene_recipe
 
 SPACE = GeneSpace()
@@ -76,3 +77,17 @@ def test_what_a_gene_really_does_is_fitted_once(wide):
     votes = [gene_recipe(g, learners) for g in (gene, idle_parts, same_columns, in_a_vote)]
     assert not any(result.error for result in fitness.results(votes))
     assert fits == [(100, 30)]
+
+
+def test_seeds_with_too_many_features_do_not_hold_up_the_others(wide):
+    fitness, _ = evaluator(*wide, lambda *_: 0.5)
+    space = GeneSpace({"bayes": Learner(GaussianNB)}, filters=["fisher"])
+    seeds = [Gene.simple("fisher", size / 60, "bayes") for size in (60, 30, 6, 12, 3, 2)]
+    run = GeneticAlgorithm(
+        fitness, space, Settings(population_size=4, generations=1), max_features=6
+    )
+    records = run.run(seeds).records.values()
+    scored = [
+        (one.generation, one.trial.n_features) for one in records if one.trial.origin == "seed"
+    ]
+    assert scored == [(0, 6), (0, 3), (1, 2)]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.base import clone
 
 import fspl_tpot as fspl
 
@@ -37,6 +38,16 @@ def test_each_row_of_the_frontier_is_a_model_that_reads_those_features(search):
         assert model.selected_columns_ == row.features
         assert model.score(X[row.features][300:], Y[300:]) == pytest.approx(row.score, abs=0.12)
     assert len(search.frontier_) == len(frontier)
+
+
+def test_a_smaller_model_has_an_ensemble_only_if_its_search_has(search):
+    assert search.with_max_features(2).ensemble_.get_support().sum() == 2
+    single = clone(search).set_params(ensemble=False, generations=0).fit(X[:300], Y[:300])
+    smaller = single.with_max_features(2)
+    assert smaller.ensemble_ is None
+    (member,) = smaller.leaderboard_.query("weight > 0").itertuples()
+    assert member.features == len(smaller.selected_columns_) == 2
+    assert smaller.explain().endswith(f"100%  {member.pipeline}")
 
 
 def test_the_leaderboard_is_sorted_and_its_weights_add_up(fitted):
