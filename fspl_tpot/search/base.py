@@ -38,7 +38,7 @@ from fspl_tpot.search.as_code import model_as_code
 from fspl_tpot.search.baselines import fit_linear_baseline
 from fspl_tpot.search.budget import limit_work
 from fspl_tpot.search.finish import FinalModel, Finisher, Outcome, Refitter, as_pipeline
-from fspl_tpot.search.importances import importance_scorer
+from fspl_tpot.search.importances import judges_labels_only
 from fspl_tpot.search.problem import Problem, search_folds, start_deadline
 from fspl_tpot.search.recipes import BuildOptions
 from fspl_tpot.search.results import history, leaderboard, with_weights_of
@@ -378,8 +378,8 @@ class Search(ShowsSummary, TableEstimator):
     @property
     def _importance_title(self) -> str:
         """The name of the score that importances are losses of."""
-        scorer = importance_scorer(Scorer(self._scoring, self._final.ensemble._target))
-        return score_title("roc_auc" if scorer is None else self._score_name)
+        scorer = Scorer(self._scoring, self._final.ensemble._target)
+        return score_title("roc_auc" if judges_labels_only(scorer) else self._score_name)
 
     def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
         return verdict_lines(self), self.leaderboard_.head(5)

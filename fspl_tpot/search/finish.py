@@ -40,6 +40,8 @@ class FinalModel(NamedTuple):
     recipe: ModelRecipe
     #: Its score on the folds, and the standard error. They are NaN if it was not scored.
     score: tuple[float, float]
+    #: The same for ROC AUC, where it was measured because the score judges only labels.
+    roc_auc: tuple[float, float] | None = None
 
     def member_weights(self) -> dict[str, float]:
         """Each member's weight, by its text."""
@@ -107,8 +109,10 @@ class Finisher:
 
     def _fit_scored(self, model: ModelRecipe) -> FinalModel:
         threshold = model.parameters.get("threshold", 0.5)
-        score = self.problem.estimate(self.evaluator.outputs(model), threshold)
-        return FinalModel(self._refitter.fit(model), model, score)
+        outputs = self.evaluator.outputs(model)
+        score = self.problem.estimate(outputs, threshold)
+        roc_auc = self.problem.roc_auc_if_needed(outputs)
+        return FinalModel(self._refitter.fit(model), model, score, roc_auc)
 
 
 def as_pipeline(ensemble: Any) -> Pipeline:

@@ -22,13 +22,13 @@ _MAX_BLOCKS = 128
 _FIRST_BLOCKS = 16
 
 
-def importance_scorer(scorer: Scorer) -> Scorer | None:
-    """The user's scorer if it judges numbers or probabilities. None stands for ROC AUC.
+def judges_labels_only(scorer: Scorer) -> bool:
+    """Whether a scorer is for classes, and is not known to judge their probabilities.
 
-    A score of labels, such as accuracy, may not move at all when a rare class's signal is shuffled.
+    Such a score, like accuracy, may not move at all with the signal of a rare class. So ROC AUC
+    tells in its place whether there is a signal, and which features it rests on.
     """
-    is_smooth = scorer.metric in ("roc_auc", "r2", "d2_absolute_error_score")
-    return scorer if is_smooth else None
+    return scorer.metric not in ("roc_auc", "r2", "d2_absolute_error_score")
 
 
 @inner_fits()
@@ -40,7 +40,7 @@ def shuffling_losses(
     ``features`` are those rows, parsed by the ensemble's types. Features that move the predictions
     least are shuffled together, and share that loss equally.
     """
-    shuffler = _Shuffler(ensemble, test, features, importance_scorer(scorer))
+    shuffler = _Shuffler(ensemble, test, features, scorer)
     read = np.flatnonzero(ensemble.get_support())
     n_blocks = len(read) if len(read) <= _MAX_BLOCKS else _FIRST_BLOCKS
     importances = np.zeros(test.shape[1])
@@ -68,9 +68,7 @@ def shuffling_losses(
 class _Shuffler:
     """Asks an ensemble about test rows in which some features hold the values of other rows."""
 
-    def __init__(
-        self, ensemble: Any, test: Dataset, features: ParsedTable, scorer: Scorer | None
-    ) -> None:
+    def __init__(self, ensemble: Any, test: Dataset, features: ParsedTable, scorer: Scorer) -> None:
         self._ensemble = ensemble
         self._test = test
         self._features = features
@@ -113,6 +111,6 @@ class _Shuffler:
     def _score_of(self, outputs: np.ndarray) -> float:
         n_new_classes = self._test.target.n_outputs - outputs.shape[1]
         outputs = np.pad(outputs, [(0, 0), (0, n_new_classes)])
-        if self._scorer is None:
+        if judges_labels_only(self._scorer):
             return auc_or_r2(self._test.target, outputs)
         return self._scorer(outputs, self._test)

@@ -16,6 +16,7 @@ from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.budget import WorkLimits, sample_of_rows
 from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.importances import judges_labels_only
 from fspl_tpot.search.recipes import BuildOptions
 
 #: One member gets at most this share of the time, so that a slow one cannot be the whole search.
@@ -45,6 +46,10 @@ class Problem:
         """The test rows of all folds, on which outputs are scored."""
         return HeldOut(self.data, [test for _, test in self.folds], self.scorer)
 
+    @cached_property
+    def _held_out_by_roc_auc(self) -> HeldOut:
+        return HeldOut(self.data, [test for _, test in self.folds], scorer=None)
+
     def make_evaluator(
         self, n_jobs: int | None, checkpoint: PathLike | None, prelude: Any = None
     ) -> Evaluator:
@@ -62,6 +67,13 @@ class Problem:
     def estimate(self, outputs: np.ndarray, threshold: float = 0.5) -> tuple[float, float]:
         """A model's score on the folds, and its standard error."""
         score = self.held_out.score(outputs, decide(outputs, threshold))
+        return score.mean, score.standard_error
+
+    def roc_auc_if_needed(self, outputs: np.ndarray) -> tuple[float, float] | None:
+        """A model's ROC AUC and its standard error, where the search's score sees only labels."""
+        if not judges_labels_only(self.scorer):
+            return None
+        score = self._held_out_by_roc_auc.score(outputs)
         return score.mean, score.standard_error
 
 

@@ -13,6 +13,8 @@ from fspl_tpot.display.wording import one_point, score_title, show_score
 _NAMED_FEATURES = 5
 #: A clear lead on guessing is more than this many standard errors.
 _CLEAR_LEAD_ERRORS = 2
+#: Guessing has this ROC AUC, whatever the shares of the classes are.
+_ROC_AUC_OF_GUESSING = 0.5
 
 
 def verdict_lines(search: Any) -> list[str]:
@@ -21,8 +23,7 @@ def verdict_lines(search: Any) -> list[str]:
     if np.isnan(score):
         return [f"{_what_it_reads(search)}. It was not cross-validated.", *search._concerns]
     lines = [f"{_what_it_reads(search)}: {_how_it_scored(search)}.", *search._concerns]
-    if _could_be_guessing(search._final.score, search._dummy_score):
-        lines.append("Be careful: that is not clearly better than guessing.")
+    lines += _comparison_with_guessing(search)
     n_scored = len(search.leaderboard_)
     if n_scored == 1:
         lines.append("Be careful: only one pipeline was scored. Allow more time.")
@@ -31,6 +32,30 @@ def verdict_lines(search: Any) -> list[str]:
             f"Those folds chose it among {n_scored:,} pipelines, so the score is optimistic."
         )
     return lines
+
+
+def _comparison_with_guessing(search: Any) -> list[str]:
+    """A sentence on whether there is a signal, unless the score has shown that there is.
+
+    Where the score judges only labels, ROC AUC decides.
+    """
+    model = search._final
+    score_could_be_guessing = _could_be_guessing(model.score, search._dummy_score)
+    if model.roc_auc is None:
+        if score_could_be_guessing:
+            return ["Be careful: that is not clearly better than guessing."]
+        return []
+
+    roc_auc, _ = model.roc_auc
+    shown = show_score(roc_auc, one_point("roc_auc", _ROC_AUC_OF_GUESSING))
+    if _could_be_guessing(model.roc_auc, _ROC_AUC_OF_GUESSING):
+        return [f"Be careful: with a ROC AUC of {shown}, it is not clearly better than guessing."]
+    if score_could_be_guessing:
+        return [
+            f"That score hides a signal in its probabilities: their ROC AUC is {shown}, against "
+            f"{_ROC_AUC_OF_GUESSING} for guessing."
+        ]
+    return []
 
 
 def _could_be_guessing(estimate: tuple[float, float], dummy_score: float) -> bool:
