@@ -4,12 +4,13 @@ Nothing is timed here, so the same arguments give the same folds and seeds on ev
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.splits import sample_rows
+from fspl_tpot.data.splits import Fold, sample_rows
 
 #: A fit has a fixed cost, which is that of this many more rows.
 _OVERHEAD_ROWS = 500
@@ -23,6 +24,8 @@ _ROWS_PER_CLASS = 75
 _USUAL_TIME_SHARE = 0.05
 #: The share that they may take, before features and rows are given up.
 _MAX_TIME_SHARE = 0.15
+#: If one model's folds and refit would take more than this share, a quick model is scored first.
+_RISKY_TIME_SHARE = 0.5
 _MIN_FOLDS = 2
 _MAX_FOLDS = 5
 #: However short the time is, a slow learner may see this many features.
@@ -60,6 +63,17 @@ def limit_work(data: Dataset, seconds: float) -> WorkLimits:
         row_share *= _MIN_FOLDS / _MAX_FOLDS
     row_share = min(max(row_share, _MIN_ROWS / n_rows), 1.0)
     return WorkLimits(n_folds, feature_share, row_share)
+
+
+def is_short_of_time(
+    data: Dataset, folds: Sequence[Fold], feature_share: float, seconds: float
+) -> bool:
+    """Whether a slow learner may well fail to be scored on the folds and refitted in time."""
+    n_training_rows = sum(len(train) for train, _ in folds)
+    # The refit is one more fit on all rows.
+    n_fits = n_training_rows / data.shape[0] + 1
+    seconds_needed = n_fits * _seconds_per_fit(data) * math.sqrt(feature_share)
+    return seconds_needed > _RISKY_TIME_SHARE * seconds
 
 
 def _seconds_per_fit(data: Dataset) -> float:

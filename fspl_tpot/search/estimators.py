@@ -23,7 +23,12 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.base import Search, SearchClassifier, SearchRegressor
 from fspl_tpot.search.finish import FinalModel, Outcome
-from fspl_tpot.search.first_population import FRONTIER_SIZES, starting_genes, warm_start
+from fspl_tpot.search.first_population import (
+    FRONTIER_SIZES,
+    starting_genes,
+    warm_start,
+    with_quick_gene_first,
+)
 from fspl_tpot.search.gene_space import GeneSpace
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Record, Settings
 from fspl_tpot.search.problem import Problem
@@ -167,7 +172,11 @@ class GeneSearch(Settings, Search):
             seed=problem.seed,
         )
         self.recommendation_ = start.recommendation
-        return starting_genes(start, space.learners, sizes, problem.data.shape[1])
+        n_features = problem.data.shape[1]
+        genes = starting_genes(start, space.learners, sizes, n_features)
+        if problem.needs_quick_model:
+            return with_quick_gene_first(genes, space.learners, sizes[-1], n_features)
+        return genes
 
     def _store_run(self, run: GeneticAlgorithm, best: Record) -> None:
         """Set the fitted attributes that tell how the evolution went."""

@@ -29,6 +29,8 @@ _MANY_ROWS = 2000
 _FOR_RAW_TABLES = ("ridge", "log_linear", "log_lightgbm")
 #: These are quick on any number of features.
 _LINEAR_LEARNERS = ("ridge", "linear", "log_linear")
+#: The quick model reads at most this many features, since the time of a ridge rises steeply.
+_QUICK_FEATURES = 500
 #: This many of the portfolio's genes are tried before the first small models.
 _LEADING_GENES = 6
 #: Models on fewer features than this serve the frontier, and rarely win.
@@ -109,6 +111,21 @@ class _Seed(NamedTuple):
         keeps_its_filter = self.share < 1 and self.filter in (*FILTERS, *SLOW_VOTERS)
         filter = self.filter if keeps_its_filter else "fisher"
         return Gene.simple(filter, self.share, self.learner.name, **values)
+
+
+def with_quick_gene_first(
+    genes: Sequence[Gene], learners: Mapping[str, Learner], max_size: int, n_features: int
+) -> list[Gene]:
+    """The genes, after a linear model on at most ``max_size`` features, if the learners have one.
+
+    The first gene is also the one that is fitted if nothing is scored in time.
+    """
+    for name in ("ridge", "linear"):
+        if name in learners:
+            share = round(min(max_size, _QUICK_FEATURES) / n_features, 12)
+            quick = _Seed("fisher", share, Part(name)).gene(learners)
+            return list(dict.fromkeys([quick, *genes]))
+    return list(genes)
 
 
 def starting_genes(

@@ -14,7 +14,7 @@ from fspl_tpot.learners.ensemble import decide
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.storage import PathLike
-from fspl_tpot.search.budget import WorkLimits, sample_of_rows
+from fspl_tpot.search.budget import WorkLimits, is_short_of_time, sample_of_rows
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.importances import judges_labels_only
 from fspl_tpot.search.recipes import BuildOptions
@@ -40,6 +40,11 @@ class Problem:
     @property
     def seed(self) -> int:
         return self.options.seed
+
+    @property
+    def needs_quick_model(self) -> bool:
+        """Whether the search could end without any score, unless it starts with a quick model."""
+        return is_short_of_time(self.data, self.folds, self.feature_share, self.deadline.seconds)
 
     @cached_property
     def held_out(self) -> HeldOut:

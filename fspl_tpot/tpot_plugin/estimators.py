@@ -26,7 +26,7 @@ from fspl_tpot.search.checkpoint import fingerprint
 from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.finish import FinalModel, Outcome
-from fspl_tpot.search.first_population import WarmStart, warm_start
+from fspl_tpot.search.first_population import WarmStart, warm_start, with_quick_gene_first
 from fspl_tpot.search.problem import Problem
 from fspl_tpot.search.recipes import gene_recipe
 from fspl_tpot.search.results import SEED, CVResult, Trial
@@ -214,7 +214,14 @@ class _WarmTPOT(Search):
             template=self.template,
             space=None if isinstance(self.search_space, str) else self.search_space,
         )
-        return setup if start is None else self._with_our_seeds(setup, start, votes)
+        if start is None:
+            return setup
+        if problem.needs_quick_model:
+            learners = default_learners(problem.data.shape, problem.data.target)
+            n_features = problem.data.shape[1]
+            portfolio = with_quick_gene_first(start.portfolio, learners, n_features, n_features)
+            start = start._replace(portfolio=portfolio)
+        return self._with_our_seeds(setup, start, votes)
 
     def _ask_meta_model(self, problem: Problem) -> WarmStart | None:
         self.recommendation_ = None

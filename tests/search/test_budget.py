@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from fspl_tpot import LEARNERS, FSPLSearch, Learner, MetaModel
+from fspl_tpot import LEARNERS, FSPLSearch, FSPLTPOTClassifier, Learner, MetaModel
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.runtime.errors import OutOfTime
+from fspl_tpot.search import budget
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.first_population import warm_start
 
@@ -57,6 +58,52 @@ def test_only_linear_models_see_more_features_than_the_time_allows():
     genes = warm_start(data, model, metric="r2", learners=LEARNERS, feature_share=0.2).portfolio
     assert {g.members[0].name for g in genes if g.voters[0][1] > 0.2} == {"ridge", "log_linear"}
     assert (0.2, "log_lightgbm") in [(g.voters[0][1], g.members[0].name) for g in genes]
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "seconds", "expected"),
+    [(50, 6, True), (2, 60, False), (50, 300, False), (50, np.inf, False)],
+)
+def test_many_classes_and_few_seconds_are_short_of_time(n_classes, seconds, expected):
+    table = np.random.default_rng(0).normal(size=(5000, 200))
+    data = validate_input(table, np.arange(5000) % n_classes, task="classification")
+    assert budget.is_short_of_time(data, data.split(2, 0), 1.0, seconds) == expected
+
+
+@pytest.fixture
+def short_of_time(monkeypatch):
+    """Every table counts as large for its limit, though the clock leaves plenty of time."""
+    monkeypatch.setattr(budget, "_WORK_PER_SECOND", 1)
+
+
+@pytest.mark.parametrize(
+    ("names", "max_features", "expected"),
+    [
+        (["lightgbm", "ridge"], None, "fisher(keep=1.0) -> ridge()"),
+        (["lightgbm", "linear"], 6, "fisher(keep=0.1) -> linear(C=1.0)"),
+    ],
+)
+def test_a_search_that_is_short_of_time_scores_a_quick_model_first(
+    wide, short_of_time, names, max_features, expected
+):
+    learners = {name: LEARNERS[name] for name in names}
+    search = FSPLSearch(learners=learners, max_features=max_features, max_time_mins=5)
+    search.set_params(population_size=2, generations=0).fit(*wide)
+    assert search.history_["pipeline"][0] == expected
+
+
+@pytest.mark.parametrize("kind", [FSPLSearch, FSPLTPOTClassifier])
+def test_the_quick_model_is_fitted_if_nothing_is_scored(wide, short_of_time, kind, monkeypatch):
+    def out_of_time(self, models):
+        if list(models):
+            raise OutOfTime
+        return []
+
+    monkeypatch.setattr(Evaluator, "results", out_of_time)
+    with pytest.warns(UserWarning, match="was scored in the time"):
+        search = kind(max_time_mins=5, population_size=4).fit(*wide)
+    assert "ridge" in search.explain().splitlines()[-1]
+    assert search.score(*wide) > 0.8
 
 
 def test_a_metric_that_needs_every_class_survives_one_that_lives_in_two_groups():
