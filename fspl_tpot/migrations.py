@@ -369,7 +369,10 @@ def _upgrade_search(state: State) -> State:
     score = state.pop("_cv_score")
     state["_final"] = _final_model(state, ensemble, genes, score)
     if "_frontier" in state:
-        state["_frontier"] = [_final_model(state, *model) for model in state["_frontier"]]
+        # Each was unpickled as a FinalModel, and holds genes where that has a recipe.
+        state["_frontier"] = [
+            _final_model(state, old.ensemble, old.recipe, old.score) for old in state["_frontier"]
+        ]
     return state
 
 
