@@ -104,7 +104,7 @@ def test_jobs_and_a_checkpoint_do_not_change_the_ensemble(wide, tmp_path):
     whole = search(generations=2).fit(*wide)
     search(generations=1, checkpoint=tmp_path / "c.json").fit(*wide)
     resumed = search(generations=2, checkpoint=tmp_path / "c.json", n_jobs=2).fit(*wide)
-    assert json.loads((tmp_path / "c.json").read_text())["version"] == 3
+    assert json.loads((tmp_path / "c.json").read_text())["version"] == 4
     assert resumed.cv_results_["error"] == whole.cv_results_["error"]
     assert resumed.ensemble_.to_frame().equals(whole.ensemble_.to_frame())
     assert_array_equal(resumed.predict_proba(wide[0]), whole.predict_proba(wide[0]))
