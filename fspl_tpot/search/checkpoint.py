@@ -132,7 +132,7 @@ def fingerprint(data: Dataset, folds: Sequence[Fold], seed: int) -> str:
     return digest.hexdigest()
 
 
-def _special_features(data: Dataset) -> list[tuple[int, str, Sequence[str]]]:
+def _special_features(data: Dataset) -> list[tuple[int, str, tuple[str, ...]]]:
     """The position, the kind and the levels of each feature that is not encoded as a number."""
     features = []
     for position, feature_type in sorted(data.features.types.items()):

@@ -52,7 +52,7 @@ def _comparison_with_guessing(search: Any) -> list[str]:
         return [f"Be careful: with a ROC AUC of {shown}, it is not clearly better than guessing."]
     if score_could_be_guessing:
         return [
-            f"That score hides a signal in its probabilities: their ROC AUC is {shown}, against "
+            f"That score sees only labels. The probabilities have a ROC AUC of {shown}, against "
             f"{_ROC_AUC_OF_GUESSING} for guessing."
         ]
     return []

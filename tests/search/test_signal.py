@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, cross_val_score
 
 from fspl_tpot import (
     LEARNERS,
@@ -26,7 +27,7 @@ def quick(kind, *names, **options):
 
 
 def rare_positives():
-    """13% positives. The first feature raises the risk, though hardly ever above one half."""
+    """The risk is about 13%. The first feature raises it, though hardly ever above one half."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 6))
     return X, rng.random(600) < expit(0.8 * X[:, 0] - 2.15)
@@ -53,10 +54,17 @@ def test_a_rare_class_has_a_signal_that_accuracy_does_not_show(search):
     assert search.best_score_ == pytest.approx(1 - y.mean(), abs=0.01)
     explanation = search.explain()
     assert CAUTION not in explanation
-    assert "hides a signal in its probabilities" in explanation
+    assert "The probabilities have a ROC AUC of" in explanation
     assert search.feature_importances_[0] > 0.1
     assert np.abs(search.feature_importances_[1:]).max() < 0.05
     assert pickle.loads(pickle.dumps(search)).explain() == explanation
+
+
+def test_the_roc_auc_that_is_stated_is_that_of_the_folds():
+    X, y = rare_positives()
+    search = quick(FSPLSearch, "linear", ensemble=False).set_params(cv=KFold(3)).fit(X, y)
+    scores = cross_val_score(search.best_estimator_, X, y, cv=KFold(3), scoring="roc_auc")
+    assert f"a ROC AUC of {scores.mean():.3f}, against 0.5" in search.explain()
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "f1", "roc_auc", "neg_log_loss"])
