@@ -55,6 +55,8 @@ def describe_screening(screening: Screening) -> str:
     )
     if n_sampled_features < n_features:
         text += " They can be optimistic, since those tests saw the held-out rows too."
+    if screening.strays:
+        text += f" {screening.strays}"
     return text
 
 

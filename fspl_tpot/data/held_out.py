@@ -27,6 +27,10 @@ class Score:
         return float(self.folds.mean())
 
     @property
+    def is_known(self) -> bool:
+        return bool(np.isfinite(self.mean))
+
+    @property
     def standard_error(self) -> float:
         """From the rows, or from the differences between the folds if that is larger."""
         by_rows = self.jackknife.std() * np.sqrt(len(self.jackknife) - 1)
@@ -38,10 +42,8 @@ class Score:
         return Score(self.folds - other.folds, self.jackknife - other.jackknife)
 
     @classmethod
-    def average(cls, scores: Sequence["Score"]) -> "Score":
-        folds = np.mean([score.folds for score in scores], axis=0)
-        jackknife = np.mean([score.jackknife for score in scores], axis=0)
-        return cls(folds, jackknife)
+    def unknown(cls) -> "Score":
+        return cls(np.array([np.nan]), np.array([np.nan]))
 
 
 class HeldOut:

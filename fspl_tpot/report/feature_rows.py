@@ -10,6 +10,7 @@ from fspl_tpot.display.wording import show_number
 from fspl_tpot.selector.verdict import Verdict
 
 _OUTCOMES = {
+    "reference": "Kept",
     "kept": "Kept",
     "always_keep": "Kept on request",
     "max_features": "Dropped for lack of room",
@@ -45,6 +46,7 @@ def feature_rows(columns: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
             "frequency": [_show_share(share) for share in columns["frequency"]],
             "substitutes": [_join_first(substitutes.get(name, [])) for name in names],
             "reason": reasons.to_numpy(),
+            "reference": "Kept",
             "kept": columns["kept"].to_numpy(),
         }
     )

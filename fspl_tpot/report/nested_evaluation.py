@@ -1,6 +1,7 @@
 """Checking a selector from outside: refitted on outer folds, and scored on their test rows."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -57,6 +58,8 @@ class _FoldSelection(NamedTuple):
     kept: np.ndarray
     #: The positions of the features that can be used, the best first.
     order: np.ndarray
+    #: For each size on its own curve, the name of the model that was best there.
+    models: pd.Series
 
 
 class _HeldOutScores(NamedTuple):
@@ -92,7 +95,8 @@ def evaluate_nested(
     for number, (train, test) in enumerate(folds, start=1):
         update(number, len(folds) + 1)
         refitted = _refit(selector, data, by_row, train)
-        selection = _FoldSelection(refitted.support_, _ranked(refitted, constraints))
+        models = refitted.curve_.set_index("size")["model"]
+        selection = _FoldSelection(refitted.support_, _ranked(refitted, constraints), models)
         fold_sizes = [constraints.cut(selection.order, size) for size in sizes]
         selections.append(selection)
         predictions.append(
@@ -100,17 +104,19 @@ def evaluate_nested(
         )
     tests = [test for _, test in folds]
     scores = _name_scores(downstream.scores(data, tests, predictions), sizes)
+    sizes = list(scores.by_size)
 
     survival = np.mean([selection.kept for selection in selections], axis=0)
     columns = selector.columns_.assign(kind=selector.encoder_.kinds_, survival=survival)
     lists = _lists_table(columns, order, sizes, selections, constraints)
+    verdict = _held_out_verdict(selector._verdict, scores, lists["agreement"])
     evaluation = NestedEvaluation(
         columns=columns,
         scores=_scores_table(scores, selections),
         curve=pd.DataFrame({size: score.folds for size, score in scores.by_size.items()}),
         groups=_groups_table(group_masks, selector.support_, scores.gains, constraints),
         n_folds=len(folds),
-        verdict=_held_out_verdict(selector._verdict, scores, lists["agreement"]),
+        verdict=replace(verdict, model=_models_in_words(downstream, selections)),
         margin=margin_of(scores.selected),
         order=order,
         lists=lists,
@@ -126,12 +132,13 @@ def _ranked(selector: FSPLSelector, constraints: Constraints) -> np.ndarray:
 
 
 def _curve_sizes(order: np.ndarray, n_kept: int, constraints: Constraints) -> list[int]:
-    """A few sizes around the kept one, that size itself, and that of all features."""
+    """A few sizes around the kept one, and those of the required features and of all."""
     end = min(max(2 * n_kept, _MIN_CURVE_END), len(order))
     steps = np.geomspace(1, end, _CURVE_POINTS).round()
     nearest = np.abs(steps - n_kept).argmin()
     steps[nearest] = max(n_kept, 1)
-    return sorted({constraints.cut(order, step) for step in (*steps, len(order))})
+    n_required = max(int(constraints.required.sum()), 1)
+    return sorted({constraints.cut(order, step) for step in (*steps, n_required, len(order))})
 
 
 def _group_masks(selector: FSPLSelector, names: pd.Index) -> dict[Any, np.ndarray]:
@@ -189,25 +196,51 @@ def _predict_fold(
     selection: _FoldSelection,
     sizes: list[int],
     group_masks: list[np.ndarray],
-) -> list[list[Prediction]]:
+) -> list[Prediction | None]:
     """Predict from each size, the selection, no feature, and then with and without each group."""
     train_rows, test_rows = fold
     train = training_sample(data, train_rows)
     test = data.take(test_rows)
-    kept, order = selection
+    kept, order, models = selection
     masks = [kept, np.zeros_like(kept)]
     for group in group_masks:
         masks.append(kept | group)
         masks.append(kept & ~group)
-    predictions = downstream.predict(train, test, order, sizes)
+    predictions = []
+    # The fold's own curve chose the model for each size, so its test rows choose nothing.
+    for name, same_model in groupby(sizes, lambda size: _model_at(models, size, downstream)):
+        predictions += downstream.with_model(name).predict(train, test, order, list(same_model))
+    of_selection = downstream.with_model(_model_at(models, kept.sum(), downstream))
     for mask in masks:
-        predictions.append(downstream.predict_from(train, test, order[mask[order]]))
+        try:
+            predictions.append(of_selection.predict_from(train, test, order[mask[order]]))
+        except ValueError:
+            if mask is kept:
+                raise
+            predictions.append(None)  # Without a group, the estimator has too few features.
     return predictions
+
+
+def _model_at(models: pd.Series, size: int, downstream: DownstreamModel) -> str:
+    """The model that was best at the nearest size."""
+    if models.empty:
+        return downstream.name
+    distances = np.abs(models.index.to_numpy() - size)
+    return str(models.iloc[distances.argmin()])
+
+
+def _models_in_words(downstream: DownstreamModel, selections: list[_FoldSelection]) -> str:
+    names = {name for selection in selections for name in selection.models} or {downstream.name}
+    titles = " or ".join(downstream.title_of(name) for name in sorted(names))
+    if len(names) == 1:
+        return titles
+    return f"{titles}, whichever did best within a fold's training rows"
 
 
 def _name_scores(scores: list[Score], sizes: list[int]) -> _HeldOutScores:
     """The scores come in the order of ``_predict_fold``."""
-    by_size = dict(zip(sizes, scores[: len(sizes)], strict=True))
+    pairs_by_size = zip(sizes, scores[: len(sizes)], strict=True)
+    by_size = {size: score for size, score in pairs_by_size if score.is_known}
     selected, dummy, *by_group = scores[len(sizes) :]
     pairs = zip(by_group[::2], by_group[1::2], strict=True)
     gains = [with_group - without_group for with_group, without_group in pairs]
@@ -267,8 +300,11 @@ def _held_out_verdict(
     own: Verdict, scores: _HeldOutScores, agreement_by_size: pd.Series
 ) -> Verdict:
     """The selector's own verdict with the held-out scores, and the lower of the two agreements."""
-    verdict = with_scores(own, scores.selected, scores.of_all, scores.dummy)
-    verdict = replace(verdict, where=ON_HELD_OUT_ROWS)
+    of_required = scores.by_size.get(own.n_required)
+    verdict = with_scores(own, scores.selected, scores.of_all, of_required, scores.dummy)
+    by_size = {size: score.mean for size, score in scores.by_size.items()}
+    by_size[own.n_kept] = scores.selected.mean
+    verdict = replace(verdict, where=ON_HELD_OUT_ROWS, held_out_scores=by_size)
     if verdict.fdr is not None:
         return verdict
     between_folds = agreement_by_size.get(verdict.n_kept, np.nan)

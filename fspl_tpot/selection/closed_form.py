@@ -22,43 +22,50 @@ class RidgeFit(NamedTuple):
     penalty: float
 
 
-def fit_kernel_ridge(kernel: np.ndarray, targets: np.ndarray) -> RidgeFit:
+def fit_kernel_ridge(
+    kernel: np.ndarray, targets: np.ndarray, penalties: np.ndarray = _PENALTIES
+) -> RidgeFit:
     """The penalty is the one with the lowest leave-one-out error."""
     eigenvalues, eigenvectors = np.linalg.eigh(kernel)
     eigenvalues = np.maximum(eigenvalues, 0)  # Rounding can make them slightly negative.
     projected = eigenvectors.T @ targets
-    penalty, left_out = _best_penalty(eigenvectors, eigenvalues, projected, targets)
+    penalty, left_out = _best_penalty(eigenvectors, eigenvalues, projected, targets, penalties)
     coefficients = eigenvectors @ (projected / (eigenvalues + penalty)[:, None])
     return RidgeFit(coefficients, left_out, penalty)
 
 
-def fit_ridge(X: np.ndarray, targets: np.ndarray) -> RidgeFit:
+def fit_ridge(X: np.ndarray, targets: np.ndarray, penalties: np.ndarray = _PENALTIES) -> RidgeFit:
     """The same on centred columns, by whichever of their two Gram matrices is smaller."""
     n_rows, n_columns = X.shape
     if n_columns >= n_rows:
-        fit = fit_kernel_ridge((X @ X.T).astype(float), targets)
+        fit = fit_kernel_ridge((X @ X.T).astype(float), targets, penalties)
         return fit._replace(coefficients=X.T @ fit.coefficients.astype(X.dtype))
 
     eigenvalues, directions = np.linalg.eigh((X.T @ X).astype(float))
     # Eigenvalues this far below the largest are rounding errors, which must not be divided by.
-    eigenvalues = np.maximum(eigenvalues, 1e-6 * eigenvalues[-1] + 1e-12)
+    precision = 1e-6 if X.dtype == np.float32 else 1e-11
+    eigenvalues = np.maximum(eigenvalues, precision * eigenvalues.max(initial=0) + 1e-12)
     lengths = np.sqrt(eigenvalues)
     # The kernel has the same eigenvalues. Its eigenvectors are the rows along those directions.
     eigenvectors = X @ (directions / lengths).astype(X.dtype)
     projected = eigenvectors.T @ targets
-    penalty, left_out = _best_penalty(eigenvectors, eigenvalues, projected, targets)
+    penalty, left_out = _best_penalty(eigenvectors, eigenvalues, projected, targets, penalties)
     coefficients = directions @ (projected * (lengths / (eigenvalues + penalty))[:, None])
     return RidgeFit(coefficients, left_out, penalty)
 
 
 def _best_penalty(
-    eigenvectors: np.ndarray, eigenvalues: np.ndarray, projected: np.ndarray, targets: np.ndarray
+    eigenvectors: np.ndarray,
+    eigenvalues: np.ndarray,
+    projected: np.ndarray,
+    targets: np.ndarray,
+    relative_penalties: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """The penalty of the lowest leave-one-out error, and its prediction for each row."""
     n_rows = len(targets)
     dtype = eigenvectors.dtype
     mean_squared_length = eigenvalues.sum() / n_rows
-    penalties = _PENALTIES * (mean_squared_length + 1e-12)
+    penalties = relative_penalties * (mean_squared_length + 1e-12)
     kept_shares = (eigenvalues / (eigenvalues + penalties[:, None])).astype(dtype)
     fitted = eigenvectors @ (kept_shares[:, :, None] * projected.astype(dtype))
 

@@ -15,23 +15,12 @@ from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import FeatureOrder
 from fspl_tpot.selector.constraints import Constraints
 from fspl_tpot.selector.cross_validation import CrossValidation, FoldOutput
-from fspl_tpot.selector.curve import Choice, Curve, lower_bound
+from fspl_tpot.selector.curve import Choice, Curve, Outcome, lower_bound
 from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.signal_detection import finds_signal
 
 #: A pipeline must beat the first of the shortlist by this many standard errors.
 _STANDARD_ERRORS_TO_WIN = 1.0
-
-
-class BestPipeline(NamedTuple):
-    """The pipeline that won, and what the selector needs to describe its selection."""
-
-    spec: PipelineSpec
-    #: Whether its embedded method kept nothing, so that the best-ranked feature was kept.
-    fell_back: bool
-    order: FeatureOrder
-    curve: Curve
-    choice: Choice
 
 
 class _PipelineSelection(NamedTuple):
@@ -72,7 +61,7 @@ def choose_pipeline(
     cross_validation: CrossValidation,
     specs: Sequence[PipelineSpec],
     tolerance: float | None,
-) -> BestPipeline:
+) -> Outcome:
     """Cross-validate the pipelines, and select with the best of them on all rows."""
     downstream = cross_validation.downstream
     results = cross_validation.run(_PredictByPipeline(downstream, constraints, specs))
@@ -80,9 +69,9 @@ def choose_pipeline(
     curve = Curve(
         sets=[selection.kept for selection in selections],
         scores=results.scores,
+        models=[downstream.name] * len(specs),
         dummy=results.dummy,
         scoring=downstream.scoring,
-        n_tested=results.n_tested,
         n_distinct=int(cache.usable.sum()),
     )
     best = _best_position(curve, constraints, tolerance)
@@ -90,7 +79,7 @@ def choose_pipeline(
     choice = Choice(
         kept=selection.kept,
         wanted=selection.wanted,
-        resampled=[by_pipeline[best] for by_pipeline in results.feature_lists],
+        resampled=[by_pipeline[best] for by_pipeline in results.findings],
         curve_position=best,
         has_signal=finds_signal(cache, curve),
     )
@@ -101,7 +90,7 @@ def choose_pipeline(
         n_related=len(selection.kept),
         originals=np.arange(cache.data.shape[1]),
     )
-    return BestPipeline(specs[best], selection.fell_back, order, curve, choice)
+    return Outcome(specs[best], order, curve, choice, fell_back=selection.fell_back)
 
 
 def _best_position(curve: Curve, constraints: Constraints, tolerance: float | None) -> int:

@@ -1,4 +1,4 @@
-"""The default downstream models of the curve: they share their work between the sizes."""
+"""The usual model of the curve. It sees normal scores, and shares its work between the sizes."""
 
 from collections.abc import Sequence
 
@@ -21,10 +21,10 @@ _KERNEL_ROWS = 600
 
 def nested_outputs(
     train: Dataset, test: Dataset, order: np.ndarray, sizes: Sequence[int]
-) -> list[list[np.ndarray]]:
-    """For each size, what a linear and a kernel ridge regression on the first features predict.
+) -> list[np.ndarray]:
+    """For each size, what the first features predict of ``robust_targets``.
 
-    For classes, those are deviations from the classes' shares, which are no probabilities.
+    That is the mean of two ridge regressions, with a linear and with a Gaussian kernel.
     """
     target = train.target
     n_rows = train.shape[0]
@@ -73,7 +73,7 @@ def nested_outputs(
         noise = np.clip(np.mean(np.square(fit.left_out - roots * y)), 0.02, 1)
         kernel = gaussian_kernel(products, lengths)
         curved = _predict_by_kernel(kernel, y[basis], noise / roots[basis, 0] ** 2)
-        outputs.append([_as_outputs(linear, target), _as_outputs(curved, target)])
+        outputs.append((linear + curved) / 2)
     return outputs
 
 
@@ -97,13 +97,16 @@ def standardised(train: Dataset, test: Dataset, features: np.ndarray) -> Matrix:
     return np.nan_to_num(scaled, copy=False).clip(-6, 6)
 
 
-def _as_outputs(predicted: np.ndarray, target: Target) -> np.ndarray:
-    """From predictions of ``robust_targets`` to the target's own unit."""
+def as_outputs(predicted: np.ndarray, target: Target) -> np.ndarray:
+    """From predictions of ``robust_targets`` to the target's own unit.
+
+    For classes, those are deviations from the classes' shares, which are no probabilities.
+    """
     if target.has_several:
         widths = [robust_targets(part).shape[1] for part in target.parts]
         blocks = np.split(predicted, np.cumsum(widths)[:-1], axis=1)
         by_part = [
-            _as_outputs(block * np.sqrt(block.shape[1]), part)
+            as_outputs(block * np.sqrt(block.shape[1]), part)
             for block, part in zip(blocks, target.parts, strict=True)
         ]
         return np.hstack(by_part)

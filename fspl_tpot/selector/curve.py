@@ -1,11 +1,15 @@
 """Sets of features with their cross-validated scores, and the set that was chosen."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.held_out import Score
+from fspl_tpot.selection.spec import PipelineSpec
+from fspl_tpot.selection.stepwise import FeatureOrder
 from fspl_tpot.selector.constraints import Constraints
 
 
@@ -16,12 +20,12 @@ class Curve:
     sets: list[np.ndarray]
     #: One for each set, or none at all if no fold could be scored.
     scores: list[Score]
+    #: For each set, the name of the model whose score it has.
+    models: list[str]
     #: The score of a model without features. None if there are no scores.
     dummy: Score | None
     #: The name of the score.
     scoring: str
-    #: The test rows of all folds together.
-    n_tested: int
     #: The number of features that stands for all, since constants and copies do not count.
     n_distinct: int
 
@@ -51,6 +55,24 @@ class Choice:
     #: The position of the curve's set that stands for the kept features, if one does.
     curve_position: int | None
     has_signal: bool
+    #: Whether these are all the features that the default selection would keep.
+    is_whole: bool = False
+    #: Whether the references have compared the wanted features with all.
+    is_checked: bool = False
+    #: For each feature that only a reference asked for, the title of that reference.
+    brought_in: Mapping[int, str] = field(default_factory=dict)
+
+
+class Outcome(NamedTuple):
+    """All that a selection found, from which the selector describes it."""
+
+    #: The fixed pipeline that made it, or that stands for it.
+    spec: PipelineSpec
+    order: FeatureOrder
+    curve: Curve
+    choice: Choice
+    #: Whether the embedded method kept nothing, so that the best-ranked feature was kept.
+    fell_back: bool = False
 
 
 def lower_bound(difference: Score, standard_errors: float) -> float:
@@ -65,7 +87,9 @@ def curve_table(curve: Curve, choice: Choice, constraints: Constraints) -> pd.Da
         is_selected = position == choice.curve_position
         features = choice.kept if is_selected else curve.sets[position]
         cost = constraints.cost(features)
-        rows.append((len(features), cost, score.mean, score.standard_error, is_selected))
-    table = pd.DataFrame(rows, columns=["size", "cost", "score", "standard_error", "selected"])
+        model = curve.models[position]
+        rows.append((len(features), cost, score.mean, score.standard_error, is_selected, model))
+    columns = ["size", "cost", "score", "standard_error", "selected", "model"]
+    table = pd.DataFrame(rows, columns=columns)
     table = table.sort_values(["size", "selected", "score"])
     return table.drop_duplicates("size", keep="last", ignore_index=True)

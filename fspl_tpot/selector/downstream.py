@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -17,18 +18,20 @@ from fspl_tpot.data.metrics import dummy_outputs, predict_outputs
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, DOWNSTREAM_METRICS, REGRESSION, SURVIVAL, Target
 from fspl_tpot.data.weights import fit_weighted
-from fspl_tpot.selector.closed_form_curve import nested_outputs
+from fspl_tpot.selector.closed_form_curve import as_outputs, nested_outputs
+from fspl_tpot.selector.references import REFERENCES
 
 #: A model's outputs for a fold's test rows, and the codes that a classifier predicts by itself.
 Prediction = tuple[np.ndarray, np.ndarray | None]
 _DEFAULT_SCORES = {CLASSIFICATION: "roc_auc", REGRESSION: "r2", SURVIVAL: "concordance"}
-_DEFAULT_TITLE = "a linear and a kernel ridge regression"
+#: The name of the model that draws the curve, unless the user gives one or a reference does better.
+USUAL_MODEL = "kernel ridge"
 #: A class's probability is at least this fraction of its share of the training rows.
 _MIN_FRACTION_OF_CLASS_SHARE = 0.01
 
 
 class DownstreamModel:
-    """The user's ``estimator`` and ``scoring``, or two ridge regressions and the default score.
+    """The user's ``estimator`` and ``scoring``, or one of our models and the default score.
 
     Without ``encode``, the estimator gets the user's own columns if it can take them.
     """
@@ -52,47 +55,89 @@ class DownstreamModel:
         self.scorer = None if is_default else Scorer(scoring, target)
         #: The name of the score.
         self.scoring = self.scorer.name if self.scorer else "_and_".join(sorted(default_scores))
-        self.title = _DEFAULT_TITLE if estimator is None else type(estimator).__name__
+        #: The name of the model, for the curve.
+        self.name = USUAL_MODEL if estimator is None else type(estimator).__name__
+
+    def with_model(self, name: str) -> "DownstreamModel":
+        """The same scoring for a model that is named on the curve, such as a reference."""
+        if name == self.name:
+            return self
+        other = copy(self)
+        other.estimator = None
+        other.name = name
+        return other
+
+    def title_of(self, name: str) -> str:
+        """A model that is named on the curve, in words."""
+        if self.estimator is not None:
+            return name
+        return REFERENCES[name].title if name in REFERENCES else "a kernel ridge regression"
 
     def predict(
         self, train: Dataset, test: Dataset, order: np.ndarray, sizes: Sequence[int]
-    ) -> list[list[Prediction]]:
-        """For each of the ascending ``sizes``, what its models predict from the first features."""
-        dummy = dummy_outputs(train.target, test.shape[0])
-        predictions = [self._without_features(dummy, train.task) for size in sizes if size == 0]
-        sizes = [size for size in sizes if size > 0]
-        if self.estimator is not None:
-            for size in sizes:
-                predictions.append([self._by_estimator(train, test, np.sort(order[:size]))])
-        elif sizes:
-            for by_model in nested_outputs(train, test, order, sizes):
-                scorable = [self._for_scorer(outputs, dummy, train.target) for outputs in by_model]
-                predictions.append([(outputs, None) for outputs in scorable])
-        return predictions
+    ) -> list[Prediction | None]:
+        """For each of the ascending ``sizes``, the prediction from the first so many features.
 
-    def predict_from(self, train: Dataset, test: Dataset, features: np.ndarray) -> list[Prediction]:
-        """What the models predict from one set of features, which has the best first."""
+        It is None for a size at which the user's estimator cannot be fitted.
+        """
+        dummy = [self.predict_without_features(train, test) for size in sizes if size == 0]
+        sizes = [size for size in sizes if size > 0]
+        if not sizes:
+            return [*dummy]
+        if self.estimator is not None:
+            return [*dummy, *self._by_estimator_where_it_fits(train, test, order, sizes)]
+        if self.name in REFERENCES:
+            fit = REFERENCES[self.name].fit
+            by_size = [fit(train, test, order[:size]).predicted for size in sizes]
+        else:
+            by_size = nested_outputs(train, test, order, sizes)
+        return [*dummy, *(self.as_prediction(predicted, train.target) for predicted in by_size)]
+
+    def predict_from(
+        self, train: Dataset, test: Dataset, features: np.ndarray
+    ) -> Prediction | None:
+        """The prediction from one set of features, which has the best first."""
         return self.predict(train, test, features, [len(features)])[0]
 
-    def scores(
-        self, data: Dataset, tests: Sequence[np.ndarray], folds: Sequence[Any]
-    ) -> list[Score]:
-        """From each fold's list of what ``predict`` gives, the mean of the models' scores."""
-        held_out = HeldOut(data, tests, self.scorer)
-        scores = []
-        for set_by_fold in zip(*folds, strict=True):
-            by_model = zip(*set_by_fold, strict=True)
-            model_scores = [_score_model(held_out, by_fold) for by_fold in by_model]
-            scores.append(Score.average(model_scores))
-        return scores
-
-    def _without_features(self, dummy: np.ndarray, task: str) -> list[Prediction]:
-        """The dummy model's prediction, once for each model."""
-        n_models = 2 if self.estimator is None else 1
-        if self.scorer is None and task == CLASSIFICATION:
+    def predict_without_features(self, train: Dataset, test: Dataset) -> Prediction:
+        """The dummy model's prediction."""
+        dummy = dummy_outputs(train.target, test.shape[0])
+        if self.scorer is None and train.task == CLASSIFICATION:
             # The classes' shares differ between folds, which would sway a ROC AUC over all folds.
             dummy = np.zeros_like(dummy)
-        return [(dummy, None)] * n_models
+        return dummy, None
+
+    def as_prediction(self, predicted: np.ndarray, target: Target) -> Prediction:
+        """From what one of our models predicts of ``robust_targets`` to what can be scored."""
+        outputs = as_outputs(predicted, target)
+        dummy = dummy_outputs(target, len(outputs))
+        return self._for_scorer(outputs, dummy, target), None
+
+    def scores(
+        self,
+        data: Dataset,
+        tests: Sequence[np.ndarray],
+        folds: Sequence[Sequence[Prediction | None]],
+    ) -> list[Score]:
+        """One score for each set of features, from each fold's predictions for all sets."""
+        held_out = HeldOut(data, tests, self.scorer)
+        return [_score_set(held_out, by_fold) for by_fold in zip(*folds, strict=True)]
+
+    def _by_estimator_where_it_fits(
+        self, train: Dataset, test: Dataset, order: np.ndarray, sizes: Sequence[int]
+    ) -> list[Prediction | None]:
+        """Five principal components need five features. If no size fits, the error is raised."""
+        predictions: list[Prediction | None] = []
+        errors = []
+        for size in sizes:
+            try:
+                predictions.append(self._by_estimator(train, test, np.sort(order[:size])))
+            except ValueError as error:
+                predictions.append(None)
+                errors.append(error)
+        if len(errors) == len(sizes):
+            raise errors[-1]
+        return predictions
 
     def _for_scorer(self, outputs: np.ndarray, dummy: np.ndarray, target: Target) -> np.ndarray:
         """Probabilities, or numbers in the training range, since a log error needs the sign."""
@@ -142,7 +187,10 @@ class DownstreamModel:
         return model.set_params(**seeds)
 
 
-def _score_model(held_out: HeldOut, by_fold: Sequence[Prediction]) -> Score:
+def _score_set(held_out: HeldOut, predictions: Sequence[Prediction | None]) -> Score:
+    by_fold = [prediction for prediction in predictions if prediction is not None]
+    if len(by_fold) < len(predictions):
+        return Score.unknown()
     outputs = np.concatenate([fold_outputs for fold_outputs, _ in by_fold])
     codes = [fold_codes for _, fold_codes in by_fold if fold_codes is not None]
     if len(codes) < len(by_fold):

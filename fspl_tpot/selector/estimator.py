@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from joblib.parallel import get_active_backend
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -29,26 +28,21 @@ from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.cache import NONE, PERMUTATION, SelectionCache
-from fspl_tpot.selection.evidence import PASSING_Q, Evidence
+from fspl_tpot.selection.cache import SelectionCache
+from fspl_tpot.selection.evidence import Evidence
 from fspl_tpot.selection.spec import PipelineSpec
-from fspl_tpot.selection.stepwise import SELECTORS_ORDER, FeatureOrder
 from fspl_tpot.selector.candidates import choose_pipeline, shortlist
 from fspl_tpot.selector.constraints import Constraints
-from fspl_tpot.selector.cross_validation import CrossValidation
-from fspl_tpot.selector.curve import Choice, Curve, curve_table
+from fspl_tpot.selector.cross_validation import CrossValidation, fold_workers
+from fspl_tpot.selector.curve import Outcome, curve_table
+from fspl_tpot.selector.default_selection import DefaultSelection
 from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.explanation import explain_method, explain_selection
 from fspl_tpot.selector.feature_table import describe_features
 from fspl_tpot.selector.judging import judge
-from fspl_tpot.selector.relevance import related_features
-from fspl_tpot.selector.signal_detection import all_features_beat_guessing, finds_signal
-from fspl_tpot.selector.size_curve import measure_size_curve
-from fspl_tpot.selector.sizes import choose_size, size_by_tests
 from fspl_tpot.selector.verdict import NoSignalWarning, Verdict
-from fspl_tpot.selector.verdict_wording import NO_SIGNAL, caution, headline
+from fspl_tpot.selector.verdict_wording import NO_SIGNAL, caution, headline, no_signal_advice
 
-NO_USABLE_COLUMN = "No column can be used: each is constant, an identifier or free text."
 #: With fewer rows than this, nothing is cross-validated.
 _MIN_ROWS_TO_SPLIT = 4
 
@@ -59,14 +53,16 @@ class FSPLSelector(ShowsSummary, BaseSelector):
 
     A filter tests each feature against the target. Forward selection orders the features by what
     each adds to those before it. The features that carry signal are kept, and cross-validation
-    moves that number where it clearly shows a better one.
+    moves that number where it clearly shows a better one. A plain ridge regression and boosted
+    trees then check the list, and bring in what the tests have missed. Where the rows cannot tell
+    the features apart, none is dropped but constants and copies.
 
     Parameters
     ----------
     estimator : estimator, optional
         The downstream model, which will be trained on the kept features. If it takes categories
-        and missing values it gets them, and otherwise floats. By default, a linear and a
-        kernel ridge regression.
+        and missing values it gets them, and otherwise floats. By default, the best of a
+        kernel ridge regression, a plain one and boosted trees.
     scoring : str or callable, optional
         A scikit-learn scorer for the downstream model. By default, ROC AUC, R² or the concordance.
     cv : int, splitter or list of folds, default=5
@@ -131,7 +127,8 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         also lists those that the feature is related to.
     curve_ : DataFrame
         One row per cross-validated set: its ``size``, ``cost``, ``score`` and ``standard_error``,
-        and whether it is the one ``selected``. These scores chose it, so they flatter it a little.
+        whether it is the one ``selected``, and the ``model`` whose score it is. These scores chose
+        the set, so they flatter it a little.
     task_ : str
         The task that was given or inferred, or "several" for targets of both kinds.
     best_spec_ : PipelineSpec
@@ -148,7 +145,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     Warns
     -----
     NoSignalWarning
-        If no feature predicts the target better than chance. A selection is made all the same.
+        If these rows show no signal. They then show no reason to drop a feature either.
 
     See Also
     --------
@@ -289,104 +286,42 @@ class FSPLSelector(ShowsSummary, BaseSelector):
         self.leaks_ = list(data.leaks)
         folds = self._split(data, by_row.get("groups"))
 
-        user_backend = get_active_backend()  # inner_fits puts it aside, and the folds need it.
-        with progress_bar("Selecting", self.verbose) as update, inner_fits():
+        with (
+            fold_workers(data, downstream, self.n_jobs, deadline) as workers,
+            progress_bar("Selecting", self.verbose) as update,
+            inner_fits(),
+        ):
             cache = SelectionCache(data, downstream.seed, constraints.extra_costs)
             if evidence is not None:
                 cache.evidence = evidence
-            cross_validation = CrossValidation(
-                data, downstream, folds, self.n_jobs, user_backend, deadline, update
+            cross_validation = CrossValidation(data, downstream, folds, workers, update)
+            outcome = self._select(cache, constraints, cross_validation)
+            self.best_spec_ = outcome.spec
+            self.fallback_ = outcome.fell_back
+            self.columns_ = describe_features(
+                cache, outcome.order, outcome.choice, constraints.group_of
             )
-            if self._shortlists:
-                kept = self._select_among_candidates(cache, constraints, cross_validation)
-            else:
-                kept = self._select(cache, constraints, cross_validation)
+            self.curve_ = curve_table(outcome.curve, outcome.choice, constraints)
+            self._verdict = judge(data, downstream, outcome, self.columns_, self.fdr)
 
         if not self._verdict.has_signal:
-            message = f"{NO_SIGNAL} Do not rely on this selection."
+            message = f"{NO_SIGNAL} {no_signal_advice(self._verdict)}"
             warnings.warn(message, NoSignalWarning, stacklevel=4)
         if self.tolerance is not None and self.curve_.empty:
             warnings.warn("No fold could be scored, so tolerance had no effect.", stacklevel=4)
-        return self._store_selection(cache.mask(kept), cache)
+        return self._store_selection(cache.mask(outcome.choice.kept), cache)
 
     def _select(
         self, cache: SelectionCache, constraints: Constraints, cross_validation: CrossValidation
-    ) -> np.ndarray:
-        """The default selection, in five steps. It returns the positions of the kept features."""
-        # 1. Test each feature against the target.
-        q_values = cache.evidence.q_values
-
-        # 2. Order the features by what each adds to those before it.
-        found = cache.order()
-        order = constraints.arrange(found.features)
-        if not len(order):
-            raise ValueError(NO_USABLE_COLUMN)
-        related = order[:0] if self.fdr is None else related_features(cache, constraints, self.fdr)
-
-        # 3. Measure the curve, with every size that the next step may ask for.
-        by_tests = size_by_tests(cache, constraints, order)
-        limit = constraints.largest_size(order)
-        n_required = by_tests.n_required
-        extra_sizes = [n_required, by_tests.floor, by_tests.start, limit, min(len(related), limit)]
-        curve, subsample_orders = measure_size_curve(
-            cross_validation, constraints, order, extra_sizes
-        )
-        has_signal = (
-            len(related) > n_required
-            or all_features_beat_guessing(curve)
-            or finds_signal(cache, curve)
-        )
-
-        # 4. Choose the size. The wanted features are those that max_features does not hold back.
-        if self.fdr is not None:
-            wanted = related
-            kept = related[: constraints.largest_size(related)]
-        elif has_signal:
-            size = choose_size(curve, q_values, by_tests, limit=limit, tolerance=self.tolerance)
-            kept = order[:size]
-            wanted = order[: choose_size(curve, q_values, by_tests)]
-            if self.tolerance is not None and size < limit:
-                wanted = kept
-        else:
-            wanted = order[: constraints.cut(order, max(n_required, 1))]
-            kept = wanted[:limit]
-
-        # 5. Describe the result.
-        resampled = _kept_by_subsamples(subsample_orders or found.by_subsample, kept)
-        choice = Choice(kept, wanted, resampled, curve.position_of_size(len(kept)), has_signal)
+    ) -> Outcome:
+        """The default selection, or that of the best pipeline on the meta-model's shortlist."""
         self.recommendation_: Recommendation | None = None
-        self.best_spec_ = _default_spec(len(kept), self.fdr)
-        self.fallback_ = False
-        self._describe(cache, constraints, cross_validation.downstream, found, curve, choice)
-        return kept
-
-    def _select_among_candidates(
-        self, cache: SelectionCache, constraints: Constraints, cross_validation: CrossValidation
-    ) -> np.ndarray:
-        """The selection of the best pipeline on the meta-model's shortlist."""
+        if not self._shortlists:
+            steps = DefaultSelection(cache, constraints, cross_validation, self.fdr, self.tolerance)
+            return steps.select()
         self.recommendation_ = shortlist(cache, self.candidates, self.model, self.k, self.tolerance)
-        best = choose_pipeline(
-            cache, constraints, cross_validation, self.recommendation_.pipelines, self.tolerance
-        )
-        self.best_spec_ = best.spec
-        self.fallback_ = best.fell_back
-        downstream = cross_validation.downstream
-        self._describe(cache, constraints, downstream, best.order, best.curve, best.choice)
-        return best.choice.kept
-
-    def _describe(
-        self,
-        cache: SelectionCache,
-        constraints: Constraints,
-        downstream: DownstreamModel,
-        order: FeatureOrder,
-        curve: Curve,
-        choice: Choice,
-    ) -> None:
-        """Set the attributes that say what was found."""
-        self.columns_ = describe_features(cache, order, choice, constraints.group_of)
-        self.curve_ = curve_table(curve, choice, constraints)
-        self._verdict = judge(cache, downstream, curve, choice, self.columns_, self.fdr)
+        pipelines = self.recommendation_.pipelines
+        return choose_pipeline(cache, constraints, cross_validation, pipelines, self.tolerance)
 
     def _with_verdict(self, verdict: Verdict) -> "FSPLSelector":
         """A copy of this fitted selector that explains itself by another verdict.
@@ -461,15 +396,3 @@ def _task_of(target: Target) -> str:
     """The task that all parts of the target share, or else "several"."""
     tasks = {part.task for part in target.parts}
     return tasks.pop() if len(tasks) == 1 else SEVERAL
-
-
-def _default_spec(n_kept: int, fdr: float | None) -> PipelineSpec:
-    """The fixed pipeline that stands for the default selection."""
-    if fdr is not None:
-        return PipelineSpec(PERMUTATION, NONE, keep=1.0, strength=PASSING_Q / fdr)
-    return PipelineSpec(PERMUTATION, SELECTORS_ORDER, keep=max(n_kept, 1))
-
-
-def _kept_by_subsamples(orders: list[np.ndarray], kept: np.ndarray) -> list[np.ndarray]:
-    """As many features of each subsample as are kept. The kept ones fill up a shorter order."""
-    return [np.r_[order[: len(kept)], kept[len(order) :]] for order in orders]

@@ -33,6 +33,8 @@ def explain_selection(
     yield from _explain_dropped(columns[~columns["kept"]])
     if not math.isnan(verdict.score):
         yield _explain_scores(verdict)
+    if verdict.target:
+        yield verdict.target
 
 
 def explain_method(task: str, spec: PipelineSpec, recommendation: Recommendation | None) -> str:
@@ -55,7 +57,13 @@ def _explain_kept(verdict: Verdict, kept: pd.DataFrame, curve: pd.DataFrame) -> 
     if verdict.agreement >= LEAST_AGREEMENT and verdict.n_weak <= len(chosen) / 2:
         yield stability(verdict)
 
+    brought_in = kept.index[kept["stage"] == "reference"]
+    if len(brought_in):
+        yield f"A plain model relies on {list_names(brought_in)}, which the tests had missed."
+
     scores = curve.set_index("size")["score"]
+    if verdict.held_out_scores is not None:
+        scores = pd.Series(verdict.held_out_scores)
     if verdict.n_kept not in scores:
         return
     if n_required and n_required in scores:
@@ -69,9 +77,14 @@ def _explain_required(verdict: Verdict, scores: pd.Series, n_required: int) -> s
     """What the required features score alone. ``scores`` goes by size."""
     alone = f"The required features alone score {show_score(scores[n_required], verdict.point)}"
     if verdict.n_kept == n_required:
-        return f"{alone}, and no other adds to that."
-    gain = scores[verdict.n_kept] - scores[n_required]
-    return f"{alone}, and the others add {show_score(gain, verdict.point)}."
+        return f"{alone}, and these rows show no gain from any other."
+    gain = verdict.score - scores[n_required]
+    text = f"{alone}, and the others add {show_score(gain, verdict.point)}"
+    if math.isnan(verdict.required_margin):
+        return f"{text} {IN_OWN_FOLDS}."
+    low = show_score(gain - verdict.required_margin, verdict.point)
+    high = show_score(gain + verdict.required_margin, verdict.point)
+    return f"{text} {verdict.where} (95% interval {low} to {high})."
 
 
 def _explain_short_lists(verdict: Verdict, scores: pd.Series, sizes: list[int]) -> str:

@@ -15,7 +15,8 @@ from fspl_tpot.selector.substitutes import find_originals
 _REQUIRED = "is required by always_keep"
 _RELATED = "is related to the target, and is among the best"
 _IN_KEPT_GROUP = "is in a group that is kept"
-_WEAK_BUT_KEPT = "is among the best together with the others, though its own evidence is weak"
+_WEAK_BUT_KEPT = "has weak evidence of its own, but the rows cannot show that it is useless"
+_BROUGHT_IN = "failed the tests, but is among the features relied on by {}"
 _SET_ASIDE = "looks like an identifier or free text"
 _CONSTANT = "has the same value in every row"
 _NO_ROOM = "does not fit within max_features"
@@ -43,6 +44,10 @@ def describe_features(
     order = pd.unique(np.r_[found.features, evidence.order, np.arange(len(names))])
     order = order[np.argsort(~kept[order], kind="stable")]
     stages, reasons = _stages_and_reasons(cache, kept, cache.mask(choice.wanted), group_of)
+    for feature, reference in choice.brought_in.items():
+        if kept[feature] and evidence.q_values[feature] > PASSING_Q:
+            stages[feature] = "reference"
+            reasons[feature] = _BROUGHT_IN.format(reference)
 
     usable_order = order[cache.usable[order]]
     originals, correlations = find_originals(cache.data, usable_order, kept, found.originals)

@@ -2,70 +2,86 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
+from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.held_out import Score
-from fspl_tpot.selection.cache import SelectionCache
-from fspl_tpot.selection.evidence import PASSING_Q, Evidence
-from fspl_tpot.selector.curve import Choice, Curve
+from fspl_tpot.selection.evidence import PASSING_Q
+from fspl_tpot.selector.curve import Curve, Outcome
 from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.verdict import Verdict
 
-#: One feature that reaches this score alone may be a leak.
-_SUSPECT_SCORE = 0.99
-#: If it is far ahead of the next feature, this score is enough.
-_SUSPECT_SCORE_IF_FAR_AHEAD = 0.93
-#: A feature is far ahead if its evidence is this many times that of the next.
-_FAR_AHEAD_RATIO = 3
-
 
 def judge(
-    cache: SelectionCache,
+    data: Dataset,
     downstream: DownstreamModel,
-    curve: Curve,
-    choice: Choice,
+    outcome: Outcome,
     columns: pd.DataFrame,
     fdr: float | None,
 ) -> Verdict:
     """The verdict from a selector's own cross-validation. ``columns`` is its ``columns_``."""
+    curve = outcome.curve
+    choice = outcome.choice
     kept = columns[columns["kept"]]
     chosen = kept[kept["stage"] != "always_keep"]
+    # A feature that a reference needs has evidence, though not that of the tests.
+    by_tests = chosen[chosen["stage"] != "reference"]
     verdict = Verdict(
         n_kept=len(kept),
         n_features=len(columns),
         scoring=downstream.scoring,
-        model=downstream.title,
+        model=_models_in_words(downstream, curve, choice.curve_position),
         has_signal=choice.has_signal,
-        leaks=cache.data.leaks,
+        leaks=data.leaks,
+        suspects=data.suspects,
         fdr=fdr,
         n_related=int((columns["q_value"] <= (fdr or 0)).sum()),
-        n_required=len(cache.data.required),
-        n_weak=int((chosen["q_value"] > (fdr or PASSING_Q)).sum()),
+        n_required=len(data.required),
+        n_weak=int((by_tests["q_value"] > (fdr or PASSING_Q)).sum()),
+        is_limited=not choice.is_whole,
+        is_checked=choice.is_checked,
+        target=data.target.describe(),
+        strays=data.strays,
     )
     if curve.dummy is None:
         return verdict
 
-    has_default_score = downstream.scorer is None
-    if has_default_score and not cache.data.leaks and _best_is_suspect(curve, cache.evidence):
-        verdict = replace(verdict, suspects=[str(columns["rank"].idxmin())])
     if choice.curve_position is not None:
         score = curve.scores[choice.curve_position]
-        score_of_wanted = curve.scores_by_size.get(len(choice.wanted), score)
-        verdict = with_scores(verdict, score, _score_of_all(curve), curve.dummy)
+        scores = curve.scores_by_size
+        score_of_wanted = scores.get(len(choice.wanted), score)
+        score_of_required = scores.get(verdict.n_required)
+        verdict = with_scores(verdict, score, _score_of_all(curve), score_of_required, curve.dummy)
         verdict = replace(verdict, cost_of_limit=score_of_wanted.mean - score.mean)
     if fdr is None:
         verdict = replace(verdict, agreement=chosen["frequency"].mean())
     return verdict
 
 
+def _models_in_words(downstream: DownstreamModel, curve: Curve, position: int | None) -> str:
+    """The model whose score the kept features have, and that of all features if it is another."""
+    if position is None or curve.dummy is None:
+        return downstream.title_of(downstream.name)
+    of_kept = downstream.title_of(curve.models[position])
+    of_all = downstream.title_of(curve.models[-1])
+    if of_kept == of_all:
+        return of_kept
+    return f"{of_kept} for the kept features and of {of_all} for all"
+
+
 def with_scores(
-    verdict: Verdict, score: Score, score_of_all: Score | None, dummy: Score
+    verdict: Verdict,
+    score: Score,
+    score_of_all: Score | None,
+    score_of_required: Score | None,
+    dummy: Score,
 ) -> Verdict:
-    """The verdict for the scores of the selection, of all features and of a dummy model."""
+    """The verdict for the scores of the selection and of what it is compared with."""
     verdict = replace(
         verdict, score=score.mean, dummy_score=dummy.mean, dummy_margin=margin_of(score - dummy)
     )
+    if score_of_required is not None:
+        verdict = replace(verdict, required_margin=margin_of(score - score_of_required))
     if score_of_all is None:
         return verdict
     return replace(verdict, score_of_all=score_of_all.mean, margin=margin_of(score - score_of_all))
@@ -81,16 +97,3 @@ def _score_of_all(curve: Curve) -> Score | None:
     scores = curve.scores_by_size
     largest = max(scores)
     return scores[largest] if largest >= curve.n_distinct else None
-
-
-def _best_is_suspect(curve: Curve, evidence: Evidence) -> bool:
-    """Whether the best feature alone predicts the target so well that it may be a leak."""
-    score = curve.scores_by_size.get(1)
-    if score is None:
-        return False
-    strengths = np.sort(evidence.strength)[::-1]
-    second_strength = strengths[1] if len(strengths) > 1 else 0
-    # A noisy copy of the target stands far above the next feature. A good measurement does not.
-    if strengths[0] > _FAR_AHEAD_RATIO * second_strength:
-        return score.mean >= _SUSPECT_SCORE_IF_FAR_AHEAD
-    return score.mean >= _SUSPECT_SCORE

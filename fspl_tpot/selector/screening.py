@@ -22,7 +22,8 @@ from fspl_tpot.runtime.inner_fits import inner_fits
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence, weigh_evidence
 from fspl_tpot.selection.whitening import whiten
-from fspl_tpot.selector.estimator import NO_USABLE_COLUMN, FSPLSelector
+from fspl_tpot.selector.default_selection import NO_USABLE_COLUMN
+from fspl_tpot.selector.estimator import FSPLSelector
 from fspl_tpot.selector.feature_batches import BatchTester, TestedFeatures, read_features
 
 #: The share of ``max_cells`` for the features that are tested at once.
@@ -64,12 +65,17 @@ class Screening:
     passed: pd.Series
     #: The file's identifiers and free text.
     set_aside: list[str]
+    #: A sentence on the rows that were left out for a stray target, if there are any.
+    strays: str
 
     def restate(self, fitted: FSPLSelector) -> FSPLSelector:
         """The selector, with a verdict that counts the features of the whole table."""
         if fitted.n_features_in_ == len(self.features):
             return fitted
-        verdict = replace(fitted._verdict, n_features=len(self.features), score_of_all=math.nan)
+        # The references saw only the features that went on, so they have checked no others.
+        verdict = replace(
+            fitted._verdict, n_features=len(self.features), score_of_all=math.nan, is_checked=False
+        )
         return fitted._with_verdict(verdict)
 
 
@@ -114,6 +120,7 @@ def screen_file(
         features=features,
         passed=passed,
         set_aside=set_aside,
+        strays=whole.strays,
     )
 
 

@@ -1,7 +1,7 @@
 """The facts about a selection. ``judging`` finds them, and ``verdict_wording`` says them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fspl_tpot.display.wording import one_point
@@ -16,10 +16,11 @@ ON_HELD_OUT_ROWS = "on held-out rows"
 
 
 class NoSignalWarning(UserWarning):
-    """No feature predicts the target better than chance.
+    """These rows show no signal, though more rows might.
 
     ``FSPLSelector`` warns so where no feature beats shuffled copies of itself, no selection
     beats a dummy model in cross-validation, and all features together do not beat shuffles either.
+    It then drops no feature but constants and copies, unless a limit makes it.
 
     Examples
     --------
@@ -48,7 +49,7 @@ class Verdict(MigratesPickles):
     has_signal: bool = True
     #: The features that are copies of the target.
     leaks: Sequence[str] = ()
-    #: The best feature, if it is no copy of the target and yet predicts it suspiciously well.
+    #: The features that are no copies of the target, and yet predict it suspiciously well.
     suspects: Sequence[str] = ()
     fdr: float | None = None
     #: The features whose q-value is at most ``fdr``.
@@ -69,6 +70,17 @@ class Verdict(MigratesPickles):
     n_weak: int = 0
     #: What the features that ``max_features`` left out would add.
     cost_of_limit: float = 0.0
+    #: Whether the user's demands or a fixed pipeline cut the list short of what the rows ask for.
+    is_limited: bool = True
+    #: Whether the references have compared the list with all features.
+    is_checked: bool = False
+    #: The margin of the selection's lead over the required features alone.
+    required_margin: float = math.nan
+    #: A report's scores by size. They replace those of the selector's own curve.
+    held_out_scores: Mapping[int, float] | None = None
+    #: How the target was read, and which rows were left out for a stray value, as sentences.
+    target: str = ""
+    strays: str = ""
 
     @property
     def point(self) -> float:

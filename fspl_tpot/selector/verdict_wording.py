@@ -2,11 +2,12 @@
 
 import math
 
+from fspl_tpot.data.leaks import describe_suspects
 from fspl_tpot.display.wording import score_title, show_score
 from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.selector.verdict import LEAST_AGREEMENT, Verdict
 
-NO_SIGNAL = "No feature predicts the target better than chance."
+NO_SIGNAL = "These rows show no signal: no feature predicts the target better than chance in them."
 #: A selection does "as well as" all features if its interval rules out a loss of this many points.
 _AS_WELL_POINTS = 1
 #: A loss of this many points is a concern.
@@ -19,8 +20,7 @@ def headline(verdict: Verdict) -> str:
     """The result in a sentence or two. It always says how many features are kept."""
     kept = _features_kept(verdict)
     if not verdict.has_signal:
-        purpose = ", so that a pipeline can run" if verdict.n_kept else ""
-        return f"{NO_SIGNAL} {kept}{purpose}."
+        return f"{NO_SIGNAL} {kept}."
     if verdict.leaks:
         leaks = list_names(verdict.leaks)
         return f"{kept}, but the scores are meaningless: the target has a copy, {leaks}."
@@ -86,8 +86,31 @@ def caution(verdict: Verdict) -> str:
     """The line under the headline."""
     found = concerns(verdict)
     if not found:
-        return "There is no concern."
+        return _what_held(verdict)
     return " ".join(["Be careful.", *found])
+
+
+def _what_held(verdict: Verdict) -> str:
+    """The checks that were made and found nothing."""
+    held = ["no single feature is nearly a copy of the target"]
+    if not math.isnan(verdict.score):
+        held.append("the kept features beat guessing")
+    has_dropped = verdict.n_kept < verdict.n_features
+    if verdict.is_checked and has_dropped and not verdict.is_limited:
+        held.append("neither a ridge regression nor boosted trees clearly miss the dropped ones")
+    if len(held) > 1:
+        held[-1] = f"and {held[-1]}"
+    text = f"Checked: {', '.join(held)}."
+    if math.isnan(verdict.score):
+        text += " The list was not cross-validated."
+    return text
+
+
+def no_signal_advice(verdict: Verdict) -> str:
+    """What follows for the list, if the rows show no signal."""
+    if verdict.is_limited:
+        return "They cannot tell the features apart, so do not rely on this list."
+    return "They cannot tell the features apart, so only constants and copies are dropped."
 
 
 def concerns(verdict: Verdict) -> list[str]:
@@ -97,15 +120,14 @@ def concerns(verdict: Verdict) -> list[str]:
         leaks = list_names(verdict.leaks)
         found.append(f"Drop {leaks} unless it is known at the time of prediction.")
     if not verdict.has_signal:
-        found.append("Do not rely on this selection.")
+        found.append(no_signal_advice(verdict))
     if found:  # Either of these makes the scores meaningless, and so the other concerns too.
         return found
 
     if verdict.suspects:
-        found.append(
-            f"Possible leak: {list_names(verdict.suspects)} alone predicts the target almost "
-            "perfectly. Unless it is known at the time of prediction, the scores are meaningless."
-        )
+        found.append(describe_suspects(verdict.suspects))
+    if verdict.strays:
+        found.append(verdict.strays)
     if not verdict.beats_guessing:
         found.append("The kept features predict little.")
     large_loss = _LARGE_LOSS_POINTS * verdict.point
@@ -116,7 +138,13 @@ def concerns(verdict: Verdict) -> list[str]:
     elif verdict.cost_of_limit > large_loss:
         cost = show_score(verdict.cost_of_limit, verdict.point)
         found.append(f"Much is lost: the limit on features costs {cost}.")
-    if verdict.n_weak > max(verdict.n_kept / 2, 2):
+    n_chosen = verdict.n_kept - verdict.n_required
+    if 0 < verdict.n_weak == n_chosen:
+        besides = " besides the required ones" if verdict.n_required else ""
+        found.append(
+            f"No kept feature{besides} has clear evidence of its own, and any of them may be noise."
+        )
+    elif verdict.n_weak > max(verdict.n_kept / 2, 2):
         found.append(
             f"{verdict.n_weak:,} of the kept features have weak evidence of their own, and many "
             "may be noise. They stay because the rows cannot show that dropping them is safe."

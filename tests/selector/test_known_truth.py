@@ -54,8 +54,8 @@ def test_a_random_target_is_called_so(task):
             selector = FSPLSelector(k=3).fit(X, y)
             if any(warning.category is NoSignalWarning for warning in caught):
                 warned += 1
-                assert selector.support_.sum() == 1
-                assert selector.explain().startswith("No feature predicts the target better than")
+                assert selector.support_.all()
+                assert selector.explain().startswith("These rows show no signal")
             empty += not FSPLSelector(fdr=0.1, k=1).fit(X, y).support_.any()
     assert warned >= 9
     assert empty >= 9

@@ -161,7 +161,7 @@ def test_the_papers_pipelines_are_a_named_set(wide):
         ({}, {"sample_weight": [1, 2]}, "180 rows"),
         ({}, {"sample_weight": [-1] * 180}, "negative"),
         ({}, {"times": [1, 2]}, "180 rows"),
-        ({}, {"times": ["1/2/2024"] * 180}, "text"),
+        ({}, {"times": ["1/2/2024"] * 180}, "day and month can be confused"),
     ],
 )
 def test_bad_options(options, arguments, message, mixed):
@@ -190,7 +190,7 @@ def test_folds_may_be_masks(wide):
 def test_each_of_forty_classes_keeps_its_marker():
     y, X = np.arange(480) % 40, np.random.default_rng(0).normal(size=(480, 100))
     X[np.arange(480), y] += 6
-    kept = FSPLSelector(cv=2).fit(X, y).support_
+    kept = FSPLSelector(cv=2, task="classification").fit(X, y).support_
     assert kept[:40].all()
     assert kept[40:].sum() <= 2
 

@@ -100,7 +100,8 @@ def test_the_explanation_starts_with_a_verdict_and_names_features(fading):
     )
     assert verdict.startswith(f"{selector.support_.sum()} of 26 features do")
     assert f"R² {score:.3f} against {whole:.3f}" in verdict
-    assert caution == "There is no concern."
+    assert caution.startswith("Checked: ")
+    assert "neither a ridge regression nor boosted trees clearly miss the dropped ones" in caution
     assert strongest.startswith("The strongest are 'a', 'b', 'c'")
     assert selector.best_spec_.describe() in rest[-1]
     columns = selector.columns_
