@@ -21,6 +21,7 @@ from types import ModuleType
 NAMES = (
     "search",
     "selector",
+    "planted",
     "fdr",
     "raw",
     "survival",

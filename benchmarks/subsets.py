@@ -29,6 +29,8 @@ class Selection(NamedTuple):
     kept: np.ndarray
     #: All features, best first, if the method has an order.
     order: np.ndarray | None = None
+    #: If it claims to do as well as all features or better, the margin of that claim in points.
+    margin: float | None = None
 
 
 class Split:
@@ -44,6 +46,7 @@ class Split:
         values = _standardised(values, train)
         self.X = values[train]
         self.X_test = values[test].clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        self._scores: dict[frozenset, list[float]] = {}
 
     def by_feature(self, importances: np.ndarray) -> np.ndarray:
         """Sum the importances of each feature's columns."""
@@ -58,14 +61,19 @@ class Split:
 
     def scores(self, kept: np.ndarray) -> list[float]:
         """The test scores of a tuned linear model and of a forest."""
+        key = frozenset(kept)
+        if key not in self._scores:
+            ridge = RidgeCV if self.task == "regression" else RidgeClassifierCV
+            n_columns = max(np.isin(self.source, kept).sum(), 1)
+            models = (ridge(PENALTIES), forest(self.task, n_columns))
+            self._scores[key] = [self.score(model, kept) for model in models]
+        return self._scores[key]
+
+    def score(self, model, kept: np.ndarray) -> float:
+        """The test score of one model on some features."""
         train, test = self.columns(kept)
-        ridge = RidgeCV if self.task == "regression" else RidgeClassifierCV
-        scores = []
-        for model in (ridge(PENALTIES), forest(self.task, train.shape[1])):
-            model.fit(train, self.y)
-            score = corpus.score(model, test, self.y_test, self.task)
-            scores.append(max(score, corpus.LOWEST_POINTS))
-        return scores
+        model.fit(train, self.y)
+        return max(corpus.score(model, test, self.y_test, self.task), corpus.LOWEST_POINTS)
 
 
 def _as_numbers(X: pd.DataFrame, training_rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

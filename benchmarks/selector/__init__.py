@@ -9,10 +9,10 @@ import time
 import numpy as np
 
 from benchmarks import corpus
-from benchmarks.selector.methods import METHODS
+from benchmarks.selector.methods import METHODS, lightgbm
 from benchmarks.selector.report import report as report
 from benchmarks.selector.tables import NARROW, WIDE
-from benchmarks.subsets import SIZES, Split, score_method, summary
+from benchmarks.subsets import OURS, SIZES, Selection, Split, score_method, summary
 from fspl_tpot.meta_training.distractors import add_distractors
 
 PEERS = METHODS.keys() - {"FSPLSelector", "fdr=0.1"}
@@ -49,7 +49,7 @@ def measure(case: dict) -> dict:
     method = METHODS[case["arm"]]
     table = case["table"]
     if case["variant"] == "clean":
-        return _on_clean_table(method, table)
+        return _on_clean_table(case["arm"], table)
     if case["variant"] == "probes":
         return _with_probes(method, table)
     if case["variant"] == "cost":
@@ -57,12 +57,25 @@ def measure(case: dict) -> dict:
     return _overlap_with_other_arithmetic(table)
 
 
-def _on_clean_table(method, table: str) -> dict:
+def _on_clean_table(arm: str, table: str) -> dict:
     splits = clean_splits(table)
     # The first 20 features of a narrower table would be most of it, whatever the method.
     is_wide_enough = splits[0].n_features >= 2 * max(SIZES)
     sizes = SIZES if is_wide_enough else ()
-    return {"task": splits[0].task} | score_method(method, splits, Split.scores, sizes)
+    selections = {split: METHODS[arm](split) for split in splits}
+    row = {"task": splits[0].task} | score_method(selections.get, splits, Split.scores, sizes)
+    if arm in (OURS, "All features"):
+        row["folds"] = [_judged_by_three(split, selections[split]) for split in splits]
+    return row
+
+
+def _judged_by_three(split: Split, selection: Selection) -> dict:
+    """The scores of a ridge, a forest and LightGBM, and the margin of what the verdict claimed."""
+    # Each tree sees a share of a wide table, or LightGBM would take most of the benchmark's time.
+    share = min(1, 10 / max(len(selection.kept), 1) ** 0.5)
+    boosted = split.score(lightgbm(split, num_leaves=15, colsample_bytree=share), selection.kept)
+    margin = None if selection.margin is None else round(selection.margin, 2)
+    return {"scores": [*split.scores(selection.kept), boosted], "margin": margin}
 
 
 def _with_probes(method, table: str) -> dict:

@@ -21,7 +21,10 @@ from fspl_tpot import FSPLSelector
 def ours(split: Split, **options) -> Selection:
     selector = FSPLSelector(task=split.task, **options).fit(split.raw, split.y)
     order = np.argsort(selector.columns_["rank"].to_numpy())
-    return Selection(selector.get_support(indices=True), order)
+    headline = selector.explain().splitlines()[0]
+    makes_claim = "as well as all" in headline or "better than all" in headline
+    margin = 100 * selector._verdict.margin if makes_claim else None
+    return Selection(selector.get_support(indices=True), order, margin)
 
 
 def _above_the_mean(split: Split, model) -> Selection:
@@ -30,20 +33,25 @@ def _above_the_mean(split: Split, model) -> Selection:
     return Selection(np.flatnonzero(importances >= importances.mean()), best_first(importances))
 
 
-def lightgbm_gain(split: Split) -> Selection:
+def lightgbm(split: Split, **more):
     options = {
         "importance_type": "gain",
         "min_child_samples": int(np.clip(len(split.y) // 20, 3, 20)),
         "max_bin": 63,
         "n_jobs": 1,
         "verbose": -1,
+        **more,
     }
     if split.task == "regression":
-        return _above_the_mean(split, LGBMRegressor(n_estimators=100, **options))
+        return LGBMRegressor(n_estimators=100, **options)
     # A round grows a tree for each class, so many classes get fewer rounds.
     n_classes = max(split.y.nunique(), 2)
     n_rounds = max(200 // n_classes, 20)
-    return _above_the_mean(split, LGBMClassifier(n_estimators=n_rounds, **options))
+    return LGBMClassifier(n_estimators=n_rounds, **options)
+
+
+def lightgbm_gain(split: Split) -> Selection:
+    return _above_the_mean(split, lightgbm(split))
 
 
 def forest_importance(split: Split) -> Selection:

@@ -1,5 +1,6 @@
 """The selector benchmark's tables and its figure."""
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.manual import lead, markdown, save_figure
@@ -7,6 +8,7 @@ from benchmarks.selector.tables import NARROW, WIDE
 from benchmarks.subsets import OURS, SIZES, at_sizes, our_lead, unpack
 
 METRICS = {"classification": "ROC AUC", "regression": "R²"}
+JUDGES = ["ridge", "forest", "LightGBM"]
 
 
 def report(rows: pd.DataFrame) -> dict[str, str]:
@@ -17,6 +19,7 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
     _draw(clean)
     return {
         "selector against all": _against_all(clean),
+        "selector claims": _claims(clean),
         "selector peers": _against_peers(clean, costs),
         "selector sizes": _at_given_sizes(clean),
         "selector probes": _with_probes(probes),
@@ -27,26 +30,46 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
     }
 
 
+def _by_fold(rows: pd.DataFrame, arm: str) -> pd.DataFrame:
+    """One row per table and fold, with each judge's score and the verdict's margin."""
+    lines = []
+    for row in rows[rows["arm"] == arm].itertuples():
+        for number, fold in enumerate(row.folds):
+            scores = dict(zip(JUDGES, fold["scores"], strict=True))
+            lines.append({"table": row.table, "fold": number, "margin": fold["margin"]} | scores)
+    return pd.DataFrame(lines).set_index(["table", "fold"]).astype(float)
+
+
 def _against_all(rows: pd.DataFrame) -> str:
     lines = []
     for task in METRICS:
-        for width, tables in (("wide", WIDE), ("narrow", NARROW)):
-            is_chosen = (rows["task"] == task) & rows["table"].isin(tables)
-            summaries = unpack(rows[is_chosen], "default")
-            ours = summaries.loc[OURS]
-            everything = summaries.loc["All features"]
-            gains = ours["score"] - everything["score"]
-            line = {
-                "Tables": f"{len(ours)} {width}, {task}",
-                "Lead, linear model": lead(ours["scores"].str[0], everything["scores"].str[0]),
-                "Lead, forest": lead(ours["scores"].str[1], everything["scores"].str[1]),
-                "Lose over 3 points": int((gains < -3).sum()),
-                "Worst": f"{gains.min():+.1f}",
-                "Kept, median": f"{ours['share'].median():.0%}",
-                "Kept, mean": f"{ours['share'].mean():.0%}",
-            }
+        for width, tables in (("wide", WIDE), ("narrow", NARROW), ("in all", WIDE + NARROW)):
+            chosen = rows[(rows["task"] == task) & rows["table"].isin(tables)]
+            ours = _by_fold(chosen, OURS)[JUDGES].groupby("table").mean()
+            everything = _by_fold(chosen, "All features")[JUDGES].groupby("table").mean()
+            gains = (ours - everything).mean(axis=1)
+            line = {"Tables": f"{len(ours)} {width}, {task}"}
+            for judge in JUDGES:
+                line[f"Lead, {judge}"] = lead(ours[judge], everything[judge], 2)
+            line["Lead, mean"] = lead(ours.mean(axis=1), everything.mean(axis=1), 2)
+            line["Worst table"] = f"{gains.min():+.1f}"
+            line["Kept, median"] = f"{unpack(chosen, 'default').loc[OURS, 'share'].median():.0%}"
             lines.append(line)
     return markdown(lines)
+
+
+def _claims(rows: pd.DataFrame) -> str:
+    """How often the test rows contradict a verdict of "as well as all" or "better than all"."""
+    ours = _by_fold(rows, OURS)
+    losses = _by_fold(rows, "All features")[JUDGES].max(axis=1) - ours[JUDGES].max(axis=1)
+    # The verdict allows a loss of one point, however small its margin is.
+    excess = (losses - np.maximum(ours["margin"], 1)).dropna()
+    by_table = excess.groupby("table").mean()
+    return (
+        f"The verdict makes that claim in {len(excess)} of {len(ours)} folds, on {len(by_table)} "
+        f"tables. The test rows contradict it on {(by_table > 0).sum()} of those tables, and in "
+        f"{(excess > 0).sum()} of the single folds."
+    )
 
 
 def _against_peers(rows: pd.DataFrame, costs: pd.DataFrame) -> str:
