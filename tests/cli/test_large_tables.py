@@ -65,7 +65,7 @@ def test_all_rows_find_what_the_sample_misses_and_noise_stays_noise(fspl):
     assert found["columns"] == ["f5", "f25"]
     result = fspl(f"{line} --target noise --drop weak")
     assert result.stdout.startswith("0 of 30 features passed the tests on all 40,000 rows.")
-    assert "Do not rely on this selection" in result.stderr
+    assert "These rows show no signal" in result.stderr
 
 
 PEAK_OF_COMMAND = """

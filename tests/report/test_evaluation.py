@@ -75,11 +75,11 @@ def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
 def test_a_selection_from_noise_is_no_better_than_guessing():
     report = quick(normal(60, 1000), normal(60, seed=1))
     assert report.verdict.startswith(
-        "No feature predicts the target better than chance. 1 of 1,000"
+        "These rows show no signal"
     )
     assert "The selection's lead" not in text(report)
     assert report.curve.mean().max() < 0.1
-    assert "Do not rely on this selection." in report.warnings
+    assert "only constants and copies are dropped" in " ".join(report.warnings)
     assert "At a hollow point" in text(report)
 
 
