@@ -131,7 +131,7 @@ def test_the_page_says_when_the_folds_kept_other_sizes(two_signals):
 def test_fdr_may_keep_nothing():
     with pytest.warns(NoSignalWarning):
         report = quick(normal(90, 10), np.arange(90) % 2, {"fdr": 0.01})
-    assert report.verdict.endswith("better than chance. 0 of 10 features are kept.")
+    assert report.verdict.endswith("better than chance in them. 0 of 10 features are kept.")
     assert report.warnings[0] in text(report)
     assert "nan" not in text(report).partition("<script")[0]
 
@@ -199,7 +199,7 @@ def test_the_selectors_own_folds_are_the_outer_ones():
     X = normal(80, 5)
     report = quick(sparse.csr_array(X), X[:, 0] + X[:, 1], {"cv": list(KFold(2).split(X))})
     assert len(report.scores) == 2
-    assert "those of a linear and a kernel ridge regression" in text(report)
+    assert "a plain ridge regression" in text(report)
 
 
 def test_a_leak_is_marked_and_voids_the_score():
