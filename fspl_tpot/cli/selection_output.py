@@ -55,6 +55,7 @@ def describe_screening(screening: Screening) -> str:
     )
     if n_sampled_features < n_features:
         text += " They can be optimistic, since those tests saw the held-out rows too."
+        text += " The other features were dropped by the tests alone."
     if screening.strays:
         text += f" {screening.strays}"
     return text

@@ -5,7 +5,8 @@ relies on most come in, until it is as good as with all.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,113 +21,120 @@ from fspl_tpot.selector.downstream import DownstreamModel
 from fspl_tpot.selector.references import REFERENCES
 from fspl_tpot.selector.size_curve import measure_model
 
-#: A reference is clearly better with all features if it leads by this many standard errors.
-_STANDARD_ERRORS_OF_LOSS = 2.0
-#: A loss of this many times the negligible one, usually five points, needs no such proof.
-_LARGE_LOSS_FACTOR = 20
+#: A lead of this many standard errors is clear, ...
+_CLEAR_STANDARD_ERRORS = 2.0
+#: ... unless it is no more than this many points.
+_NEGLIGIBLE_POINTS = 0.25
+#: A loss of this many points needs no such proof.
+_LARGE_LOSS_POINTS = 5
+#: Noise among all features can hide what a pair adds, so the list also tries this many more.
+_FEW_MORE = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """The first ``size`` features of an order, and of each fold's own order."""
+    """A list of features: the first ``size`` of an order, and in each fold those of its own."""
 
     order: FeatureOrder
     fold_orders: Sequence[FeatureOrder]
     size: int
     #: For each feature that a reference brought in, the title of that reference.
     brought_in: dict[int, str] = field(default_factory=dict)
+    #: Whether every reference has compared the list with all features.
+    is_checked: bool = False
+
+    @property
+    def n_dropped(self) -> int:
+        return len(self.order.features) - self.size
 
 
-def check_with_references(
-    cross_validation: CrossValidation,
-    constraints: Constraints,
-    listing: Listing,
-    dummy: Score,
-    negligible: float,
-    may_extend: bool,
-) -> tuple[Listing, dict[str, dict[int, Score]]]:
-    """The list with what the references need; and their scores on it and on all features."""
-    n_all = len(listing.order.features)
-    scores: dict[str, dict[int, Score]] = {}
-    for name in REFERENCES:
-        check = _Check(cross_validation, constraints, name, listing)
-        if not check.score_of_all.is_known:
-            continue
-        score = check.score(listing)
-        loss = check.score_of_all - score
-        # A reference that does no better than guessing relies on noise.
-        gain_on_guessing = check.score_of_all - dummy
-        loses = _is_clear(loss, negligible) or loss.mean > _LARGE_LOSS_FACTOR * negligible
-        if may_extend and loses and _is_clear(gain_on_guessing, negligible):
-            listing, score = check.extend(listing, negligible)
-        scores[name] = {listing.size: score, n_all: check.score_of_all}
-
-    # A reference that came earlier may have scored a shorter list.
-    for name, by_size in scores.items():
-        if listing.size not in by_size:
-            score = _score_list(cross_validation, constraints, name, listing)
-            scores[name] = {listing.size: score, n_all: by_size[n_all]}
-    return listing, scores
-
-
-def _is_clear(lead: Score, negligible: float) -> bool:
-    return lead.mean > negligible and lower_bound(lead, _STANDARD_ERRORS_OF_LOSS) > 0
-
-
-def _score_list(
-    cross_validation: CrossValidation, constraints: Constraints, model: str, listing: Listing
-) -> Score:
-    sizes = [listing.size]
-    scores = measure_model(cross_validation, constraints, model, listing.fold_orders, sizes)
-    return scores.get(listing.size, Score.unknown())
-
-
-class _Check:
+class _OnAll(NamedTuple):
     """One reference, fitted on all features in each fold."""
 
-    def __init__(
-        self,
-        cross_validation: CrossValidation,
-        constraints: Constraints,
-        name: str,
-        listing: Listing,
-    ) -> None:
-        self.cross_validation = cross_validation
-        self.constraints = constraints
-        self.name = name
-        downstream = cross_validation.downstream
-        jobs = [_FitOnAll(downstream, name, order.features) for order in listing.fold_orders]
-        results = cross_validation.run_in_every_fold(jobs)
-        self.score_of_all = results.scores[0] if results.scores else Score.unknown()
-        #: For each fold, each feature's share of what the reference relies on.
-        self.fold_reliance: list[np.ndarray] = results.findings
+    name: str
+    score: Score
+    #: For each fold, each feature's share of what the reference relies on.
+    fold_reliance: list[np.ndarray]
 
-    def score(self, listing: Listing) -> Score:
-        if listing.size == len(listing.order.features):
-            return self.score_of_all
-        return _score_list(self.cross_validation, self.constraints, self.name, listing)
 
-    def extend(self, listing: Listing, negligible: float) -> tuple[Listing, Score]:
-        """Bring in 1, 2, 4 or more features, until the reference loses next to nothing."""
-        n_dropped = len(listing.order.features) - listing.size
+@dataclass(frozen=True, eq=False)
+class ReferenceCheck:
+    """``run`` does the check. It raises ``OutOfTime`` if the folds cannot finish it."""
+
+    cross_validation: CrossValidation
+    constraints: Constraints
+    dummy: Score
+    point: float
+
+    def run(
+        self, listing: Listing, *, may_extend: bool
+    ) -> tuple[Listing, dict[str, dict[int, Score]]]:
+        """The list with what the references need; and their scores on it and on all features."""
+        fits = [self._fit_on_all(name, listing) for name in REFERENCES]
+        fits = [fit for fit in fits if fit.score.is_known]
+        # Each score belongs to the list of its time, which a later reference may extend.
+        known: dict[tuple[str, int], Score] = {}
+        for fit in fits:
+            score = self._score(fit, listing)
+            # A reference that does no better than guessing relies on noise.
+            if may_extend and listing.n_dropped and self._is_clear(fit.score - self.dummy):
+                listing, score = self._extend(fit, listing, score)
+            known[fit.name, listing.size] = score
+
+        scores = {}
+        for fit in fits:
+            of_list = known.get((fit.name, listing.size)) or self._score(fit, listing)
+            scores[fit.name] = {listing.size: of_list, len(listing.order.features): fit.score}
+        return replace(listing, is_checked=len(fits) == len(REFERENCES)), scores
+
+    def _extend(self, fit: _OnAll, listing: Listing, score: Score) -> tuple[Listing, Score]:
+        """The list with what the reference misses, which may be nothing, and its new score."""
+        loss = fit.score - score
+        if not self._is_clear(loss) and loss.mean <= _LARGE_LOSS_POINTS * self.point:
+            longer = self._with_more(fit, listing, _FEW_MORE)
+            longer_score = self._score(fit, longer)
+            if self._is_clear(longer_score - score):
+                return longer, longer_score
+            return listing, score
+
         n_added = 1
         while True:
-            longer = self._with_more(listing, n_added)
-            score = self.score(longer)
-            if n_added >= n_dropped or score.mean >= self.score_of_all.mean - negligible:
-                return longer, score
+            longer = self._with_more(fit, listing, n_added)
+            longer_score = self._score(fit, longer)
+            loss = fit.score - longer_score
+            if n_added >= listing.n_dropped or loss.mean <= _NEGLIGIBLE_POINTS * self.point:
+                return longer, longer_score
             n_added *= 2
 
-    def _with_more(self, listing: Listing, n_added: int) -> Listing:
-        """Each fold adds the features that its own fit relied on, so no score has seen its rows."""
-        reliance = np.mean(self.fold_reliance, axis=0)
+    def _is_clear(self, lead: Score) -> bool:
+        is_beyond_luck = lower_bound(lead, _CLEAR_STANDARD_ERRORS) > 0
+        return is_beyond_luck and lead.mean > _NEGLIGIBLE_POINTS * self.point
+
+    def _fit_on_all(self, name: str, listing: Listing) -> _OnAll:
+        downstream = self.cross_validation.downstream
+        jobs = [_FitOnAll(downstream, name, order.features) for order in listing.fold_orders]
+        results = self.cross_validation.run_in_every_fold(jobs)
+        score = results.scores[0] if results.scores else Score.unknown()
+        return _OnAll(name, score, results.findings)
+
+    def _score(self, fit: _OnAll, listing: Listing) -> Score:
+        if not listing.n_dropped:
+            return fit.score
+        scores = measure_model(
+            self.cross_validation, self.constraints, fit.name, listing.fold_orders, [listing.size]
+        )
+        return scores.get(listing.size, Score.unknown())
+
+    def _with_more(self, fit: _OnAll, listing: Listing, n_added: int) -> Listing:
+        """Each fold adds what its own fit relied on. The final list goes by the folds' mean."""
+        reliance = np.mean(fit.fold_reliance, axis=0)
         order, size = _bring_in(listing.order, listing.size, n_added, reliance, self.constraints)
         fold_orders = []
-        for fold_order, own in zip(listing.fold_orders, self.fold_reliance, strict=True):
+        for fold_order, own in zip(listing.fold_orders, fit.fold_reliance, strict=True):
             longer, _ = _bring_in(fold_order, listing.size, n_added, own, self.constraints)
             fold_orders.append(longer)
         added = np.setdiff1d(order.features[:size], listing.order.features[: listing.size])
-        brought_in = dict.fromkeys(added.tolist(), REFERENCES[self.name].title)
+        brought_in = dict.fromkeys(added.tolist(), REFERENCES[fit.name].title)
         return Listing(order, fold_orders, size, listing.brought_in | brought_in)
 
 

@@ -1,6 +1,6 @@
 """Sets of features with their cross-validated scores, and the set that was chosen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,12 +55,14 @@ class Choice:
     #: The position of the curve's set that stands for the kept features, if one does.
     curve_position: int | None
     has_signal: bool
-    #: Whether these are all the features that the default selection would keep.
-    is_whole: bool = False
+    #: Whether a demand of the user's, or a fixed pipeline, may have cut the list short.
+    is_limited: bool = True
     #: Whether the references have compared the wanted features with all.
     is_checked: bool = False
     #: For each feature that only a reference asked for, the title of that reference.
     brought_in: Mapping[int, str] = field(default_factory=dict)
+    #: What the default would keep, and the user's tolerance lets go.
+    spared_by_tolerance: Sequence[int] = ()
 
 
 class Outcome(NamedTuple):

@@ -26,8 +26,8 @@ Prediction = tuple[np.ndarray, np.ndarray | None]
 _DEFAULT_SCORES = {CLASSIFICATION: "roc_auc", REGRESSION: "r2", SURVIVAL: "concordance"}
 #: The name of the model that draws the curve, unless the user gives one or a reference does better.
 USUAL_MODEL = "kernel ridge"
-#: A class's probability is at least this fraction of its share of the training rows.
-_MIN_FRACTION_OF_CLASS_SHARE = 0.01
+#: For a scorer, an output stays above its lowest value by this fraction of the dummy's distance.
+_MIN_FRACTION_OF_DUMMY = 0.01
 
 
 class DownstreamModel:
@@ -150,8 +150,11 @@ class DownstreamModel:
                 by_part.append(self._for_scorer(part_outputs, part_dummy, part))
             return np.hstack(by_part)
         if target.is_regression:
-            return outputs.clip(target.values.min(), target.values.max())
-        shares = np.maximum(outputs + dummy, _MIN_FRACTION_OF_CLASS_SHARE * dummy)
+            # A Poisson deviance needs more than zero, even where the lowest count is zero.
+            lowest = target.values.min()
+            above_lowest = lowest + _MIN_FRACTION_OF_DUMMY * (dummy - lowest)
+            return outputs.clip(above_lowest, target.values.max())
+        shares = np.maximum(outputs + dummy, _MIN_FRACTION_OF_DUMMY * dummy)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def _by_estimator(self, train: Dataset, test: Dataset, kept: np.ndarray) -> Prediction:

@@ -114,5 +114,5 @@ def _explain_scores(verdict: Verdict) -> str:
     meaning = score_meaning(verdict.scoring, verdict.dummy_score)
     text = f"{meaning} The scores are those of {verdict.model}."
     if verdict.where == IN_OWN_FOLDS:
-        text += " The same folds chose the size, so they are a little optimistic."
+        text += " The same folds chose the list, so they are a little optimistic."
     return text

@@ -21,6 +21,7 @@ _SET_ASIDE = "looks like an identifier or free text"
 _CONSTANT = "has the same value in every row"
 _NO_ROOM = "does not fit within max_features"
 _NO_EVIDENCE = "does no better than shuffled copies of itself"
+_WITHIN_TOLERANCE = "can go at a loss that is within the tolerance"
 _REDUNDANT = "adds too little to the kept features"
 
 #: Above this correlation a feature is called a copy, and not nearly a copy.
@@ -44,6 +45,7 @@ def describe_features(
     order = pd.unique(np.r_[found.features, evidence.order, np.arange(len(names))])
     order = order[np.argsort(~kept[order], kind="stable")]
     stages, reasons = _stages_and_reasons(cache, kept, cache.mask(choice.wanted), group_of)
+    reasons[list(choice.spared_by_tolerance)] = _WITHIN_TOLERANCE
     for feature, reference in choice.brought_in.items():
         if kept[feature] and evidence.q_values[feature] > PASSING_Q:
             stages[feature] = "reference"
@@ -59,7 +61,8 @@ def describe_features(
             original = originals[original]  # It may be an exact copy of a near copy.
         if kept[original]:
             substitutes[original].append(names[feature])
-            reasons[feature] = _copy_reason(names[original], correlations[feature])
+            if stages[feature] != "max_features":
+                reasons[feature] = _copy_reason(names[original], correlations[feature])
     duplicates = np.where(is_copy, np.fromiter(names, dtype=object)[originals], None)
 
     frequency = _frequency(choice.resampled, len(names))

@@ -6,6 +6,7 @@ import pandas as pd
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.held_out import Score
+from fspl_tpot.data.leaks import MIN_ROWS as MIN_ROWS_FOR_LEAKS
 from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selector.curve import Curve, Outcome
 from fspl_tpot.selector.downstream import DownstreamModel
@@ -38,7 +39,8 @@ def judge(
         n_related=int((columns["q_value"] <= (fdr or 0)).sum()),
         n_required=len(data.required),
         n_weak=int((by_tests["q_value"] > (fdr or PASSING_Q)).sum()),
-        is_limited=not choice.is_whole,
+        is_limited=choice.is_limited,
+        has_leak_check=data.shape[0] >= MIN_ROWS_FOR_LEAKS,
         is_checked=choice.is_checked,
         target=data.target.describe(),
         strays=data.strays,
@@ -46,7 +48,9 @@ def judge(
     if curve.dummy is None:
         return verdict
 
-    if choice.curve_position is not None:
+    if kept.empty:
+        verdict = with_scores(verdict, curve.dummy, _score_of_all(curve), None, curve.dummy)
+    elif choice.curve_position is not None:
         score = curve.scores[choice.curve_position]
         scores = curve.scores_by_size
         score_of_wanted = scores.get(len(choice.wanted), score)

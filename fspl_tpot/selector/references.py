@@ -26,7 +26,11 @@ from fspl_tpot.selection.stepwise import robust_targets
 _PENALTIES = np.geomspace(1e-7, 30, 18)
 #: A test value counts as no more than this many standard deviations of the training rows.
 _MAX_DEVIATIONS = 10
-#: Among more features than this, trees find nothing that the tests miss. They get the first ones.
+#: A missing number is filled from another column that correlates with it this much.
+_MIN_PARTNER_CORRELATION = 0.7
+#: Such partners are sought among at most this many pairs of columns.
+_MAX_PARTNER_PAIRS = 1_000_000
+#: Trees take long on more features than this, so they get the first ones of the order.
 _MAX_TREE_FEATURES = 1000
 _MAX_ROUNDS = 40
 _MIN_ROUNDS = 3
@@ -78,9 +82,43 @@ def _standardised_columns(
     X_test = scaler.transform(test_table.filled)
     if sparse.issparse(X) and X.shape[1] < X.shape[0]:
         X = X.toarray()
-    if not sparse.issparse(X_test):
-        X_test = X_test.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        X_test = X_test.toarray()
+    if not sparse.issparse(X):
+        both = np.vstack([X, X_test.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)])
+        is_missing = np.vstack(
+            [_missing_cells(part, features, table.source) for part in (train, test)]
+        )
+        _fill_from_partners(both, is_missing, n_train=len(X))
+        X, X_test = np.split(both, [len(X)])
     return X, X_test, table.source
+
+
+def _missing_cells(data: Dataset, features: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """Which encoded cells stand for a missing number. A number is its feature's first column."""
+    is_missing = np.zeros((data.shape[0], len(source)), dtype=bool)
+    places, first_columns = np.unique(source, return_index=True)
+    is_missing[:, first_columns] = np.isnan(to_dense(data.features.values[:, features[places]]))
+    return is_missing
+
+
+def _fill_from_partners(X: np.ndarray, is_missing: np.ndarray, n_train: int) -> None:
+    """Fill each column's gaps by a line through the column that is most like it, if one is.
+
+    With the mean in its place, one missing day of discharge would make a stay of years, and hide
+    what the difference tells in all other rows. Only the first ``n_train`` rows are learnt from.
+    """
+    incomplete = np.flatnonzero(is_missing.any(axis=0))[: _MAX_PARTNER_PAIRS // X.shape[1]]
+    correlations = np.abs(X[:n_train, incomplete].T @ X[:n_train]) / n_train
+    for column, with_others in zip(incomplete, correlations, strict=True):
+        with_others[column] = 0
+        partner = with_others.argmax()
+        if with_others[partner] < _MIN_PARTNER_CORRELATION:
+            continue
+        complete = np.flatnonzero(~is_missing[:n_train, [column, partner]].any(axis=1))
+        line = np.column_stack([X[:, partner], np.ones(len(X))])
+        coefficients = np.linalg.lstsq(line[complete], X[complete, column], rcond=None)[0]
+        gaps = is_missing[:, column]
+        X[gaps, column] = line[gaps] @ coefficients
 
 
 def _sparse_ridge(X: Matrix, centre: np.ndarray, roots: np.ndarray, y: np.ndarray) -> np.ndarray:

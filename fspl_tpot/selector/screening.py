@@ -74,7 +74,11 @@ class Screening:
             return fitted
         # The references saw only the features that went on, so they have checked no others.
         verdict = replace(
-            fitted._verdict, n_features=len(self.features), score_of_all=math.nan, is_checked=False
+            fitted._verdict,
+            n_features=len(self.features),
+            score_of_all=math.nan,
+            is_checked=False,
+            is_limited=True,
         )
         return fitted._with_verdict(verdict)
 

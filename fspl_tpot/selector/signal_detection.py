@@ -21,7 +21,7 @@ def finds_signal(cache: SelectionCache, curve: Curve) -> bool:
         return True
     if _any_set_beats_guessing(curve):
         return True
-    if _required_features_have_signal(cache):
+    if required_features_have_signal(cache):
         return True
     return bool(joint_p_value(cache.data, evidence.order) <= _SIGNAL_P_VALUE)
 
@@ -41,7 +41,7 @@ def _any_set_beats_guessing(curve: Curve) -> bool:
     return any(lower_bound(lead, _STANDARD_ERRORS_OF_ANY_SET) > 0 for lead in leads)
 
 
-def _required_features_have_signal(cache: SelectionCache) -> bool:
+def required_features_have_signal(cache: SelectionCache) -> bool:
     """The selector's tests take the required features as given, so these get their own."""
     required = cache.data.required
     if not required:

@@ -72,6 +72,8 @@ class Verdict(MigratesPickles):
     cost_of_limit: float = 0.0
     #: Whether the user's demands or a fixed pipeline cut the list short of what the rows ask for.
     is_limited: bool = True
+    #: Whether there were enough rows to look for leaks.
+    has_leak_check: bool = True
     #: Whether the references have compared the list with all features.
     is_checked: bool = False
     #: The margin of the selection's lead over the required features alone.

@@ -92,25 +92,32 @@ def caution(verdict: Verdict) -> str:
 
 def _what_held(verdict: Verdict) -> str:
     """The checks that were made and found nothing."""
-    held = ["no single feature is nearly a copy of the target"]
+    held = []
+    if verdict.has_leak_check:
+        held.append("no single feature is nearly a copy of the target")
     if not math.isnan(verdict.score):
         held.append("the kept features beat guessing")
     has_dropped = verdict.n_kept < verdict.n_features
-    if verdict.is_checked and has_dropped and not verdict.is_limited:
+    if has_dropped and verdict.is_checked and not verdict.is_limited:
         held.append("neither a ridge regression nor boosted trees clearly miss the dropped ones")
     if len(held) > 1:
         held[-1] = f"and {held[-1]}"
-    text = f"Checked: {', '.join(held)}."
+
+    sentences = [f"Checked: {', '.join(held)}."] if held else []
+    if not verdict.has_leak_check:
+        sentences.append("The rows are too few to look for leaks.")
     if math.isnan(verdict.score):
-        text += " The list was not cross-validated."
-    return text
+        sentences.append("The list was not cross-validated, and no plain model has checked it.")
+    elif has_dropped and not verdict.is_checked:
+        sentences.append("No plain model has checked the dropped features.")
+    return " ".join(sentences)
 
 
 def no_signal_advice(verdict: Verdict) -> str:
     """What follows for the list, if the rows show no signal."""
     if verdict.is_limited:
-        return "They cannot tell the features apart, so do not rely on this list."
-    return "They cannot tell the features apart, so only constants and copies are dropped."
+        return "The rows cannot tell the features apart, so do not rely on this list."
+    return "The rows cannot tell the features apart, so only constants and copies are dropped."
 
 
 def concerns(verdict: Verdict) -> list[str]:

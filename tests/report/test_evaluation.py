@@ -74,9 +74,7 @@ def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
 @pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
 def test_a_selection_from_noise_is_no_better_than_guessing():
     report = quick(normal(60, 1000), normal(60, seed=1))
-    assert report.verdict.startswith(
-        "These rows show no signal"
-    )
+    assert report.verdict.startswith("These rows show no signal")
     assert "The selection's lead" not in text(report)
     assert report.curve.mean().max() < 0.1
     assert "only constants and copies are dropped" in " ".join(report.warnings)

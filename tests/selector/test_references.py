@@ -64,6 +64,50 @@ def test_a_small_difference_of_large_numbers_is_kept(task, weight_of_x0, rng):
     assert "ridge regression" in selector.columns_.loc["discharged", "reason"]
 
 
+@both_tasks
+def test_a_difference_that_all_features_show_brings_in_no_noise(task, rng):
+    X = noise_table(rng, 600, 60)
+    gap = rng.normal(size=600)
+    X["twin"] = X["x1"] + 0.05 * gap
+    selector = FSPLSelector().fit(X, target(task, gap + 0.5 * X["x0"], rng, noise=0.3))
+    assert_keeps(selector, ["x0", "x1", "twin"])
+
+
+def test_a_few_missing_values_do_not_hide_a_difference(rng):
+    X, stay = hospital_stays(rng)
+    X["discharged"] = X["discharged"].mask(X.index < 5)
+    selector = FSPLSelector().fit(X, target("regression", stay + 2 * X["x0"], rng))
+    assert_keeps(selector, ["admitted", "discharged", "x0"])
+
+
+def test_an_interaction_with_a_category_is_kept_for_many_classes(rng):
+    X = noise_table(rng, 600, 10).assign(ward=rng.choice(list("abc"), 600))
+    y = target("regression", X["x1"] * np.where(X["ward"] == "b", 1, -1) + X["x0"] / 2, rng, 0.3)
+    assert_keeps(FSPLSelector().fit(X, pd.qcut(y, 8, labels=False)), ["x0", "x1", "ward"])
+
+
+def test_a_row_of_huge_values_makes_no_copies(rng):
+    X = noise_table(rng, 300, 10)
+    y = target("regression", X["x0"] + X["x1"] + X["x2"], rng)
+    X.loc[3] = 9_999_999_999
+    selector = FSPLSelector(k=1).fit(X, y)
+    assert_keeps(selector, ["x0", "x1", "x2"])
+    assert "no plain model has checked it" in selector.explain()
+
+
+def test_the_verdict_claims_no_check_that_was_not_made(rng):
+    X = noise_table(rng, 19, 2)
+    caution = FSPLSelector().fit(X, 2 * X["x0"]).explain().splitlines()[1]
+    assert "copy of the target" not in caution
+    assert "too few to look for leaks" in caution
+
+
+def test_counts_with_zeros_can_be_scored_by_their_deviance(rng):
+    X = noise_table(rng, 200, 8)
+    selector = FSPLSelector(scoring="neg_mean_poisson_deviance", task="regression")
+    assert_keeps(selector.fit(X, rng.poisson(np.exp(X["x0"]))), ["x0"])
+
+
 def test_a_limit_leaves_room_for_what_a_reference_needs(rng):
     X, stay = hospital_stays(rng)
     selector = FSPLSelector(max_features=3).fit(X, target("regression", stay + 2 * X["x0"], rng))
