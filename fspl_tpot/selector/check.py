@@ -44,6 +44,10 @@ class Listing:
     is_checked: bool = False
 
     @property
+    def features(self) -> np.ndarray:
+        return self.order.features[: self.size]
+
+    @property
     def n_dropped(self) -> int:
         return len(self.order.features) - self.size
 
@@ -93,7 +97,8 @@ class ReferenceCheck:
         if not self._is_clear(loss) and loss.mean <= _LARGE_LOSS_POINTS * self.point:
             longer = self._with_more(fit, listing, _FEW_MORE)
             longer_score = self._score(fit, longer)
-            if self._is_clear(longer_score - score):
+            newcomers = np.setdiff1d(longer.features, listing.features)
+            if self._is_clear(longer_score - self._score_without(fit, listing, newcomers, score)):
                 return longer, longer_score
             return listing, score
 
@@ -125,6 +130,19 @@ class ReferenceCheck:
         )
         return scores.get(listing.size, Score.unknown())
 
+    def _score_without(
+        self, fit: _OnAll, listing: Listing, dropped: np.ndarray, score: Score
+    ) -> Score:
+        """A fold's list may hold features that the final one drops, and so hide their loss."""
+        fold_lists = [order.features[: listing.size] for order in listing.fold_orders]
+        if not np.isin(dropped, np.concatenate(fold_lists)).any():
+            return score
+        fold_orders = []
+        for order in listing.fold_orders:
+            dropped_last = np.argsort(np.isin(order.features, dropped), kind="stable")
+            fold_orders.append(order._replace(features=order.features[dropped_last]))
+        return self._score(fit, replace(listing, fold_orders=fold_orders))
+
     def _with_more(self, fit: _OnAll, listing: Listing, n_added: int) -> Listing:
         """Each fold adds what its own fit relied on. The final list goes by the folds' mean."""
         reliance = np.mean(fit.fold_reliance, axis=0)
@@ -133,7 +151,7 @@ class ReferenceCheck:
         for fold_order, own in zip(listing.fold_orders, fit.fold_reliance, strict=True):
             longer, _ = _bring_in(fold_order, listing.size, n_added, own, self.constraints)
             fold_orders.append(longer)
-        added = np.setdiff1d(order.features[:size], listing.order.features[: listing.size])
+        added = np.setdiff1d(order.features[:size], listing.features)
         brought_in = dict.fromkeys(added.tolist(), REFERENCES[fit.name].title)
         return Listing(order, fold_orders, size, listing.brought_in | brought_in)
 
