@@ -35,6 +35,15 @@ class Baseline:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FileSpelling:
+    """How the training file was written. ``fspl predict`` assumes what a new file does not show."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+    date_format: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Formula:
     """One or more scores, each an intercept plus the terms times their coefficients.
 
@@ -59,6 +68,10 @@ class Formula:
     n_columns: int
     #: Whether the training table had names. If not, the features are called ``x0``, ``x1``, ...
     has_names: bool = True
+    #: The standard deviation of a regression's target, and one for scores that are logarithms.
+    #: It decides how many digits of the coefficients are written out.
+    score_scale: float = 1.0
+    file_spelling: FileSpelling = FileSpelling()
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -71,9 +84,14 @@ class Formula:
         """The names of the features."""
         return [feature.name for feature in self.features]
 
+    def terms_of(self, feature: Feature) -> dict[int, Term]:
+        """A feature's terms, by their places among all."""
+        numbered = enumerate(self.terms)
+        return {i: term for i, term in numbered if term.feature.position == feature.position}
+
     def read(self, X: Table) -> np.ndarray:
         """Parse the formula's own columns of a raw table, in the order of ``features``."""
-        own_columns = self._own_columns(as_table(X))
+        own_columns = self.own_columns(X)
         if not self.terms:
             return np.empty(own_columns.shape)
         types: dict[int, FeatureType] = {}
@@ -106,8 +124,9 @@ class Formula:
             log_hazards = np.log(self.baseline.at(times)) + scores
             return np.exp(-np.exp(log_hazards))
 
-    def _own_columns(self, table: Table) -> pd.DataFrame:
-        """A frame's columns are found by name, and those of any other table by position."""
+    def own_columns(self, X: Table) -> pd.DataFrame:
+        """The formula's raw columns. A frame's go by name, and any other table's by position."""
+        table = as_table(X)
         if isinstance(table, pd.DataFrame):
             absent = [name for name in self.names if name not in table.columns]
             if not absent and (self.terms or self.has_names):

@@ -48,6 +48,9 @@ class CategoryFeature:
     position: int
     #: Every level of the training rows, in the order of their codes.
     type: Category
+    #: Pairs of a text of the training rows and the level that it is read as, where the two differ,
+    #: such as ``m²`` and ``m2``. SQL and spreadsheets cannot normalise text, so they look it up.
+    spellings: tuple[tuple[str, str], ...] = ()
 
 
 Feature = NumberFeature | CategoryFeature

@@ -92,16 +92,20 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: dict[type
         if isinstance(cell, kind) and _is_exact_time(cell):
             sheet.write_datetime(row, column, cell, date_format)
             return
-    _write_string(sheet, row, column, str(cell))
+    write_text(sheet, row, column, str(cell))
 
 
-def _write_string(sheet: Any, row: int, column: int, text: str) -> None:
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """Write a cell that stays text, even if it looks like a formula, a number or a link."""
     _check_fits(len(text), _MAX_CHARACTERS, "characters in a cell")
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter takes such text for markup, unless it comes in pieces.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        pieces = [text[0], text[1], text[2:]]
+        if style is not None:
+            pieces.append(style)
+        sheet.write_rich_string(row, column, *pieces)
     else:
-        sheet.write_string(row, column, text)
+        sheet.write_string(row, column, text, style)
 
 
 def _is_exact_number(cell: Any) -> bool:

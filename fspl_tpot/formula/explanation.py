@@ -1,0 +1,99 @@
+"""The sentences of a formula's ``explain``, which its report shares."""
+
+from typing import Any
+
+import pandas as pd
+
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
+from fspl_tpot.display.wording import one_point, score_title, show_score
+from fspl_tpot.formula.effects import INTERCEPT, formula_table
+from fspl_tpot.formula.formula import Formula
+from fspl_tpot.formula.notation import formula_lines, show_name
+from fspl_tpot.runtime.errors import list_names
+
+#: For each feature, this many of those that could stand in for it are named.
+_MAX_NAMED_SUBSTITUTES = 3
+NO_INFERENCE = (
+    "The coefficients are shrunk, and have no p-values or intervals, which would be false after a "
+    "selection. They describe the prediction, and do not show causes."
+)
+
+
+def explanation_lines(estimator: Any) -> list[str]:
+    """The score, the formula, its effects, and how sure the choice of features is."""
+    formula = estimator._formula
+    lines = [*score_sentences(estimator), "", *formula_lines(formula)]
+    if formula.terms:
+        lines += ["", effects_heading(formula), *_effect_lines(formula), NO_INFERENCE]
+    if formula.terms and hasattr(estimator, "columns_"):
+        lines += ["", "How often each feature is chosen when the selection is repeated:"]
+        lines += _choice_lines(estimator.columns_)
+    return lines
+
+
+def score_sentences(estimator: Any) -> list[str]:
+    """What the formula can be expected to score on new rows."""
+    subject = describe_size(estimator._formula)
+    estimate = getattr(estimator, "estimate_", None)
+    if estimate is None:
+        return [f"{subject}, without an estimate of its score."]
+    point = score_point(estimate)
+    sentences = [
+        f"{subject}, with {score_title(estimate.scoring)} {show_estimate(estimate, point)} on new "
+        "rows.",
+        "That is from repeated cross-validation of the whole procedure, selection included.",
+    ]
+    if estimator.gain_ is not None:
+        gain = show_estimate(estimator.gain_, point, sign="+")
+        sentences.append(f"The gain over the required features alone is {gain}.")
+    return sentences
+
+
+def describe_size(formula: Formula) -> str:
+    """The subject of a sentence, such as "A formula of 5 of 30 features"."""
+    return f"A formula of {len(formula.features):,} of {formula.n_columns:,} features"
+
+
+def score_point(estimate: Any) -> float:
+    """The least difference in this score that is worth speaking of."""
+    return one_point(estimate.scoring, estimate.score)
+
+
+def show_estimate(estimate: Any, point: float, sign: str = "") -> str:
+    """A score with its interval."""
+    score = show_score(estimate.score, point, sign)
+    low = show_score(estimate.low, point, sign)
+    high = show_score(estimate.high, point, sign)
+    return f"{score} (95% interval: {low} to {high})"
+
+
+def effects_heading(formula: Formula) -> str:
+    """What the effects are effects on."""
+    if formula.task == REGRESSION:
+        subject = show_name(formula.target) if formula.target else "the prediction"
+    elif formula.task != CLASSIFICATION:
+        subject = "the hazard of the event"
+    elif len(formula.classes) == 2:
+        subject = f"the odds of {formula.classes[1]!r}"
+    else:
+        subject = f"the odds of each class against {formula.classes[0]!r}"
+    return f"The effects on {subject}, with the other features held equal:"
+
+
+def _effect_lines(formula: Formula) -> list[str]:
+    table = formula_table(formula)
+    if "class" in table:
+        # The first class is the one that the others are compared with.
+        table = table.iloc[len(formula.terms) + 1 :]
+    is_intercept = (table["term"] == INTERCEPT) & (table["effect"] == "")
+    return [f"  {row.term}: {row.effect}" for row in table[~is_intercept].itertuples()]
+
+
+def _choice_lines(columns: pd.DataFrame) -> list[str]:
+    lines = []
+    for name, frequency, substitutes in columns[["frequency", "substitutes"]].itertuples():
+        line = f"  {show_name(name)}: {frequency:.0%}"
+        if len(substitutes):
+            line += f"; {list_names(substitutes, _MAX_NAMED_SUBSTITUTES)} could stand in for it"
+        lines.append(line)
+    return lines
