@@ -1,5 +1,6 @@
 from .data.encoder import TableEncoder
 from .data.leaks import LeakWarning
+from .formula.estimators import FSPLFormulaClassifier, FSPLFormulaRegressor, FSPLFormulaSurvival
 from .io.reading import read_table
 from .learners.adapters import AdaptedClassifier
 from .learners.catalogue import LEARNERS, Learner
@@ -36,6 +37,9 @@ __all__ = [
     "EmbeddedRegressor",
     "EnsembleClassifier",
     "EnsembleRegressor",
+    "FSPLFormulaClassifier",
+    "FSPLFormulaRegressor",
+    "FSPLFormulaSurvival",
     "FSPLSearch",
     "FSPLSearchRegressor",
     "FSPLSelector",

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from fspl_tpot.selection.closed_form import fit_ridge
+from fspl_tpot.selection.closed_form import RidgeFit, fit_ridge
 from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.marginal_tests import minus_log_p
 
@@ -53,11 +53,17 @@ def mix_with_reference(X: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
     Those predictions are less noisy than the labels, and so are the features chosen by them. The
     models are two ridge regressions: one treats all columns alike, and one favours relevant ones.
     """
+    favouring = fit_ridge(scaled_by_relevance(X, targets, weights), targets)
+    return mix_with_fits([fit_ridge(X, targets), favouring], targets)
+
+
+def scaled_by_relevance(X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The columns at scales under which a ridge penalises the relevant ones least."""
     relevance = squared_covariances(X, targets, weights)
-    scaled_by_relevance = X * np.sqrt(relevance, dtype=np.float32)
-    predictions = [
-        fit_ridge(X, targets).left_out,
-        fit_ridge(scaled_by_relevance, targets).left_out,
-    ]
-    reference = np.mean(predictions, axis=0)
+    return X * np.sqrt(relevance, dtype=np.float32)
+
+
+def mix_with_fits(fits: list[RidgeFit], targets: np.ndarray) -> np.ndarray:
+    """The targets mixed with the mean of these fits' leave-one-out predictions."""
+    reference = np.mean([fit.left_out for fit in fits], axis=0)
     return _REFERENCE_SHARE * reference + (1 - _REFERENCE_SHARE) * targets

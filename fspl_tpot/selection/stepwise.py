@@ -3,6 +3,9 @@
 ``order_features`` shows the steps. It works on *columns*: a feature has one or more columns of
 normal scores, and a clear pair of features has one for its product. The arithmetic is in
 ``redundancy.py``, ``relevance.py`` and ``stepwise_importances.py``.
+
+``order_for_linear_model`` is the method ``guided`` for a short formula, on the columns of
+``own_scale.py``.
 """
 
 from typing import NamedTuple
@@ -15,11 +18,20 @@ from fspl_tpot.data.containers import range_scaled
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import Target
 from fspl_tpot.data.weights import unit_weights
+from fspl_tpot.selection.closed_form import fit_ridge
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence
+from fspl_tpot.selection.forward import forward_paths
 from fspl_tpot.selection.marginal_tests import is_very_sparse
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_columns
+from fspl_tpot.selection.own_scale import PENALTIES, ScaledColumns, scaled_columns
 from fspl_tpot.selection.redundancy import discount_near_copies, find_originals
-from fspl_tpot.selection.relevance import mix_with_reference, moves_with_signal, squared_covariances
+from fspl_tpot.selection.relevance import (
+    mix_with_fits,
+    mix_with_reference,
+    moves_with_signal,
+    scaled_by_relevance,
+    squared_covariances,
+)
 from fspl_tpot.selection.stepwise_importances import boosting_importances, forward_importances
 from fspl_tpot.selection.whitening import confounders, residuals
 
@@ -41,6 +53,14 @@ _MAX_REFERENCE_ROWS = 1200
 _HANDICAP_FACTOR = 4.0
 #: However much a feature costs, this share of its gain counts.
 _MIN_COST_FACTOR = 0.02
+#: For a linear model, the penalty while picking is that of the reference for this many columns.
+_PENALISED_COLUMNS = 30
+#: That penalty is at least this, which single precision can still resolve.
+_MIN_PICKING_PENALTY = 1e-5
+#: It is at most this.
+_MAX_PICKING_PENALTY = 0.7
+#: A feature may have several columns, so there are this many steps for each that is wanted.
+_STEPS_PER_FEATURE = 3
 
 #: The order has three tiers. The features that passed the filter come first, ...
 _TIER_PASSED = 0
@@ -78,6 +98,14 @@ class FeatureOrder(NamedTuple):
     n_related: int
     #: For every feature, the earlier one that it is a copy of, or itself.
     originals: np.ndarray
+
+
+class LinearOrder(NamedTuple):
+    """The first features for a linear model, without the required ones and without copies."""
+
+    features: np.ndarray
+    #: Whether the table predicts better with logarithms of its skewed features.
+    has_logarithms: bool
 
 
 class _Columns(NamedTuple):
@@ -129,6 +157,42 @@ def order_features(
     preference *= _preference_by_cost(columns, costs)
     ranking = _rank(columns, targets, weights, preference, method, n_paths, n_features)
     return _assemble_order(required, ranking, unscored, tiers, originals)
+
+
+def order_for_linear_model(
+    data: Dataset, candidates: np.ndarray, costs: np.ndarray, n_wanted: int
+) -> LinearOrder:
+    """The first ``n_wanted`` or more of the ``candidates``, of which the likeliest come first.
+
+    There is one path of forward selection and no vote among subsamples, because a vote would split
+    up features that work only together, such as two neighbouring wavelengths.
+    """
+    if len(candidates) == 0:
+        return LinearOrder(candidates, has_logarithms=False)
+    sample = data.sample(_sample_size(len(candidates)))
+    targets = robust_targets(sample.target)
+    if data.required:
+        targets = residuals(targets, confounders(sample))
+    weights = unit_weights(sample.target)
+
+    scaled = scaled_columns(sample, candidates, targets)
+    favouring = fit_ridge(scaled_by_relevance(scaled.values, targets, weights), targets, PENALTIES)
+    targets = mix_with_fits([scaled.ridge, favouring], targets)
+
+    feature_of_column = candidates[scaled.source]
+    columns = _Columns(scaled.values, np.column_stack([feature_of_column, feature_of_column]))
+    preference = _preference_by_cost(columns, costs)
+    n_steps = _STEPS_PER_FEATURE * n_wanted
+    n_competing = max(_MAX_COMPETING_COLUMNS, n_steps)
+    if data.required:
+        columns, targets = _without_required_effects(sample, columns, targets)
+    competing = _promising_originals(columns.values, targets, weights, preference, n_competing)
+
+    X = columns.values[:, competing]
+    penalty = _picking_penalty(scaled)
+    picks, _ = forward_paths(X, targets, weights[None], n_steps, penalty, preference[competing])
+    features = pd.unique(feature_of_column[competing[picks[0]]])
+    return LinearOrder(features, scaled.has_logarithms)
 
 
 def n_scored(data: Dataset) -> int:
@@ -288,6 +352,24 @@ def _rank(
         by_subsample=[features[path].ravel() for path in picks],
         importances=importances / (importances.sum() or 1),
     )
+
+
+def _promising_originals(
+    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, preference: np.ndarray, count: int
+) -> np.ndarray:
+    """Those of the ``count`` most promising columns that are no copy of a more promising one."""
+    promise = squared_covariances(X, targets, weights) * preference
+    # Rounding lets copies tie, so that the order of the columns decides between them.
+    promising = np.argsort(-promise.round(6), kind="stable")[:count]
+    is_original = find_originals(X[:, promising]) == np.arange(len(promising))
+    return promising[is_original]
+
+
+def _picking_penalty(scaled: ScaledColumns) -> float:
+    """Noisy tables get a large penalty, which favours strong features, and spectra a tiny one."""
+    penalty_per_cell = scaled.ridge.penalty / scaled.values.size
+    penalty = _PENALISED_COLUMNS * penalty_per_cell
+    return float(np.clip(penalty, _MIN_PICKING_PENALTY, _MAX_PICKING_PENALTY))
 
 
 def _assemble_order(
