@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import fspl_tpot
-from fspl_tpot.cli import meta_commands, model_commands, selection_commands
+from fspl_tpot.cli import formula_command, meta_commands, model_commands, selection_commands
 from fspl_tpot.cli.console import with_short_messages
 from fspl_tpot.cli.options import with_flag_groups
 
@@ -39,6 +39,7 @@ _COMMANDS = (
     selection_commands.recommend,
     selection_commands.select,
     selection_commands.apply,
+    formula_command.formula,
     model_commands.automl,
     model_commands.search,
     model_commands.predict,

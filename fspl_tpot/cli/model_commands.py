@@ -103,13 +103,20 @@ def search(
 
 def predict(
     model: Annotated[
-        Path, Argument(metavar="MODEL", help="A saved model. It is a pickle: trust its source.")
+        Path,
+        Argument(
+            metavar="MODEL", help="A formula's JSON, or a search's pickle from a trusted source."
+        ),
     ],
     table: o.Table,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
     id: Annotated[str | None, Option(metavar="COL", help="Copy this column to the output.")] = None,
     json: o.Json = False,
+    survival_at: Annotated[
+        list[float] | None,
+        Option(metavar="TIME", help="Add the probability of no event until then. Can be repeated."),
+    ] = None,
     *,
     file: o.FileFlags,
 ) -> None:
@@ -122,7 +129,9 @@ def predict(
 
     if out:
         check_table_path(out, table, model)
-    result = predict_file(load_model(model), table, file.format, proba=proba, id_column=id)
+    result = predict_file(
+        load_model(model), table, file.format, proba=proba, id_column=id, times=survival_at or ()
+    )
     if out:
         write_table(result, out)
     if json:

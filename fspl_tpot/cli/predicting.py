@@ -1,15 +1,24 @@
-"""Predicting the rows of a file with a saved pipeline."""
+"""Predicting the rows of a file with a saved pipeline or formula."""
 
-from dataclasses import replace
-from typing import Any
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import joblib
 import pandas as pd
 import pyarrow as pa
 from sklearn.pipeline import Pipeline
 
+from fspl_tpot.cli.formula_fitting import ESTIMATORS
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.feature_names import aligned
+from fspl_tpot.formula.formula import FileSpelling, Formula
+from fspl_tpot.formula.json_format import formula_from_json
+from fspl_tpot.formula.notation import show_plain
+from fspl_tpot.formula.publishing import PublishingMixin
+from fspl_tpot.formula.terms import CategoryFeature
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import find_column, find_columns
 from fspl_tpot.io.reading import open_table, read_frame
@@ -20,26 +29,56 @@ from fspl_tpot.runtime.storage import PathLike, atomic_path
 from fspl_tpot.search.base import Search
 from fspl_tpot.selection.used_features import used_features
 
+#: A file is a formula's JSON if it opens with a brace within this many bytes.
+_OPENING_BYTES = 256
+
+
+class _Needs(NamedTuple):
+    """What a model needs of a file."""
+
+    columns: list[str]
+    #: The columns that must stay as they are written.
+    categories: list[str]
+    #: How the training file was written.
+    spelling: FileSpelling
+
 
 def predict_file(
-    model: Pipeline, path: PathLike, file_format: FileFormat, *, proba: bool, id_column: str | None
+    model: Any,
+    path: PathLike,
+    file_format: FileFormat,
+    *,
+    proba: bool,
+    id_column: str | None,
+    times: Sequence[float] = (),
 ) -> pd.DataFrame:
     """Predictions for a file, whose columns are found by name. Unused ones may be absent."""
     if proba and not hasattr(model, "predict_proba"):
         raise ValueError("This model predicts numbers, so it has no probabilities. Drop --proba.")
-    names = model.feature_names_in_
-    needed = used_features(model)
-    encoder = encoder_of(model)
+    if times and not hasattr(model, "predict_survival"):
+        raise ValueError("This is no model of survival. Drop --survival-at.")
+    is_pipeline = isinstance(model, Pipeline)
+    needs = _needs_of_pipeline(model) if is_pipeline else _needs_of_formula(model._formula)
     with progress_bar("Reading") as update:
         source = open_table(path, file_format)
-        source.expect(names[needed].tolist())
-        source.format = _completed(source.format, model)
-        frame = read_frame(source, names[encoder.kinds_ == "category"].tolist(), update)
-    found = find_columns(frame.columns, names[needed], path)
-    X = aligned(encoder, frame[found].set_axis(names[needed], axis=1), needed)
+        source.expect(needs.columns)
+        source.format = _completed(source.format, needs.spelling)
+        frame = read_frame(source, needs.categories, update)
+
+    X = frame[find_columns(frame.columns, needs.columns, path)]
+    if is_pipeline:
+        X = aligned(encoder_of(model), X.set_axis(needs.columns, axis=1), used_features(model))
+    elif needs.columns:
+        X = X.set_axis(model._formula.names, axis=1)
+    else:
+        # A formula without features still needs a table that says how many rows there are.
+        X = frame
+
     result = pd.DataFrame({"prediction": model.predict(X)}, index=frame.index)
     if proba:
         result[[f"proba_{label}" for label in model.classes_]] = model.predict_proba(X)
+    for time in times:
+        result[f"survival_{show_plain(time)}"] = model.predict_survival(X, [time])[:, 0]
     if id_column is not None:
         name = find_column(source.names, id_column)
         column = pa.concat_tables(source.batches([name], no_update))[name]
@@ -48,12 +87,32 @@ def predict_file(
     return result
 
 
-def _completed(file_format: FileFormat, model: Pipeline) -> FileFormat:
+def _needs_of_pipeline(model: Pipeline) -> _Needs:
+    names = model.feature_names_in_
+    spelling = FileSpelling(
+        decimal=getattr(model, "decimal_", None),
+        day_first=getattr(model, "day_first_", None),
+        date_format=getattr(model, "date_format_", None),
+    )
+    categories = names[encoder_of(model).kinds_ == "category"]
+    return _Needs(names[used_features(model)].tolist(), categories.tolist(), spelling)
+
+
+def _needs_of_formula(formula: Formula) -> _Needs:
+    categories = [feature for feature in formula.features if isinstance(feature, CategoryFeature)]
+    return _Needs(
+        columns=[str(name) for name in formula.names],
+        categories=[str(feature.name) for feature in categories],
+        spelling=formula.file_spelling,
+    )
+
+
+def _completed(file_format: FileFormat, spelling: FileSpelling) -> FileFormat:
     """What a new file does not show of its spelling is taken from the training file."""
     learnt: dict[str, Any] = {}
-    for name in ("decimal", "day_first", "date_format"):
+    for name, value in asdict(spelling).items():
         if getattr(file_format, name) is None:
-            learnt[name] = getattr(model, f"{name}_", None)
+            learnt[name] = value
     return replace(file_format, **learnt)
 
 
@@ -64,16 +123,40 @@ def save_model(model: Pipeline, path: PathLike) -> None:
 
 
 def load_model(path: PathLike) -> Any:
+    """A formula's estimator, or a search's pipeline."""
+    if not Path(path).exists():
+        raise FileNotFoundError(f"There is no file {path}.")
+    if not _is_json(Path(path)):
+        return _unpickle(path)
+    try:
+        formula = formula_from_json(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path}. {error}") from error
+    return ESTIMATORS[formula.task]._from_formula(formula)
+
+
+def _is_json(path: Path) -> bool:
+    """A file that is named as JSON is never unpickled, since its user takes it to be harmless."""
+    if path.suffix.lower() == ".json":
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES)
+    return opening.removeprefix(BOM_UTF8).lstrip().startswith(b"{")
+
+
+def _unpickle(path: PathLike) -> Any:
     """Unpickle a fitted pipeline. A pickle can run any code, so it must be a trusted one."""
     problem = f"{path} is not a model from `fspl automl` or `fspl search`"
     try:
         model = joblib.load(path)
-    except FileNotFoundError as error:
-        raise FileNotFoundError(f"There is no file {path}.") from error
     except Exception as error:  # Unpickling other bytes can raise anything.
         if isinstance(error, ImportError) and error.name in ("tpot", "xgboost"):
             raise ImportError(f"{path} needs {error.name}. {install_hint('tpot')}") from error
         raise ValueError(f"{problem}, or it is damaged ({type(error).__name__}).") from error
+    if isinstance(model, PublishingMixin) and hasattr(model, "formula_"):
+        return model
     if isinstance(model, Search) and hasattr(model, "support_"):
         model = Pipeline([("ensemble", model._final.ensemble)])
     is_named = isinstance(model, Pipeline) and hasattr(model, "feature_names_in_")

@@ -32,10 +32,15 @@ _MAX_ROWS = 50_000
 _MAX_EXPONENT = 700
 
 
-def write_calculator(formula: Formula, path: PathLike, X: Table | None) -> None:
-    """Write the workbook, filled with the rows of ``X`` or else with one typical row."""
+def check_calculator_path(path: PathLike) -> None:
+    """Refuse a name under which no spreadsheet would open the workbook."""
     if Path(path).suffix.lower() != ".xlsx":
         raise ValueError(f"Cannot write {path}: a calculator's name must end in .xlsx.")
+
+
+def write_calculator(formula: Formula, path: PathLike, X: Table | None) -> None:
+    """Write the workbook, filled with the rows of ``X`` or else with one typical row."""
+    check_calculator_path(path)
     rows = _typical_row(formula) if X is None else formula.read(X)
     if len(rows) > _MAX_ROWS:
         raise ValueError(f"A calculator holds at most {_MAX_ROWS:,} rows. For more, use to_sql.")

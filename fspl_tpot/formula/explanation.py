@@ -25,7 +25,7 @@ def explanation_lines(estimator: Any) -> list[str]:
     lines = [*score_sentences(estimator), "", *formula_lines(formula)]
     if formula.terms:
         lines += ["", effects_heading(formula), *_effect_lines(formula), NO_INFERENCE]
-    if formula.terms and hasattr(estimator, "columns_"):
+    if formula.terms and getattr(estimator, "estimate_", None) is not None:
         lines += ["", "How often each feature is chosen when the selection is repeated:"]
         lines += _choice_lines(estimator.columns_)
     return lines

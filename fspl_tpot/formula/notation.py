@@ -154,6 +154,7 @@ def _survival_lines(formula: Formula) -> list[str]:
         times = round_times(formula.baseline.times)
         for time, hazard in zip(times, formula.baseline.at(times), strict=True):
             lines.append(f"    H({show_plain(time)}) = {hazard:.{_HAZARD_DIGITS}g}")
+        lines.append("    (the JSON and the workbook have H at every time)")
     return lines
 
 

@@ -20,6 +20,7 @@ from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.json_format import formula_from_json, formula_to_json
 from fspl_tpot.formula.sql import SqlWriter
 from fspl_tpot.formula.terms import CategoryFeature, Level
+from fspl_tpot.formula.training_record import record_training
 from fspl_tpot.runtime.storage import PathLike
 
 _Self = TypeVar("_Self", bound="PublishingMixin")
@@ -148,6 +149,7 @@ class PublishingMixin:
         if formula.task == REGRESSION:
             formula = replace(formula, score_scale=float(data.target.values.std()) or 1.0)
         self._store(formula)
+        self._training = record_training(data)
         if formula.task == CLASSIFICATION:
             self.classes_ = data.target.classes
 

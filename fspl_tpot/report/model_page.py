@@ -1,4 +1,4 @@
-"""A search's model, scored on test rows, as one page that can be sent to a reviewer."""
+"""A model, scored on rows that it has not seen, as one page that can be sent to a reviewer."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,7 +22,9 @@ from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.display.wording import one_point, score_meaning, score_title, show_score
+from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.report.feature_plots import draw_picture
+from fspl_tpot.report.formula_page import evaluation_in_folds, evaluation_on_test_rows, formula_page
 from fspl_tpot.report.model_charts import class_charts, residual_charts, search_charts
 from fspl_tpot.report.page import Page, score_interval
 from fspl_tpot.runtime import parameters as rules
@@ -39,7 +41,9 @@ _MAX_IMPORTANCES = 15
 _MAX_CLASSES = 12
 #: With fewer test rows than this, the scores say little about a class.
 _FEW_ROWS = 10
-_SEARCH = rules.instance(Search, "a fitted FSPLSearch or TPOT estimator of this package")
+_MODEL = rules.instance(
+    (Search, PublishingMixin), "a fitted FSPLSearch, formula or TPOT estimator of this package"
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +62,7 @@ class ModelReport(Page):
         An approximate 95% interval for the model's score.
     scores : DataFrame
         For the ``model``, the ``linear`` baseline and the ``dummy``: the ``score``, the model's
-        ``lead`` on it, and the ``margin`` of that lead's 95% interval.
+        ``lead`` on it, and the ``margin`` of that lead's 95% interval. A formula has no ``linear``.
     _values : dict
         What the page's template is filled with.
 
@@ -79,27 +83,31 @@ class ModelReport(Page):
         return f"<ModelReport: {self.title}>"
 
     def _content(self) -> tuple[str, dict[str, Any]]:
-        return "model.html", self._values | {"report": self}
+        template = self._values.get("template", "model.html")
+        return template, self._values | {"report": self}
 
 
 def model_report(
-    search: Search,
-    X_test: Table,
-    y_test: Any,
+    search: Search | PublishingMixin,
+    X_test: Table = None,
+    y_test: Any = None,
     *,
     groups: Any = None,
     sample_weight: Any = None,
     title: str = "Model report",
 ) -> ModelReport:
-    """Score a fitted search on test rows, and show what its model does.
+    """Score a fitted model on rows that it has not seen, and show what it does.
+
+    A formula needs no test rows: its page is drawn from the folds of its ``estimate_``, and ends
+    with the formula and a methods paragraph.
 
     Parameters
     ----------
-    search : FSPLSearch, FSPLTPOTClassifier, or their regressors
+    search : FSPLSearch, FSPLTPOTClassifier, FSPLFormulaClassifier, or one of their twins
         Fitted, on other rows than these.
-    X_test : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-        Rows that the search has not seen.
-    y_test : array-like of shape (n_samples,)
+    X_test : DataFrame, array or sparse matrix of shape (n_samples, n_features), optional
+        Rows that the model has not seen. A search needs them.
+    y_test : array-like of shape (n_samples,), optional
         Their target.
     groups : array-like of shape (n_samples,), optional
         Rows of one group are not independent, which widens the intervals.
@@ -126,9 +134,27 @@ def model_report(
     >>> model_report(search, X[150:], y[150:]).scores["lead"].gt(0.3).to_dict()
     {'model': False, 'linear': True, 'dummy': True}
     """
-    rules.check("search", search, _SEARCH)
+    rules.check("search", search, _MODEL)
     check_is_fitted(search)
     check_row_order(X_test=X_test, groups=groups, sample_weight=sample_weight)
+    has_test_rows = X_test is not None and y_test is not None
+    if has_test_rows and isinstance(search, Search):
+        return _search_report(search, X_test, y_test, groups, sample_weight, title)
+    if isinstance(search, Search):
+        raise ValueError("A search is scored on rows that it has not seen. Pass X_test and y_test.")
+
+    if has_test_rows:
+        evaluation = evaluation_on_test_rows(search, X_test, y_test, groups, sample_weight)
+    elif any(given is not None for given in (X_test, y_test, groups, sample_weight)):
+        raise ValueError("Pass both X_test and y_test, or nothing but the formula and a title.")
+    else:
+        evaluation = evaluation_in_folds(search)
+    return ModelReport(title, *formula_page(search, evaluation))
+
+
+def _search_report(
+    search: Search, X_test: Table, y_test: Any, groups: Any, sample_weight: Any, title: str
+) -> ModelReport:
     X = aligned(search, X_test, search.support_)
     target, outputs = search._target_and_outputs(X_test, y_test, None)
     with inner_fits():

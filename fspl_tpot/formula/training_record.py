@@ -1,0 +1,54 @@
+"""What a formula's report says of the fit, which cannot be read off the formula itself."""
+
+import platform
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy
+import sklearn
+
+import fspl_tpot
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.target import REGRESSION
+
+
+class TrainingRecord(NamedTuple):
+    """Counts and names. It holds no row."""
+
+    n_rows: int
+    #: The rows of each class or, for survival, the censored rows and the events.
+    counts: tuple[int, ...]
+    #: The names of the features that had to be kept.
+    required: tuple[str, ...]
+    #: The names of the features that are copies of the target.
+    leaks: tuple[str, ...]
+    has_groups: bool
+    has_times: bool
+    has_weights: bool
+    #: The versions of Python and of the libraries at the time of the fit, by name.
+    versions: dict[str, str]
+
+
+def record_training(data: Dataset) -> TrainingRecord:
+    """The record of a fit on these rows."""
+    counts = (
+        [] if data.task == REGRESSION else np.bincount(data.target.strata, minlength=2).tolist()
+    )
+    return TrainingRecord(
+        n_rows=data.shape[0],
+        counts=tuple(counts),
+        required=tuple(map(str, data.names[list(data.required)])),
+        leaks=data.leaks,
+        has_groups=data.groups is not None,
+        has_times=data.times is not None,
+        has_weights=data.target.weights is not None,
+        versions={
+            "fspl-tpot": fspl_tpot.__version__,
+            "Python": platform.python_version(),
+            "NumPy": np.__version__,
+            "pandas": pd.__version__,
+            "SciPy": scipy.__version__,
+            "scikit-learn": sklearn.__version__,
+        },
+    )
