@@ -283,3 +283,16 @@ def test_the_written_formula_computes_even_where_large_coefficients_cancel():
     by_hand = eval(f"({written})", dict(row))
     assert by_hand == pytest.approx(model.predict(pd.DataFrame([row]))[0], abs=0.001)
     assert "98765.4321987" not in written
+
+
+def test_a_fitted_formula_travels_with_the_spellings_of_its_levels():
+    rng = np.random.default_rng(0)
+    # Python reads the raised digit and the no-break space as plain ones, and SQL does not.
+    X = pd.DataFrame({"unit": rng.choice(["m²", "m\u00a0s", "kg"], 90, p=[0.25, 0.25, 0.5])})
+    y = X["unit"].map({"m²": 2, "m\u00a0s": -2, "kg": 0}) + rng.normal(size=90)
+    fitted = FSPLFormulaRegressor(cv=None).fit(X, y)
+    loaded = FSPLFormulaRegressor.from_json(fitted.to_json())
+    assert len(set(fitted.predict(X))) == 3
+    assert_same(loaded.predict(X), fitted.predict(X))
+    assert_same(in_sqlite(loaded.to_sql(), X), fitted.predict(X))
+    assert loaded.explain() == fitted.explain()

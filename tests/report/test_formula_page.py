@@ -1,0 +1,80 @@
+"""The page of a formula."""
+
+import html
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sksurv.nonparametric import kaplan_meier_estimator
+
+import fspl_tpot
+from fspl_tpot import FSPLFormulaClassifier, FSPLFormulaRegressor, FSPLFormulaSurvival, model_report
+from fspl_tpot.data.target import SURVIVAL, Target
+from fspl_tpot.report.risk_groups import risk_groups
+
+MARKUP = "<script>alert(1)</script>"
+
+
+@pytest.fixture(scope="module")
+def table():
+    """The features, and a number that two of them predict."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 3)), columns=["age", "noise", "hum"])
+    X[MARKUP] = rng.choice([MARKUP, "plain", "other"], 200)
+    return X, X["age"] + 2 * (X[MARKUP] == MARKUP) + 0.5 * rng.normal(size=200)
+
+
+def test_a_classifiers_page_comes_from_its_folds_and_ends_with_the_methods(table):
+    X, signal = table
+    y = np.where(signal > 1, MARKUP, "well")
+    formula = FSPLFormulaClassifier(always_keep=["age"], cv=3, n_repeats=2).fit(X, y)
+    report = model_report(formula)
+    page = report.to_html()
+    assert report.interval == (formula.estimate_.low, formula.estimate_.high)
+    assert report.verdict.endswith(": better than guessing.")
+    assert report.warnings == []
+    assert f'id="gain">{formula.gain_.score:+.3f}<' in page
+    assert "<script>" not in page
+
+    parts = ["ROC curve", "Calibration", 'id="formula"', "odds ratio", 'id="methods"']
+    assert sorted(parts, key=page.index) == parts
+    methods = html.unescape(page.split('id="methods"')[1])
+    assert "2 repeats of 3-fold cross-validation" in methods
+    assert f"fspl-tpot {fspl_tpot.__version__}" in methods
+    assert "Nadeau C, Bengio Y (2003)" in methods
+    assert "Cox" not in methods
+
+
+def test_a_formula_from_json_is_reported_on_test_rows(table):
+    X, y = table
+    fitted = FSPLFormulaRegressor(cv=None).fit(X[:120], y[:120])
+    formula = FSPLFormulaRegressor.from_json(fitted.to_json())
+    with pytest.raises(ValueError, match="no folds"):
+        model_report(formula)
+    report = model_report(formula, X[120:][formula.selected_columns_], y[120:])
+    assert report.scores.loc["model", "score"] == pytest.approx(fitted.score(X[120:], y[120:]))
+    assert "on 80 test rows" in report.verdict
+    assert "Residuals" in report.to_html()
+
+
+@pytest.mark.filterwarnings("ignore::fspl_tpot.NoSignalWarning")
+def test_a_survival_page_has_risk_groups_and_admits_to_guessing(table):
+    rng = np.random.default_rng(1)
+    y = pd.DataFrame({"time": rng.exponential(size=200), "event": rng.random(200) < 0.7})
+    report = model_report(FSPLFormulaSurvival(cv=3, n_repeats=1).fit(table[0], y))
+    assert "do not show that the formula predicts anything" in report.warnings[0]
+    assert "high risk" in report.to_html()
+    assert f"({y['event'].sum()} events)" in report.to_html()
+
+
+def test_each_risk_group_has_the_curve_of_kaplan_and_meier():
+    rng = np.random.default_rng(0)
+    times = rng.integers(1, 15, 90).astype(float)
+    events = rng.random(90) < 0.7
+    target = Target(np.column_stack([times, events]), SURVIVAL)
+    *_, high = risk_groups(target, risks=np.arange(90.0))
+    expected_times, expected = kaplan_meier_estimator(events[60:], times[60:])
+    assert_allclose(high.times, expected_times)
+    assert_allclose(high.survival, expected)
+    assert high.median_time == expected_times[expected <= 0.5][0]
