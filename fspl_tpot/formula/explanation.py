@@ -22,7 +22,12 @@ NO_INFERENCE = (
 def explanation_lines(estimator: Any) -> list[str]:
     """The score, the formula, its effects, and how sure the choice of features is."""
     formula = estimator._formula
-    lines = [*score_sentences(estimator), "", *formula_lines(formula)]
+    lines = [
+        *score_sentences(estimator),
+        *training_concerns(estimator),
+        "",
+        *formula_lines(formula),
+    ]
     if formula.terms:
         lines += ["", effects_heading(formula), *_effect_lines(formula), NO_INFERENCE]
     if formula.terms and getattr(estimator, "estimate_", None) is not None:
@@ -47,6 +52,11 @@ def score_sentences(estimator: Any) -> list[str]:
         gain = show_estimate(estimator.gain_, point, sign="+")
         sentences.append(f"The gain over the required features alone is {gain}.")
     return sentences
+
+
+def training_concerns(estimator: Any) -> tuple[str, ...]:
+    """What makes the score doubtful. A formula that was read from JSON does not know."""
+    return estimator._training.concerns if hasattr(estimator, "_training") else ()
 
 
 def describe_size(formula: Formula) -> str:

@@ -15,7 +15,7 @@ from fspl_tpot.data.parsing import level_of
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
 from fspl_tpot.display.notebook import Text
 from fspl_tpot.formula.effects import formula_table
-from fspl_tpot.formula.explanation import explanation_lines, score_sentences
+from fspl_tpot.formula.explanation import explanation_lines, score_sentences, training_concerns
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.json_format import formula_from_json, formula_to_json
 from fspl_tpot.formula.sql import SqlWriter
@@ -160,7 +160,8 @@ class PublishingMixin:
 
     def _summary(self) -> tuple[Sequence[str], pd.DataFrame]:
         """What a notebook shows."""
-        return score_sentences(self), self.formula_.drop(columns="feature")
+        sentences = [*score_sentences(self), *training_concerns(self)]
+        return sentences, self.formula_.drop(columns="feature")
 
 
 def _with_spellings(formula: Formula, X: Table) -> Formula:

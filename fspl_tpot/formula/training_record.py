@@ -21,8 +21,8 @@ class TrainingRecord(NamedTuple):
     counts: tuple[int, ...]
     #: The names of the features that had to be kept.
     required: tuple[str, ...]
-    #: The names of the features that are copies of the target.
-    leaks: tuple[str, ...]
+    #: What the checks of the input found, such as a copy of the target, as sentences.
+    concerns: tuple[str, ...]
     has_groups: bool
     has_times: bool
     has_weights: bool
@@ -39,7 +39,7 @@ def record_training(data: Dataset) -> TrainingRecord:
         n_rows=data.shape[0],
         counts=tuple(counts),
         required=tuple(map(str, data.names[list(data.required)])),
-        leaks=data.leaks,
+        concerns=tuple(data.concerns),
         has_groups=data.groups is not None,
         has_times=data.times is not None,
         has_weights=data.target.weights is not None,

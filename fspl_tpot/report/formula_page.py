@@ -12,6 +12,7 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.held_out import HeldOut
 from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.multi_column_targets import encode_any_target
+from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 from fspl_tpot.display.wording import score_meaning, score_title, show_score
@@ -22,6 +23,7 @@ from fspl_tpot.formula.explanation import (
     describe_size,
     effects_heading,
     score_point,
+    training_concerns,
 )
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.notation import formula_lines, written_coefficients
@@ -75,6 +77,7 @@ def evaluation_on_test_rows(
     estimator: Any, X: Table, y: Any, groups: Any, sample_weight: Any
 ) -> Evaluation:
     """The score of the final formula on other rows."""
+    check_row_order(X_test=X, y_test=y)
     formula = estimator._formula
     parsed = formula.read(X)
     scores = formula.scores(parsed)
@@ -169,9 +172,7 @@ def _verdict(formula: Formula, evaluation: Evaluation, guessing: float | None) -
 
 def _concerns(estimator: Any, evaluation: Evaluation, guessing: float | None) -> Iterator[str]:
     target = evaluation.target
-    leaks = estimator._training.leaks if hasattr(estimator, "_training") else ()
-    if leaks:
-        yield f"The target has a copy, {list_names(leaks)}, so the scores are meaningless."
+    yield from training_concerns(estimator)
     if guessing is not None and evaluation.estimate.low <= guessing:
         yield "These rows do not show that the formula predicts anything."
     if target.task == SURVIVAL and target.values[:, 1].sum() < _FEW_ROWS:

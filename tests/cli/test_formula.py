@@ -20,7 +20,7 @@ def test_a_formula_is_saved_in_every_form_and_predicts_from_its_own_columns(fspl
     assert sorted(result["columns"]) == ["age", "plan"]
     assert 0.8 < result["estimate"]["low"] < result["estimate"]["score"]
     assert "FSPLFormulaClassifier of fspl-tpot" in Path("f.html").read_text("utf-8")
-    assert list(pd.read_excel("f.xlsx").columns[:2]) == result["columns"]
+    assert list(pd.read_excel("f.xlsx", engine="openpyxl").columns[:2]) == result["columns"]
 
     new = mixed[0][["plan", "age"]]
     new.rename(columns=str.upper).to_csv("new.csv", index=False)

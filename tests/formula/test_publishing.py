@@ -190,7 +190,7 @@ def test_a_workbook_holds_text_as_text_and_the_results_of_its_rows(rows, tmp_pat
     texts = {cell.value for cell in cells if cell.data_type == "s"}
     assert {CRP, "=1+1", "007", "=A1", "gold"} <= texts
 
-    shown = pd.read_excel(tmp_path / "calculator.xlsx", engine="calamine", dtype=object)
+    shown = pd.read_excel(tmp_path / "calculator.xlsx", engine="openpyxl", dtype=object)
     assert_same(shown["prediction"][: len(rows)], model.predict(rows))
     assert_same(shown["probability of 007"][: len(rows)], model.predict_proba(rows)[:, 0])
     with pytest.raises(ValueError, match=r"must end in \.xlsx"):
