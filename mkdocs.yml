@@ -7,6 +7,7 @@ nav:
   - Getting started: index.md
   - examples.md
   - How to:
+      - formula.md
       - selecting.md
       - search.md
       - tpot.md
