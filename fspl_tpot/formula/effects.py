@@ -74,7 +74,7 @@ def effect_in_words(formula: Formula, index: int, place: int) -> str:
     if formula.task != CLASSIFICATION:
         return f"hazard ratio {ratio} {change.words}"
     if has_several_scores:
-        classes = f"{formula.classes[index]!r} to {formula.classes[0]!r}"
+        classes = f"class {formula.classes[index]!r} to {formula.classes[0]!r}"
         return f"odds ratio {ratio} ({classes}) {change.words}"
     return f"odds ratio {ratio} {change.words}"
 

@@ -45,8 +45,8 @@ class LevelTables(NamedTuple):
 class Constants:
     """Where the constants are. Those of a feature go by its position."""
 
-    #: For each score, the cell of its intercept and then those of its coefficients.
-    coefficients: list[list[str]] = field(default_factory=list)
+    #: For each score, the cell of its intercept and the range of its coefficients.
+    coefficients: list[tuple[str, str]] = field(default_factory=list)
     limits: dict[int, Limits] = field(default_factory=dict)
     levels: dict[int, LevelTables] = field(default_factory=dict)
     #: The words that stand for a missing number.
@@ -80,7 +80,7 @@ def write_constants(book: Any, formula: Formula) -> Constants:
     return constants
 
 
-def _write_coefficients(sheet: Sheet, formula: Formula) -> list[list[str]]:
+def _write_coefficients(sheet: Sheet, formula: Formula) -> list[tuple[str, str]]:
     names = score_names(formula)
     indices = range(len(names))
     coefficient_titles = [f"coefficient in {name}" for name in names]
@@ -96,11 +96,12 @@ def _write_coefficients(sheet: Sheet, formula: Formula) -> list[list[str]]:
         effects = [effect_in_words(formula, index, place) for index in indices]
         sheet.write_row(place + 2, [term_number(place), show_term(term), *coefficients, *effects])
 
-    rows = range(1, len(formula.terms) + 2)
     cells = []
     for index in indices:
         column = _FIRST_COEFFICIENT_COLUMN + index
-        cells.append([sheet.fixed_address(row, column) for row in rows])
+        cells.append(
+            (sheet.fixed_address(1, column), sheet.fixed_column(column, 2, len(formula.terms)))
+        )
     return cells
 
 

@@ -52,11 +52,13 @@ class Steps:
             for place in self.formula.terms_of(feature):
                 self.sheet.compute(row, self.first_term + place, self._term(place, read, used))
 
-        for index, (intercept, *coefficients) in enumerate(self.constants.coefficients):
-            parts = [intercept]
-            for place, coefficient in enumerate(coefficients):
-                parts.append(f"{coefficient}*{self.sheet.address(row, self.first_term + place)}")
-            self.sheet.compute(row, self.first_score + index, "+".join(parts))
+        for index, (intercept, coefficients) in enumerate(self.constants.coefficients):
+            score = intercept
+            if self.formula.terms:
+                # A sum with a part for each term could pass the length that a formula may have.
+                terms = self.sheet.area(row, self.first_term, row, self.first_score - 1)
+                score += f"+SUMPRODUCT(MMULT({terms},{coefficients}))"
+            self.sheet.compute(row, self.first_score + index, score)
 
     def _titles(self) -> list[str]:
         titles = []

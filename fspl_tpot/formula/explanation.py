@@ -13,9 +13,10 @@ from fspl_tpot.runtime.errors import list_names
 
 #: For each feature, this many of those that could stand in for it are named.
 _MAX_NAMED_SUBSTITUTES = 3
-NO_INFERENCE = (
-    "The coefficients are shrunk, and have no p-values or intervals, which would be false after a "
-    "selection. They describe the prediction, and do not show causes."
+#: The sentences that follow the effects wherever they are shown.
+EFFECT_CAVEATS = (
+    "The effects are shrunk, describe the prediction, and do not show causes.",
+    "They have no p-values or intervals, which would be false after a selection.",
 )
 
 
@@ -29,7 +30,7 @@ def explanation_lines(estimator: Any) -> list[str]:
         *formula_lines(formula),
     ]
     if formula.terms:
-        lines += ["", effects_heading(formula), *_effect_lines(formula), NO_INFERENCE]
+        lines += ["", effects_heading(formula), *_effect_lines(formula), *EFFECT_CAVEATS]
     if formula.terms and getattr(estimator, "estimate_", None) is not None:
         lines += ["", "How often each feature is chosen when the selection is repeated:"]
         lines += _choice_lines(estimator.columns_)
@@ -101,9 +102,11 @@ def _effect_lines(formula: Formula) -> list[str]:
 
 def _choice_lines(columns: pd.DataFrame) -> list[str]:
     lines = []
-    for name, frequency, substitutes in columns[["frequency", "substitutes"]].itertuples():
-        line = f"  {show_name(name)}: {frequency:.0%}"
-        if len(substitutes):
-            line += f"; {list_names(substitutes, _MAX_NAMED_SUBSTITUTES)} could stand in for it"
+    for row in columns.itertuples():
+        line = f"  {show_name(row.Index)}: {row.frequency:.0%}"
+        if row.frequency_with_substitutes > row.frequency:
+            line += f", or {row.frequency_with_substitutes:.0%} with its substitutes"
+        if len(row.substitutes):
+            line += f"; {list_names(row.substitutes, _MAX_NAMED_SUBSTITUTES)} could stand in for it"
         lines.append(line)
     return lines

@@ -19,7 +19,7 @@ from fspl_tpot.display.wording import score_meaning, score_title, show_score
 from fspl_tpot.formula.effects import formula_table
 from fspl_tpot.formula.estimate import Estimate
 from fspl_tpot.formula.explanation import (
-    NO_INFERENCE,
+    EFFECT_CAVEATS,
     describe_size,
     effects_heading,
     score_point,
@@ -119,7 +119,7 @@ def formula_page(estimator: Any, evaluation: Evaluation) -> FormulaPage:
         "written": "\n".join(formula_lines(formula)),
         "effects_heading": effects_heading(formula),
         "terms": _term_rows(formula),
-        "no_inference": NO_INFERENCE,
+        "caveats": " ".join(EFFECT_CAVEATS),
         "methods": methods,
         "references": references_in(methods or ""),
     }
@@ -205,15 +205,11 @@ def _charts(evaluation: Evaluation) -> dict[str, Any]:
     return {"charts": list(class_charts(target, outputs, positive=1)), "risk_groups": []}
 
 
-def _choices(estimator: Any) -> list[tuple[str, float, str]]:
-    """Each feature's name, how often the folds chose it, and its substitutes."""
+def _choices(estimator: Any) -> list[Any]:
+    """The rows of ``columns_``, if there were folds to count in."""
     if getattr(estimator, "estimate_", None) is None:
         return []
-    columns = estimator.columns_[["frequency", "substitutes"]]
-    choices = []
-    for name, frequency, substitutes in columns.itertuples():
-        choices.append((str(name), frequency, ", ".join(map(str, substitutes))))
-    return choices
+    return list(estimator.columns_.itertuples())
 
 
 def _term_rows(formula: Formula) -> list[dict[str, Any]]:

@@ -47,7 +47,8 @@ def risk_groups(target: Target, risks: np.ndarray) -> list[RiskGroup]:
 def risk_group_chart(groups: list[RiskGroup]) -> Chart:
     """Each group's survival, drawn as steps."""
     series: list[Series] = []
-    for group in groups:
+    # The third colour is green, which should not stand for a high risk.
+    for group in reversed(groups):
         # Each share holds from its own time until the next one.
         step_times = np.r_[0.0, group.times.repeat(2)]
         step_shares = np.r_[1.0, group.survival].repeat(2)[:-1]

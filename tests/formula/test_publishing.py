@@ -235,7 +235,7 @@ def test_libreoffice_computes_the_predictions(rows, tmp_path):
         found = computed(task)
         results = found["risk score" if task == "survival" else "prediction"]
         assert_same(results[: len(rows)], model.predict(typed))
-        assert results[len(rows)] == "#N/A"
+        assert results[len(rows)] in ("#N/A", "#VALUE!")
         assert not results[len(rows) + 1 :].fillna("").any()
         if task == "survival":
             expected = model.predict_survival(typed, times).diagonal()
@@ -267,7 +267,7 @@ def test_the_odds_ratio_of_one_of_several_classes_is_that_of_its_probabilities(r
     shares = model.predict_proba(rows.iloc[[0, 0]].assign(age=[30, 40]))
     odds = shares[:, 1] / shares[:, 0]
     effect = model.formula_.set_index(["class", "term"])["effect"]["=A1", "age"]
-    assert effect.startswith(f"odds ratio {odds[1] / odds[0]:.3g} ('=A1' to '007') for each 10")
+    assert effect.startswith(f"odds ratio {odds[1] / odds[0]:.3g} (class '=A1' to '007') for")
 
 
 def test_the_written_formula_computes_even_where_large_coefficients_cancel():
@@ -283,6 +283,18 @@ def test_the_written_formula_computes_even_where_large_coefficients_cancel():
     by_hand = eval(f"({written})", dict(row))
     assert by_hand == pytest.approx(model.predict(pd.DataFrame([row]))[0], abs=0.001)
     assert "98765.4321987" not in written
+
+
+def test_a_formula_without_features_is_a_constant_in_every_form(rows, tmp_path):
+    document = stored_document() | {"task": "regression", "features": []}
+    model = FSPLFormulaRegressor.from_json(json.dumps(document))
+    assert_same(model.predict(rows), [-1.0] * len(rows))
+    assert_same(in_sqlite(model.to_sql(), rows), model.predict(rows))
+    assert model.explain().endswith("days = -1")
+    model.to_excel(tmp_path / "constant.xlsx")
+    assert (
+        openpyxl.load_workbook(tmp_path / "constant.xlsx", data_only=True).active["A2"].value == -1
+    )
 
 
 def test_a_fitted_formula_travels_with_the_spellings_of_its_levels():
