@@ -31,6 +31,7 @@ from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.formula.stability import describe_choice
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
+from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
@@ -121,6 +122,7 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
             self.columns_ = describe_choice(data, fitted, [result.features for result in results])
             self.leaks_ = list(data.leaks)
             self._adopt(fitted.formula, data)
+            _warn_of_unused_required(data, fitted)
             self._warn_if_no_signal(data, fitted, results)
         return self
 
@@ -222,3 +224,14 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_formula")
+
+
+def _warn_of_unused_required(data: Dataset, fitted: Fitted) -> None:
+    used = {feature.position for feature in fitted.formula.features}
+    unused = [position for position in data.required if position not in used]
+    if unused:
+        warnings.warn(
+            f"The formula lacks {list_names(data.names[unused])} of always_keep, because it is "
+            "empty or has no two levels that each occur twice.",
+            stacklevel=3,
+        )

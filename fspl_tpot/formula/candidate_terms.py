@@ -56,7 +56,7 @@ def candidate_terms(
     """``has_logarithms`` says whether a logarithm is usual for a skewed number of this table."""
     if isinstance(kind, Category):
         return _of_category(CategoryFeature(name=name, position=position, type=kind), column)
-    known = column[~np.isnan(column)]
+    known = np.sort(column[~np.isnan(column)])
     if len(known) == 0 or not isinstance(kind, Number | Date | Duration):
         return Candidates(usual=())
 
@@ -88,7 +88,7 @@ def _of_category(feature: CategoryFeature, codes: np.ndarray) -> Candidates:
 def _number_feature(
     name: Hashable, position: int, kind: Number | Date | Duration, known: np.ndarray
 ) -> NumberFeature:
-    is_flag = bool(np.isin(known, [0, 1]).all())
+    is_flag = bool(((known == 0) | (known == 1)).all())
     spread = _spread(known)
     low, high = (0.0, 1.0) if is_flag else _range(known, spread)
     mean = known.clip(low, high).mean()
@@ -107,7 +107,7 @@ def _number_feature(
 
 def _spread(known: np.ndarray) -> float:
     """The interquartile range, or the standard deviation if most values are equal."""
-    first_quartile, third_quartile = np.quantile(known, [0.25, 0.75])
+    first_quartile, third_quartile = _quantiles(known, (0.25, 0.75))
     spread = float(third_quartile - first_quartile or known.std() or 1.0)
     are_whole = not (known % 1).any()
     return max(spread, 1.0) if are_whole else spread
@@ -150,7 +150,7 @@ def _logarithm(feature: NumberFeature, known: np.ndarray) -> Logarithm:
 
 def _knots(known: np.ndarray, spread: float) -> list[float]:
     """Round values near the quartiles, with enough rows on either side to show a slope."""
-    quantiles = np.quantile(known, _KNOT_QUANTILES, method="nearest")
+    quantiles = _quantiles(known, _KNOT_QUANTILES)
     knots = []
     for knot in sorted({_rounded(quantile, spread, _COARSE_DIGITS) for quantile in quantiles}):
         n_below = np.count_nonzero(known < knot)
@@ -158,6 +158,11 @@ def _knots(known: np.ndarray, spread: float) -> list[float]:
         if min(n_below, n_above) >= _MIN_ROWS_BESIDE_KNOT:
             knots.append(knot)
     return knots
+
+
+def _quantiles(ascending: np.ndarray, shares: tuple[float, ...]) -> list[float]:
+    """The values nearest to these quantiles. NumPy's function would take most of a small fit."""
+    return [float(ascending[round(share * (len(ascending) - 1))]) for share in shares]
 
 
 def _rounded(value: float, scale: float, digits: int, how: Callable[[Any], int] = round) -> float:

@@ -11,7 +11,7 @@ from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.formula.candidate_terms import Candidates, candidate_terms
-from fspl_tpot.formula.models import Approximation, model_for
+from fspl_tpot.formula.models import model_for
 from fspl_tpot.formula.terms import Bend, Level, Missing, NumberFeature, Term
 
 #: A feature changes to or from a logarithm if that lowers the deviance as much as a term that has
@@ -38,20 +38,17 @@ class Design:
 
     def columns(self, data: Dataset) -> np.ndarray:
         """The centred and scaled terms of any rows of the same table."""
-        positions = [term.feature.position for term in self.terms]
-        parsed = to_dense(data.features.values[:, positions])
-        values = np.empty(parsed.shape)
-        for index, term in enumerate(self.terms):
-            values[:, index] = term.values(parsed[:, index])
-        return (values - self.means) / self.scales
+        return (_term_values(self.terms, data) - self.means) / self.scales
+
+    def take(self, places: list[int]) -> "Design":
+        """The terms at these places."""
+        terms = tuple(self.terms[place] for place in places)
+        return Design(terms, self.means[places], self.scales[places])
 
     def of_features(self, features: np.ndarray) -> "Design":
         """The terms of only these features."""
         positions = [term.feature.position for term in self.terms]
-        kept = np.flatnonzero(np.isin(positions, features))
-        return Design(
-            tuple(self.terms[index] for index in kept), self.means[kept], self.scales[kept]
-        )
+        return self.take(np.flatnonzero(np.isin(positions, features)).tolist())
 
 
 class ChosenTerms(NamedTuple):
@@ -63,82 +60,98 @@ class ChosenTerms(NamedTuple):
     p_values: np.ndarray
 
 
-class _Block(NamedTuple):
-    """The terms of one feature, with their standardised training columns."""
-
-    design: Design
-    columns: np.ndarray
-
-
 def choose_terms(
     data: Dataset, features: np.ndarray, names: Sequence, has_logarithms: bool
 ) -> ChosenTerms:
     """Start from each feature's usual terms, and change them one feature at a time."""
     parsed = to_dense(data.features.values[:, features])
     candidates = []
-    blocks = []
     for position, column in zip(features.tolist(), parsed.T, strict=True):
         kind = data.features.types.get(position, Number())
         candidates.append(candidate_terms(names[position], position, kind, column, has_logarithms))
-        blocks.append(_block(candidates[-1].usual, column))
 
-    n_rows = len(parsed)
-    approximation = model_for(data.target).approximate(_join_columns(blocks, n_rows))
-    for place, column in enumerate(parsed.T):
-        others = _join_columns(blocks[:place] + blocks[place + 1 :], n_rows)
-        blocks[place] = _best_block(candidates[place], column, _Comparison(approximation, others))
-    return ChosenTerms(_join_designs(blocks), _sequential_p_values(blocks, approximation))
+    pool = _Pool(data, candidates)
+    shapes = [pool.places(of_feature.usual) for of_feature in candidates]
+    for index, of_feature in enumerate(candidates):
+        others = _joined(shapes[:index] + shapes[index + 1 :])
+        shapes[index] = _best_shape(of_feature, others, pool)
+    return ChosenTerms(pool.design.take(_joined(shapes)), _sequential_p_values(shapes, pool))
 
 
-class _Comparison:
-    """The deviance, by an approximation, of any columns that are added to some fixed ones."""
+class _Pool:
+    """Every term that could enter, and the approximate deviance of a fit on any of them."""
 
-    def __init__(self, approximation: Approximation, fixed: np.ndarray) -> None:
-        self._approximation = approximation
-        self._fixed = np.column_stack([np.ones(len(fixed)), fixed])
-        self.n_scores = approximation.responses.shape[1]
+    def __init__(self, data: Dataset, candidates: Sequence[Candidates]) -> None:
+        terms = [term for of_feature in candidates for term in _all_terms(of_feature)]
+        self._place_of = {term: place for place, term in enumerate(terms)}
+        values = _term_values(terms, data)
+        self.design = _standardising(terms, values)
+        columns = (values - self.design.means) / self.design.scales
 
-    def deviance(self, added: np.ndarray) -> float:
-        responses, weights, penalty = self._approximation
-        X = np.hstack([self._fixed, added])
-        # Each score has a least-squares problem of its own, and they are solved as one stack.
-        weighted = X.T * weights.T[:, None]
-        penalties = np.diag(np.r_[0.0, np.full(X.shape[1] - 1, penalty)])
-        products = weighted @ responses.T[:, :, None]
-        coefficients = np.linalg.solve(weighted @ X + penalties, products)
-        return float((weights * responses**2).sum() - (coefficients * products).sum())
+        usual = _joined([self.places(of_feature.usual) for of_feature in candidates])
+        responses, weights, penalty = model_for(data.target).approximate(columns[:, usual])
+        self.n_scores = responses.shape[1]
 
-    def needed_gain(self, p_value: float) -> float:
-        """The fall in the deviance that one useless term reaches with this probability."""
+        # Each score has a least-squares problem of its own. These sums are all that any needs.
+        grams = []
+        products = []
+        for response, weight in zip(responses.T, weights.T, strict=True):
+            centred = columns - weight @ columns / weight.sum()
+            weighted = centred.T * weight
+            grams.append(weighted @ centred + penalty * np.eye(len(terms)))
+            products.append(weighted @ response)
+        self._grams = np.array(grams)
+        self._products = np.array(products)
+
+    def places(self, shape: Shape) -> list[int]:
+        """The places of some terms in ``design``."""
+        return [self._place_of[term] for term in shape]
+
+    def gain(self, places: list[int]) -> float:
+        """How far these terms lower the deviance of a model that has none."""
+        if not places:
+            return 0.0
+        grams = self._grams[:, places][:, :, places]
+        products = self._products[:, places, None]
+        return float((np.linalg.solve(grams, products) * products).sum())
+
+    def gain_by_chance(self, p_value: float) -> float:
+        """The gain that one useless term reaches with this probability."""
         return float(chdtri(self.n_scores, p_value))
 
 
-def _best_block(candidates: Candidates, column: np.ndarray, comparison: _Comparison) -> _Block:
-    """The usual terms, unless others fit clearly better."""
-    best = _block(candidates.usual, column)
-    if not candidates.shapes and not candidates.has_missing:
-        return best
-    best_deviance = comparison.deviance(best.columns)
+def _best_shape(candidates: Candidates, others: list[int], pool: _Pool) -> list[int]:
+    """The places of a feature's usual terms, unless others fit clearly better."""
 
-    # Missing values come first, or a bend would be chosen to imitate their effect.
+    def gain(shape: Shape) -> float:
+        return pool.gain(others + pool.places(shape))
+
+    best = candidates.usual
     shapes = candidates.shapes
+    # Missing values come first, or a bend would be chosen to imitate their effect.
     if candidates.has_missing:
-        block = _block(_with_missing(candidates.usual), column)
-        deviance = comparison.deviance(block.columns)
-        if best_deviance - deviance > comparison.needed_gain(_MISSING_P_VALUE):
-            best = block
-            best_deviance = deviance
+        gain_of_missing = gain(_with_missing(best)) - gain(best)
+        if gain_of_missing > pool.gain_by_chance(_MISSING_P_VALUE):
+            best = _with_missing(best)
             shapes = tuple(_with_missing(shape) for shape in shapes)
 
+    best_gain = gain(best)
     for shape in shapes:
-        block = _block(shape, column)
         has_bend = any(isinstance(term, Bend) for term in shape)
-        handicap = comparison.needed_gain(_BEND_P_VALUE if has_bend else _SCALE_P_VALUE)
-        deviance = comparison.deviance(block.columns) + handicap
-        if deviance < best_deviance:
-            best = block
-            best_deviance = deviance
-    return best
+        handicap = pool.gain_by_chance(_BEND_P_VALUE if has_bend else _SCALE_P_VALUE)
+        net_gain = gain(shape) - handicap
+        if net_gain > best_gain:
+            best = shape
+            best_gain = net_gain
+    return pool.places(best)
+
+
+def _all_terms(candidates: Candidates) -> list[Term]:
+    """Each term that the feature could get, once."""
+    shapes = [candidates.usual, *candidates.shapes]
+    if candidates.has_missing:
+        shapes = [_with_missing(shape) for shape in shapes]
+    return list(dict.fromkeys(term for shape in shapes for term in shape))
 
 
 def _with_missing(shape: Shape) -> Shape:
@@ -146,39 +159,32 @@ def _with_missing(shape: Shape) -> Shape:
     return (*shape, Missing(cast(NumberFeature, shape[0].feature)))
 
 
-def _block(terms: Shape, column: np.ndarray) -> _Block:
-    values = np.empty((len(column), len(terms)))
-    for index, term in enumerate(terms):
-        values[:, index] = term.values(column)
-    means = values.mean(axis=0)
+def _term_values(terms: Sequence[Term], data: Dataset) -> np.ndarray:
+    positions = [term.feature.position for term in terms]
+    parsed = to_dense(data.features.values[:, positions])
+    values = np.empty(parsed.shape)
+    for place, term in enumerate(terms):
+        values[:, place] = term.values(parsed[:, place])
+    return values
+
+
+def _standardising(terms: Sequence[Term], values: np.ndarray) -> Design:
+    """The design of these training values. It makes zeros of a term that is constant."""
     deviations = values.std(axis=0)
-    scales = np.where(np.ptp(values, axis=0) > 0, deviations, np.inf)
-    for index, term in enumerate(terms):
+    varies = (np.ptp(values, axis=0) > 0) & (deviations > 0)
+    scales = np.where(varies, deviations, np.inf)
+    for place, term in enumerate(terms):
         if isinstance(term, Level | Missing):
-            scales[index] = _INDICATOR_SCALE
-    return _Block(Design(terms, means, scales), (values - means) / scales)
+            scales[place] = _INDICATOR_SCALE
+    return Design(tuple(terms), values.mean(axis=0), scales)
 
 
-def _join_columns(blocks: Sequence[_Block], n_rows: int) -> np.ndarray:
-    return np.hstack([np.empty((n_rows, 0)), *(block.columns for block in blocks)])
+def _joined(shapes: Sequence[list[int]]) -> list[int]:
+    return [place for shape in shapes for place in shape]
 
 
-def _join_designs(blocks: Sequence[_Block]) -> Design:
-    designs = [block.design for block in blocks]
-    return Design(
-        terms=tuple(term for design in designs for term in design.terms),
-        means=np.concatenate([np.empty(0), *(design.means for design in designs)]),
-        scales=np.concatenate([np.empty(0), *(design.scales for design in designs)]),
-    )
-
-
-def _sequential_p_values(blocks: Sequence[_Block], approximation: Approximation) -> np.ndarray:
-    n_rows = len(approximation.responses)
-    comparison = _Comparison(approximation, np.empty((n_rows, 0)))
-    deviances = [
-        comparison.deviance(_join_columns(blocks[:count], n_rows))
-        for count in range(len(blocks) + 1)
-    ]
-    gains = np.maximum(-np.diff(deviances), 0)
-    n_terms = np.array([max(len(block.design.terms), 1) for block in blocks])
-    return chdtrc(n_terms * comparison.n_scores, gains)
+def _sequential_p_values(shapes: Sequence[list[int]], pool: _Pool) -> np.ndarray:
+    totals = [pool.gain(_joined(shapes[:count])) for count in range(len(shapes) + 1)]
+    gains = np.maximum(np.diff(totals), 0)
+    n_terms = np.array([max(len(shape), 1) for shape in shapes])
+    return chdtrc(n_terms * pool.n_scores, gains)

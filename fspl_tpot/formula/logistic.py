@@ -15,7 +15,7 @@ _MAX_STEPS = 50
 #: A step that does not lower the loss is halved, at most this many times.
 _MAX_HALVINGS = 30
 #: The fit ends after a step that lowers the loss by less than this much for each row.
-_TOLERANCE_PER_ROW = 1e-7
+_TOLERANCE_PER_ROW = 1e-5
 #: The intercepts have this penalty, which keeps that of a class without any row finite.
 _INTERCEPT_PENALTY = 1e-3
 
@@ -69,8 +69,9 @@ class _Objective:
         self.indicators = indicators
         self.weights = weights
         self.n_scores = indicators.shape[1]
-        penalties_of_score = np.r_[_INTERCEPT_PENALTY, np.full(X.shape[1], penalty)]
-        self.penalties = np.tile(penalties_of_score, self.n_scores)
+        penalties = np.full((self.n_scores, self.X.shape[1]), float(penalty))
+        penalties[:, 0] = _INTERCEPT_PENALTY
+        self.penalties = penalties.ravel()
         self.size = len(self.penalties)
 
     def by_score(self, flat: np.ndarray) -> np.ndarray:

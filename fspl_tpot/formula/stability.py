@@ -19,7 +19,7 @@ def describe_choice(
     """One row for each feature of the formula. Without folds, the frequencies are unknown."""
     positions = [feature.position for feature in fitted.formula.features]
     substitutes = _substitutes(data, positions, fitted.evidence.order)
-    names = data.names
+    names = data.names.to_flat_index()
     table = {
         "frequency": [_share_with_any([position], chosen_by_fold) for position in positions],
         "substitutes": [tuple(names[found[:_MAX_SUBSTITUTES]]) for found in substitutes],

@@ -11,7 +11,7 @@ import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.target import REGRESSION, Target
+from fspl_tpot.data.target import REGRESSION, SURVIVAL, Target
 from fspl_tpot.formula.design import Design
 from fspl_tpot.formula.models import model_for, scores_of
 
@@ -106,5 +106,8 @@ def n_informative_rows(target: Target) -> int:
     """Rows tell little beyond twice the number of events, or of those outside the largest class."""
     if target.task == REGRESSION:
         return len(target)
+    if target.task == SURVIVAL:
+        n_events = target.values[:, 1].sum()
+        return int(min(len(target), 2 * n_events))
     n_outside_largest = len(target) - np.bincount(target.strata).max()
     return int(min(len(target), 2 * n_outside_largest))

@@ -18,7 +18,9 @@ from fspl_tpot.selection.normal_scores import normal_scores
 PENALTIES = np.geomspace(1e-6, 30, 16)
 #: A feature that is never negative is a candidate for a logarithm above this skewness.
 _MIN_SKEWNESS = 1.0
-#: A value is wild if it lies this many times the width of the central nine tenths outside them.
+#: The central values are all but this share at either end.
+_TAIL_SHARE = 0.05
+#: A value is wild if it lies this many times their width outside them.
 _WILD_WIDTHS = 3.0
 #: Only a column with a value beyond this many standard deviations is searched for wild ones.
 _SUSPICIOUS_DEVIATIONS = 5.0
@@ -84,7 +86,10 @@ def logarithm_shifts(values: np.ndarray) -> np.ndarray:
 
 def tame_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each column without missing values, the bounds beyond which a value is wild."""
-    low, high = np.quantile(values, [0.05, 0.95], axis=0)
+    ascending = np.sort(values, axis=0)
+    n_in_tail = round(_TAIL_SHARE * (len(values) - 1))
+    low = ascending[n_in_tail]
+    high = ascending[-1 - n_in_tail]
     # If nearly all values are equal, the few others are all that the column has to tell.
     reach = np.where(high > low, _WILD_WIDTHS * (high - low), np.inf)
     return low - reach, high + reach

@@ -187,6 +187,8 @@ def order_for_linear_model(
     if data.required:
         columns, targets = _without_required_effects(sample, columns, targets)
     competing = _promising_originals(columns.values, targets, weights, preference, n_competing)
+    if len(competing) == 0:
+        return LinearOrder(competing, scaled.has_logarithms)
 
     X = columns.values[:, competing]
     penalty = _picking_penalty(scaled)
@@ -357,12 +359,12 @@ def _rank(
 def _promising_originals(
     X: np.ndarray, targets: np.ndarray, weights: np.ndarray, preference: np.ndarray, count: int
 ) -> np.ndarray:
-    """Those of the ``count`` most promising columns that are no copy of a more promising one."""
+    """Those of the ``count`` most promising columns that vary, and are no copy of a better one."""
     promise = squared_covariances(X, targets, weights) * preference
     # Rounding lets copies tie, so that the order of the columns decides between them.
     promising = np.argsort(-promise.round(6), kind="stable")[:count]
     is_original = find_originals(X[:, promising]) == np.arange(len(promising))
-    return promising[is_original]
+    return promising[is_original & X[:, promising].any(axis=0)]
 
 
 def _picking_penalty(scaled: ScaledColumns) -> float:

@@ -61,6 +61,14 @@ def test_a_perfect_score_on_few_rows_is_not_called_certain():
     assert estimate.low < 0.95
 
 
+def test_survival_without_censoring_has_as_narrow_an_interval_as_its_events_allow():
+    X, log_risks = linear(300, 2, noise=0)
+    times = np.random.default_rng(1).exponential(np.exp(-log_risks))
+    y = pd.DataFrame({"time": times, "event": True})
+    estimate = FSPLFormulaSurvival(cv=2, n_repeats=1).fit(X, y).estimate_
+    assert estimate.high - estimate.low < 0.15
+
+
 def test_the_gain_over_required_features_is_shown_only_where_there_is_one():
     X, y = linear(200)
     options = {"max_features": 4, "cv": 3, "n_repeats": 1}
@@ -84,11 +92,11 @@ def test_survival_has_an_estimate_and_a_gain():
 @pytest.mark.parametrize("cv", [3, GroupKFold(3)])
 def test_the_rows_of_a_subject_do_not_score_each_other(cv):
     rng = np.random.default_rng(0)
-    subjects = np.repeat(np.arange(24), 5)
-    X = rng.normal(size=(24, 100))[subjects] + 0.3 * rng.normal(size=(120, 100))
+    subjects = np.repeat(np.arange(40), 3)
+    X = rng.normal(size=(40, 100))[subjects] + 0.3 * rng.normal(size=(120, 100))
     with pytest.warns(NoSignalWarning):
         fitted = FSPLFormulaClassifier(cv=cv, n_repeats=1).fit(X, subjects % 2, groups=subjects)
-    assert fitted.estimate_.score < 0.8
+    assert fitted.estimate_.score < 0.7
 
 
 def test_folds_in_time_test_only_later_rows_and_are_not_repeated():

@@ -180,6 +180,14 @@ def test_required_features_groups_and_costs():
     assert sorted(fitted.selected_columns_) == ["cheap", "f1", "f2", "f20"]
 
 
+def test_features_without_information_get_no_term():
+    X = pd.DataFrame({("a", 1): np.ones(30), ("a", 2): np.nan})
+    with pytest.warns(UserWarning, match="of always_keep, because it is empty"):
+        fitted = FSPLFormulaRegressor(cv=None, always_keep=[1]).fit(X, np.arange(30))
+    assert fitted.selected_columns_ == []
+    assert fitted.predict(X) == pytest.approx(14.5)
+
+
 def test_a_copy_takes_no_place_and_is_named_as_a_substitute():
     X, noise = table(150, 10)
     X["f0 in cm"] = 2.54 * X["f0"]
