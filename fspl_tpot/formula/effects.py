@@ -39,7 +39,7 @@ class _Change(NamedTuple):
 
 def formula_table(formula: Formula) -> pd.DataFrame:
     """One row for each term, after one for the intercept. Several classes each have their rows."""
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for index, intercept in enumerate(formula.intercepts):
         label = formula.classes[index] if formula.classes else None
         rows.append((label, None, INTERCEPT, intercept, ""))

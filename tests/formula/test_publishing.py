@@ -308,3 +308,16 @@ def test_a_fitted_formula_travels_with_the_spellings_of_its_levels():
     assert_same(loaded.predict(X), fitted.predict(X))
     assert_same(in_sqlite(loaded.to_sql(), X), fitted.predict(X))
     assert loaded.explain() == fitted.explain()
+
+
+def test_a_duration_is_seconds_in_sql_and_a_time_in_a_workbook(tmp_path):
+    rng = np.random.default_rng(0)
+    seconds = rng.integers(60, 7200, 60)
+    X = pd.DataFrame({"wait": pd.to_timedelta(seconds, "s")})
+    fitted = FSPLFormulaRegressor(cv=None).fit(X, seconds / 600 + rng.normal(size=60))
+    model = FSPLFormulaRegressor.from_json(fitted.to_json())
+    with pytest.warns(UserWarning, match="must hold a number of seconds"):
+        expression = model.to_sql()
+    assert_same(in_sqlite(expression, pd.DataFrame({"wait": seconds})), fitted.predict(X))
+    model.to_excel(tmp_path / "calculator.xlsx", X)
+    assert openpyxl.load_workbook(tmp_path / "calculator.xlsx").active["A2"].value == X["wait"][0]
