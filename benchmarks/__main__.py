@@ -26,6 +26,7 @@ NAMES = (
     "raw",
     "survival",
     "targets",
+    "formula",
     "study",
     "recommend",
     "filters",
