@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtri
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
@@ -51,18 +51,9 @@ class Design:
         return self.take(np.flatnonzero(np.isin(positions, features)).tolist())
 
 
-class ChosenTerms(NamedTuple):
-    """The terms of some features, and how much each feature adds."""
-
-    design: Design
-    #: For each feature, the p-value of what it adds to those before it. It takes no account of the
-    #: selection, so it serves only to tell very clear features from the others.
-    p_values: np.ndarray
-
-
 def choose_terms(
     data: Dataset, features: np.ndarray, names: Sequence, has_logarithms: bool
-) -> ChosenTerms:
+) -> Design:
     """Start from each feature's usual terms, and change them one feature at a time."""
     parsed = to_dense(data.features.values[:, features])
     candidates = []
@@ -75,7 +66,7 @@ def choose_terms(
     for index, of_feature in enumerate(candidates):
         others = _joined(shapes[:index] + shapes[index + 1 :])
         shapes[index] = _best_shape(of_feature, others, pool)
-    return ChosenTerms(pool.design.take(_joined(shapes)), _sequential_p_values(shapes, pool))
+    return pool.design.take(_joined(shapes))
 
 
 class _Pool:
@@ -181,10 +172,3 @@ def _standardising(terms: Sequence[Term], values: np.ndarray) -> Design:
 
 def _joined(shapes: Sequence[list[int]]) -> list[int]:
     return [place for shape in shapes for place in shape]
-
-
-def _sequential_p_values(shapes: Sequence[list[int]], pool: _Pool) -> np.ndarray:
-    totals = [pool.gain(_joined(shapes[:count])) for count in range(len(shapes) + 1)]
-    gains = np.maximum(np.diff(totals), 0)
-    n_terms = np.array([max(len(shape), 1) for shape in shapes])
-    return chdtrc(n_terms * pool.n_scores, gains)

@@ -9,10 +9,16 @@ import pandas as pd
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import CLASSIFICATION
-from fspl_tpot.formula.design import ChosenTerms, Design, choose_terms
+from fspl_tpot.formula.design import Design, choose_terms
 from fspl_tpot.formula.formula import Baseline, Formula
 from fspl_tpot.formula.models import CoxModel, model_for, scores_of
-from fspl_tpot.formula.tuning import Trial, further_features_stay, tune_penalty, tuning_folds
+from fspl_tpot.formula.tuning import (
+    Trial,
+    further_features_stay,
+    sequential_p_values,
+    tune_penalty,
+    tuning_folds,
+)
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence, weigh_evidence
 from fspl_tpot.selection.stepwise import MAX_SCORED, n_scored, order_for_linear_model
 from fspl_tpot.selector.constraints import Constraints
@@ -21,6 +27,8 @@ from fspl_tpot.selector.constraints import Constraints
 _CANDIDATE_CELLS = 4_000_000
 #: A table with many rows has as many as fill those, and at least this many.
 _MIN_CANDIDATES = 1000
+#: A feature adds to those before it if its p-value for that is this low.
+_ADDING_P_VALUE = 0.002
 
 
 class Fitted(NamedTuple):
@@ -34,7 +42,7 @@ class _Choice(NamedTuple):
     """As many features as are allowed, from the first pick on, and their terms."""
 
     features: np.ndarray
-    terms: ChosenTerms
+    design: Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +68,7 @@ class Procedure:
         size, penalty = self._tune(sample, candidates, choice, evidence)
 
         # 4. Fit the coefficients on all rows.
-        design = choice.terms.design.of_features(choice.features[:size])
+        design = choice.design.of_features(choice.features[:size])
         return Fitted(self._in_users_units(data, design, penalty), evidence)
 
     def _testable(self, data: Dataset) -> np.ndarray:
@@ -77,17 +85,21 @@ class Procedure:
         features = order[: constraints.largest_size(order)]
         return _Choice(features, choose_terms(data, features, self.names, found.has_logarithms))
 
-    def _n_clear(self, choice: _Choice, evidence: Evidence) -> int:
+    def _n_clear(self, data: Dataset, choice: _Choice, evidence: Evidence) -> int:
         """The number of features up to the last that is required, or is surely more than noise.
 
-        Such a feature has passed the filter, and adds more to those before it than the best of all
-        the table's features would by chance. If there is none, the signal is spread thinly if
-        there is any, and all the features stay.
+        Such a feature has passed the filter and adds to those before it. In one of those two tests
+        it does better than the best of all the table's features would by chance. If there is none,
+        any signal is spread thinly, and all the features stay.
         """
         features = choice.features
-        adds_clearly = choice.terms.p_values <= PASSING_Q / max(len(evidence.order), 1)
+        added_p_values = sequential_p_values(data, features, choice.design)
+        filter_p_values = np.exp(-evidence.strength[features])
+        adds = added_p_values <= _ADDING_P_VALUE
         has_passed = evidence.q_values[features] <= PASSING_Q
-        is_clear = (adds_clearly & has_passed) | self.constraints.required[features]
+        best_by_chance = PASSING_Q / max(len(evidence.order), 1)
+        beats_chance = np.minimum(added_p_values, filter_p_values) <= best_by_chance
+        is_clear = (adds & has_passed & beats_chance) | self.constraints.required[features]
         if not is_clear.any():
             return len(features)
         return self.constraints.cut(features, int(np.flatnonzero(is_clear)[-1]) + 1)
@@ -96,7 +108,7 @@ class Procedure:
         self, data: Dataset, candidates: np.ndarray, choice: _Choice, evidence: Evidence
     ) -> tuple[int, float]:
         """The number of features, which is that of the clear ones or all, and its penalty."""
-        n_clear = self._n_clear(choice, evidence)
+        n_clear = self._n_clear(data, choice, evidence)
         n_allowed = len(choice.features)
         model = model_for(data.target)
         with_clear = []
@@ -104,10 +116,10 @@ class Procedure:
         for train_rows, test_rows in tuning_folds(data):
             train = data.take(train_rows)
             test = data.take(test_rows)
-            features, terms = self._choose(train, candidates)
+            features, design = self._choose(train, candidates)
             first_features = features[: self.constraints.cut(features, n_clear)]
-            with_clear.append(Trial(terms.design.of_features(first_features), train, test))
-            with_allowed.append(Trial(terms.design, train, test))
+            with_clear.append(Trial(design.of_features(first_features), train, test))
+            with_allowed.append(Trial(design, train, test))
         if not with_allowed:
             return n_clear, model.default_penalty
 

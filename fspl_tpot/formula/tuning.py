@@ -8,12 +8,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.target import REGRESSION, SURVIVAL, Target
 from fspl_tpot.formula.design import Design
 from fspl_tpot.formula.models import model_for, scores_of
+from fspl_tpot.selection.stepwise import robust_targets
+from fspl_tpot.selection.whitening import residuals
 
 #: The rows are divided into this many folds.
 _N_FOLDS = 5
@@ -27,6 +30,8 @@ _STANDARD_ERRORS_TO_KEEP_UNRELATED = 0.5
 _STANDARD_ERRORS_TO_DROP_RELATED = 1.5
 #: With all rows the choice of features is less noisy than in a fold, so it needs less shrinking.
 _SHARE_OF_FOLDS_PENALTY = 0.7
+#: A standardised target with this sum of squares left is explained but for rounding.
+_NEGLIGIBLE_SQUARES = 1e-6
 
 
 class Trial(NamedTuple):
@@ -76,6 +81,31 @@ def tune_penalty(trials: Sequence[Trial], penalties: np.ndarray) -> Tuned:
         if n_worse == _PATIENCE_STEPS:
             break
     return best._replace(penalty=_SHARE_OF_FOLDS_PENALTY * best.penalty)
+
+
+def sequential_p_values(data: Dataset, features: np.ndarray, design: Design) -> np.ndarray:
+    """For each feature, the p-value of what it adds to those before it, by least squares.
+
+    It takes no account of the selection, so it serves only to tell very clear features from the
+    others. The model's own tests would fail where the features nearly separate the classes.
+    """
+    columns = design.columns(data)
+    feature_of_column = np.array([term.feature.position for term in design.terms])
+    targets = robust_targets(data.target).astype(float)
+    n_rows, n_targets = targets.shape
+
+    p_values = np.ones(len(features))
+    unexplained_before = np.square(targets).sum(axis=0) + _NEGLIGIBLE_SQUARES
+    for index, feature in enumerate(features):
+        basis = columns[:, np.isin(feature_of_column, features[: index + 1])]
+        unexplained = np.square(residuals(targets, basis)).sum(axis=0) + _NEGLIGIBLE_SQUARES
+        n_free_rows = max(n_rows - basis.shape[1] - 1, 0)
+        statistic = n_free_rows * np.log(unexplained_before / unexplained).sum()
+        n_terms = np.count_nonzero(feature_of_column == feature)
+        if n_terms > 0 and statistic > 0:
+            p_values[index] = chdtrc(n_terms * n_targets, statistic)
+        unexplained_before = unexplained
+    return p_values
 
 
 def further_features_stay(larger: Tuned, smaller: Tuned, are_related: bool) -> bool:

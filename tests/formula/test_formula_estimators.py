@@ -64,6 +64,15 @@ def test_noise_does_not_fill_the_places_beside_three_clear_features(task, n_feat
     assert [type(term) for term in fitted._formula.terms] == [Linear] * 3
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_clear_features_are_known_even_if_noise_would_separate_the_classes(seed):
+    X, _ = table(200, 1000, seed)
+    y = np.arange(200) >= 100
+    X.loc[y, ["f10", "f20", "f30"]] += 1.2
+    fitted = FSPLFormulaClassifier(cv=None).fit(X, y)
+    assert sorted(fitted.selected_columns_) == ["f10", "f20", "f30"]
+
+
 def test_a_thinly_spread_signal_takes_all_places():
     X, noise = table()
     fitted = FSPLFormulaRegressor(max_features=6, cv=None).fit(X, X.sum(axis=1) + noise)
