@@ -29,6 +29,8 @@ _CANDIDATE_CELLS = 4_000_000
 _MIN_CANDIDATES = 1000
 #: A feature adds to those before it if its p-value for that is this low.
 _ADDING_P_VALUE = 0.002
+#: The features after the clear ones are no mere noise if more than this share passed the filter.
+_RELATED_SHARE = 1 / 3
 
 
 class Fitted(NamedTuple):
@@ -128,7 +130,7 @@ class Procedure:
             return n_allowed, larger.penalty
         smaller = tune_penalty(with_clear, model.penalties())
         further_q_values = evidence.q_values[choice.features[n_clear:]]
-        are_related = bool(np.median(further_q_values) <= PASSING_Q)
+        are_related = bool(np.mean(further_q_values <= PASSING_Q) > _RELATED_SHARE)
         if further_features_stay(larger, smaller, are_related):
             return n_allowed, larger.penalty
         return n_clear, smaller.penalty
