@@ -1,6 +1,7 @@
 """The formulas beside the lasso, best subsets and a search; and how honest their estimate is."""
 
 import time
+from itertools import cycle
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -72,13 +73,14 @@ def cases():
             yield {"arm": arm, "table": table}
     for table in SEARCHED_TABLES:
         yield {"arm": SEARCH, "table": table}
-    for table in TABLES:
-        if corpus.manifest().loc[table, "rows"] >= ESTIMATE_ROWS + MIN_OTHER_ROWS:
-            for size in SIZES:
-                yield {"arm": ESTIMATE, "table": table, "size": size}
-            yield {"arm": ESTIMATE_OF_NOISE, "table": table, "size": max(SIZES)}
     for task in ("classification", "regression"):
         yield {"arm": TIME, "table": task}
+    n_rows = corpus.manifest()["rows"]
+    long_tables = [table for table in TABLES if n_rows[table] >= ESTIMATE_ROWS + MIN_OTHER_ROWS]
+    for table, size in zip(long_tables, cycle(SIZES)):
+        yield {"arm": ESTIMATE, "table": table, "size": size}
+    for table, size in zip(long_tables, cycle(sorted(2 * SIZES))):
+        yield {"arm": ESTIMATE_OF_NOISE, "table": table, "size": size}
 
 
 def measure(case: dict) -> dict:

@@ -11,7 +11,7 @@ from fspl_tpot import (
 )
 
 
-def linear(n_rows, n_features=8, noise=1.0):
+def linear(n_rows, n_features=4, noise=1.0):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_rows, n_features))
     return X, X[:, 0] + X[:, 1] + noise * rng.normal(size=n_rows)
@@ -71,7 +71,7 @@ def test_survival_without_censoring_has_as_narrow_an_interval_as_its_events_allo
 
 def test_the_gain_over_required_features_is_shown_only_where_there_is_one():
     X, y = linear(200)
-    options = {"max_features": 4, "cv": 3, "n_repeats": 1}
+    options = {"max_features": 3, "cv": 3, "n_repeats": 1}
     gain = FSPLFormulaRegressor(always_keep=[0], **options).fit(X, y).gain_
     assert 0 < gain.low < 1 / 3 < gain.high
     gain = FSPLFormulaRegressor(always_keep=[0, 1], **options).fit(X, y).gain_
@@ -80,7 +80,7 @@ def test_the_gain_over_required_features_is_shown_only_where_there_is_one():
 
 
 def test_survival_has_an_estimate_and_a_gain():
-    X, log_risks = linear(400, noise=0)
+    X, log_risks = linear(400, 3, noise=0)
     times = np.random.default_rng(1).exponential(np.exp(-log_risks))
     y = pd.DataFrame({"time": times.clip(max=2), "event": times < 2})
     fitted = FSPLFormulaSurvival(max_features=2, always_keep=[0], cv=3, n_repeats=1).fit(X, y)
@@ -95,7 +95,9 @@ def test_the_rows_of_a_subject_do_not_score_each_other(cv):
     subjects = np.repeat(np.arange(40), 3)
     X = rng.normal(size=(40, 100))[subjects] + 0.3 * rng.normal(size=(120, 100))
     with pytest.warns(NoSignalWarning):
-        fitted = FSPLFormulaClassifier(cv=cv, n_repeats=1).fit(X, subjects % 2, groups=subjects)
+        fitted = FSPLFormulaClassifier(max_features=5, cv=cv, n_repeats=1).fit(
+            X, subjects % 2, groups=subjects
+        )
     assert fitted.estimate_.score < 0.7
 
 

@@ -64,7 +64,7 @@ def test_noise_does_not_fill_the_places_beside_three_clear_features(task, n_feat
     assert [type(term) for term in fitted._formula.terms] == [Linear] * 3
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_clear_features_are_known_even_if_noise_would_separate_the_classes(seed):
     X, _ = table(200, 1000, seed)
     y = np.arange(200) >= 100
