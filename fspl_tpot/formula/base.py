@@ -118,7 +118,7 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
                 fitted = procedure.fit(data)
             results = self._run_folds(procedure, data, folds, deadline)
 
-            self._estimate(data, results, scorer)
+            self._estimate(data, folds, results, scorer)
             self.columns_ = describe_choice(data, fitted, [result.features for result in results])
             self.leaks_ = list(data.leaks)
             self._adopt(fitted.formula, data)
@@ -180,7 +180,11 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
         return results
 
     def _estimate(
-        self, data: Dataset, results: Sequence[FoldResult], scorer: Scorer | None
+        self,
+        data: Dataset,
+        folds: Sequence[PlannedFold],
+        results: Sequence[FoldResult],
+        scorer: Scorer | None,
     ) -> None:
         """Set the attributes that come from the folds."""
         self.estimate_: Estimate | None = None
@@ -189,7 +193,7 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
         if results:
             name = _DEFAULT_SCORINGS[self._task] if scorer is None else scorer.name
             self.estimate_, self.gain_ = score_folds(data, results, scorer, name)
-            self._folds = out_of_fold(data, results)
+            self._folds = out_of_fold(data, folds, results)
 
     def _warn_if_no_signal(
         self, data: Dataset, fitted: Fitted, results: Sequence[FoldResult]

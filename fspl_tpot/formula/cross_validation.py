@@ -60,9 +60,17 @@ class OutOfFold(NamedTuple):
     rows: np.ndarray
     #: For each prediction, the repeat that made it.
     repeat: np.ndarray
-    #: The folds of one repeat.
+    #: The folds of one repeat, as planned.
     n_folds: int
+    #: The repeats, as planned.
     n_repeats: int
+    #: The folds of all repeats that ended within the time limit.
+    n_finished: int
+
+    @property
+    def n_planned(self) -> int:
+        """The folds of all repeats."""
+        return self.n_folds * self.n_repeats
 
 
 def plan_folds(
@@ -148,18 +156,21 @@ def score_folds(
     return estimate_score(scores, uncertainty, scoring), gain
 
 
-def out_of_fold(data: Dataset, results: Sequence[FoldResult]) -> OutOfFold:
+def out_of_fold(
+    data: Dataset, planned: Sequence[PlannedFold], results: Sequence[FoldResult]
+) -> OutOfFold:
     """The predictions and their targets, which a report draws. No feature is kept."""
     tests = [result.fold.test for result in results]
     positions = np.concatenate(tests)
-    repeats = _by_repeat(results)
+    n_repeats = planned[-1].repeat + 1
     return OutOfFold(
         target=data.target.take(positions),
         outputs=np.vstack([result.outputs for result in results]),
         rows=data.rows[positions],
         repeat=np.repeat([result.fold.repeat for result in results], list(map(len, tests))),
-        n_folds=len(repeats[0]),
-        n_repeats=len(repeats),
+        n_folds=len(planned) // n_repeats,
+        n_repeats=n_repeats,
+        n_finished=len(results),
     )
 
 

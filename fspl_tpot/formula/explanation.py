@@ -6,6 +6,7 @@ import pandas as pd
 
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
 from fspl_tpot.display.wording import one_point, score_title, show_score
+from fspl_tpot.formula.cross_validation import OutOfFold
 from fspl_tpot.formula.effects import INTERCEPT, formula_table
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.notation import formula_lines, show_name
@@ -44,15 +45,25 @@ def score_sentences(estimator: Any) -> list[str]:
     if estimate is None:
         return [f"{subject}, without an estimate of its score."]
     point = score_point(estimate)
+    folds = estimator._folds
+    scheme = "repeated cross-validation" if folds.n_repeats > 1 else "cross-validation"
     sentences = [
         f"{subject}, with {score_title(estimate.scoring)} {show_estimate(estimate, point)} on new "
         "rows.",
-        "That is from repeated cross-validation of the whole procedure, selection included.",
+        f"That is from {scheme} of the whole procedure, selection included.",
+        *time_limit_sentences(folds),
     ]
     if estimator.gain_ is not None:
         gain = show_estimate(estimator.gain_, point, sign="+")
         sentences.append(f"The gain over the required features alone is {gain}.")
     return sentences
+
+
+def time_limit_sentences(folds: OutOfFold) -> list[str]:
+    """A sentence if the estimate rests on fewer folds than were planned."""
+    if folds.n_finished == folds.n_planned:
+        return []
+    return [f"Only {folds.n_finished} of the {folds.n_planned} folds ended within the time limit."]
 
 
 def training_concerns(estimator: Any) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
 from fspl_tpot.display.wording import score_title
-from fspl_tpot.formula.explanation import score_point, show_estimate
+from fspl_tpot.formula.explanation import score_point, show_estimate, time_limit_sentences
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.training_record import TrainingRecord
 
@@ -118,7 +118,8 @@ def _estimate(estimator: Any, record: TrainingRecord) -> list[str]:
     point = score_point(estimate)
     sentences = [
         f"Performance was estimated by {scheme}, in which the whole procedure, from the selection "
-        "on, was repeated on each training set (Ambroise and McLachlan, 2002)."
+        "on, was repeated on each training set (Ambroise and McLachlan, 2002).",
+        *time_limit_sentences(folds),
     ]
     # A user's own splitter may divide the rows in any way.
     if isinstance(estimator.cv, int):

@@ -11,6 +11,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 import fspl_tpot
 from fspl_tpot import FSPLFormulaClassifier, FSPLFormulaRegressor, FSPLFormulaSurvival, model_report
 from fspl_tpot.data.target import SURVIVAL, Target
+from fspl_tpot.formula import base
 from fspl_tpot.report.risk_groups import risk_groups
 
 MARKUP = "<script>alert(1)</script>"
@@ -78,3 +79,18 @@ def test_each_risk_group_has_the_curve_of_kaplan_and_meier():
     assert_allclose(high.times, expected_times)
     assert_allclose(high.survival, expected)
     assert high.median_time == expected_times[expected <= 0.5][0]
+
+
+def test_folds_that_the_time_limit_cut_off_are_admitted(table, monkeypatch):
+    run_folds = base.run_folds
+
+    def run_two_folds(procedure, data, folds, *others):
+        return run_folds(procedure, data, folds[:2], *others)
+
+    monkeypatch.setattr(base, "run_folds", run_two_folds)
+    formula = FSPLFormulaRegressor(cv=10, n_repeats=1).fit(*table)
+    page = model_report(formula).to_html()
+    assert "estimated by 10-fold cross-validation" in page
+    assert "Only 2 of the 10 folds ended" in page
+    assert "Only 2 of the 10 folds ended" in formula.explain()
+    assert "repeated cross-validation" not in formula.explain()
