@@ -26,6 +26,7 @@ from fspl_tpot.formula.cross_validation import (
     score_folds,
 )
 from fspl_tpot.formula.estimate import Estimate
+from fspl_tpot.formula.explanation import NO_SIGNAL
 from fspl_tpot.formula.fitting import Fitted, Procedure
 from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.formula.stability import describe_choice
@@ -123,7 +124,9 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
             self.leaks_ = list(data.leaks)
             self._adopt(fitted.formula, data)
             _warn_of_unused_required(data, fitted)
-            self._warn_if_no_signal(data, fitted, results)
+            self._lacks_signal = self._finds_no_signal(data, fitted, results)
+            if self._lacks_signal:
+                warnings.warn(NO_SIGNAL, NoSignalWarning, stacklevel=2)
         return self
 
     def _prepare(
@@ -195,16 +198,14 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
             self.estimate_, self.gain_ = score_folds(data, results, scorer, name)
             self._folds = out_of_fold(data, folds, results)
 
-    def _warn_if_no_signal(
+    def _finds_no_signal(
         self, data: Dataset, fitted: Fitted, results: Sequence[FoldResult]
-    ) -> None:
-        """Warn if no feature passed the filter, and the folds do not show more than guessing."""
+    ) -> bool:
+        """Whether no feature passed the filter, and the folds do not show more than guessing."""
         if not results or fitted.evidence.q_values.min() <= PASSING_Q:
-            return
+            return False
         estimate, _ = score_folds(data, results, None, _DEFAULT_SCORINGS[self._task])
-        if estimate.low <= _SCORES_OF_GUESSING[self._task]:
-            message = "The formula is not shown to predict better than chance. Do not rely on it."
-            warnings.warn(message, NoSignalWarning, stacklevel=3)
+        return estimate.low <= _SCORES_OF_GUESSING[self._task]
 
     def _scores(self, X: Table) -> np.ndarray:
         """The formula's scores for a raw table. Every prediction is made from these."""

@@ -14,6 +14,8 @@ from fspl_tpot.runtime.errors import list_names
 
 #: For each feature, this many of those that could stand in for it are named.
 _MAX_NAMED_SUBSTITUTES = 3
+#: What a warning and the explanation say of a formula that may be noise.
+NO_SIGNAL = "The formula is not shown to predict better than chance. Do not rely on it."
 #: The sentences that follow the effects wherever they are shown.
 EFFECT_CAVEATS = (
     "The effects are shrunk, describe the prediction, and do not show causes.",
@@ -56,6 +58,8 @@ def score_sentences(estimator: Any) -> list[str]:
     if estimator.gain_ is not None:
         gain = show_estimate(estimator.gain_, point, sign="+")
         sentences.append(f"The gain over the required features alone is {gain}.")
+    if estimator._lacks_signal:
+        sentences.append(NO_SIGNAL)
     return sentences
 
 

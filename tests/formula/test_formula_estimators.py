@@ -189,6 +189,15 @@ def test_required_features_groups_and_costs():
     assert sorted(fitted.selected_columns_) == ["cheap", "f1", "f2", "f20"]
 
 
+def test_the_explanation_of_a_formula_of_noise_repeats_the_warning():
+    X, noise = table(80, 4)
+    estimator = FSPLFormulaRegressor(cv=3, n_repeats=1)
+    with pytest.warns(UserWarning, match="better than chance"):
+        estimator.fit(X, noise)
+    assert "Do not rely on it." in estimator.explain()
+    assert "Do not rely on it." not in estimator.fit(X, X["f0"] + noise).explain()
+
+
 def test_features_without_information_get_no_term():
     X = pd.DataFrame({("a", 1): np.ones(30), ("a", 2): np.nan})
     with pytest.warns(UserWarning, match="of always_keep, because it is empty"):
