@@ -149,7 +149,8 @@ class PublishingMixin:
         if formula.task == REGRESSION:
             formula = replace(formula, score_scale=float(data.target.values.std()) or 1.0)
         self._store(formula)
-        self._training = record_training(data)
+        has_class_weights = getattr(self, "class_weight", None) is not None
+        self._training = record_training(data, has_class_weights)
         if formula.task == CLASSIFICATION:
             self.classes_ = data.target.classes
 

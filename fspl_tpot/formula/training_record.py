@@ -12,6 +12,10 @@ import fspl_tpot
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import REGRESSION
 
+_WEIGHTED_CLASSES = (
+    "The classes were weighted, so the probabilities are not the shares to expect in new rows."
+)
+
 
 class TrainingRecord(NamedTuple):
     """Counts and names. It holds no row."""
@@ -21,7 +25,7 @@ class TrainingRecord(NamedTuple):
     counts: tuple[int, ...]
     #: The names of the features that had to be kept.
     required: tuple[str, ...]
-    #: What the checks of the input found, such as a copy of the target, as sentences.
+    #: What a reader must be warned of, such as a copy of the target, as sentences.
     concerns: tuple[str, ...]
     has_groups: bool
     has_times: bool
@@ -30,16 +34,19 @@ class TrainingRecord(NamedTuple):
     versions: dict[str, str]
 
 
-def record_training(data: Dataset) -> TrainingRecord:
+def record_training(data: Dataset, has_class_weights: bool) -> TrainingRecord:
     """The record of a fit on these rows."""
     counts = (
         [] if data.task == REGRESSION else np.bincount(data.target.strata, minlength=2).tolist()
     )
+    concerns = list(data.concerns)
+    if has_class_weights:
+        concerns.append(_WEIGHTED_CLASSES)
     return TrainingRecord(
         n_rows=data.shape[0],
         counts=tuple(counts),
         required=tuple(map(str, data.names[list(data.required)])),
-        concerns=tuple(data.concerns),
+        concerns=tuple(concerns),
         has_groups=data.groups is not None,
         has_times=data.times is not None,
         has_weights=data.target.weights is not None,

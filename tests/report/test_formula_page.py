@@ -47,6 +47,14 @@ def test_a_classifiers_page_comes_from_its_folds_and_ends_with_the_methods(table
     assert "Cox" not in methods
 
 
+def test_the_probabilities_of_weighted_classes_come_with_a_warning(table):
+    X, signal = table
+    formula = FSPLFormulaClassifier(class_weight="balanced", cv=3, n_repeats=1).fit(X, signal > 2)
+    (warning,) = model_report(formula).warnings
+    assert warning.startswith("The classes were weighted")
+    assert warning in formula.explain()
+
+
 def test_a_formula_from_json_is_reported_on_test_rows(table):
     X, y = table
     fitted = FSPLFormulaRegressor(cv=None).fit(X[:120], y[:120])
