@@ -146,6 +146,7 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
         constraints = Constraints.of(
             data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
         )
+        _warn_of_large_groups(data, constraints)
         data = replace(data, required=tuple(np.flatnonzero(constraints.required).tolist()))
         target_name = getattr(y, "name", None)
         if not isinstance(target_name, str):
@@ -239,4 +240,15 @@ def _warn_of_unused_required(data: Dataset, fitted: Fitted) -> None:
             f"The formula lacks {list_names(data.names[unused])} of always_keep, because it is "
             "empty or has no two levels that each occur twice.",
             stacklevel=3,
+        )
+
+
+def _warn_of_large_groups(data: Dataset, constraints: Constraints) -> None:
+    group_sizes = np.bincount(constraints.group_of)[constraints.group_of]
+    names = data.names[group_sizes > constraints.max_features]
+    if len(names):
+        warnings.warn(
+            f"The formula cannot use {list_names(names)}, because a group is chosen whole and "
+            f"theirs is larger than max_features, which is {constraints.max_features}.",
+            stacklevel=4,
         )

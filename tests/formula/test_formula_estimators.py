@@ -175,6 +175,14 @@ def test_survival_times_may_be_durations():
     assert fitted.predict_survival(X, [pd.Timedelta(days=1)]) == pytest.approx(expected)
 
 
+def test_a_group_that_can_never_fit_is_warned_of():
+    X, noise = table(80, 5)
+    groups = {"panel": ["f0", "f1", "f2"]}
+    estimator = FSPLFormulaRegressor(max_features=2, cv=None, feature_groups=groups)
+    with pytest.warns(UserWarning, match="cannot use 'f0'.*larger than max_features"):
+        estimator.fit(X, 3 * X["f0"] + X["f3"] + noise)
+
+
 def test_required_features_groups_and_costs():
     X, noise = table()
     y = X["f0"] + X["f1"] + 0.5 * noise
