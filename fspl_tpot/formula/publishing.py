@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from numbers import Real
 from typing import Any, ClassVar, TypeVar
 
@@ -82,7 +83,7 @@ class PublishingMixin:
         self,
         *,
         probability_of: Any = None,
-        survival_at: float | None = None,
+        survival_at: float | timedelta | np.timedelta64 | None = None,
         table: str | None = None,
     ) -> str:
         """Write what ``predict`` gives as one expression, for ``select ... from your_table``.
@@ -91,7 +92,7 @@ class PublishingMixin:
         ----------
         probability_of : label, optional
             For a classifier: give this class's probability, and not the most probable class.
-        survival_at : float, optional
+        survival_at : float or duration, optional
             For survival: give the probability of no event until this time, and not the risk score.
         table : str, optional
             A table's name or alias, to put before each column's. With it SQLite refuses a column
@@ -204,6 +205,9 @@ def _class_index(formula: Formula, label: Any) -> int:
 def _hazard_at(formula: Formula, time: Any) -> float:
     if formula.baseline is None:
         raise ValueError(f"survival_at is for survival, and this is a formula for {formula.task}.")
-    if not isinstance(time, Real) or np.isnan(float(time)):
-        raise ValueError(f"survival_at must be a time, as a number, got {time!r}.")
+    if isinstance(time, timedelta | np.timedelta64):
+        # Durations count in seconds, as they do in fit.
+        time = pd.Timedelta(time).total_seconds()
+    if not isinstance(time, Real) or not float(time) >= 0:
+        raise ValueError(f"survival_at must be a time of at least zero, got {time!r}.")
     return float(formula.baseline.at(time))

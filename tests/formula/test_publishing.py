@@ -172,6 +172,15 @@ def test_sql_reads_a_table_of_text_and_makes_nothing_up(run, rows):
     assert run(model_for("three classes").to_sql(), unreadable) == [None] * 3
 
 
+def test_sql_takes_the_times_that_predict_survival_takes():
+    model = model_for("survival")
+    in_seconds = model.to_sql(survival_at=120)
+    assert model.to_sql(survival_at=pd.Timedelta(minutes=2)) == in_seconds
+    assert model.to_sql(survival_at=np.timedelta64(2, "m")) == in_seconds
+    with pytest.raises(ValueError, match="at least zero"):
+        model.to_sql(survival_at=-1)
+
+
 def test_sql_refuses_what_the_formula_cannot_give():
     with pytest.raises(ValueError, match="must be one of"):
         model_for("two classes").to_sql(probability_of=7)
