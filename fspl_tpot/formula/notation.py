@@ -83,9 +83,11 @@ def show_term(term: Term) -> str:
 
 
 def show_name(name: Hashable) -> str:
-    """A name, in quotes if it could be taken for a number or for arithmetic."""
+    """A name, in quotes if it could be taken for a number, for arithmetic or for the score."""
     text = str(name)
-    return text if text.isidentifier() else json.dumps(text, ensure_ascii=False)
+    if text.isidentifier() and text != "score":
+        return text
+    return json.dumps(text, ensure_ascii=False)
 
 
 def show_levels(levels: Sequence[str]) -> str:

@@ -256,6 +256,11 @@ def test_libreoffice_computes_the_predictions(rows, tmp_path):
     assert_same(scores, model_for("regression").predict(rows))
 
 
+def test_a_feature_named_score_is_told_from_the_formulas_score():
+    model = FSPLFormulaSurvival.from_json(STORED.read_text().replace('"smoker"', '"score"'))
+    assert ' * "score"\n' in model.explain()
+
+
 def test_each_effect_is_for_a_step_that_suits_its_feature():
     effects = model_for("survival").formula_.set_index("term")["effect"]
     assert effects["age"] == f"hazard ratio {math.exp(0.4):.3g} for each 10 more, up to 60"
