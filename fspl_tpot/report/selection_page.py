@@ -192,7 +192,7 @@ def selection_report(
     >>> report
     <SelectionReport: 2 of 20 features kept>
     >>> report.verdict.partition(":")[0]
-    '2 of 20 features do better than all of them'
+    '2 of 20 features do as well as all of them'
     """
     rules.check("selector", selector, _SELECTOR)
     selector = FSPLSelector() if selector is None else selector

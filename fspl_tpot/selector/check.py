@@ -29,6 +29,8 @@ _NEGLIGIBLE_POINTS = 0.25
 _LARGE_LOSS_POINTS = 5
 #: Noise among all features can hide what a pair adds, so the list also tries this many more.
 _FEW_MORE = 2
+#: Those are the best of many, so they must gain by this many standard errors.
+_FEW_MORE_STANDARD_ERRORS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,8 @@ class ReferenceCheck:
             longer = self._with_more(fit, listing, _FEW_MORE)
             longer_score = self._score(fit, longer)
             newcomers = np.setdiff1d(longer.features, listing.features)
-            if self._is_clear(longer_score - self._score_without(fit, listing, newcomers, score)):
+            gain = longer_score - self._score_without(fit, listing, newcomers, score)
+            if self._is_clear(gain, _FEW_MORE_STANDARD_ERRORS):
                 return longer, longer_score
             return listing, score
 
@@ -111,8 +114,8 @@ class ReferenceCheck:
                 return longer, longer_score
             n_added *= 2
 
-    def _is_clear(self, lead: Score) -> bool:
-        is_beyond_luck = lower_bound(lead, _CLEAR_STANDARD_ERRORS) > 0
+    def _is_clear(self, lead: Score, standard_errors: float = _CLEAR_STANDARD_ERRORS) -> bool:
+        is_beyond_luck = lower_bound(lead, standard_errors) > 0
         return is_beyond_luck and lead.mean > _NEGLIGIBLE_POINTS * self.point
 
     def _fit_on_all(self, name: str, listing: Listing) -> _OnAll:

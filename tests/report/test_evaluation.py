@@ -197,7 +197,7 @@ def test_the_selectors_own_folds_are_the_outer_ones():
     X = normal(80, 5)
     report = quick(sparse.csr_array(X), X[:, 0] + X[:, 1], {"cv": list(KFold(2).split(X))})
     assert len(report.scores) == 2
-    assert "a plain ridge regression" in text(report)
+    assert "The scores are those of a kernel ridge regression" in text(report)
 
 
 def test_a_leak_is_marked_and_voids_the_score():

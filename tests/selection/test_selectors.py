@@ -18,6 +18,7 @@ from sklearn.utils import estimator_checks as checks
 
 from fspl_tpot import EmbeddedClassifier, FilterEmbeddedSelector, FSPLSelector, PipelineSpec
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.leaks import LeakWarning
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.embedded import EMBEDDED
 from fspl_tpot.selection.merged_selector import MergedFilterSelector, merge_filters
@@ -148,6 +149,7 @@ def test_the_best_ranked_column_stands_in_when_nothing_is_kept():
     selector = FilterEmbeddedSelector(embedded="lasso", keep=1.0)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.simplefilter("ignore", LeakWarning)  # "middle" does decide the target.
         selector.fit(X, y)
     assert selector.fallback_
     assert selector.get_feature_names_out().tolist() == ["middle"]

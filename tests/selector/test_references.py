@@ -83,7 +83,10 @@ def test_a_few_missing_values_do_not_hide_a_difference(rng):
 def test_an_interaction_with_a_category_is_kept_for_many_classes(rng):
     X = noise_table(rng, 600, 10).assign(ward=rng.choice(list("abc"), 600))
     y = target("regression", X["x1"] * np.where(X["ward"] == "b", 1, -1) + X["x0"] / 2, rng, 0.3)
-    assert_keeps(FSPLSelector().fit(X, pd.qcut(y, 8, labels=False)), ["x0", "x1", "ward"])
+    columns = FSPLSelector().fit(X, pd.qcut(y, 8, labels=False)).columns_
+    assert columns.loc[["x0", "x1", "ward"], "kept"].all()
+    assert columns.loc["ward", "rank"] == 3
+    assert (columns["stage"] == "reference").sum() <= 2
 
 
 def test_a_row_of_huge_values_makes_no_copies(rng):
