@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from fspl_tpot.data.containers import take_rows
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.io.header import find_column, fold_name
 from fspl_tpot.io.reading import read_table
@@ -71,8 +74,8 @@ def _read_data(work: TableWork, options: BuildOptions) -> Dataset:
 
 
 def _for_worker(data: Dataset) -> Dataset:
-    """A worker needs only the parsed table, so the original is not sent along."""
-    return replace(data, original=None)
+    """A worker needs the parsed table and the columns' names, so one original row is enough."""
+    return replace(data, original=take_rows(data.original, np.arange(1)))
 
 
 def _describe(table: TableRow, data: Dataset, names: list[str]) -> JournalEntry:
