@@ -8,6 +8,6 @@ from lazy_loader import attach_stub
 
 from fspl_tpot.migrations import MovedModuleFinder as _MovedModuleFinder
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __getattr__, __dir__, __all__ = attach_stub(__name__, __file__)
 _MovedModuleFinder.install()
