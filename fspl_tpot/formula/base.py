@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table, as_table
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.splits import warn_of_small_classes
 from fspl_tpot.data.table_estimator import TableEstimator
@@ -25,7 +26,6 @@ from fspl_tpot.formula.cross_validation import (
     run_folds,
     score_folds,
 )
-from fspl_tpot.formula.estimate import Estimate
 from fspl_tpot.formula.explanation import NO_SIGNAL
 from fspl_tpot.formula.fitting import Fitted, Procedure
 from fspl_tpot.formula.publishing import PublishingMixin

@@ -10,13 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.estimate import (
+    Estimate,
+    Uncertainty,
+    estimate_gain,
+    estimate_score,
+    n_informative_rows,
+)
 from fspl_tpot.data.held_out import HeldOut, Score
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.splits import Fold
 from fspl_tpot.data.target import Target
-from fspl_tpot.formula.estimate import Estimate, Uncertainty, estimate_gain, estimate_score
 from fspl_tpot.formula.fitting import Procedure, outputs_of
-from fspl_tpot.formula.tuning import n_informative_rows
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import OutOfTime
 from fspl_tpot.runtime.progress import Update

@@ -1,6 +1,5 @@
 """The formula estimators for classes, numbers and survival times."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +9,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from fspl_tpot.data.containers import Table
+from fspl_tpot.data.error_sizes import ErrorSizes
 from fspl_tpot.data.metrics import auc_or_r2
 from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target, encode_numbers
-from fspl_tpot.data.weights import unit_weights, with_weights
+from fspl_tpot.data.weights import with_weights
 from fspl_tpot.formula.base import BaseFormula
-from fspl_tpot.runtime import parameters as rules
-
-_LEVEL = rules.number(lambda value: 0 < value < 1, "between 0 and 1")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -299,7 +296,6 @@ class FSPLFormulaRegressor(RegressorMixin, BaseFormula):
         ndarray of shape (n_samples, 2)
             The lower and the upper end. All rows have the same width.
         """
-        rules.check("level", level, _LEVEL)
         predicted = self.predict(X)
         folds = getattr(self, "_folds", None)
         if folds is None:
@@ -307,12 +303,8 @@ class FSPLFormulaRegressor(RegressorMixin, BaseFormula):
                 "An interval needs the errors of cross-validation. A formula lacks them if it was "
                 "fitted with cv=None or read from JSON."
             )
-        errors = np.abs(folds.target.values - folds.outputs[:, 0])
-        # A new row is one more among the tested ones, so the quantile is a little above the level.
-        n_rows = len(np.unique(folds.rows))
-        share = min(math.ceil((n_rows + 1) * level) / n_rows, 1.0)
-        reach = _weighted_quantile(errors, unit_weights(folds.target), share)
-        return np.column_stack([predicted - reach, predicted + reach])
+        errors = ErrorSizes.of(folds.target, folds.outputs, n_rows=len(np.unique(folds.rows)))
+        return errors.interval(predicted, level)
 
     def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
         """Score by ``scoring``, as ``estimate_`` does.
@@ -488,13 +480,6 @@ class FSPLFormulaSurvival(BaseFormula):
 def _check_length(target: Target, outputs: np.ndarray) -> None:
     if len(target) != len(outputs):
         raise ValueError(f"There are {len(outputs)} rows in X and {len(target)} in y.")
-
-
-def _weighted_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
-    """The smallest value up to which this share of the weight lies."""
-    ascending = np.argsort(values)
-    totals = np.cumsum(weights[ascending])
-    return float(values[ascending][np.searchsorted(totals, share * totals[-1])])
 
 
 def _checked_times(times: Any) -> np.ndarray:

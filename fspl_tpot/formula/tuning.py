@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.estimate import n_informative_rows
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.data.target import REGRESSION, SURVIVAL, Target
 from fspl_tpot.formula.design import Design
 from fspl_tpot.formula.models import model_for, scores_of
 from fspl_tpot.selection.stepwise import robust_targets
@@ -130,14 +130,3 @@ class _Path:
     def test_losses(self, penalty: float) -> np.ndarray:
         self._coefficients = self._train_model.fit(self._train_columns, penalty, self._coefficients)
         return self._test_model.losses(scores_of(self._test_columns, self._coefficients))
-
-
-def n_informative_rows(target: Target) -> int:
-    """Rows tell little beyond twice the number of events, or of those outside the largest class."""
-    if target.task == REGRESSION:
-        return len(target)
-    if target.task == SURVIVAL:
-        n_events = target.values[:, 1].sum()
-        return int(min(len(target), 2 * n_events))
-    n_outside_largest = len(target) - np.bincount(target.strata).max()
-    return int(min(len(target), 2 * n_outside_largest))

@@ -9,6 +9,7 @@ from sklearn.metrics import get_scorer_names
 
 from fspl_tpot.data.containers import Table, as_table
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.held_out import HeldOut
 from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.multi_column_targets import encode_any_target
@@ -17,7 +18,6 @@ from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 from fspl_tpot.display.wording import score_meaning, score_title, show_score
 from fspl_tpot.formula.effects import formula_table
-from fspl_tpot.formula.estimate import Estimate
 from fspl_tpot.formula.explanation import (
     EFFECT_CAVEATS,
     describe_size,

@@ -1,4 +1,4 @@
-"""What a formula will score on new rows, by cross-validating the whole procedure."""
+"""What a model will score on new rows, with an interval, from its scores on folds."""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ import numpy as np
 from scipy import stats
 
 from fspl_tpot.data.held_out import Score
+from fspl_tpot.data.target import REGRESSION, SURVIVAL, Target
 
 #: The share of intervals that should hold the score on new rows.
 _LEVEL = 0.95
 #: The rows' standard error takes the predictions as fixed, but each row also trained the other
-#: folds' formulas. Where there is no signal, that doubles the variance.
+#: folds' models. Where there is no signal, that doubles the variance.
 _TRAINING_ERROR_FACTOR = math.sqrt(2)
 #: These scores are shares of rows or of pairs of rows, so they lie between zero and one.
 _SHARES = (
@@ -47,6 +48,17 @@ class Uncertainty(NamedTuple):
     n_informative_rows: int
 
 
+def n_informative_rows(target: Target) -> int:
+    """Rows tell little beyond twice the number of events, or of those outside the largest class."""
+    if target.task == REGRESSION:
+        return len(target)
+    if target.task == SURVIVAL:
+        n_events = target.values[:, 1].sum()
+        return int(min(len(target), 2 * n_events))
+    n_outside_largest = len(target) - np.bincount(target.strata).max()
+    return int(min(len(target), 2 * n_outside_largest))
+
+
 def estimate_score(repeats: Sequence[Score], uncertainty: Uncertainty, scoring: str) -> Estimate:
     """The mean of the repeats. The interval leans away from the score's bounds."""
     score, error, quantile = _mean_and_error(repeats, uncertainty)
@@ -65,7 +77,7 @@ def estimate_score(repeats: Sequence[Score], uncertainty: Uncertainty, scoring: 
 
 
 def estimate_gain(differences: Sequence[Score], uncertainty: Uncertainty, scoring: str) -> Estimate:
-    """The same for the paired differences of two formulas in the same folds."""
+    """The same for the paired differences of two models in the same folds."""
     gain, error, quantile = _mean_and_error(differences, uncertainty)
     return Estimate(gain, gain - quantile * error, gain + quantile * error, scoring)
 
