@@ -81,6 +81,7 @@ _RENAMED_ATTRIBUTES = {
 }
 #: By class, the private attributes that older pickles lack. Parameters get their defaults.
 _ADDED_ATTRIBUTES: dict[str, State] = {
+    "Encoding": {"derived": {}},
     "GeneSearch": {"_frontier": ()},
     "Search": {
         "_seed": 0,

@@ -19,6 +19,7 @@ from fspl_tpot.data.containers import (
 )
 from fspl_tpot.data.feature_names import feature_mask
 from fspl_tpot.data.feature_types import Category, SetAside, infer_type
+from fspl_tpot.data.free_text import Text
 from fspl_tpot.data.leaks import (
     LeakWarning,
     describe_suspects,
@@ -384,7 +385,7 @@ def _times_from_text(
     text: pd.Series, day_first: bool | None, date_format: str | None
 ) -> np.ndarray:
     kind = infer_type(text, day_first, date_format)
-    if isinstance(kind, Category):
+    if isinstance(kind, Category | Text):
         raise ValueError(
             "times holds text that is neither numbers nor dates such as 2024-01-31. Convert it, "
             "or pass date_format."

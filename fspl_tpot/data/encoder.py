@@ -24,15 +24,17 @@ from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableEncoder(TransformerMixin, TableEstimator):
-    """Turn numbers, categories, dates and missing values into floats.
+    """Turn numbers, categories, dates, text and missing values into floats.
 
     A missing number becomes the training mean, and a category becomes indicators of its levels.
-    Identifiers and free text are set aside: they yield no column. Sparse input stays sparse.
+    A date also gives its weekday, month and hour, where they vary. Free text becomes up to 30
+    components of its TF-IDF, over the words that at least five rows share. Identifiers are set
+    aside: they yield no column. Sparse input stays sparse.
 
     Without a target, only the 32 most frequent levels get an indicator. With one, rarer levels do
-    too, and a category of more levels also becomes the target's mean for each. Missing values that
-    tell of the target then get an indicator, and a new number far outside the training range counts
-    as the nearest one that is allowed.
+    too, and a category of more levels also becomes the target's mean for each. Missing values and
+    words that tell of the target then get an indicator, and a new number far outside the training
+    range counts as the nearest one that is allowed.
 
     Parameters
     ----------
@@ -52,7 +54,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
     Attributes
     ----------
     kinds_ : ndarray of shape (n_features_in_,)
-        "number", "date", "category" or "set aside" for each feature.
+        "number", "date", "category", "text" or "set aside" for each feature.
     source_ : ndarray of shape (n_features_out,)
         The position of the feature that each output column comes from.
 
@@ -227,6 +229,6 @@ class TableEncoder(TransformerMixin, TableEstimator):
 
 
 def set_aside(encoder: TableEncoder) -> list[str]:
-    """The names of the features that a fitted encoder takes for identifiers or free text."""
+    """The names of the features that a fitted encoder takes for identifiers."""
     aside = encoder.kinds_ == SetAside.kind
     return input_names(encoder)[aside].tolist() if aside.any() else []

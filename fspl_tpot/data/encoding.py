@@ -1,7 +1,8 @@
 """What is learnt from training rows to hand a table to a learner.
 
 A *feature* is one of the user's columns. Encoding turns it into any number of *columns*. A learner
-that takes categories and missing values gets the features themselves, from ``EncodedTable.native``.
+that takes categories and missing values gets the features themselves, from ``EncodedTable.native``,
+along with the columns that are *derived* from dates and free text.
 """
 
 from dataclasses import dataclass, field, replace
@@ -26,9 +27,12 @@ from fspl_tpot.data.containers import (
     to_csc,
     to_dense,
 )
+from fspl_tpot.data.derived_columns import DerivedColumns, TextColumns, fit_derived_columns
 from fspl_tpot.data.feature_types import Category, Empty, FeatureType, Number, SetAside
+from fspl_tpot.data.free_text import Text
 from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
+from fspl_tpot.migrations import MigratesPickles
 
 #: A category with more levels is also encoded by the target's mean, and its rare levels may go
 #: without an indicator.
@@ -48,7 +52,7 @@ _REACH_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
+class Encoding(MigratesPickles):
     """How each feature becomes columns."""
 
     n_features: int
@@ -61,6 +65,8 @@ class Encoding:
     means: dict[int, TargetEncoder] = field(default_factory=dict)
     #: Two rows, the lowest and the highest value of each feature that is not far.
     bounds: np.ndarray | None = None
+    #: By ascending position, what is derived from dates and texts. Those columns come last.
+    derived: dict[int, DerivedColumns] = field(default_factory=dict)
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -84,7 +90,25 @@ class Encoding:
             count = len(self.means[position].encodings_) if position in self.means else 0
             suffixes[position] = [f"={level or 'missing'}" for level in category.levels]
             suffixes[position] += [f": target mean {i + 1}" for i in range(count)]
+        for position, columns in self.derived.items():
+            own = [] if isinstance(columns, TextColumns) else suffixes.get(position, [""])
+            suffixes[position] = own + columns.encoded_suffixes
         return suffixes
+
+    @cached_property
+    def native_source(self) -> np.ndarray:
+        """For each column of ``EncodedTable.parsed``, the position of its feature."""
+        widths = [len(columns.derived_suffixes) for columns in self.derived.values()]
+        of_derived = np.repeat(list(self.derived), widths).astype(np.intp)
+        return np.r_[np.arange(self.n_features), of_derived]
+
+    @property
+    def native_suffixes(self) -> np.ndarray:
+        """What each of those columns adds to its feature's name."""
+        suffixes = [""] * self.n_features
+        for columns in self.derived.values():
+            suffixes += columns.derived_suffixes
+        return np.array(suffixes, dtype=object)
 
     @cached_property
     def source(self) -> np.ndarray:
@@ -95,17 +119,28 @@ class Encoding:
 
     @cached_property
     def kinds(self) -> np.ndarray:
-        """For each feature: "number", "date", "category" or "set aside"."""
+        """For each feature: "number", "date", "category", "text" or "set aside"."""
         kinds = np.full(self.n_features, Number.kind, dtype=object)
         kinds[list(self.types)] = [kind.kind for kind in self.types.values()]
         return kinds
 
     def columns_of(self, features: np.ndarray) -> np.ndarray:
         """The positions of the columns of some features, in the order of those."""
+        return self._columns_in(self.source, features)
+
+    def native_columns_of(self, features: np.ndarray) -> np.ndarray:
+        """The same among the columns of ``EncodedTable.parsed``. The keys of texts are left out."""
+        if not self.derived:
+            return features
+        columns = self._columns_in(self.native_source, features)
+        keys = np.flatnonzero(self.kinds == Text.kind)
+        return columns[~np.isin(columns, keys)]
+
+    def _columns_in(self, source: np.ndarray, features: np.ndarray) -> np.ndarray:
         place = np.full(self.n_features, -1)
         place[features] = np.arange(len(features))
-        columns = np.flatnonzero(place[self.source] >= 0)
-        return columns[np.argsort(place[self.source[columns]], kind="stable")]
+        columns = np.flatnonzero(place[source] >= 0)
+        return columns[np.argsort(place[source[columns]], kind="stable")]
 
     def has_far_values(self, values: Matrix) -> np.ndarray:
         """For each feature, whether any of its values is outside the bounds."""
@@ -138,6 +173,8 @@ class Encoding:
 
     def apply(self, table: ParsedTable, means: dict[int, Any] | None = None) -> "EncodedTable":
         """Encode any rows. The training rows bring their cross-fitted ``means``."""
+        # This comes before the bounds, since even a far date has its own weekday.
+        derived = {i: columns.derive(table, i) for i, columns in self.derived.items()}
         table = self.recode(table)
         if not self.suffixes:
             return EncodedTable(table.values, self, table)
@@ -156,6 +193,12 @@ class Encoding:
             if position in self.means:
                 found = means[position] if means else self._level_means(position, codes[:, 0])
                 values[:, indicators_end : starts[position + 1]] = found
+        for position, columns in self.derived.items():
+            encoded = columns.encode(derived[position])
+            end = starts[position + 1]
+            values[:, end - encoded.shape[1] : end] = encoded
+        if derived:
+            table = ParsedTable(np.hstack([table.values, *derived.values()]), self.types)
         return EncodedTable(values, self, table)
 
     def _level_means(self, position: int, codes: np.ndarray) -> np.ndarray:
@@ -173,6 +216,7 @@ class EncodedTable:
 
     values: Matrix  #: NaN for a missing value; CSC if the input was sparse
     encoding: Encoding
+    #: The features as they are, and after them the derived columns.
     parsed: ParsedTable
 
     @property
@@ -202,21 +246,21 @@ class EncodedTable:
         low, high = column_range(self.filled)
         return self.sum_by_feature(high > low) > 0
 
-    def native(self, features: np.ndarray) -> Table:
-        """Some features for a learner that takes missing values, and categories as such.
+    def native(self, positions: np.ndarray) -> Table:
+        """Some columns of ``parsed``, for a learner that takes missing values and categories.
 
         It is a frame if any of them is a category of more than two levels.
         """
-        values = self.parsed.values[:, features]
+        values = self.parsed.values[:, positions]
         dtypes = self.encoding.category_dtypes
-        if dtypes.keys().isdisjoint(features.tolist()):
+        if dtypes.keys().isdisjoint(positions.tolist()):
             return values
         columns = {}
-        for place, feature in enumerate(features.tolist()):
+        for place, position in enumerate(positions.tolist()):
             columns[place] = values[:, place]
-            if feature in dtypes:
+            if position in dtypes:
                 codes = columns[place].astype(int)
-                columns[place] = pd.Categorical.from_codes(codes, dtype=dtypes[feature])
+                columns[place] = pd.Categorical.from_codes(codes, dtype=dtypes[position])
         return pd.DataFrame(columns)
 
     def take(self, rows: np.ndarray) -> "EncodedTable":
@@ -255,7 +299,14 @@ def fit_encoding(table: ParsedTable, target: Target | None = None) -> EncodedTab
                 table.values[:, [position]], target
             )
     low, high = column_range(table.values)
-    encoding = replace(encoding, flagged=_flagged(table, target, low == high), means=means)
+    encoding = Encoding(
+        n_features,
+        # The words of these rows must not be saved with a model.
+        types=types | {position: Text() for position in table.texts},
+        flagged=_flagged(table, target, low == high),
+        means=means,
+        derived=fit_derived_columns(table, target),
+    )
     if not sparse.issparse(table.values):
         cells = n_rows * len(encoding.source)
         check_size(cells, MAX_CELLS, "cells once categories are encoded", "Use fewer rows")
@@ -291,7 +342,7 @@ def _bounds(
 ) -> np.ndarray:
     """The training range, widened. Only numbers have bounds, and a constant's are very wide."""
     reach = max(_REACH_RANGES, _REACH_ROWS / n_rows) * np.where(high > low, high - low, 1e9)
-    reach[[i for i, kind in types.items() if isinstance(kind, Category | SetAside)]] = np.inf
+    reach[[i for i, kind in types.items() if isinstance(kind, Category | Text | SetAside)]] = np.inf
     return np.nan_to_num([low - reach, high + reach], posinf=np.inf, neginf=-np.inf)
 
 
@@ -330,8 +381,8 @@ def _fit_means(codes: np.ndarray, target: Any) -> tuple[TargetEncoder, np.ndarra
 def _flagged(table: ParsedTable, target: Target | None, is_constant: np.ndarray) -> tuple[int, ...]:
     """The numbers whose missingness is all that they hold, or tells of the target by a G-test."""
     incomplete = np.flatnonzero(np.isnan(table.values.sum(axis=0)))
-    is_used = [table.types.get(i) not in (SetAside(), Empty()) for i in incomplete.tolist()]
-    incomplete = incomplete[is_used]
+    kinds = [table.types.get(position) for position in incomplete.tolist()]
+    incomplete = incomplete[[not isinstance(kind, SetAside | Empty | Text) for kind in kinds]]
     is_flagged = is_constant[incomplete]
     if target is not None and len(incomplete):
         strata = np.eye(target.strata.max() + 1)[target.strata]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from fspl_tpot.data.free_text import Text, typical_word_count
 from fspl_tpot.data.parsing import (
     MISSING_NUMBER,
     are_dates,
@@ -33,10 +34,18 @@ _SAMPLED_VALUES = 200
 _MAX_TYPO_SHARE = 0.05
 #: A column with up to this share of words among its numbers is read as text, with a warning.
 _MAX_SUSPICIOUS_WORD_SHARE = 0.15
-#: With fewer filled rows than this, free text cannot be told from a category.
-_MIN_FREE_TEXT_ROWS = 8
-#: Text is free text if it has more levels than this for each filled row.
-_FREE_TEXT_LEVELS_PER_ROW = 0.9
+#: With fewer filled rows than this, an identifier cannot be told from a category.
+_MIN_UNIQUE_ROWS = 8
+#: A column is nearly unique if it has more levels than this for each filled row.
+_UNIQUE_LEVELS_PER_ROW = 0.9
+#: A column that is nearly unique is free text if its values typically have this many words.
+_MIN_WORDS_IF_UNIQUE = 2
+#: One whose values repeat is free text if they typically have this many words, ...
+_MIN_WORDS_IF_REPEATED = 3
+#: ... if it has more levels than this, ...
+_MIN_TEXT_LEVELS = 32
+#: ... and more than this for each filled row.
+_TEXT_LEVELS_PER_ROW = 0.3
 #: A warning names at most this many values that training did not have.
 _SHOWN_UNSEEN_VALUES = 5
 _SECONDS_PER_DAY = 86400
@@ -228,7 +237,7 @@ class Empty:
 
 @dataclass(frozen=True)
 class SetAside:
-    """An identifier or free text. Nearly every row has its own value, so none can be learnt."""
+    """An identifier. Nearly every row has its own value, so none can be learnt."""
 
     kind: ClassVar[str] = "set aside"
 
@@ -236,7 +245,7 @@ class SetAside:
         return np.zeros(len(values))
 
 
-FeatureType = Number | Date | Duration | Category | Empty | SetAside
+FeatureType = Number | Date | Duration | Category | Text | Empty | SetAside
 
 
 def infer_type(
@@ -330,12 +339,28 @@ def _number_with_typos(written: list[Any]) -> Number | None:
     return None
 
 
-def is_free_text(category: Category, codes: np.ndarray) -> bool:
+def is_nearly_unique(category: Category, codes: np.ndarray) -> bool:
     """Whether nearly every row has a level of its own."""
+    n_levels, n_filled = _count_filled(category, codes)
+    return n_filled >= _MIN_UNIQUE_ROWS and n_levels > _UNIQUE_LEVELS_PER_ROW * n_filled
+
+
+def is_free_text(category: Category, codes: np.ndarray) -> bool:
+    """Whether the levels are made of words, and are too many to be learnt one by one."""
+    if is_nearly_unique(category, codes):
+        return typical_word_count(category.levels) >= _MIN_WORDS_IF_UNIQUE
+    n_levels, n_filled = _count_filled(category, codes)
+    if n_levels <= max(_MIN_TEXT_LEVELS, _TEXT_LEVELS_PER_ROW * n_filled):
+        return False
+    return typical_word_count(category.levels) >= _MIN_WORDS_IF_REPEATED
+
+
+def _count_filled(category: Category, codes: np.ndarray) -> tuple[int, int]:
+    """The numbers of levels and of rows that are not missing."""
     n_levels = len(category.levels)
     n_filled = len(codes)
     if category.levels[0] == "":
         # The missing level has the code zero. Neither it nor its rows count.
         n_levels -= 1
         n_filled = int(np.count_nonzero(codes))
-    return n_filled >= _MIN_FREE_TEXT_ROWS and n_levels > _FREE_TEXT_LEVELS_PER_ROW * n_filled
+    return n_levels, n_filled

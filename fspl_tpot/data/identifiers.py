@@ -91,6 +91,11 @@ def _rises_in_whole_steps(values: np.ndarray) -> np.ndarray:
     return (steps >= 1).all(axis=0) & (steps % 1 == 0).all(axis=0)
 
 
+def names_a_label(name: Any) -> bool:
+    """Whether a name says that its column holds identifiers or codes."""
+    return bool(_LABEL.search(_words(name)))
+
+
 def names_a_subject(name: Any) -> bool:
     """Whether a name is that of an identifier of people or things, and not of places."""
     return bool(_SUBJECT.search(_words(name)))

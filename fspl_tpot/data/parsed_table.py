@@ -31,8 +31,10 @@ from fspl_tpot.data.feature_types import (
     as_category,
     infer_type,
     is_free_text,
+    is_nearly_unique,
 )
-from fspl_tpot.data.identifiers import find_counters, find_labels
+from fspl_tpot.data.free_text import Text, read_text
+from fspl_tpot.data.identifiers import find_counters, find_labels, names_a_label
 from fspl_tpot.data.parsing import matches_format
 from fspl_tpot.runtime.errors import InputWarning, list_names
 
@@ -45,7 +47,8 @@ _SORTING_ROWS = 2000
 class ParsedTable:
     """Nothing here is fitted, so folds take their rows from one instance."""
 
-    #: NaN is a missing number. A category is the position of its level. CSC if ``X`` was sparse.
+    #: NaN is a missing number. A category is the position of its level, and a text is its key.
+    #: CSC if ``X`` was sparse.
     values: Matrix
     #: By position, for the features that are more than plain numbers.
     types: dict[int, FeatureType]
@@ -60,6 +63,16 @@ class ParsedTable:
     def categories(self) -> dict[int, Category]:
         """The categorical features, by position."""
         return {i: kind for i, kind in self.types.items() if isinstance(kind, Category)}
+
+    @cached_property
+    def dates(self) -> list[int]:
+        """The positions of the dates."""
+        return [i for i, kind in self.types.items() if isinstance(kind, Date)]
+
+    @cached_property
+    def texts(self) -> dict[int, Text]:
+        """The features of free text, by position."""
+        return {i: kind for i, kind in self.types.items() if isinstance(kind, Text)}
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -114,8 +127,8 @@ def infer_and_parse(
 ) -> ParsedTable:
     """Infer each feature's type, and parse it.
 
-    Identifiers and free text are set aside, unless one of the first two options names them. A table
-    that ``is_whole`` must have a feature left, which a few columns of a larger one need not.
+    Identifiers are set aside, unless one of the first two options names them. A table that
+    ``is_whole`` must have a feature left, which a few columns of a larger one need not.
     """
     X = _frame_unless_numeric(X)
     is_required = is_categorical = np.zeros(X.shape[1], dtype=bool)
@@ -129,14 +142,15 @@ def infer_and_parse(
 
     types = _infer_types(X, is_categorical, day_first, date_format)
     table = _with_labels(X, parse(X, types), is_required)
+    table = _with_texts(X, table, is_categorical, is_required)
     aside = [
         position
         for position, category in table.categories.items()
         if not (is_required[position] or is_categorical[position])
-        and is_free_text(category, table.values[:, position])
+        and is_nearly_unique(category, table.values[:, position])
     ]
     if is_whole and len(aside) == X.shape[1]:
-        raise ValueError("No column can be used: each is an identifier or free text.")
+        raise ValueError("No column can be used: each looks like an identifier.")
     if aside:
         names = list_names(X.columns[aside])
         problem = f"Not used, because it looks like an identifier or free text: {names}."
@@ -201,13 +215,36 @@ def _with_labels(X: pd.DataFrame, table: ParsedTable, is_required: np.ndarray) -
     return ParsedTable(values, types | dict.fromkeys(empty.tolist(), Empty()))
 
 
+def _with_texts(
+    X: pd.DataFrame, table: ParsedTable, is_categorical: np.ndarray, is_required: np.ndarray
+) -> ParsedTable:
+    """Read as free text the categories that are so, if their rows have any word in common."""
+    texts = {}
+    columns = []
+    for position, category in table.categories.items():
+        if is_categorical[position] or not is_free_text(category, table.values[:, position]):
+            continue
+        text, column = read_text(X.iloc[:, position])
+        is_identifier = names_a_label(X.columns[position]) or not text.shared_words(column)
+        # As a category, a required text would put each of its sentences into the model.
+        if is_required[position] or not is_identifier:
+            texts[position] = text
+            columns.append(column)
+    if not texts:
+        return table
+    values = table.values.copy(order="F")
+    values[:, list(texts)] = np.column_stack(columns)
+    return ParsedTable(values, table.types | texts)
+
+
 def parse(X: Table, types: dict[int, FeatureType], needed: Any = True) -> ParsedTable:
     """Parse a table whose types are known. Features outside the mask ``needed`` are not read."""
     X = _frame_unless_numeric(X)
     if not types and is_sparse_frame(X):
         values = to_csc(X.sparse.to_coo())
     elif isinstance(X, pd.DataFrame) or types:
-        values = _parse_frame(pd.DataFrame(to_dense(X) if sparse.issparse(X) else X), types, needed)
+        frame = pd.DataFrame(to_dense(X) if sparse.issparse(X) else X)
+        values, types = _parse_frame(frame, types, needed)
     else:
         values = to_csc(X) if sparse.issparse(X) else np.asarray(X, dtype=np.float64)
     if not sparse.issparse(values) and not np.all(needed):
@@ -226,16 +263,24 @@ def _refuse_huge_numbers(X: Table, values: Matrix) -> None:
         )
 
 
-def _parse_frame(X: pd.DataFrame, types: dict[int, FeatureType], needed: Any) -> np.ndarray:
+def _parse_frame(
+    X: pd.DataFrame, types: dict[int, FeatureType], needed: Any
+) -> tuple[np.ndarray, dict[int, FeatureType]]:
+    """The values, and the types, in which each text now has the words of these rows."""
     plain = np.array([dtype.kind in "biuf" for dtype in X.dtypes.tolist()])
     plain[list(types)] = False
     if plain.all():
-        return X.to_numpy(dtype=np.float64, na_value=np.nan)
+        return X.to_numpy(dtype=np.float64, na_value=np.nan), types
     values = np.zeros(X.shape, order="F")
     values[:, plain] = X.take(np.flatnonzero(plain), axis=1).to_numpy(np.float64, na_value=np.nan)
     for position in np.flatnonzero(~plain & needed).tolist():
-        values[:, position] = types.get(position, Number()).parse(X.iloc[:, position])
-    return values
+        kind = types.get(position, Number())
+        if isinstance(kind, Text):
+            text, values[:, position] = read_text(X.iloc[:, position])
+            types = types | {position: text}
+        else:
+            values[:, position] = kind.parse(X.iloc[:, position])
+    return values, types
 
 
 def _frame_unless_numeric(X: Table) -> Table:

@@ -69,7 +69,7 @@ def _repeated_pairs(table: ParsedTable) -> np.ndarray:
         values = values[:, features[::step]]
     pairs = _equal_rows(values)
     if 2 * _NEIGHBOURS < table.shape[0] <= _MAX_ROWS:
-        numbers = [i for i in features if i not in table.categories]
+        numbers = [i for i in features if i not in table.categories and i not in table.texts]
         near_pairs = _near_copies(table.values[:, numbers[:_MAX_FEATURES]])
         pairs = np.hstack([pairs, near_pairs])
     return pairs

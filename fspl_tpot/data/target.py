@@ -210,8 +210,10 @@ def encode_target(
     """
     if task == SURVIVAL or is_structured_array(y) or has_several_columns(y):
         raise ValueError(
-            "y should be a 1d array: this takes one target of classes or numbers. FSPLSelector, "
-            "and `fspl select`, take survival times and several targets."
+            "y should be a 1d array: this takes one target of classes or numbers. For several "
+            "targets, wrap the model in scikit-learn's MultiOutputRegressor or "
+            "MultiOutputClassifier. FSPLSelector, and `fspl select`, take survival times and "
+            "several targets."
         )
     check("task", task, TASK_OR_AUTO)
     y = _column(y, n_rows, rows)

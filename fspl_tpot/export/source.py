@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,9 @@ class Source:
             return self._dict(value)
         if isinstance(value, partial):
             return self.call(partial, [value.func, *value.args], value.keywords)
+        if isinstance(value, attrgetter):
+            names = value.__reduce__()[1]
+            return self.call(attrgetter, list(names))
         if _is_shuffling_splitter(value):
             return self.call(type(value), [], vars(value))
         if _is_estimator(value):

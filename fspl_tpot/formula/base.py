@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.data.containers import Table, as_table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.estimate import Estimate
+from fspl_tpot.data.feature_types import SetAside
 from fspl_tpot.data.scorer import Scorer, warn_of_dominant_class
 from fspl_tpot.data.splits import warn_of_small_classes
 from fspl_tpot.data.table_estimator import TableEstimator
@@ -26,13 +27,13 @@ from fspl_tpot.formula.cross_validation import (
     run_folds,
     score_folds,
 )
-from fspl_tpot.formula.explanation import NO_SIGNAL
+from fspl_tpot.formula.explanation import NO_SIGNAL, text_sentence
 from fspl_tpot.formula.fitting import Fitted, Procedure
 from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.formula.stability import describe_choice
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.deadline import Deadline
-from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.runtime.errors import InputError, InputWarning, list_names
 from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.randomness import draw_seed
@@ -143,6 +144,7 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
             times=times,
             sample_weight=sample_weight,
         )
+        data = self._without_texts(data)
         constraints = Constraints.of(
             data.names, self.always_keep, self.max_features, self.feature_groups, self.costs
         )
@@ -153,6 +155,22 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
             target_name = None
         procedure = Procedure(constraints, data.names.tolist(), target_name)
         return data.in_content_order().with_repeats_grouped(), procedure
+
+    def _without_texts(self, data: Dataset) -> Dataset:
+        """Set the free text aside, since nobody could compute its columns by hand."""
+        texts = sorted(data.features.texts)
+        self._texts = tuple(map(str, data.names[texts]))
+        if not texts:
+            return data
+        problem = text_sentence(self._texts)
+        table = replace(data.features, types=data.features.types | dict.fromkeys(texts, SetAside()))
+        if not table.usable.any():
+            raise ValueError(f"{problem} No other column can be used.")
+        if not set(texts).isdisjoint(data.required):
+            raise InputError(problem, "Take it out of always_keep.", "Drop it from --always-keep.")
+        warning = InputWarning(problem, "FSPLSearch uses text.", "`fspl search` uses text.")
+        warnings.warn(warning, stacklevel=4)
+        return replace(data, features=table)
 
     def _scorer(self, target: Target) -> Scorer | None:
         """None stands for the task's default score."""

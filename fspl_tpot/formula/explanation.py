@@ -29,6 +29,7 @@ def explanation_lines(estimator: Any) -> list[str]:
     lines = [
         *score_sentences(estimator),
         *training_concerns(estimator),
+        *_left_out_sentences(estimator),
         "",
         *formula_lines(formula),
     ]
@@ -73,6 +74,16 @@ def time_limit_sentences(folds: OutOfFold) -> list[str]:
 def training_concerns(estimator: Any) -> tuple[str, ...]:
     """What makes the score doubtful. A formula that was read from JSON does not know."""
     return estimator._training.concerns if hasattr(estimator, "_training") else ()
+
+
+def text_sentence(names: tuple[str, ...]) -> str:
+    """What a warning and the explanation say of a table's free text."""
+    return f"A formula leaves free text out: {list_names(names)}."
+
+
+def _left_out_sentences(estimator: Any) -> list[str]:
+    names = getattr(estimator, "_texts", ())
+    return [text_sentence(names)] if names else []
 
 
 def describe_size(formula: Formula) -> str:

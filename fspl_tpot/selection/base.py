@@ -19,7 +19,7 @@ from fspl_tpot.data.table_estimator import TableEstimator
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.selection.cache import SelectionCache
 
-#: As ``encode``: numbers with their missing values, and categories as such.
+#: As ``encode``: numbers with their missing values, categories as such, and derived columns.
 NATIVE = "categories"
 
 
@@ -40,7 +40,7 @@ class BaseSelector(SelectorMixin, TableEstimator):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            The training rows. They may hold categories, dates and missing values.
+            The training rows. They may hold categories, dates, text and missing values.
         y : array-like of shape (n_samples,)
             Class labels, or numbers.
         sample_weight : array-like of shape (n_samples,), optional
@@ -99,8 +99,12 @@ class BaseSelector(SelectorMixin, TableEstimator):
 
     @property
     def _kept_in_order(self) -> np.ndarray:
+        """The kept features or, for ``NATIVE``, their columns in ``EncodedTable.parsed``."""
         order = self.encoder_._feature_order
-        return order[self.support_[order]]
+        kept = order[self.support_[order]]
+        if self.encode == NATIVE:
+            return self.encoder_.encoding_.native_columns_of(kept)
+        return kept
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -157,7 +161,9 @@ class BaseSelector(SelectorMixin, TableEstimator):
         """
         names = input_names(self, input_features)
         if self.encode == NATIVE:
-            return names[self._kept_in_order]
+            encoding = self.encoder_.encoding_
+            all_names = names[encoding.native_source] + encoding.native_suffixes
+            return all_names[self._kept_in_order]
         if self.encode:
             return self.encoder_.get_feature_names_out(names)[self.support_[self.encoder_.source_]]
         return names[self.support_]

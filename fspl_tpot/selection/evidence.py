@@ -222,11 +222,11 @@ def _places_to_pair(data: Dataset, best: np.ndarray, target: WhiteTarget) -> np.
 def _is_number_or_binary(data: Dataset, features: np.ndarray) -> np.ndarray:
     """Which features have normal scores that owe nothing to the target.
 
-    A category of more levels is scored by the target's means, so no test may use those scores.
+    A text, and a category of more levels, is scored by the target, so no test may use those scores.
     """
     categories = data.features.categories
     answers = [i not in categories or len(categories[i].levels) == 2 for i in features]
-    return np.array(answers, dtype=bool)
+    return np.array(answers, dtype=bool) & ~np.isin(features, list(data.features.texts))
 
 
 def _clear_pairs(strength: np.ndarray, partners: np.ndarray) -> np.ndarray:

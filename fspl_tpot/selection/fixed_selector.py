@@ -80,7 +80,7 @@ class FilterEmbeddedSelector(BaseSelector):
     fallback_ : bool
         Whether the embedded method kept nothing, so that the best-ranked feature was kept.
     set_aside_ : list of str
-        Identifiers and free text, which are never kept.
+        Identifiers, which are never kept.
 
     Examples
     --------

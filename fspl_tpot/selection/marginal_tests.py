@@ -8,6 +8,9 @@ for one bin that stands out.
 Where the rows of a group may depend on each other, a feature must also pass those tests with the
 group as their unit (``group_tests.py``). The tests of the rows still count, since only they allow
 for the skewness of rare values and rare classes.
+
+A date and a text are tested through several columns each, none of which owes anything to the
+target. A Bonferroni correction joins their p-values, so the feature's p-value is valid too.
 """
 
 from collections.abc import Iterator
@@ -17,7 +20,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaincc, gammaln
 
-from fspl_tpot.data.containers import Matrix, to_dense
+from fspl_tpot.data.containers import Matrix, to_csc, to_dense
+from fspl_tpot.data.date_parts import varying_parts
+from fspl_tpot.data.derived_columns import fit_text_columns
+from fspl_tpot.data.feature_types import Category, FeatureType
 from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.selection.bin_sums import (
     BinLayout,
@@ -56,6 +62,10 @@ _LOG_SHARE_ONE_BIN = np.log(0.1)
 #: Where the groups' means are tested too, that test has this share, and the three have the rest.
 _SHARE_GROUP_MEANS = 0.25
 
+#: The log of the share of a date's false alarms for the date itself, and of that for its parts.
+#: A text divides them in the same way between its components and its words.
+_LOG_SHARE_HALF = np.log(0.5)
+
 #: Below this, a p-value is about to underflow.
 _SMALLEST_P = 1e-300
 
@@ -92,6 +102,46 @@ def marginal_tests(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
 
     It goes below zero, so that weak features have an order too.
     """
+    strength = _test_columns(table, target)
+    for position in table.dates:
+        parts = _parts_as_categories(table.values[:, position])
+        if parts is not None:
+            of_parts = _test_best_column(parts, target)
+            strength[position] = max(strength[position], of_parts) + _LOG_SHARE_HALF
+    for position in table.texts:
+        strength[position] = _test_text(table, position, target)
+    return strength
+
+
+def _parts_as_categories(days: np.ndarray) -> ParsedTable | None:
+    """The weekday, the month and the hour, as far as they vary. None if none does."""
+    columns = []
+    types: dict[int, FeatureType] = {}
+    for place, part in enumerate(varying_parts(days).values()):
+        values, codes = np.unique(part, return_inverse=True)
+        columns.append(codes.astype(float))
+        types[place] = Category(tuple(map(str, values)))
+    return ParsedTable(np.column_stack(columns), types) if columns else None
+
+
+def _test_text(table: ParsedTable, position: int, target: WhiteTarget) -> float:
+    """Test each word, and each component, in which many weak words can add up."""
+    text = table.texts[position]
+    column = table.values[:, position]
+    fitted = fit_text_columns(text, column, target=None)
+    has_word = (text.count(column, fitted.words) > 0).astype(float)
+    of_words = _test_best_column(ParsedTable(to_csc(has_word), {}), target)
+    of_components = _test_best_column(ParsedTable(fitted.derive(table, position), {}), target)
+    return max(of_words, of_components) + _LOG_SHARE_HALF
+
+
+def _test_best_column(table: ParsedTable, target: WhiteTarget) -> float:
+    """The strength of the best column, whose p-value is multiplied by the number of columns."""
+    return float(_test_columns(table, target).max() - np.log(table.shape[1]))
+
+
+def _test_columns(table: ParsedTable, target: WhiteTarget) -> np.ndarray:
+    """Test each column as a number or as a category."""
     skips_zeros = sparse.issparse(table.values) and is_very_sparse(table.values)
     strength = _test_rows(table, target, skips_zeros)
 

@@ -145,7 +145,7 @@ class MergedFilterSelector(BaseSelector):
     support_ : ndarray of bool
         The features kept.
     set_aside_ : list of str
-        Identifiers and free text, which are never kept.
+        Identifiers, which are never kept.
 
     Examples
     --------

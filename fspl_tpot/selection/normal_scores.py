@@ -5,10 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtri, ndtr, ndtri
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import Ridge
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.cox import expected_events
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.date_parts import DATE_PARTS
+from fspl_tpot.data.derived_columns import fit_date_columns
+from fspl_tpot.data.free_text import Text
 from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 
@@ -26,6 +31,8 @@ _MAX_CHECKED_FOR_BENDS = 100
 _N_BINS = 10
 #: The bins' means get a column if they leave a straight line by more than this chance allows.
 _BENT_P_VALUE = 1e-4
+#: The penalty of the ridge regression on a text's TF-IDF, whose rows have a length of one.
+_TEXT_PENALTY = 2.0
 #: A column that deviates less than this is constant.
 _MIN_DEVIATION = 1e-5
 
@@ -42,8 +49,9 @@ def normal_scores(data: Dataset, features: np.ndarray, new: Dataset | None = Non
     """Scores of the rows of ``data``, and below them those of ``new`` rows, which fit nothing.
 
     A number becomes the normal quantile of its rank, and a category the target's mean for its
-    level. An effect that is clearly bent, and missing values that are related to the target, each
-    get a column of their own.
+    level. A text becomes what its words predict of the target. An effect that is clearly bent, and
+    missing values and parts of a date that are related to the target, each get a column of their
+    own.
     """
     n_rows = data.shape[0]
     table = data.features.take_features(features)
@@ -60,7 +68,7 @@ def normal_scores(data: Dataset, features: np.ndarray, new: Dataset | None = Non
 
     bins = _equal_bins(scores[:, :_MAX_CHECKED_FOR_BENDS])
     for place in _bent_places(scores[:, :_MAX_CHECKED_FOR_BENDS], bins, vectors):
-        if place not in table.categories:
+        if place not in table.categories and place not in table.texts:
             means = _level_means(bins[:, place], vectors, folds)
             extra_columns.append(means[:, :1])
             sources.append(np.array([place]))
@@ -71,6 +79,17 @@ def normal_scores(data: Dataset, features: np.ndarray, new: Dataset | None = Non
             scores[:, place] = means[:, 0]
             extra_columns.append(means[:, 1:])
             sources.append(np.full(means.shape[1] - 1, place))
+
+    for place in table.dates:
+        for means in _part_means(values[:, place], data.target, vectors, folds):
+            extra_columns.append(means)
+            sources.append(np.full(means.shape[1], place))
+
+    for place, text in table.texts.items():
+        predicted = _text_predictions(text, values[:, place], vectors, folds)
+        scores[:, place] = predicted[:, 0]
+        extra_columns.append(predicted[:, 1:])
+        sources.append(np.full(predicted.shape[1] - 1, place))
 
     columns = np.hstack([scores, *extra_columns])
     return NormalScores(standardise(columns, n_rows), np.concatenate(sources))
@@ -249,6 +268,48 @@ def _level_means(codes: np.ndarray, vectors: np.ndarray, folds: np.ndarray) -> n
     if n_vectors == 1:
         return means
     return means @ _main_directions(by_level)
+
+
+def _part_means(
+    days: np.ndarray, target: Target, vectors: np.ndarray, folds: np.ndarray
+) -> list[np.ndarray]:
+    """``_level_means`` for each part of a date that the fitted rows relate to the target."""
+    parts = fit_date_columns(days[: len(target)], target).parts
+    related = [name for name, indicated in parts.items() if indicated]
+    by_part = []
+    for name in related:
+        _, codes = np.unique(DATE_PARTS[name].of(days), return_inverse=True)
+        by_part.append(_level_means(codes, vectors, folds))
+    return by_part
+
+
+def _text_predictions(
+    text: Text, column: np.ndarray, vectors: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """As ``_level_means``, from a ridge regression on the TF-IDF of the rows in other folds."""
+    n_rows, n_vectors = vectors.shape
+    words = text.shared_words(column[:n_rows])
+    if not words or np.ptp(folds) == 0:
+        return np.zeros((len(column), 1))
+    counts = text.count(column, words)
+    weights = TfidfTransformer(sublinear_tf=True).fit(counts[:n_rows]).transform(counts)
+    if n_vectors > 1:
+        # The mixtures of the vectors in which the words differ most.
+        directions, _, _ = np.linalg.svd((weights[:n_rows].T @ vectors).T, full_matrices=False)
+        vectors = vectors @ directions[:, : min(_MAX_COMPONENTS, n_vectors - 1)]
+
+    predicted = np.zeros((len(column), vectors.shape[1]))
+    fold_names = np.unique(folds)
+    for fold in fold_names:
+        train = np.flatnonzero(folds != fold)
+        centred = vectors[train] - vectors[train].mean(axis=0)
+        ridge = Ridge(_TEXT_PENALTY).fit(weights[train], centred.astype(float))
+        by_fold = ridge.predict(weights).reshape(predicted.shape)
+        test = np.flatnonzero(folds == fold)
+        predicted[test] = by_fold[test]
+        predicted[n_rows:] += by_fold[n_rows:] / len(fold_names)
+    agrees_with_target = (predicted[:n_rows] * vectors).sum(axis=0) > 0
+    return np.where(agrees_with_target, predicted, 0.0)
 
 
 def _totals_by_level_and_fold(

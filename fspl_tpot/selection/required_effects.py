@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from fspl_tpot.data.containers import range_scaled, to_dense
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.derived_columns import fit_date_columns, fit_text_columns
 from fspl_tpot.selection.normal_scores import normal_scores, standardise, target_vectors
 
 #: A required number with no more distinct values than this is treated as a category.
@@ -54,9 +55,16 @@ class _RequiredFeature:
         self._values = to_dense(data.features.values[:, [position]])
         is_category = position in data.features.categories
         self._has_levels = is_category or len(np.unique(self._values)) <= _MAX_LEVELS_OF_NUMBER
-        if self._has_levels:
+        self._is_text = position in data.features.texts
+        self._date_parts = _date_parts(data, position)
+        if self._is_text:
             self.max_degree = 1
+            text = data.features.texts[position]
+            columns = fit_text_columns(text, self._values[:, 0], data.target)
             #: The feature as a tree takes it.
+            self.plain = columns.derive(data.features, position)
+        elif self._has_levels:
+            self.max_degree = 1
             self.plain = _level_indicators(self._values)
         else:
             self.max_degree = _MAX_DEGREE
@@ -66,16 +74,21 @@ class _RequiredFeature:
                 self.plain = np.hstack([self.plain, is_missing])
 
     def alone(self, n_knots: int) -> np.ndarray:
-        """Levels; or a spline of the ranks, the normal score, being missing, and the number."""
-        if self._has_levels:
+        """Levels; or a spline of the ranks, the normal score, being missing, and the number.
+
+        A text has its encoded columns, and a date has those of its parts too.
+        """
+        if self._has_levels or self._is_text:
             return self.plain
         # A cubic spline of the ranks follows any smooth effect, and a step closely enough.
         ranks = ndtr(self.plain[:, :1])
         spline = SplineTransformer(n_knots, include_bias=False).fit_transform(ranks)
-        return np.hstack([spline, self.plain, range_scaled(self._values)])
+        return np.hstack([spline, self.plain, range_scaled(self._values), *self._date_parts])
 
     def factors(self, degree: int) -> np.ndarray:
         """The columns that a product takes from this feature, for one degree."""
+        if self._is_text:
+            return self.plain
         if self._has_levels:
             # Where every row has a level, the first indicator follows from the others.
             is_complete = self.plain.any(axis=1).all()
@@ -84,6 +97,16 @@ class _RequiredFeature:
             return self.plain
         ranks = ndtr(self.plain[:, :1].astype(float))
         return eval_legendre(degree - 1, 2 * ranks - 1)
+
+
+def _date_parts(data: Dataset, position: int) -> list[np.ndarray]:
+    """The encoded parts of a date, as one block. Any other feature has no block."""
+    if position not in data.features.dates:
+        return []
+    columns = fit_date_columns(data.features.values[:, position], data.target)
+    if not columns.parts:
+        return []
+    return [np.nan_to_num(columns.encode(columns.derive(data.features, position)))]
 
 
 def confounders(data: Dataset) -> np.ndarray:

@@ -110,7 +110,8 @@ def _trace(step: Any, features: np.ndarray) -> _Trace:
     if isinstance(step, TableEncoder):
         return _Trace(features[step.source_], is_mixed=False)
     if isinstance(step, BaseSelector) and step.encode == NATIVE:
-        return _Trace(features[step._kept_in_order], is_mixed=False)
+        source_of_kept = step.encoder_.encoding_.native_source[step._kept_in_order]
+        return _Trace(features[source_of_kept], is_mixed=False)
     if isinstance(step, BaseSelector) and step.encode:
         source = step.encoder_.source_
         source_of_kept = source[step.support_[source]]

@@ -34,7 +34,7 @@ from fspl_tpot.selector.size_curve import (
 )
 from fspl_tpot.selector.sizes import Scores, SizeRule, smallest_within
 
-NO_USABLE_COLUMN = "No column can be used: each is constant, an identifier or free text."
+NO_USABLE_COLUMN = "No column can be used: each is constant, or looks like an identifier."
 #: Unless some feature's q-value is this low, the tests have too little power to rule any out.
 _CLEAR_Q = 0.003
 

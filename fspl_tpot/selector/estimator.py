@@ -138,7 +138,7 @@ class FSPLSelector(ShowsSummary, BaseSelector):
     fallback_ : bool
         Whether the embedded method kept nothing, so that the best-ranked feature was kept.
     set_aside_ : list of str
-        Identifiers and free text, which are kept only if ``always_keep`` names them.
+        Identifiers, which are kept only if ``always_keep`` names them.
     leaks_ : list of str
         Features that are copies of the target.
 

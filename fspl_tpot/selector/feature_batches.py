@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.containers import column_range
-from fspl_tpot.data.feature_types import Category, FeatureType, SetAside, infer_type, is_free_text
+from fspl_tpot.data.feature_types import (
+    Category,
+    FeatureType,
+    SetAside,
+    infer_type,
+    is_free_text,
+    is_nearly_unique,
+)
 from fspl_tpot.data.parsed_table import ParsedTable, infer_and_parse
 from fspl_tpot.io.parquet_file import ParquetFile
 from fspl_tpot.io.reading import apply_format
@@ -19,10 +26,10 @@ from fspl_tpot.selection.marginal_tests import marginal_tests
 from fspl_tpot.selection.whitening import WhiteTarget
 from fspl_tpot.selector.estimator import FSPLSelector
 
-#: Free text is told from a sample of this many rows, since all its distinct values would not fit.
-_TEXT_ROWS = 20_000
-#: A column can be free text only if more than this share of its values are distinct.
-_FREE_TEXT_DISTINCT_SHARE = 0.9
+#: An identifier is told from a sample of this many rows, since all its values would not fit.
+_IDENTIFIER_ROWS = 20_000
+#: A column can be an identifier only if more than this share of its values are distinct.
+_IDENTIFIER_DISTINCT_SHARE = 0.9
 
 
 class TestedFeatures(NamedTuple):
@@ -90,26 +97,29 @@ def read_features(source: ParquetFile, names: list[str], selector: FSPLSelector)
     frame = source.load_part(names)
     always_keep = frame.columns.isin(selector.always_keep or ())
     categorical = frame.columns.isin(selector.categorical or ())
-    free_text = _free_text_columns(frame, spared=frame.columns[always_keep | categorical])
-    frame[free_text] = 0.0
+    identifiers = _identifier_columns(frame, spared=frame.columns[always_keep | categorical])
+    frame[identifiers] = 0.0
     frame = apply_format(frame, source, selector.categorical or ())
     options = selector._table_options | {"always_keep": always_keep, "categorical": categorical}
     table = infer_and_parse(frame, **options, is_whole=False)
-    set_aside = {names.index(name): SetAside() for name in free_text}
+    set_aside = {names.index(name): SetAside() for name in identifiers}
     return replace(table, types=table.types | set_aside)
 
 
-def _free_text_columns(frame: pd.DataFrame, spared: Container[str]) -> list[str]:
-    step = 1 + len(frame) // _TEXT_ROWS
+def _identifier_columns(frame: pd.DataFrame, spared: Container[str]) -> list[str]:
+    step = 1 + len(frame) // _IDENTIFIER_ROWS
     sample = frame.iloc[::step].select_dtypes(["object", "string"])
-    return [name for name, cells in sample.items() if name not in spared and _is_free_text(cells)]
+    return [name for name, cells in sample.items() if name not in spared and _is_identifier(cells)]
 
 
-def _is_free_text(cells: pd.Series) -> bool:
-    if cells.nunique() <= _FREE_TEXT_DISTINCT_SHARE * cells.count():
+def _is_identifier(cells: pd.Series) -> bool:
+    if cells.nunique() <= _IDENTIFIER_DISTINCT_SHARE * cells.count():
         return False
     kind = infer_type(cells, day_first=True)
-    return isinstance(kind, Category) and is_free_text(kind, kind.parse(cells))
+    if not isinstance(kind, Category):
+        return False
+    codes = kind.parse(cells)
+    return is_nearly_unique(kind, codes) and not is_free_text(kind, codes)
 
 
 def _varies(values: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.derived_columns import fit_derived_columns
 from fspl_tpot.data.encoding import fit_encoding
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.data.weights import unit_weights
@@ -142,9 +143,8 @@ def fit_boosted_trees(train: Dataset, test: Dataset, features: np.ndarray) -> Re
 
     # The trees draw columns by their places, which must not depend on the user's order.
     features = features[train.features.take_features(features).by_content]
-    X = to_dense(train.features.values[:, features])
-    X_test = to_dense(test.features.values[:, features])
-    categories = [i for i, feature in enumerate(features) if feature in train.features.categories]
+    X, X_test, source = _columns_for_trees(train, test, features)
+    categories = [i for i, feature in enumerate(source) if feature in train.features.categories]
     rounds = int(np.clip(_MAX_TREES // y.shape[1], _MIN_ROUNDS, _MAX_ROUNDS))
     settings = _tree_settings(X.shape, rounds)
     lightgbm = import_lightgbm()
@@ -156,8 +156,25 @@ def fit_boosted_trees(train: Dataset, test: Dataset, features: np.ndarray) -> Re
         rows.set_label(y[:, column].copy())
         booster = lightgbm.train(settings, rows, rounds, keep_training_booster=True)
         predicted[:, column] = booster.predict(X_test, num_threads=1)
-        reliance[features] += booster.feature_importance("gain")
+        np.add.at(reliance, source, booster.feature_importance("gain"))
     return ReferenceFit(predicted, reliance)
+
+
+def _columns_for_trees(
+    train: Dataset, test: Dataset, features: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The features as they are and their derived columns, and each column's feature."""
+    plain = features[~np.isin(features, list(train.features.texts))]
+    X = to_dense(train.features.values[:, plain])
+    X_test = to_dense(test.features.values[:, plain])
+    source = plain
+    derived = fit_derived_columns(train.features.take_features(features), train.target)
+    for place, columns in derived.items():
+        feature = features[place]
+        X = np.hstack([X, columns.derive(train.features, feature)])
+        X_test = np.hstack([X_test, columns.derive(test.features, feature)])
+        source = np.r_[source, np.full(len(columns.derived_suffixes), feature)]
+    return X, X_test, source
 
 
 def _tree_settings(shape: tuple[int, int], rounds: int) -> dict[str, object]:

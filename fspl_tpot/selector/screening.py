@@ -63,7 +63,7 @@ class Screening:
     features: pd.Index
     #: The q-value of each feature that passed, the strongest first.
     passed: pd.Series
-    #: The file's identifiers and free text.
+    #: The file's identifiers.
     set_aside: list[str]
     #: A sentence on the rows that were left out for a stray target, if there are any.
     strays: str

@@ -52,7 +52,7 @@ def test_means_and_levels_come_from_training_rows():
     ],
 )
 def test_numbers_however_they_are_written(written, numbers):
-    assert np.ravel(encode(written)).tolist() == numbers
+    assert [row[0] for row in encode(written)] == numbers
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,11 @@ FLAVOURS = {
 
 @pytest.mark.parametrize("kind", FLAVOURS)
 def test_any_flavour_in_fit_reads_any_other_later(kind):
-    expected = (
-        [[0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0]] if kind == "words" else [[1], [3], [2], [2]]
-    )
+    unlike_numbers = {
+        "words": [[0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0]],
+        "dates": [[1, 1, 0, 0], [3, 0, 0, 1], [2, 0, 0, 0], [2, 0, 1, 0]],  # With their weekdays.
+    }
+    expected = unlike_numbers.get(kind, [[1], [3], [2], [2]])
     for first in FLAVOURS[kind]:
         encoder = TableEncoder().fit(first)
         for later in FLAVOURS[kind]:
