@@ -123,7 +123,7 @@ class BaseFormula(PublishingMixin, ShowsSummary, TableEstimator):
             self._estimate(data, folds, results, scorer)
             self.columns_ = describe_choice(data, fitted, [result.features for result in results])
             self.leaks_ = list(data.leaks)
-            self._adopt(fitted.formula, data)
+            self._adopt(fitted.formula, data, y)
             _warn_of_unused_required(data, fitted)
             self._lacks_signal = self._finds_no_signal(data, fitted, results)
             if self._lacks_signal:

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fspl_tpot.data.date_parts import varying_parts
 from fspl_tpot.data.encoding import FEW_LEVELS
 from fspl_tpot.data.feature_types import Category, Date, Duration, FeatureType, Number
 from fspl_tpot.formula.terms import (
     Bend,
+    Calendar,
     CategoryFeature,
     Level,
     Linear,
@@ -48,6 +50,8 @@ class Candidates(NamedTuple):
     shapes: tuple[tuple[Term, ...], ...] = ()
     #: Whether a term for missing values could be added to any of them.
     has_missing: bool = False
+    #: For each part of a date that varies, the indicators that could be added too.
+    parts: tuple[tuple[Term, ...], ...] = ()
 
 
 def candidate_terms(
@@ -67,8 +71,10 @@ def candidate_terms(
 
     line = Linear(feature)
     bent = [(line, Bend(feature, knot)) for knot in _knots(known, feature.spread)]
-    # The logarithm of a date would depend on the year from which the days are counted.
-    if isinstance(kind, Date) or not takes_logarithm(known[:, None])[0]:
+    if isinstance(kind, Date):
+        # A logarithm would depend on the year from which the days are counted.
+        return Candidates((line,), tuple(bent), has_missing, _calendar_terms(feature, known))
+    if not takes_logarithm(known[:, None])[0]:
         return Candidates((line,), tuple(bent), has_missing)
 
     logarithm = _logarithm(feature, known)
@@ -83,6 +89,14 @@ def _of_category(feature: CategoryFeature, codes: np.ndarray) -> Candidates:
     by_frequency = np.argsort(-counts, kind="stable")[:FEW_LEVELS]
     others = [code for code in by_frequency[1:] if counts[code] >= _MIN_LEVEL_ROWS]
     return Candidates(tuple(Level(feature, (feature.type.known[code],)) for code in others))
+
+
+def _calendar_terms(feature: NumberFeature, days: np.ndarray) -> tuple[tuple[Term, ...], ...]:
+    by_part = []
+    for part, column in varying_parts(days).items():
+        values = np.unique(column).astype(int).tolist()
+        by_part.append(tuple(Calendar(feature, part, value) for value in values))
+    return tuple(by_part)
 
 
 def _number_feature(

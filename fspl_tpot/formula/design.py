@@ -12,7 +12,7 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.formula.candidate_terms import Candidates, candidate_terms
 from fspl_tpot.formula.models import model_for
-from fspl_tpot.formula.terms import Bend, Level, Missing, NumberFeature, Term
+from fspl_tpot.formula.terms import Bend, Indicator, Missing, NumberFeature, Term
 
 #: A feature changes to or from a logarithm if that lowers the deviance as much as a term that has
 #: this p-value.
@@ -21,6 +21,10 @@ _SCALE_P_VALUE = 0.05
 _BEND_P_VALUE = 0.005
 #: Missing values get a term at this p-value.
 _MISSING_P_VALUE = 0.05
+#: The weekday, the month or the hour of a date enters at this p-value.
+_PART_P_VALUE = 0.005
+#: Each of its values then gets a term at this one.
+_PART_VALUE_P_VALUE = 0.01
 #: Indicators are all scaled as an even split would be, so that a rare level is shrunk more.
 _INDICATOR_SCALE = 0.5
 
@@ -106,9 +110,9 @@ class _Pool:
         products = self._products[:, places, None]
         return float((np.linalg.solve(grams, products) * products).sum())
 
-    def gain_by_chance(self, p_value: float) -> float:
-        """The gain that one useless term reaches with this probability."""
-        return float(chdtri(self.n_scores, p_value))
+    def gain_by_chance(self, p_value: float, n_terms: int = 1) -> float:
+        """The gain that so many useless terms reach with this probability."""
+        return float(chdtri(n_terms * self.n_scores, p_value))
 
 
 def _best_shape(candidates: Candidates, others: list[int], pool: _Pool) -> list[int]:
@@ -116,6 +120,13 @@ def _best_shape(candidates: Candidates, others: list[int], pool: _Pool) -> list[
 
     def gain(shape: Shape) -> float:
         return pool.gain(others + pool.places(shape))
+
+    # The parts of a date come first, or a bend would be chosen to imitate a season.
+    of_parts: list[int] = []
+    for part in candidates.parts:
+        present = others + pool.places(candidates.usual) + of_parts
+        of_parts += _best_of_part(pool.places(part), present, pool)
+    others = others + of_parts
 
     best = candidates.usual
     shapes = candidates.shapes
@@ -134,7 +145,25 @@ def _best_shape(candidates: Candidates, others: list[int], pool: _Pool) -> list[
         if net_gain > best_gain:
             best = shape
             best_gain = net_gain
-    return pool.places(best)
+    return pool.places(best) + of_parts
+
+
+def _best_of_part(indicators: list[int], present: list[int], pool: _Pool) -> list[int]:
+    """The places of the weekdays, months or hours that differ clearly from the rest."""
+    gain_so_far = pool.gain(present)
+    # One value is the reference.
+    gain_of_all = pool.gain(present + indicators[1:]) - gain_so_far
+    if gain_of_all <= pool.gain_by_chance(_PART_P_VALUE, len(indicators) - 1):
+        return []
+    chosen: list[int] = []
+    while len(chosen) < len(indicators) - 1:
+        left = [place for place in indicators if place not in chosen]
+        gains = [pool.gain([*present, *chosen, place]) for place in left]
+        if max(gains) - gain_so_far <= pool.gain_by_chance(_PART_VALUE_P_VALUE):
+            break
+        chosen.append(left[int(np.argmax(gains))])
+        gain_so_far = max(gains)
+    return sorted(chosen)
 
 
 def _all_terms(candidates: Candidates) -> list[Term]:
@@ -142,6 +171,7 @@ def _all_terms(candidates: Candidates) -> list[Term]:
     shapes = [candidates.usual, *candidates.shapes]
     if candidates.has_missing:
         shapes = [_with_missing(shape) for shape in shapes]
+    shapes += candidates.parts
     return list(dict.fromkeys(term for shape in shapes for term in shape))
 
 
@@ -165,7 +195,7 @@ def _standardising(terms: Sequence[Term], values: np.ndarray) -> Design:
     varies = (np.ptp(values, axis=0) > 0) & (deviations > 0)
     scales = np.where(varies, deviations, np.inf)
     for place, term in enumerate(terms):
-        if isinstance(term, Level | Missing):
+        if isinstance(term, Indicator):
             scales[place] = _INDICATOR_SCALE
     return Design(tuple(terms), values.mean(axis=0), scales)
 

@@ -18,7 +18,16 @@ from fspl_tpot.formula.notation import (
     show_term,
     show_value,
 )
-from fspl_tpot.formula.terms import Bend, Level, Linear, Logarithm, Missing, NumberFeature, Term
+from fspl_tpot.formula.terms import (
+    Bend,
+    Calendar,
+    Level,
+    Linear,
+    Logarithm,
+    Missing,
+    NumberFeature,
+    Term,
+)
 
 #: The ``term`` of the row that holds a score's constant.
 INTERCEPT = "intercept"
@@ -85,6 +94,8 @@ def _change(formula: Formula, place: int, coefficients: np.ndarray) -> _Change:
     siblings = formula.terms_of(term.feature)
     if isinstance(term, Level):
         return _Change(f"compared with {_reference(term, siblings)}", coefficient)
+    if isinstance(term, Calendar):
+        return _Change(f"compared with the {term.part}s without a term", coefficient)
     if isinstance(term, Missing):
         return _Change(_missing_words(term, siblings), coefficient)
 

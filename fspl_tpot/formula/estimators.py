@@ -119,10 +119,13 @@ class FSPLFormulaClassifier(ClassifierMixin, BaseFormula):
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_classes)
-            For two classes, the log odds of the second. For more, each class's score.
+            For two ``classes_``, the log odds of the second. For more, the score of each.
         """
         scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        places = self._formula.sorted_places
+        if len(places) > 2:
+            return scores[:, places]
+        return scores[:, 0] if places == [0, 1] else -scores[:, 0]
 
     def predict_proba(self, X: Table) -> np.ndarray:
         """Give the probability of each class.
@@ -154,9 +157,10 @@ class FSPLFormulaClassifier(ClassifierMixin, BaseFormula):
             Labels from ``classes_``.
         """
         scores = self._scores(X)
+        labels = self.classes_[np.argsort(self._formula.sorted_places)]
         if scores.shape[1] == 1:
-            return self.classes_[np.where(scores[:, 0] > 0, 1, 0)]
-        return self.classes_[scores.argmax(axis=1)]
+            return labels[np.where(scores[:, 0] > 0, 1, 0)]
+        return labels[scores.argmax(axis=1)]
 
     def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
         """Score by ``scoring``, as ``estimate_`` does.

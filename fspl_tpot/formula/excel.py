@@ -21,7 +21,7 @@ from fspl_tpot.formula.excel_sheet import DAYS_BEFORE_1970, SECONDS_PER_DAY, She
 from fspl_tpot.formula.excel_steps import Steps
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.notation import round_times, show_value
-from fspl_tpot.formula.terms import CategoryFeature, Feature, NumberFeature
+from fspl_tpot.formula.terms import Calendar, CategoryFeature, Feature, NumberFeature
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 
 #: Below the filled rows, this many more are ready to be typed or pasted into.
@@ -73,7 +73,7 @@ class _Calculator:
         self.sheet = Sheet(book, "Calculator")
         self.constants: Constants = write_constants(book, formula)
         self.steps = Steps(book, formula, self.constants)
-        self.input_styles = [book.add_format(_input_style(f)) for f in formula.features]
+        self.input_styles = [book.add_format(_input_style(formula, f)) for f in formula.features]
         self.result_style = book.add_format({"bg_color": "#EEF7F0"})
         self.time_column = len(formula.features)
         self.first_result = self.time_column
@@ -151,7 +151,7 @@ class _Calculator:
         if formula.task == SURVIVAL:
             return np.hstack([scores, formula.survival(scores, [self._default_time])]).tolist()
         results = []
-        for shares in formula.probabilities(scores):
+        for shares in formula.own_probabilities(scores):
             results.append([_as_cell(formula.classes[shares.argmax()]), *shares.tolist()])
         return results
 
@@ -211,12 +211,14 @@ def _in_cell(feature: NumberFeature, value: float) -> float:
     return float(value)
 
 
-def _input_style(feature: Feature) -> dict[str, str]:
+def _input_style(formula: Formula, feature: Feature) -> dict[str, str]:
     if isinstance(feature, CategoryFeature):
         # In a cell of this format, what is typed stays text: 007 does not become 7.
         return {"num_format": "@"}
     if isinstance(feature.type, Date):
-        return {"num_format": "yyyy-mm-dd"}
+        terms = formula.terms_of(feature).values()
+        has_hour = any(isinstance(term, Calendar) and term.part == "hour" for term in terms)
+        return {"num_format": "yyyy-mm-dd hh:mm" if has_hour else "yyyy-mm-dd"}
     if isinstance(feature.type, Duration):
         return {"num_format": "[h]:mm:ss"}
     return {}

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fspl_tpot.data.feature_types import Date
 from fspl_tpot.data.parsing import MISSING_NUMBER
 from fspl_tpot.formula.effects import INTERCEPT, effect_in_words
 from fspl_tpot.formula.excel_sheet import Sheet
 from fspl_tpot.formula.formula import Baseline, Formula
 from fspl_tpot.formula.level_lookup import level_lookup
-from fspl_tpot.formula.notation import score_names, show_term, unit_of
+from fspl_tpot.formula.notation import score_names, show_term, show_value, unit_of
 from fspl_tpot.formula.terms import CategoryFeature, NumberFeature
 
 #: The width of a column that holds a term or a sentence.
@@ -111,13 +112,21 @@ def _write_limits(sheet: Sheet, features: list[NumberFeature]) -> dict[int, Limi
     limits = {}
     for row, feature in enumerate(features, start=1):
         values = [feature.fill, feature.low, feature.high]
-        sheet.write_row(row, [str(feature.name), *values, unit_of(feature)])
+        sheet.write_row(row, [str(feature.name), *values, _unit_note(feature)])
         limits[feature.position] = Limits(
             fill=sheet.fixed_address(row, 1),
             low=sheet.fixed_address(row, 2),
             high=sheet.fixed_address(row, 3),
         )
     return limits
+
+
+def _unit_note(feature: NumberFeature) -> str:
+    """The unit of a feature's three constants. Those of a date are given as dates too."""
+    if not isinstance(feature.type, Date):
+        return unit_of(feature)
+    dates = [show_value(feature, value) for value in (feature.fill, feature.low, feature.high)]
+    return f"{unit_of(feature)}: {', '.join(dates)}"
 
 
 def _write_baseline(book: Any, baseline: Baseline) -> tuple[str, str]:

@@ -2,15 +2,17 @@
 
 from typing import Any
 
+from fspl_tpot.data.date_parts import WEEKDAY_OF_DAY_ZERO
 from fspl_tpot.data.feature_types import Date, Duration
 from fspl_tpot.formula.excel_constants import Constants, LevelTables, LookupTable, term_number
 from fspl_tpot.formula.excel_sheet import DAYS_BEFORE_1970, SECONDS_PER_DAY, Sheet
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.notation import score_names, show_term
-from fspl_tpot.formula.terms import Bend, Level, Logarithm, Missing, NumberFeature
+from fspl_tpot.formula.terms import Bend, Calendar, Level, Logarithm, Missing, NumberFeature
 
 #: Each feature has a column for its cell as it is read, and one for what the terms take of it.
 _COLUMNS_PER_FEATURE = 2
+_DAYS_PER_400_YEARS = 146_097
 
 
 class Steps:
@@ -80,7 +82,22 @@ class Steps:
                 return f"IF(ISERROR({read}),NA(),IF(ISTEXT({read}),1,0))"
             case Level():
                 return f"IF({used}={term_number(place)},1,0)"
+            case Calendar():
+                return f"IF(ISTEXT({read}),0,IF({_date_part(read, term.part)}={term.value},1,0))"
         return used
+
+
+def _date_part(days: str, part: str) -> str:
+    """The weekday, the month or the hour of a cell that holds days since 1970."""
+    # Without the rounding, 13:00 could come out a hair below the full hour.
+    hours = f"INT(ROUND({days}*24,8))"
+    whole_days = f"INT({hours}/24)"
+    return {
+        "weekday": f"MOD({whole_days}+{WEEKDAY_OF_DAY_ZERO},7)",
+        # MONTH takes no date before 1900, and the calendar repeats itself every 400 years.
+        "month": f"MONTH(MOD({whole_days},{_DAYS_PER_400_YEARS})+{DAYS_BEFORE_1970})",
+        "hour": f"MOD({hours},24)",
+    }[part]
 
 
 def _read_number(cell: str, feature: NumberFeature, missing_words: str) -> str:

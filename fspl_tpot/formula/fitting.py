@@ -76,7 +76,8 @@ class Procedure:
     def _testable(self, data: Dataset) -> np.ndarray:
         """The mask of the features to choose among. The required ones may leave no room."""
         has_room = self.constraints.max_features > len(data.required)
-        return data.features.usable & has_room
+        is_text = np.isin(np.arange(data.shape[1]), list(data.features.texts))
+        return data.features.usable & ~is_text & has_room
 
     def _choose(self, data: Dataset, candidates: np.ndarray) -> _Choice:
         constraints = self.constraints

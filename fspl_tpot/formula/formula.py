@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,8 @@ class Formula:
     coefficients: tuple[tuple[float, ...], ...]
     #: One for each score.
     intercepts: tuple[float, ...]
-    #: The labels as Python's own strings, numbers or booleans.
+    #: The labels as Python's own strings, numbers or booleans, in the order of the scores. They are
+    #: sorted, unless the target had an order of its own.
     classes: tuple[Any, ...] = ()
     baseline: Baseline | None = None
     #: The name of what is predicted, if it had one.
@@ -83,6 +85,34 @@ class Formula:
     def names(self) -> list[Hashable]:
         """The names of the features."""
         return [feature.name for feature in self.features]
+
+    @cached_property
+    def sorted_places(self) -> list[int]:
+        """The places of the classes in sorted order, which scikit-learn's metrics assume."""
+
+        def key(place: int) -> tuple[bool, Any]:
+            label = self.classes[place]
+            return isinstance(label, str), label
+
+        return sorted(range(len(self.classes)), key=key)
+
+    def with_class_order(self, places: Sequence[int]) -> "Formula":
+        """The same model, written for the classes at these places, in this order."""
+        classes = tuple(self.classes[place] for place in places)
+        coefficients = np.array(self.coefficients, dtype=float)
+        intercepts = np.array(self.intercepts)
+        if len(classes) > 2:
+            coefficients = coefficients[list(places)]
+            intercepts = intercepts[list(places)]
+        elif classes != self.classes:
+            coefficients = -coefficients
+            intercepts = -intercepts
+        return replace(
+            self,
+            classes=classes,
+            coefficients=tuple(map(tuple, coefficients.tolist())),
+            intercepts=tuple(intercepts.tolist()),
+        )
 
     def terms_of(self, feature: Feature) -> dict[int, Term]:
         """A feature's terms, by their places among all."""
@@ -110,7 +140,11 @@ class Formula:
         return values @ coefficients.T + np.array(self.intercepts)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """One column for each class."""
+        """One column for each class, in sorted order."""
+        return self.own_probabilities(scores)[:, self.sorted_places]
+
+    def own_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """One column for each of ``classes``."""
         if scores.shape[1] == 1:
             return np.column_stack([expit(-scores), expit(scores)])
         return softmax(scores, axis=1)

@@ -5,12 +5,14 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
+from fspl_tpot.data.date_parts import DATE_PARTS
 from fspl_tpot.data.feature_types import Category, Date, Duration, Number
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
 from fspl_tpot.formula.formula import Baseline, FileSpelling, Formula
 from fspl_tpot.formula.json_fields import Fields, is_scalar
 from fspl_tpot.formula.terms import (
     Bend,
+    Calendar,
     CategoryFeature,
     Feature,
     Level,
@@ -140,6 +142,8 @@ def _term_document(formula: Formula, place: int) -> dict[str, Any]:
             document = {"kind": "missing"}
         case Level():
             document = {"kind": "level", "levels": term.levels}
+        case Calendar():
+            document = {"kind": term.part, "value": term.value}
     return document | {"coefficients": [score[place] for score in formula.coefficients]}
 
 
@@ -229,7 +233,13 @@ def _read_terms(entry: Fields, feature: Feature) -> list[Term]:
 
 
 def _read_number_term(entry: Fields, feature: NumberFeature) -> Term:
-    kind = entry.choice("kind", ["linear", "logarithm", "bend", "missing"])
+    parts = list(DATE_PARTS) if isinstance(feature.type, Date) else []
+    kind = entry.choice("kind", ["linear", "logarithm", "bend", "missing", *parts])
+    if kind in parts:
+        value = entry.count("value")
+        allowed = DATE_PARTS[kind].labels
+        entry.require("value", value in allowed, f"from {min(allowed)} to {max(allowed)}")
+        return Calendar(feature, kind, value)
     if kind == "logarithm":
         shift = entry.number("shift")
         entry.require("shift", feature.low + shift > 0, "large enough that low + shift is positive")

@@ -11,7 +11,9 @@ from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.terms import (
     Bend,
+    Calendar,
     CategoryFeature,
+    Indicator,
     Level,
     Linear,
     Logarithm,
@@ -74,12 +76,16 @@ def show_term(term: Term) -> str:
             return name
         case Logarithm():
             return f"ln({show_sum(name, term.shift)})"
+        case Bend() if isinstance(term.feature.type, Date):
+            return f"max(days from {show_value(term.feature, term.knot)} to {name}, 0)"
         case Bend():
             return f"max({show_sum(name, -term.knot)}, 0)"
         case Missing():
             return f"[{name} is missing]"
         case Level():
             return f"[{name} is {show_levels(term.levels)}]"
+        case Calendar():
+            return f"[{term.part} of {name} is {term.label}]"
 
 
 def show_name(name: Hashable) -> str:
@@ -111,10 +117,10 @@ def show_plain(value: float) -> str:
 
 
 def show_value(feature: NumberFeature, value: float) -> str:
-    """A value of a feature, for a sentence. A date is given as its day."""
+    """A value of a feature, for a sentence. A date has its time of day unless that is 0:00."""
     if isinstance(feature.type, Date):
         moment = pd.Timestamp(round(value * _SECONDS_PER_DAY), unit="s")
-        return str(moment.date())
+        return str(moment).removesuffix(" 00:00:00")
     return show_plain(value)
 
 
@@ -124,7 +130,9 @@ def reading_notes(formula: Formula) -> list[str]:
     for feature in formula.features:
         if isinstance(feature, NumberFeature):
             notes.append(_number_note(feature))
-    if any(isinstance(term, Level | Missing) for term in formula.terms):
+    if any(isinstance(term, Calendar) for term in formula.terms):
+        notes.append("a weekday, month or hour is that of the date as given, in UTC")
+    if any(isinstance(term, Indicator) for term in formula.terms):
         notes.append("a condition in [brackets] is 1 if it holds, and 0 if not")
     if any(isinstance(feature, CategoryFeature) for feature in formula.features):
         notes.append("a level that no bracket names, even a new one, adds nothing")
@@ -169,10 +177,12 @@ def round_times(event_times: Sequence[float]) -> list[float]:
 
 def _number_note(feature: NumberFeature) -> str:
     name = show_name(feature.name)
-    missing = f"counts as {show_plain(feature.fill)} if it is missing"
+    missing = f"counts as {show_value(feature, feature.fill)} if it is missing"
     if feature.is_flag:
         return f"{name} is 1 for true and 0 for false, and {missing}"
-    limits = f"is kept between {show_plain(feature.low)} and {show_plain(feature.high)}"
+    low = show_value(feature, feature.low)
+    high = show_value(feature, feature.high)
+    limits = f"is kept between {low} and {high}"
     unit = unit_of(feature)
     if unit:
         return f"{name}, in {unit}, {limits}, and {missing}"
@@ -190,7 +200,7 @@ def unit_of(feature: NumberFeature) -> str:
 
 def _largest_size(term: Term) -> float:
     """The largest absolute value that a term can take. It is at one end of the feature's range."""
-    if isinstance(term, Level | Missing):
+    if isinstance(term, Indicator):
         return 1.0
     ends = np.array([term.feature.low, term.feature.high])
     return float(np.abs(term.values(ends)).max())

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.label_spelling import spelt_as_known
 from fspl_tpot.data.parsing import level_of
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
 from fspl_tpot.display.notebook import Text
@@ -141,17 +142,20 @@ class PublishingMixin:
         estimator._store(formula)
         estimator.n_features_in_ = formula.n_columns  # type: ignore[attr-defined]
         if formula.task == CLASSIFICATION:
-            estimator.classes_ = pd.Series(formula.classes).to_numpy()
+            estimator.classes_ = pd.Series(formula.classes).to_numpy()[formula.sorted_places]
         return estimator
 
-    def _adopt(self, formula: Formula, data: Dataset) -> None:
-        """Become the model of a formula that was fitted on ``data``."""
+    def _adopt(self, formula: Formula, data: Dataset, y: Any) -> None:
+        """Become the model of a formula that was fitted on ``data``, whose target was ``y``."""
         formula = _with_spellings(formula, data.original)
         if formula.task == REGRESSION:
             formula = replace(formula, score_scale=float(data.target.values.std()) or 1.0)
+        places = _declared_order(y, data.target.classes)
+        if places:
+            formula = formula.with_class_order(places)
         self._store(formula)
         has_class_weights = getattr(self, "class_weight", None) is not None
-        self._training = record_training(data, has_class_weights)
+        self._training = record_training(data, has_class_weights, places)
         if formula.task == CLASSIFICATION:
             self.classes_ = data.target.classes
 
@@ -164,6 +168,20 @@ class PublishingMixin:
         """What a notebook shows."""
         sentences = [*score_sentences(self), *training_concerns(self)]
         return sentences, self.formula_.drop(columns="feature")
+
+
+def _declared_order(y: Any, classes: np.ndarray) -> list[int]:
+    """The places of the classes in the order of an ordered categorical. Others give no places."""
+    if hasattr(type(y), "to_pandas"):
+        y = y.to_pandas()
+    if isinstance(y, pd.DataFrame):
+        y = y.iloc[:, 0]
+    dtype = getattr(y, "dtype", None)
+    if not isinstance(dtype, pd.CategoricalDtype) or not dtype.ordered or len(classes) == 0:
+        return []
+    labels = spelt_as_known(dtype.categories.to_numpy(), classes).tolist()
+    ranks = [labels.index(label) for label in classes.tolist()]
+    return np.argsort(ranks).tolist()
 
 
 def _with_spellings(formula: Formula, X: Table) -> Formula:

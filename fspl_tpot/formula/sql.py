@@ -1,7 +1,7 @@
 """A formula as one SQL expression, which reads the same in SQLite and in DuckDB."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from fspl_tpot.data.target import CLASSIFICATION
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.level_lookup import level_lookup
 from fspl_tpot.formula.sql_cells import (
+    by_date_part,
     case,
     is_among,
     is_missing_number,
@@ -22,7 +23,16 @@ from fspl_tpot.formula.sql_cells import (
     trimmed_text,
     warn_of_unreadable_text,
 )
-from fspl_tpot.formula.terms import Bend, CategoryFeature, Feature, Linear, Logarithm, Missing, Term
+from fspl_tpot.formula.terms import (
+    Bend,
+    Calendar,
+    CategoryFeature,
+    Feature,
+    Linear,
+    Logarithm,
+    Missing,
+    Term,
+)
 
 
 @dataclass(frozen=True)
@@ -88,10 +98,22 @@ class SqlWriter:
         for feature in self.formula.features:
             if isinstance(feature, CategoryFeature):
                 parts.append(self._category(feature, coefficients))
-                continue
-            for place, term in self.formula.terms_of(feature).items():
-                parts.append(f"{sql_number(coefficients[place])} * {self._number_term(term)}")
+            else:
+                parts += self._number(feature, coefficients)
         return "(" + "\n  + ".join(parts) + ")"
+
+    def _number(self, feature: Feature, coefficients: Sequence[float]) -> list[str]:
+        """What each term adds. The terms of one part of a date share an expression."""
+        addends = []
+        by_part: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        for place, term in self.formula.terms_of(feature).items():
+            if isinstance(term, Calendar):
+                by_part[term.part][term.value] += coefficients[place]
+            else:
+                addends.append(f"{sql_number(coefficients[place])} * {self._number_term(term)}")
+        for part, values in by_part.items():
+            addends.append(by_date_part(self._column(feature), part, values))
+        return addends
 
     def _number_term(self, term: Term) -> str:
         column = self._column(term.feature)

@@ -7,6 +7,7 @@ and it keeps SQLite from reading any word as the number zero: an unreadable cell
 import warnings
 from collections.abc import Iterable, Sequence
 
+from fspl_tpot.data.date_parts import WEEKDAY_OF_DAY_ZERO
 from fspl_tpot.data.feature_types import Date, Duration, Number
 from fspl_tpot.data.parsing import MISSING_NUMBER
 from fspl_tpot.formula.terms import Feature, NumberFeature
@@ -79,6 +80,22 @@ def number_within(column: str, feature: NumberFeature, low: float) -> str:
     return case(branches, value)
 
 
+def by_date_part(column: str, part: str, values: dict[int, float]) -> str:
+    """What ``values`` holds for a cell's weekday, month or hour, and otherwise zero."""
+    is_unreadable, _ = _read_date(column)
+    # DuckDB's % keeps the sign, and SQLite's makes integers. This sum is whole and never negative.
+    shift = WEEKDAY_OF_DAY_ZERO - _DAYS_BEFORE_1970 % 7 + 7
+    number = {
+        "weekday": f"({_day_number(column)} + {shift}) % 7",
+        "month": _date_field(column, 6, 2),
+        "hour": _date_field(column, 12, 2),
+    }[part]
+    choices = [f"WHEN {key} THEN {sql_number(value)}" for key, value in values.items()]
+    zero = sql_number(0.0)
+    branches = [(is_missing_number(column), zero), (is_unreadable, "NULL")]
+    return case(branches, f"CASE {number} {' '.join(choices)} ELSE {zero} END")
+
+
 def warn_of_unreadable_text(features: Iterable[Feature]) -> None:
     """Say which columns a database must hold in another form than the training table did."""
     for feature in features:
@@ -131,19 +148,26 @@ def _read_date(column: str) -> tuple[str, str]:
     The engines share no function of dates, but each writes one as ``2024-01-31 12:30:00``.
     """
     text = _lower_text(column)
-
-    def field(start: int, length: int) -> str:
-        # The zero stands in for a time of day that is left out.
-        return _as_double(f"'0' || SUBSTR({text}, {start}, {length})")
-
-    # In a year that starts in March, the leap day comes last and the months follow a pattern.
-    months = f"(12 * {field(1, 4)} + {field(6, 2)} - 3)"
-    years = f"FLOOR({months} / 12)"
-    leap_days = f"FLOOR({months} / 48) - FLOOR({months} / 1200) + FLOOR({months} / 4800)"
-    days_since_march = f"FLOOR((153 * ({months} - 12 * {years}) + 2) / 5)"
-    days = f"365 * {years} + {leap_days} + {days_since_march} + {field(9, 2)}"
-    time_of_day = f"{field(12, 2)} / 24 + {field(15, 2)} / 1440 + {field(18, 2)} / 86400"
+    hours = _date_field(column, 12, 2)
+    minutes = _date_field(column, 15, 2)
+    seconds = _date_field(column, 18, 2)
+    time_of_day = f"{hours} / 24 + {minutes} / 1440 + {seconds} / 86400"
 
     ending = f"LTRIM(SUBSTR({text}, 12), '0123456789:.')"
     is_readable = f"{text} LIKE '____-__-__%' AND {is_among(ending, _UTC_ENDINGS)}"
-    return f"NOT ({is_readable})", f"({days} - {_DAYS_BEFORE_1970} + {time_of_day})"
+    return f"NOT ({is_readable})", f"({_day_number(column)} - {_DAYS_BEFORE_1970} + {time_of_day})"
+
+
+def _day_number(column: str) -> str:
+    """The number of a cell's day, where 1 March of the year 0 is the first."""
+    # In a year that starts in March, the leap day comes last and the months follow a pattern.
+    months = f"(12 * {_date_field(column, 1, 4)} + {_date_field(column, 6, 2)} - 3)"
+    years = f"FLOOR({months} / 12)"
+    leap_days = f"FLOOR({months} / 48) - FLOOR({months} / 1200) + FLOOR({months} / 4800)"
+    days_since_march = f"FLOOR((153 * ({months} - 12 * {years}) + 2) / 5)"
+    return f"365 * {years} + {leap_days} + {days_since_march} + {_date_field(column, 9, 2)}"
+
+
+def _date_field(column: str, start: int, length: int) -> str:
+    # The zero stands in for a time of day that is left out.
+    return _as_double(f"'0' || SUBSTR({_lower_text(column)}, {start}, {length})")

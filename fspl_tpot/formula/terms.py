@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fspl_tpot.data.date_parts import DATE_PARTS
 from fspl_tpot.data.feature_types import Category, Date, Duration, Number
 
 
@@ -111,4 +112,23 @@ class Level:
         return np.isin(column, codes).astype(float)
 
 
-Term = Linear | Logarithm | Bend | Missing | Level
+@dataclass(frozen=True)
+class Calendar:
+    """One where a date's weekday, month or hour is ``value``. The date is not filled or clipped."""
+
+    feature: NumberFeature
+    #: A key of ``DATE_PARTS``.
+    part: str
+    value: int
+
+    @property
+    def label(self) -> str:
+        return DATE_PARTS[self.part].labels[self.value]
+
+    def values(self, column: np.ndarray) -> np.ndarray:
+        return (DATE_PARTS[self.part].of(column) == self.value).astype(float)
+
+
+Term = Linear | Logarithm | Bend | Missing | Level | Calendar
+#: The terms that are one or zero.
+Indicator = Missing | Level | Calendar

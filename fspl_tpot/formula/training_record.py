@@ -34,11 +34,13 @@ class TrainingRecord(NamedTuple):
     versions: dict[str, str]
 
 
-def record_training(data: Dataset, has_class_weights: bool) -> TrainingRecord:
-    """The record of a fit on these rows."""
+def record_training(data: Dataset, has_class_weights: bool, places: list[int]) -> TrainingRecord:
+    """The record of a fit on these rows. ``places`` orders the classes, unless it is empty."""
     counts = (
         [] if data.task == REGRESSION else np.bincount(data.target.strata, minlength=2).tolist()
     )
+    if places:
+        counts = [counts[place] for place in places]
     concerns = list(data.concerns)
     if has_class_weights:
         concerns.append(_WEIGHTED_CLASSES)

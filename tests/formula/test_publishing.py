@@ -30,6 +30,11 @@ PLANS = [
     *[None, "", "NA", "n/a"],
     *["2", "abc", "*", "70", "0", "two words", "0 7", "na", "gold"],
 ]
+#: Each holds for some of the dates in ``rows``, of which some are far or before 1970.
+CALENDAR_TERMS = [
+    *[("weekday", 5, 0.11), ("weekday", 2, -0.07), ("weekday", 0, 0.05)],
+    *[("month", 12, 0.13), ("month", 3, -0.03), ("hour", 13, 0.17), ("hour", 0, -0.02)],
+]
 
 
 def stored_document():
@@ -39,6 +44,9 @@ def stored_document():
 def model_for(task):
     """The stored formula's terms, as a model of any task."""
     document = stored_document()
+    joined = next(feature for feature in document["features"] if feature["name"] == "joined")
+    for kind, value, coefficient in CALENDAR_TERMS:
+        joined["terms"].append({"kind": kind, "value": value, "coefficients": [coefficient]})
     if task == "survival":
         return FSPLFormulaSurvival.from_json(json.dumps(document))
     if task == "regression":
@@ -61,12 +69,13 @@ def rows():
         return [values[row % len(values)] for row in range(len(PLANS))]
 
     days = ["2020-02-29", "2021-03-01 18:30:15", None, "1969-12-31", "1901-06-01", "2100-03-01"]
+    days += ["2200-01-01", "2021-12-05 13:00", "1969-11-30 23:59:59", "2022-07-02 12:59:59"]
     return pd.DataFrame(
         {
             "extra": "ignored",
             PLAN: PLANS,
             "share": cycled(["12,5%", "1.200%", None, "7%"]),
-            "joined": pd.to_datetime(cycled([*days, "2200-01-01"]), format="mixed"),
+            "joined": pd.to_datetime(cycled(days), format="mixed"),
             "smoker": pd.array(cycled([True, False, None]), dtype="boolean"),
             CRP: cycled([0.0, 2.5, np.nan, -40.0, 1e12]),
             "age": cycled([35, 72.5, np.nan, 3, 1e6, 60]),
@@ -322,6 +331,55 @@ def test_a_fitted_formula_travels_with_the_spellings_of_its_levels():
     assert_same(loaded.predict(X), fitted.predict(X))
     assert_same(in_sqlite(loaded.to_sql(), X), fitted.predict(X))
     assert loaded.explain() == fitted.explain()
+
+
+def test_a_formula_takes_the_parts_of_a_date_that_matter_and_leaves_text_out():
+    rng = np.random.default_rng(0)
+    sold = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(20_000, size=300), "h")
+    notes = [" ".join(words) for words in rng.choice(["red", "old", "big", "new"], (300, 8))]
+    X = pd.DataFrame({"note": notes, "sold": sold})
+    y = 2.0 * (sold.day_of_week > 4) + 3.0 * (sold.month == 12) + rng.normal(0, 0.5, 300)
+    with pytest.warns(UserWarning, match="A formula leaves free text out: 'note'"):
+        fitted = FSPLFormulaRegressor(cv=None).fit(X, y)
+    assert fitted.formula_["term"].tolist() == [
+        *("intercept", "sold", "[weekday of sold is Saturday]", "[weekday of sold is Sunday]"),
+        "[month of sold is December]",
+    ]
+    assert fitted.score(X, y) > 0.8
+    assert "A formula leaves free text out: 'note'." in fitted.explain()
+    assert_same(FSPLFormulaRegressor.from_json(fitted.to_json()).predict(X), fitted.predict(X))
+    with pytest.raises(ValueError, match=r"leaves free text out.*always_keep"):
+        FSPLFormulaRegressor(cv=None, always_keep=["note"]).fit(X, y)
+
+
+def test_a_date_is_written_as_a_date():
+    document = stored_document()
+    joined = document["features"][4] | {"fill": 18262.5, "low": 17897.0, "high": 18628.0}
+    joined["terms"] = [{"kind": "bend", "knot": 18293.0, "coefficients": [1.0]}]
+    written = FSPLFormulaSurvival.from_json(json.dumps(document | {"features": [joined]})).explain()
+    assert "max(days from 2020-02-01 to joined, 0)" in written
+    assert "between 2019-01-01 and 2021-01-01, and counts as 2020-01-01 12:00:00 if" in written
+
+
+@pytest.mark.parametrize("order", [["low", "high"], ["low", "medium", "high"]])
+def test_an_ordered_target_keeps_its_order_and_predicts_the_same(order):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.normal(size=90)})
+    y = pd.qcut(X["dose"] + rng.normal(size=90), len(order), labels=order)
+    fitted = FSPLFormulaClassifier(cv=None).fit(X, y)
+    unordered = FSPLFormulaClassifier(cv=None).fit(X, y.astype(object))
+    assert json.loads(fitted.to_json())["classes"] == order
+    assert ("odds of 'high'" if len(order) == 2 else "against 'low'") in fitted.explain()
+    assert fitted.formula_["coefficient"].iloc[-1] > 0
+
+    for model in (fitted, FSPLFormulaClassifier.from_json(fitted.to_json())):
+        assert list(model.classes_) == sorted(order)
+        assert_same(model.predict(X), unordered.predict(X))
+        assert_same(model.predict_proba(X), unordered.predict_proba(X))
+        assert_same(model.decision_function(X), unordered.decision_function(X))
+    assert_same(in_sqlite(fitted.to_sql(), X), fitted.predict(X))
+    of_high = in_sqlite(fitted.to_sql(probability_of="high"), X)
+    assert_same(of_high, fitted.predict_proba(X)[:, 0])
 
 
 def test_a_duration_is_seconds_in_sql_and_a_time_in_a_workbook(tmp_path):
