@@ -41,7 +41,15 @@ GENERATED = [
     "-9999 for unknown",
     "a log-normal target",
     "every training row twice",
+    "an effect of each weekday",
+    "a daily cycle in a time stamp",
+    "a trend and a season in a date",
+    "a telling word in a note",
+    "many weak words in a review",
+    "a note that tells nothing",
 ]
+#: The generated texts draw on this many made-up words.
+N_WORDS = 400
 
 
 def generated(name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -49,7 +57,8 @@ def generated(name: str) -> tuple[pd.DataFrame, pd.Series]:
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(N_ROWS, 5))).add_prefix("x")
     x, noise = rng.normal(size=(2, N_ROWS))
-    column, values, effect = _difficult_columns(rng, x)[name]
+    difficulties = _difficult_columns(rng, x) | _time_stamps(rng) | _texts(rng)
+    column, values, effect = difficulties[name]
     X[column] = values
     y = X["x0"] / 2 + np.asarray(effect) + 0.3 * noise
     if name == "a log-normal target":
@@ -95,6 +104,39 @@ def _difficult_columns(rng, x: np.ndarray) -> dict[str, tuple]:
         "-9999 for unknown": ("height", np.where(codes < 3, -9999, x), x),
         "a log-normal target": ("size", x, x),
         "every training row twice": ("size", x, x),
+    }
+
+
+def _time_stamps(rng) -> dict[str, tuple]:
+    """The same for the tables whose target follows the calendar or the clock."""
+    minutes = rng.integers(1000 * 24 * 60, size=N_ROWS)
+    times = pd.Timestamp("2021-01-01") + pd.to_timedelta(minutes, "min")
+    stamps = times.strftime("%Y-%m-%d %H:%M")
+    by_weekday = rng.normal(size=7)[times.day_of_week]
+    by_hour = np.sin(2 * np.pi * times.hour / 24)
+    by_season = np.cos(2 * np.pi * times.day_of_year / 365) + 2 * minutes / minutes.max()
+    return {
+        "an effect of each weekday": ("sold", times.normalize(), by_weekday),
+        "a daily cycle in a time stamp": ("seen", stamps, by_hour),
+        "a trend and a season in a date": ("sold", times.normalize(), by_season),
+    }
+
+
+def _texts(rng) -> dict[str, tuple]:
+    """The same for texts of eight words, of which a few are frequent and most are rare."""
+    letters = rng.choice(list("abcdefghiklmnoprstu"), (N_WORDS, 6))
+    words = np.array(["".join(word) for word in letters])
+    frequencies = 1 / np.arange(1, N_WORDS + 1)
+    drawn = rng.choice(N_WORDS, (N_ROWS, 8), p=frequencies / frequencies.sum())
+    notes = [" ".join(row) for row in words[drawn]]
+
+    is_urgent = rng.random(N_ROWS) < 0.1
+    urgent_notes = np.where(is_urgent, [f"{note} urgent" for note in notes], notes)
+    sentiment = rng.normal(0, 0.4, N_WORDS)[drawn].sum(axis=1)
+    return {
+        "a telling word in a note": ("note", urgent_notes, np.where(is_urgent, 3.0, 0.0)),
+        "many weak words in a review": ("review", notes, sentiment),
+        "a note that tells nothing": ("note", notes, 0),
     }
 
 
