@@ -34,6 +34,7 @@ NAMES = (
     "predict",
     "scale",
     "files",
+    "transposed",
     "large_file",
 )
 

@@ -7,7 +7,7 @@ import typer
 import fspl_tpot
 from fspl_tpot.cli import formula_command, meta_commands, model_commands, selection_commands
 from fspl_tpot.cli.console import with_short_messages
-from fspl_tpot.cli.options import with_flag_groups
+from fspl_tpot.cli.flag_groups import with_flag_groups
 
 app = typer.Typer(
     help="Feature selection that was learnt offline, for wide tables.",

@@ -61,8 +61,8 @@ def formula(
         save_formula,
     )
 
-    check_formula_outputs(outputs, table, feature_groups)
-    estimator = fit_formula(
+    check_formula_outputs(outputs, table, file.labels, feature_groups)
+    estimator, target = fit_formula(
         table,
         columns,
         file,
@@ -75,9 +75,10 @@ def formula(
     )
     save_formula(estimator, outputs, title=f"A formula for {columns.target[0]} in {table.name}")
     if json:
-        show_json(formula_summary(estimator) | vars(outputs))
+        show_json(formula_summary(estimator) | {"target": target.describe()} | vars(outputs))
         return
     print(estimator.explain(), end="\n\n")
+    print(target.describe())
     for path in vars(outputs).values():
         if path:
             print(f"Saved to {path}")

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from fspl_tpot.cli.options import ColumnFlags, FileFlags
-from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
+from fspl_tpot.data.multi_column_targets import encode_any_target
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 from fspl_tpot.formula.estimators import (
     FSPLFormulaClassifier,
     FSPLFormulaRegressor,
@@ -42,8 +43,11 @@ def fit_formula(
     scoring: str | None,
     feature_groups: Path | None,
     **parameters: Any,
-) -> Any:
-    """The fitted estimator of the file's task. No rows are held out, since it scores itself."""
+) -> tuple[Any, Target]:
+    """The fitted estimator of the file's task, and its target.
+
+    No rows are held out, since it scores itself.
+    """
     if len(set(columns.target)) > 1:
         raise ValueError("A formula predicts one --target. For survival, name the --event too.")
     source, roles, options = columns.open(table, file)
@@ -63,7 +67,7 @@ def fit_formula(
         date_format=source.format.date_format,
     )
     estimator._store(replace(estimator._formula, file_spelling=spelling))
-    return estimator
+    return estimator, encode_any_target(training.y, len(training.y), training.task)
 
 
 def save_formula(estimator: Any, outputs: Any, title: str) -> None:

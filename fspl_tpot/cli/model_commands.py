@@ -128,9 +128,9 @@ def predict(
     from fspl_tpot.io.writing import check_table_path, write_table
 
     if out:
-        check_table_path(out, table, model)
+        check_table_path(out, table, file.labels, model)
     result = predict_file(
-        load_model(model), table, file.format, proba=proba, id_column=id, times=survival_at or ()
+        load_model(model), table, file, proba=proba, id_column=id, times=survival_at or ()
     )
     if out:
         write_table(result, out)

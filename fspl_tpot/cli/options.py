@@ -1,15 +1,12 @@
 """The arguments and flags that several commands share, each declared once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from functools import wraps
-from inspect import Parameter, signature
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.cli.file_flags import FileFlags
 
 Table = Annotated[
     Path,
@@ -57,45 +54,6 @@ Report = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileFlags:
-    """How a file is written: the fields of ``FileFormat``."""
-
-    sep: Annotated[
-        str | None, Option(metavar="CHAR", help="The separator: a character, tab or whitespace.")
-    ] = None
-    decimal: Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")] = None
-    encoding: Annotated[str, Option(metavar="NAME", help="The file's text encoding.")] = "utf-8-sig"
-    skip_rows: Annotated[
-        int | None, Option(min=0, metavar="N", help="Lines above the header, if it is not found.")
-    ] = None
-    sheet: Annotated[
-        str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")
-    ] = None
-    header: Annotated[
-        bool, Option("--header/--no-header", help="Without a header, columns are named 1, 2, 3...")
-    ] = True
-    quotes: Annotated[
-        bool, Option("--quotes/--no-quotes", help='Whether " encloses a cell, or is ordinary text.')
-    ] = True
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
-    ] = None
-    date_format: Annotated[
-        str | None, Option(metavar="FORMAT", help="How dates are written, such as %d%b%Y.")
-    ] = None
-    header_rows: Annotated[
-        int | None, Option(min=1, metavar="N", help="Rows of the header; the first has the names.")
-    ] = None
-    multiline: Annotated[
-        bool, Option("--multiline", help="A quoted cell may hold lines that look like rows.")
-    ] = False
-
-    @property
-    def format(self) -> FileFormat:
-        return FileFormat(**vars(self))
-
-
-@dataclass(frozen=True, kw_only=True)
 class ColumnFlags:
     """What the columns of a training table are for."""
 
@@ -131,11 +89,12 @@ class ColumnFlags:
 
     def open(self, table: Path, file: FileFlags) -> tuple[Any, Any, dict[str, Any]]:
         """The open file, its ``Roles``, and the options that any estimator takes."""
+        from fspl_tpot.cli.opening import open_study
         from fspl_tpot.io.header import find_column
-        from fspl_tpot.io.reading import open_table
-        from fspl_tpot.io.training_file import Roles
+        from fspl_tpot.io.training_file import Roles, without_missing_targets
 
-        source = open_table(table, file.format)
+        if file.event_value and not self.event:
+            raise ValueError("--event-value is a value of the event. Name its column with --event.")
         roles = Roles(
             targets=self.target,
             drop=self.drop or (),
@@ -144,13 +103,19 @@ class ColumnFlags:
             weight=self.weight,
             event=self.event,
             categorical=self.categorical or (),
+            event_values=file.event_value or (),
         )
+        source = open_study(table, file, roles.written, [*roles.drop, *(self.always_keep or ())])
         roles = roles.found_in(source)
+        if file.drop_missing_target:
+            source = without_missing_targets(source, roles, self.task)
         features = roles.features_of(source)
 
         options: dict[str, Any] = {}
         if self.always_keep:
-            options["always_keep"] = [find_column(features, name) for name in self.always_keep]
+            options["always_keep"] = [
+                find_column(features, source.find(name)) for name in self.always_keep
+            ]
         if self.categorical:
             options["categorical"] = [find_column(features, name) for name in self.categorical]
         if self.balanced:
@@ -164,30 +129,3 @@ class ColumnFlags:
         if self.positive is None:
             return scoring
         return scorer_for_class(scoring, self.positive, y)
-
-
-def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show the fields of each parameter that is a dataclass as flags in its place."""
-    groups: dict[str, type] = {}
-    flags: list[Parameter] = []
-    for name, parameter in signature(command).parameters.items():
-        annotation = parameter.annotation
-        if isinstance(annotation, type) and is_dataclass(annotation):
-            groups[name] = annotation
-            flags.extend(signature(annotation).parameters.values())
-        else:
-            flags.append(parameter)
-    # Only among keywords may a flag without a default follow one that has a default.
-    flags = [flag.replace(kind=Parameter.KEYWORD_ONLY) for flag in flags]
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        for name, group in groups.items():
-            fields = {field: arguments.pop(field) for field in signature(group).parameters}
-            arguments[name] = group(**fields)
-        command(**arguments)
-
-    # Typer reads both the signature and the annotations.
-    run.__signature__ = signature(command).replace(parameters=flags)  # type: ignore[attr-defined]
-    run.__annotations__ = {flag.name: flag.annotation for flag in flags}
-    return run

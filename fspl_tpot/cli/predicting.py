@@ -1,5 +1,6 @@
 """Predicting the rows of a file with a saved pipeline or formula."""
 
+import warnings
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -11,7 +12,9 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.pipeline import Pipeline
 
+from fspl_tpot.cli.file_flags import FileFlags
 from fspl_tpot.cli.formula_fitting import ESTIMATORS
+from fspl_tpot.cli.opening import open_study
 from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.feature_names import aligned
 from fspl_tpot.formula.formula import FileSpelling, Formula
@@ -19,9 +22,11 @@ from fspl_tpot.formula.json_format import formula_from_json
 from fspl_tpot.formula.notation import show_plain
 from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.formula.terms import CategoryFeature
+from fspl_tpot.io.column_checks import refuse_annotations, refuse_stray_words
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.header import find_column, find_columns
-from fspl_tpot.io.reading import open_table, read_frame
+from fspl_tpot.io.header import find_columns
+from fspl_tpot.io.reading import read_frame
+from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.learners.members import encoder_of
 from fspl_tpot.runtime.errors import install_hint
 from fspl_tpot.runtime.progress import no_update, progress_bar
@@ -41,12 +46,14 @@ class _Needs(NamedTuple):
     categories: list[str]
     #: How the training file was written.
     spelling: FileSpelling
+    #: Its words for a missing value.
+    na: Sequence[str] = ()
 
 
 def predict_file(
     model: Any,
-    path: PathLike,
-    file_format: FileFormat,
+    path: Path,
+    file: FileFlags,
     *,
     proba: bool,
     id_column: str | None,
@@ -59,13 +66,16 @@ def predict_file(
         raise ValueError("This is no model of survival. Drop --survival-at.")
     is_pipeline = isinstance(model, Pipeline)
     needs = _needs_of_pipeline(model) if is_pipeline else _needs_of_formula(model._formula)
+    ids = [] if id_column is None else [id_column]
+    source = _open_for(needs, ids, path, file)
     with progress_bar("Reading") as update:
-        source = open_table(path, file_format)
-        source.expect(needs.columns)
-        source.format = _completed(source.format, needs.spelling)
         frame = read_frame(source, needs.categories, update)
 
     X = frame[find_columns(frame.columns, needs.columns, path)]
+    refuse_annotations(source)
+    categories = find_columns(X.columns, needs.categories, path)
+    refuse_stray_words(X, skip=categories)
+    _warn_of_empty_rows(frame)
     if is_pipeline:
         X = aligned(encoder_of(model), X.set_axis(needs.columns, axis=1), used_features(model))
     elif needs.columns:
@@ -79,12 +89,34 @@ def predict_file(
         result[[f"proba_{label}" for label in model.classes_]] = model.predict_proba(X)
     for time in times:
         result[f"survival_{show_plain(time)}"] = model.predict_survival(X, [time])[:, 0]
+    id_column = id_column or source.sample_column
     if id_column is not None:
-        name = find_column(source.names, id_column)
+        name = source.find(id_column)
         column = pa.concat_tables(source.batches([name], no_update))[name]
         cells = column.take(frame.index.to_numpy())
         result.insert(0, name, pd.arrays.ArrowExtensionArray(cells), allow_duplicates=True)
     return result
+
+
+def _open_for(needs: _Needs, ids: list[str], path: Path, file: FileFlags) -> TableFile:
+    """The file with all its rows, so that the predictions line up with it."""
+    file = replace(file, na=[*needs.na, *(file.na or ())])
+    source = open_study(path, file, features=[*needs.columns, *ids], keep_empty_rows=True)
+    source.expect(needs.columns)
+    source.expect_numbers(set(needs.columns).difference(needs.categories))
+    source.format = _completed(source.format, needs.spelling)
+    return source
+
+
+def _warn_of_empty_rows(frame: pd.DataFrame) -> None:
+    starts_empty = frame.iloc[:, 0].isna()
+    is_empty = frame[starts_empty].isna().all(axis=1)
+    if is_empty.any():
+        warnings.warn(
+            f"Every value is missing in {is_empty.sum():,} of {len(frame):,} rows, first in data "
+            f"row {is_empty.idxmax() + 1}. Their predictions rest on no value of their own.",
+            stacklevel=2,
+        )
 
 
 def _needs_of_pipeline(model: Pipeline) -> _Needs:
@@ -94,8 +126,10 @@ def _needs_of_pipeline(model: Pipeline) -> _Needs:
         day_first=getattr(model, "day_first_", None),
         date_format=getattr(model, "date_format_", None),
     )
-    categories = names[encoder_of(model).kinds_ == "category"]
-    return _Needs(names[used_features(model)].tolist(), categories.tolist(), spelling)
+    is_used = used_features(model)
+    categories = names[is_used & (encoder_of(model).kinds_ == "category")]
+    na = getattr(model, "na_", ())
+    return _Needs(names[is_used].tolist(), categories.tolist(), spelling, na)
 
 
 def _needs_of_formula(formula: Formula) -> _Needs:

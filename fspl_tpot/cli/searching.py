@@ -49,7 +49,10 @@ def run_search(
     """
     flags.check()
     check_outputs(
-        [flags.out, flags.export, flags.report, parameters.get("checkpoint")], table, flags.model
+        [flags.out, flags.export, flags.report, parameters.get("checkpoint")],
+        table,
+        file.labels,
+        flags.model,
     )
     check_room(flags.out, flags.report)
     source, roles, options = columns.open(table, file)
@@ -114,6 +117,7 @@ def _for_saving(ensemble: Any, file_format: FileFormat) -> Pipeline:
     model.decimal_ = file_format.decimal
     model.day_first_ = file_format.day_first
     model.date_format_ = file_format.date_format
+    model.na_ = file_format.na
     return model
 
 

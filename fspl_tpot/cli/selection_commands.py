@@ -111,7 +111,6 @@ def select(
     from fspl_tpot import FSPLSelector
     from fspl_tpot.cli.selection_output import describe_screening, selection_summary, show_selection
     from fspl_tpot.io.feature_groups import read_feature_groups
-    from fspl_tpot.io.parquet_file import ParquetFile
     from fspl_tpot.io.stored_selection import StoredSelection
     from fspl_tpot.io.training_file import TrainingFile
     from fspl_tpot.io.writing import check_table_path, copy_columns
@@ -121,7 +120,7 @@ def select(
     from fspl_tpot.runtime.storage import check_outputs, check_room
     from fspl_tpot.selector.screening import screen_file
 
-    check_outputs([out, report, save], table, model, feature_groups)
+    check_outputs([out, report, save], table, file.labels, model, feature_groups)
     check_room(report, save)
     if out:
         check_table_path(out)
@@ -144,7 +143,7 @@ def select(
     )
 
     with on_scheduler(scheduler):
-        if isinstance(source, ParquetFile) and source.n_rows * len(source.names) > max_cells:
+        if source.reads_parts and source.n_rows * len(source.names) > max_cells:
             screening = screen_file(source, roles, selector, max_cells)
             training = screening.training
             selector = screening.selector
@@ -168,13 +167,15 @@ def select(
             page.selector = selector
             page.warnings.insert(0, describe_screening(screening))
         page.save(report)
-    wanted = {*selector.get_feature_names_out(), *training.roles}
+    wanted = {*selector.get_feature_names_out(), *roles.written, source.sample_column}
     names = [name for name in source.names if name in wanted]
     if out:
         with progress_bar("Writing") as update:
             copy_columns(training.source, {name: name for name in names}, out, update)
     if save:
-        StoredSelection(names, training.roles, selector.best_spec_.name).save(save)
+        stored = [name for name in names if name in features or name in roles.written]
+        targets = list(filter(None, [*roles.targets, roles.event]))
+        StoredSelection(stored, roles.written, selector.best_spec_.name, targets).save(save)
     written = {"out": out, "report": report, "save": save}
     if json:
         show_json(selection_summary(selector, screening) | written)
@@ -200,15 +201,22 @@ def apply(
 
     Example: fspl apply selection.json new.csv --out reduced.csv
     """
-    from fspl_tpot.io.reading import open_table
+    from fspl_tpot.cli.opening import open_study
+    from fspl_tpot.io.column_checks import refuse_annotations
     from fspl_tpot.io.stored_selection import StoredSelection
+    from fspl_tpot.io.training_file import Roles, without_missing_targets
     from fspl_tpot.io.writing import check_table_path, copy_columns
     from fspl_tpot.runtime.progress import no_update, progress_bar
 
     if out:
-        check_table_path(out, table, selection)
-    source = open_table(table, file.format)
-    names = StoredSelection.load(selection).find_in(source, id or ())
+        check_table_path(out, table, file.labels, selection)
+    stored = StoredSelection.load(selection)
+    features = [*stored.features, *(id or ())]
+    source = open_study(table, file, stored.optional, features, keep_empty_rows=True)
+    if file.drop_missing_target:
+        source = without_missing_targets(source, Roles(stored.targets).found_in(source))
+    refuse_annotations(source)
+    names = stored.find_in(source, id or ())
     if not out and not json:
         copy_columns(source, names, None)
         return

@@ -1,13 +1,16 @@
 """Numbers, dates and missing values as people write them."""
 
 import re
+import shlex
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
+from fspl_tpot.data.date_formats import fitting_formats
 from fspl_tpot.runtime.errors import InputError
 
 #: Missing values in any column. ``None`` and ``-`` can be real categories.
@@ -227,11 +230,33 @@ def parse_dates(
     written = pd.Series([*distinct, None], dtype=object)
     if date_format is None:
         written = _respelled_for_pandas(written, day_first)
-    stamps = pd.to_datetime(written, utc=True, format=date_format or "mixed", errors="coerce")
+    stamps = _to_stamps(written, date_format)
     is_unread = stamps.isna().to_numpy()[:-1]
     if is_unread.any():
-        raise _unread_date_error(text.name, distinct[is_unread][0])
+        raise _unread_date_error(text.name, distinct[is_unread][0], distinct.tolist())
     return stamps.iloc[codes].set_axis(text.index)
+
+
+def _to_stamps(written: pd.Series, date_format: str | None) -> pd.Series:
+    """Times in UTC, with a missing one for what is no date."""
+    stamps = pd.to_datetime(written, utc=True, format=date_format or "mixed", errors="coerce")
+    # pandas 2 reads a column in nanoseconds, which end in 2262. One value alone may be later.
+    for position in np.flatnonzero(stamps.isna() & written.notna()):
+        stamp = _to_stamp(written.iloc[position], date_format)
+        if stamp is None:
+            break
+        if stamps.dt.unit != "us":
+            stamps = stamps.dt.as_unit("us")
+        stamps.iloc[position] = stamp
+    return stamps
+
+
+def _to_stamp(text: str, date_format: str | None) -> pd.Timestamp | None:
+    try:
+        stamp = pd.Timestamp(datetime.strptime(text, date_format) if date_format else text)
+    except ValueError:
+        return None
+    return stamp.tz_convert("UTC") if stamp.tzinfo else stamp.tz_localize("UTC")
 
 
 def _respelled_for_pandas(written: pd.Series, day_first: bool | None) -> pd.Series:
@@ -250,23 +275,26 @@ def _is_compact_date(value: Any) -> bool:
     return bool(re.fullmatch(r"\d{8}", str(value)))
 
 
-def _unread_date_error(name: Any, value: str) -> InputError:
+def _unread_date_error(name: Any, value: str, written: list[str]) -> InputError:
+    """The error offers only formats that fit all the column's ``written`` values."""
     lacks_century = _is_date(value) and not re.search(r"\d{4}", value)
     fault = "has no century" if lacks_century else "is not one"
-    return InputError(
-        f"Column {name!r} holds dates, but {value!r} {fault}.",
-        'Correct it, or give the format, such as date_format="%d/%m/%y".',
-        "Correct it, or give the format, such as --date-format %d/%m/%y.",
-    )
+    problem = f"Column {name!r} holds dates, but {value!r} {fault}."
+    formats = fitting_formats(written)
+    if not formats:
+        remedy = "Correct it, so that all its dates are written in one way."
+        return InputError(problem, remedy, remedy)
+    keywords = " or ".join(f'date_format="{form}"' for form in formats)
+    flags = " or ".join(f"--date-format {shlex.quote(form)}" for form in formats)
+    return InputError(problem, f"Give the format: {keywords}", f"Give the format: {flags}")
 
 
 def matches_format(written: list[Any], date_format: str) -> bool:
     """Whether each value is a date in a format of ``strftime``."""
 
     def all_match(values: list[Any]) -> bool:
-        texts = [str(value) for value in values]
-        stamps = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
-        return bool(stamps.notna().all())
+        texts = pd.Series([str(value) for value in values], dtype=object)
+        return bool(_to_stamps(texts, date_format).notna().all())
 
     # The first value rules out most columns, so that they need not be read in full.
     return all_match(written[:1]) and all_match(written)

@@ -40,9 +40,14 @@ def says_censored(name: Any) -> bool:
     return _NEGATIONS.isdisjoint(words) and any(_CENSORED.fullmatch(word) for word in words)
 
 
+def says_no_event(name: Any) -> bool:
+    """Whether a name such as ``CNSR`` or ``alive`` says that 1 is a row without the event."""
+    return says_censored(name) or words_of(name) in _NO_EVENT_NAMES
+
+
 def check_event_name(name: Any, *, is_structured: bool) -> None:
     """Refuse an event whose name says the opposite. The features of drop-out would be selected."""
-    if not says_censored(name) and words_of(name) not in _NO_EVENT_NAMES:
+    if not says_no_event(name):
         return
     if is_structured and name in _EVENTS_OF_SCIKIT_SURVIVAL:
         message = f"As in scikit-survival, True in {name!r} is an event, and not a censored time."
@@ -52,7 +57,7 @@ def check_event_name(name: Any, *, is_structured: bool) -> None:
     raise InputError(
         f"The name {name!r} says that 1 means censored, but the event must be 1 where it happened.",
         f'Pass 1 - y[{name!r}] in its place, as a column named "event". {otherwise}',
-        f"Replace it with a column that holds 1 - {name}, and name that with --event. {otherwise}",
+        "Use --event-value 0 if the event is 0 here, and --event-value 1 if it is 1.",
     )
 
 

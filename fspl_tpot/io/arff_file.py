@@ -11,11 +11,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fspl_tpot.io.file_access import open_bytes
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import check_distinct
 from fspl_tpot.io.java_dates import date_parser
 from fspl_tpot.io.loaded_file import LoadedFile, frame_of
-from fspl_tpot.io.table_file import open_bytes
 
 #: The name of the column with the rows' weights, if the file gives any.
 ROW_WEIGHT = "row_weight"

@@ -1,6 +1,7 @@
 """How a file is written. This module imports no library, so that ``fspl --help`` can use it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 #: The value of ``sep`` for any run of spaces and tabs.
@@ -26,10 +27,19 @@ class FileFormat:
     date_format: str | None = None
     header_rows: int | None = None
     multiline: bool = False
+    transpose: bool = False
+    #: What comment lines start with. Empty text says that the file has none.
+    comment: str | None = None
+    na: Sequence[str] = ()
+    repeated_names: bool = False
+    #: Whether a row of empty cells counts, as it must where an output lines up with the file.
+    keep_empty_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.sep in ("\\t", "tab"):
             object.__setattr__(self, "sep", "\t")  # A frozen dataclass refuses plain assignment.
+        words = [self.na] if isinstance(self.na, str | int | float) else self.na or ()
+        object.__setattr__(self, "na", tuple(str(word).strip() for word in words))
         if self.sep is not None and not _can_separate(self.sep):
             raise ValueError(f"--sep must be one character, tab or whitespace; got {self.sep!r}.")
         if self.decimal not in (None, ".", ","):

@@ -1,18 +1,23 @@
 """A file's header: where it is, what it calls the columns, and finding a column by its name."""
 
 import difflib
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice, zip_longest
 
 from fspl_tpot.data.parsing import MISSING_NUMBER, are_dates, are_numbers
+from fspl_tpot.io.comments import comment_advice, refuse_comments_as_header, suspected_mark
 from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.storage import PathLike
 
 #: How many lines the header and the decimal mark are detected from.
 HEAD_LINES = 50
 #: How many cells of each of those lines are looked at.
 HEAD_CELLS = 100
+#: How the name of a column without one starts.
+UNNAMED = "Unnamed: "
 #: The most rows of descriptions, such as units, that are looked for below the names.
 _MAX_DESCRIPTION_ROWS = 4
 
@@ -49,19 +54,33 @@ def find_header(
     if not filled:
         raise ValueError(f"{path} is empty.")
     top = filled[0]
+    if file_format.header and file_format.skip_rows is None:
+        top = _first_below_title(rows, filled)
+    if not file_format.header_rows:
+        from_top = [rows[position] for position in filled if position >= top]
+        refuse_comments_as_header(from_top, starts[top] + 1, file_format, path)
     if not file_format.header:
         return [str(position + 1) for position in range(len(rows[top]))], top
 
-    if file_format.skip_rows is None:
-        top = _first_below_title(rows, filled)
-    if not file_format.header_rows:
-        _refuse_second_header_row(rows, top, starts, path)
+    # Where features are in rows, a row of words is a feature such as the class.
+    if not file_format.header_rows and not file_format.transpose:
+        _refuse_second_header_row(rows, top, starts, file_format, path)
 
-    names = [name or f"Unnamed: {position}" for position, name in enumerate(rows[top])]
-    remedy = " If the header is on another line, use --skip-rows; if there is none, --no-header."
-    check_distinct(names, path, remedy)
+    names = [name or f"{UNNAMED}{position}" for position, name in enumerate(rows[top])]
+    if file_format.repeated_names:
+        names = number_repeats(names, path)
+    check_distinct(names, path, _remedy_for_repeats(file_format))
     n_header_rows = file_format.header_rows or 1
     return names, min(top + n_header_rows, len(rows))
+
+
+def _remedy_for_repeats(file_format: FileFormat) -> str:
+    remedy = " If the header is on another line, use --skip-rows; if there is none, --no-header."
+    if file_format.comment:
+        remedy += f" If it starts with {file_format.comment!r} itself, leave out --comment."
+    if not file_format.transpose:
+        remedy += " To keep each of those columns, use --repeated-names."
+    return remedy
 
 
 def _first_below_title(rows: list[list[str]], filled: list[int]) -> int:
@@ -75,21 +94,30 @@ def _first_below_title(rows: list[list[str]], filled: list[int]) -> int:
 
 
 def _refuse_second_header_row(
-    rows: list[list[str]], top: int, starts: Sequence[int], path: PathLike
+    rows: list[list[str]], top: int, starts: Sequence[int], file_format: FileFormat, path: PathLike
 ) -> None:
     """Raise if descriptions follow the names at ``top``, as they would turn numbers into text."""
     below = [position for position in range(top + 1, len(rows)) if has_text(rows[position])]
-    n_descriptions = _count_descriptions([rows[position] for position in below])
+    values = []
+    for position in below:
+        cells = rows[position][:HEAD_CELLS]
+        values.append(["" if cell.strip() in file_format.na else cell for cell in cells])
+    n_descriptions = _count_descriptions(values)
     if n_descriptions == 0:
         return
     first = below[0]
     last = below[n_descriptions - 1]
+    if mark := suspected_mark(rows[first][0], file_format):
+        raise ValueError(comment_advice(starts[first] + 1, mark, path))
     examples = [cell[:40] for cell in rows[first] if cell.strip()]
-    raise ValueError(
+    message = (
         f"Line {starts[first] + 1} of {path} looks like a second header row: it has "
         f"{examples[:3]}. To leave it out, use --header-rows {last - top + 1}; if it holds "
-        "values, --header-rows 1."
+        "values, --header-rows 1; if each row is a feature, --transpose."
     )
+    if mark := suspected_mark(rows[top][0], file_format):
+        message = f"{comment_advice(starts[top] + 1, mark, path)} {message}"
+    raise ValueError(message)
 
 
 def _count_descriptions(rows: list[list[str]]) -> int:
@@ -138,6 +166,33 @@ def check_distinct(names: list[str], path: PathLike, remedy: str = "") -> list[s
     return names
 
 
+def number_repeats(names: list[str], path: PathLike) -> list[str]:
+    """Distinct names. As in pandas and R, the second ``TP53`` becomes ``TP53.1``."""
+    taken = set(names)
+    if len(taken) == len(names):
+        return names
+    last_number: dict[str, int] = {}
+    distinct = []
+    for name in names:
+        if name not in last_number:
+            last_number[name] = 0
+            distinct.append(name)
+            continue
+        numbered = name
+        while numbered in taken:
+            last_number[name] += 1
+            numbered = f"{name}.{last_number[name]}"
+        taken.add(numbered)
+        distinct.append(numbered)
+    repeated = [name for name, number in last_number.items() if number > 0]
+    example = next(new for new, old in zip(distinct, names, strict=True) if new != old)
+    warnings.warn(
+        f"{path} repeats {list_names(repeated)}. The repeats are numbered, as in {example!r}.",
+        stacklevel=2,
+    )
+    return distinct
+
+
 def fold_name(name: str) -> str:
     """A name without letter case and surrounding spaces, or the apostrophe that we may add."""
     return name.strip().removeprefix("'").casefold()
@@ -157,7 +212,8 @@ def find_column(columns: Collection[str], wanted: str) -> str:
     names = ", ".join(repr(folded[name]) for name in nearest)
     raise ValueError(
         f"There is no column {wanted!r}. The nearest names are {names}. If those are not the "
-        "header, use --skip-rows, --no-header or --sep (such as --sep whitespace)."
+        "header, use --skip-rows, --no-header or --sep (such as --sep whitespace). If it is in "
+        "another file, name that with --labels."
     )
 
 
@@ -166,7 +222,10 @@ def find_columns(columns: Collection[str], wanted: Collection[str], path: PathLi
     counts = Counter(map(fold_name, columns))
     absent = [name for name in wanted if fold_name(name) not in counts]
     if absent:
-        raise ValueError(f"{path} lacks {len(absent)} columns that are needed: {absent[:10]}.")
+        raise ValueError(
+            f"{path} lacks {len(absent)} columns that are needed: {absent[:10]}. If they are in "
+            "another file, name that with --labels."
+        )
     # ``find_column`` reads all the names each time, so it gets only the ambiguous ones.
     unambiguous = {fold_name(name): name for name in columns if counts[fold_name(name)] == 1}
     return [unambiguous.get(fold_name(name)) or find_column(columns, name) for name in wanted]

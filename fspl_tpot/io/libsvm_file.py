@@ -9,8 +9,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from fspl_tpot.data.containers import MAX_COLUMNS, check_size
+from fspl_tpot.io.file_access import naming_damage, open_bytes
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.table_file import BATCH_CELLS, TableFile, naming_damage, open_bytes
+from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
 from fspl_tpot.runtime.progress import Update
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fspl_tpot.data.parsing import MISSING, shown_decimal_mark
 from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.missing_words import blank_frame
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.progress import Update
 
@@ -24,7 +25,7 @@ class LoadedFile(TableFile):
         self.path = path
         self.format = replace(file_format, sep=None)
         self.names = cells.columns.tolist()
-        self._cells = cells
+        self._cells = blank_frame(cells, file_format)
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
         columns = [self._to_arrow(self._cells[name]) for name in names]

@@ -14,9 +14,11 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from fspl_tpot.data.containers import MAX_CELLS, check_size
+from fspl_tpot.io.file_access import naming_damage
 from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.missing_words import blank_array
 from fspl_tpot.io.parquet_folder import find_parts, partition_keys
-from fspl_tpot.io.table_file import BATCH_CELLS, TableFile, naming_damage
+from fspl_tpot.io.table_file import BATCH_CELLS, TableFile, take_rows
 from fspl_tpot.runtime.progress import Update, no_update
 
 #: Without a buffer, pyarrow holds each column of a whole row group.
@@ -29,6 +31,8 @@ _UNNAMED_INDEX = re.compile("__(index_level_|null_dask_index__)")
 
 class ParquetFile(TableFile):
     """It has the columns of all its parts, the keys of its partitions, and a named index."""
+
+    reads_parts = True
 
     def __init__(self, path: Path, file_format: FileFormat) -> None:
         self.path = path
@@ -67,7 +71,8 @@ class ParquetFile(TableFile):
                         columns[name] = self._implied(name, part_number, rows)
                     n_done += len(batch)
                     update(n_done, self.n_rows)
-                    yield pa.Table.from_arrays([columns[name] for name in names], schema=schema)
+                    arrays = [blank_array(columns[name], self.format) for name in names]
+                    yield pa.Table.from_arrays(arrays, schema=schema)
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         check_size(self.n_rows * len(self.names), MAX_CELLS, "cells", "Use `fspl select` first")
@@ -87,7 +92,7 @@ class ParquetFile(TableFile):
         """
         batches = self.batches(names, update)
         if rows is not None:
-            batches = _take_rows(batches, rows)
+            batches = take_rows(batches, rows)
         # The empty table gives the columns their types, even if there is no batch.
         empty = self._schema_of(names).empty_table()
         table = pa.concat_tables([empty, *batches])
@@ -174,15 +179,3 @@ def _named_ranges(
         if len(values) == n_rows:
             ranges[str(level["name"])] = values
     return ranges
-
-
-def _take_rows(batches: Iterator[pa.Table], rows: np.ndarray) -> Iterator[pa.Table]:
-    """Of each batch, the rows that are at the ascending positions ``rows`` in the whole table."""
-    start = 0
-    for batch in batches:
-        stop = start + len(batch)
-        first, last = np.searchsorted(rows, [start, stop])
-        # Reusing the name frees the whole batch before the next one is read.
-        batch = batch.take(rows[first:last] - start)
-        yield batch
-        start = stop

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 from pyarrow import dataset
 
-from fspl_tpot.io.table_file import naming_damage
+from fspl_tpot.io.file_access import naming_damage
 
 #: How a folder's name says that its key is missing.
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"

@@ -1,25 +1,31 @@
 """Reading a table from a file of any format."""
 
 import hashlib
-from collections.abc import Callable, Collection
+import warnings
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fspl_tpot.data.feature_types import Number
-from fspl_tpot.data.parsing import are_local_dates, parse_dates, without_missing
+from fspl_tpot.data.parsing import are_local_dates, matches_format, parse_dates, without_missing
 from fspl_tpot.io.arff_file import read_arff
 from fspl_tpot.io.binary_files import read_binary
+from fspl_tpot.io.file_access import format_of, open_bytes
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.header import fold_name
+from fspl_tpot.io.header import UNNAMED, fold_name
 from fspl_tpot.io.libsvm_file import LibsvmFile
 from fspl_tpot.io.loaded_file import cell_text
+from fspl_tpot.io.missing_words import find_stray_words
 from fspl_tpot.io.parquet_file import ParquetFile
-from fspl_tpot.io.table_file import TableFile, format_of, open_bytes
+from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.io.text_file import TextFile
+from fspl_tpot.io.transposed_file import TransposedFile
 from fspl_tpot.io.workbook_file import read_workbook
+from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.progress import Update, no_update
 from fspl_tpot.runtime.storage import PathLike
 
@@ -42,7 +48,12 @@ def open_table(path: PathLike, file_format: FileFormat | None = None) -> TableFi
     kind = format_of(path)
     if file_format.sheet is not None and kind != "a workbook":
         raise ValueError(f"--sheet is for workbooks, and {path} is not named like one.")
+    if kind == "libsvm" and (file_format.transpose or file_format.na):
+        raise ValueError(f"{path} is in the libsvm format, which has no --transpose or --na.")
     reader = _READERS.get(kind, read_binary)
+    if file_format.transpose:
+        # An empty row of the file would be a feature, and not a sample.
+        return TransposedFile(reader(path, replace(file_format, keep_empty_rows=False)))
     return reader(path, file_format)
 
 
@@ -66,6 +77,10 @@ def read_table(
     date_format: str | None = None,
     header_rows: int | None = None,
     multiline: bool = False,
+    transpose: bool = False,
+    comment: str | None = None,
+    na: Sequence[str] = (),
+    repeated_names: bool = False,
 ) -> pd.DataFrame:
     """Read a file as the command line does. Each option is the flag of the same name.
 
@@ -98,6 +113,15 @@ def read_table(
         The rows of the header. The first has the names; the others, such as units, are left out.
     multiline : bool, default=False
         Whether a quoted cell may hold lines that look like whole rows.
+    transpose : bool, default=False
+        Whether the file has its features in rows, with their names in the first column. The
+        samples' names, from the header, become the index.
+    comment : str, optional
+        Lines that start with this text, such as "#", are left out.
+    na : list of str, default=()
+        More texts that mean a missing value, such as "[Not Available]" or "-999".
+    repeated_names : bool, default=False
+        Whether the header may repeat a name. The second "TP53" is then called "TP53.1".
 
     Returns
     -------
@@ -126,13 +150,50 @@ def read_table(
         date_format=date_format,
         header_rows=header_rows,
         multiline=multiline,
+        transpose=transpose,
+        comment=comment,
+        na=na,
+        repeated_names=repeated_names,
     )
     source = open_table(path, file_format)
     if as_text is True:
         as_text = source.names
     elif isinstance(as_text, str):
         as_text = [as_text]
-    return read_frame(source, as_text or ())
+    as_text = as_text or ()
+    if not isinstance(source, TransposedFile):
+        frame = read_frame(source, as_text)
+        _warn_of_stray_words(frame, as_text)
+        return frame
+
+    annotations = source.annotations()
+    if annotations:
+        warnings.warn(
+            f"In {path}, {list_names(annotations)} holds text where the samples hold numbers, so "
+            "the features are read as text. If that is no sample, drop its row from the result.",
+            stacklevel=2,
+        )
+    frame = read_frame(source, as_text, keep=source.names[:1])
+    frame.index = pd.Index(frame.pop(source.names[0]))
+    if not annotations:
+        _warn_of_stray_words(frame, as_text)
+    return frame
+
+
+def _warn_of_stray_words(frame: pd.DataFrame, as_text: Collection[str]) -> None:
+    folded = set(map(fold_name, as_text))
+    stray = find_stray_words(frame, [name for name in frame if fold_name(name) in folded])
+    if stray and stray.is_certain:
+        advice = f"If that means a missing value, pass na={stray.words}."
+        warnings.warn(f"{stray.problem()} {advice}", stacklevel=3)
+
+
+def read_cells(source: TableFile, names: Sequence[str]) -> pd.DataFrame:
+    """A few columns as text, with every row of ``source.batches``."""
+    blocks = source.text_blocks(names, no_update)
+    cells = [block.to_numpy(zero_copy_only=False) for block in blocks]
+    rows = np.concatenate([np.empty(0, dtype=object), *cells]).reshape(-1, len(names))
+    return pd.DataFrame(rows, columns=names, dtype=object)
 
 
 def read_frame(
@@ -141,17 +202,18 @@ def read_frame(
     update: Update = no_update,
     keep: Collection[str] = (),
 ) -> pd.DataFrame:
-    """All rows but the empty ones. The index counts the rows of ``source.batches``.
+    """All rows but the empty ones, unless the format keeps those.
 
-    The columns ``as_text`` stay as they are written, or become text if they are typed. The
-    file's unlisted column is read only if it is among them or among ``keep``.
+    The index counts the rows of ``source.batches``. The columns ``as_text`` stay as they are
+    written, or become text if they are typed. The file's unlisted column is read only if it is
+    among them or among ``keep``.
     """
     folded = set(map(fold_name, as_text))
     text_names = [name for name in source.names if fold_name(name) in folded]
     frame = source.load(text_names, update)
     # A libsvm file has no padding, and looking for it would make the frame dense.
     if not isinstance(source, LibsvmFile):
-        frame = _without_padding(frame)
+        frame = _without_padding(frame, source.format.keep_empty_rows)
     if frame.empty:
         raise ValueError(f"{source.path} is empty: it has no rows of values.")
     if source.unlisted is not None and source.unlisted not in (*text_names, *keep):
@@ -165,7 +227,7 @@ def apply_format(frame: pd.DataFrame, source: TableFile, as_text: Collection[str
     # A text file has kept these columns as they are written. Any other file has typed them.
     if not isinstance(source, TextFile):
         for name in as_text:
-            frame[name] = _as_text(frame[name], file_format.decimal)
+            frame[name] = _as_text(frame[name], source.decimal_of(name))
 
     if file_format.decimal or file_format.date_format or file_format.day_first is not None:
         text_names = frame.select_dtypes(["object", "string"]).columns
@@ -188,9 +250,9 @@ def _as_text(cells: pd.Series, decimal: str | None) -> pd.Series:
 def _parse(cells: pd.Series, file_format: FileFormat) -> pd.Series | np.ndarray | None:
     """Dates or numbers; None if the text is neither."""
     text = without_missing(cells)
-    if file_format.date_format and text.notna().any():
-        with suppress(ValueError):
-            return pd.to_datetime(text, format=file_format.date_format, utc=True)
+    date_format = file_format.date_format
+    if date_format and text.notna().any() and matches_format(text.dropna().unique(), date_format):
+        return parse_dates(text, None, date_format)
     if file_format.day_first is not None and are_local_dates(text):
         return parse_dates(text, file_format.day_first)
     if file_format.decimal and cells.astype(str).str.contains("[.,]").any():
@@ -200,11 +262,13 @@ def _parse(cells: pd.Series, file_format: FileFormat) -> pd.Series | np.ndarray 
     return None
 
 
-def _without_padding(frame: pd.DataFrame) -> pd.DataFrame:
+def _without_padding(frame: pd.DataFrame, keep_empty_rows: bool) -> pd.DataFrame:
     """Drop the rows, and the columns without a name, in which every value is missing."""
     is_missing = frame.isna().to_numpy()
     is_empty_row = is_missing.all(axis=1)
-    is_unnamed = frame.columns.astype(str).str.startswith("Unnamed: ")
+    if keep_empty_rows:
+        is_empty_row[:] = False
+    is_unnamed = frame.columns.astype(str).str.startswith(UNNAMED)
     is_padding_column = is_missing.all(axis=0) & is_unnamed
     if not is_empty_row.any() and not is_padding_column.any():
         return frame

@@ -1,24 +1,18 @@
-"""What every format's reader offers, what a file's name says of its format, and opening it."""
+"""What every format's reader offers, and a view of some of its rows."""
 
-import bz2
-import gzip
-import io
-import lzma
-import zipfile
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fspl_tpot.io.file_format import FileFormat
+from fspl_tpot.io.header import find_column
+from fspl_tpot.io.text_blocks import take_block_rows
 from fspl_tpot.io.text_writer import to_block
-from fspl_tpot.runtime.progress import Update
-from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.runtime.progress import Update, no_update
 
 #: About how many cells are in memory at once when a file is read in batches.
 BATCH_CELLS = 4_000_000
@@ -32,6 +26,11 @@ class TableFile(ABC):
     names: list[str]
     #: A column that the header does not list, such as R's row names. It is read only on request.
     unlisted: str | None = None
+    #: The column with the samples' names, where one is known. Every output has it.
+    sample_column: str | None = None
+    #: Whether the file has ``n_rows`` and ``load_part``, so that it need not be loaded whole.
+    reads_parts: bool = False
+    n_rows: int
 
     @abstractmethod
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
@@ -52,127 +51,89 @@ class TableFile(ABC):
     def expect(self, names: Collection[str]) -> None:  # noqa: B027
         """Add those of ``names`` that the format leaves out where they are all zero."""
 
+    def expect_numbers(self, names: Collection[str]) -> None:  # noqa: B027
+        """Read these columns as their numbers, even if the file has labels for those."""
 
-#: The format that each suffix stands for, by the name that messages give it.
-_FORMATS = {
-    ".csv": "text",
-    ".tsv": "text",
-    ".parquet": "Parquet",
-    ".pq": "Parquet",
-    ".xlsx": "a workbook",
-    ".xlsm": "a workbook",
-    ".xlsb": "a workbook",
-    ".xls": "a workbook",
-    ".ods": "a workbook",
-    ".arff": "ARFF",
-    ".libsvm": "libsvm",
-    ".svm": "libsvm",
-    ".svmlight": "libsvm",
-    ".feather": "Feather",
-    ".arrow": "Feather",
-    ".dta": "Stata",
-    ".sas7bdat": "SAS",
-    ".xpt": "SAS",
-    ".sav": "SPSS",
-    ".zsav": "SPSS",
-}
-#: What an unreadable file, a damaged archive or an unknown encoding raises.
-_READ_ERRORS = (EOFError, LookupError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+    def find(self, name: str) -> str:
+        """The file's own spelling of a column's name."""
+        return find_column(self.names, name)
 
+    def decimal_of(self, name: str) -> str | None:
+        """The decimal mark with which a column is written."""
+        return self.format.decimal
 
-@contextmanager
-def _open_zip(file: IO[bytes], mode: str) -> Iterator[IO[bytes]]:
-    """Yield the one file in an archive, to read it or to write it."""
-    is_writing = mode == "wb"
-    with zipfile.ZipFile(file, "w" if is_writing else "r", zipfile.ZIP_DEFLATED) as archive:
-        if is_writing:
-            member = archive.open(Path(file.name).stem, "w", force_zip64=True)
-        else:
-            member = archive.open(_only_member(archive, file.name))
-        with member:
-            yield member
+    def take(self, rows: np.ndarray) -> "TableFile":
+        """The file with only the rows at these ascending positions."""
+        return SomeRows(self, rows)
+
+    def load_part(
+        self,
+        names: Sequence[str],
+        rows: np.ndarray | None = None,
+        *,
+        exact: Collection[str] = (),
+        update: Update = no_update,
+    ) -> pd.DataFrame:
+        """Some columns, at the ascending positions ``rows`` or else whole."""
+        raise NotImplementedError(f"{self.path} can only be loaded whole.")
 
 
-def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
-    """The name of an archive's one file. Folders, and what macOS adds, do not count."""
-    names = [
-        name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name
-    ]
-    if len(names) != 1:
-        raise ValueError(f"{path} must hold one file, and holds {names[:5]}. Unpack it.")
-    return names[0]
+class SomeRows(TableFile):
+    """Another file's rows at some ascending positions."""
+
+    def __init__(self, source: TableFile, rows: np.ndarray) -> None:
+        self.path = source.path
+        self.format = source.format
+        self.names = source.names
+        self.unlisted = source.unlisted
+        self.reads_parts = source.reads_parts
+        self.n_rows = len(rows)
+        self._source = source
+        self._rows = rows
+
+    def expect_numbers(self, names: Collection[str]) -> None:
+        self._source.expect_numbers(names)
+
+    def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
+        return take_rows(self._source.batches(names, update), self._rows)
+
+    def typed_batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
+        return take_rows(self._source.typed_batches(names, update), self._rows)
+
+    def text_blocks(self, names: Sequence[str], update: Update) -> Iterator[pa.Array]:
+        width = len(names)
+        start = 0
+        for block in self._source.text_blocks(names, update):
+            stop = start + len(block) // width
+            first, last = np.searchsorted(self._rows, [start, stop])
+            yield take_block_rows(block, width, self._rows[first:last] - start)
+            start = stop
+
+    def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
+        frame = self._source.load(as_text, update)
+        if len(frame) == self.n_rows:
+            return frame
+        return frame.take(self._rows).reset_index(drop=True)
+
+    def load_part(
+        self,
+        names: Sequence[str],
+        rows: np.ndarray | None = None,
+        *,
+        exact: Collection[str] = (),
+        update: Update = no_update,
+    ) -> pd.DataFrame:
+        positions = self._rows if rows is None else self._rows[rows]
+        return self._source.load_part(names, positions, exact=exact, update=update)
 
 
-#: For each suffix of a compressed file, the function that opens it.
-_CODECS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
-
-
-def suffix_of(path: PathLike) -> str:
-    """The last suffix, in lower case."""
-    return Path(path).suffix.lower()
-
-
-def _without_compression(path: PathLike) -> Path:
-    if suffix_of(path) in _CODECS:
-        return Path(path).with_suffix("")
-    return Path(path)
-
-
-def inner_suffix(path: PathLike) -> str:
-    """``.csv`` for ``iris.csv`` and for ``iris.csv.gz``."""
-    return suffix_of(_without_compression(path))
-
-
-def format_of(path: PathLike) -> str:
-    """The format that a name stands for. Any folder is Parquet, and any other name is text."""
-    if Path(path).is_dir():
-        return "Parquet"
-    return _FORMATS.get(inner_suffix(path), "text")
-
-
-def table_name(path: Path) -> str | None:
-    """``iris`` for ``iris.csv.gz``, and None for a file that is not named like a table."""
-    if inner_suffix(path) not in _FORMATS:
-        return None
-    return _without_compression(path).stem
-
-
-def through_codec(file: IO[bytes], mode: str) -> Any:
-    """A context manager for an open file's bytes, (de)compressed as its name says."""
-    codec = _CODECS.get(suffix_of(file.name))
-    return codec(file, mode) if codec else file
-
-
-@contextmanager
-def open_bytes(path: PathLike) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """Yield a file's uncompressed bytes, and the file itself. A failure to read names its cause."""
-    try:
-        with Path(path).open("rb") as file, through_codec(file, "rb") as content:
-            yield content, file
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not text in the expected encoding. Save it as CSV in UTF-8, or name its "
-            "encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from error
-    except FileNotFoundError as error:
-        raise FileNotFoundError(f"There is no file {path}.") from error
-    except _READ_ERRORS as error:
-        raise ValueError(f"Cannot read {path}: {error}") from error
-
-
-def read_bytes(path: PathLike) -> io.BytesIO:
-    """All of a file's uncompressed bytes."""
-    with open_bytes(path) as (content, _):
-        return io.BytesIO(content.read())
-
-
-@contextmanager
-def naming_damage(path: PathLike, kind: str, *errors: type[Exception]) -> Iterator[None]:
-    """Turn a library's ``errors`` into one that names the file and its format."""
-    try:
-        yield
-    except (MemoryError, ImportError):
-        raise
-    except errors as error:
-        cause = " ".join(str(error).split())
-        raise ValueError(f"{path} is damaged, or cannot be read as {kind}: {cause}") from error
+def take_rows(batches: Iterator[pa.Table], rows: np.ndarray) -> Iterator[pa.Table]:
+    """Of each batch, the rows that are at the ascending positions ``rows`` in the whole table."""
+    start = 0
+    for batch in batches:
+        stop = start + len(batch)
+        first, last = np.searchsorted(rows, [start, stop])
+        # Reusing the name frees the whole batch before the next one is read.
+        batch = batch.take(rows[first:last] - start)
+        yield batch
+        start = stop

@@ -25,6 +25,34 @@ def take_columns(block: pa.Array, width: int, positions: Sequence[int] | np.ndar
     return block.take(cell_positions.ravel())
 
 
+def take_block_rows(block: pa.Array, width: int, rows: np.ndarray) -> pa.Array:
+    """The block of some of the rows."""
+    cell_positions = rows[:, None] * width + np.arange(width)
+    return block.take(cell_positions.ravel())
+
+
+def turn(block: pa.Array, width: int) -> pa.Array:
+    """The block whose rows are the columns of this one."""
+    positions = np.arange(len(block)).reshape(-1, width)
+    return block.take(positions.T.ravel())
+
+
+def side_by_side(left: pa.Array, right: pa.Array, n_rows: int) -> pa.Array:
+    """The block with the columns of two blocks."""
+    positions = np.arange(len(left) + len(right))
+    left_rows = positions[: len(left)].reshape(n_rows, -1)
+    right_rows = positions[len(left) :].reshape(n_rows, -1)
+    return pa.concat_arrays([left, right]).take(np.hstack([left_rows, right_rows]).ravel())
+
+
+def to_table(block: pa.Array, names: Sequence[str]) -> pa.Table:
+    """The block's columns, with null for an empty cell."""
+    width = len(names)
+    cells = null_where(block, [""])
+    columns = [take_columns(cells, width, [position]) for position in range(width)]
+    return pa.table(columns, list(names))
+
+
 def all_match(block: pa.Array, width: int, pattern: str) -> np.ndarray:
     """For each column, whether all cells that are not null match."""
     matches = pc.match_substring_regex(block, pattern).fill_null(True)

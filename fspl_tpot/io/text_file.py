@@ -1,7 +1,7 @@
 """Reading a text file with separated values, in the blocks that ``text_blocks`` describes."""
 
 import io
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,9 +12,12 @@ import pyarrow.compute as pc
 
 from fspl_tpot.data.containers import MAX_CELLS, check_size
 from fspl_tpot.data.parsing import MISSING
+from fspl_tpot.io.comments import is_comment, suspected_mark
+from fspl_tpot.io.file_access import open_bytes
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.table_file import TableFile, open_bytes
-from fspl_tpot.io.text_blocks import all_match, null_where, take_columns
+from fspl_tpot.io.missing_words import blank_block
+from fspl_tpot.io.table_file import TableFile
+from fspl_tpot.io.text_blocks import all_match, null_where, take_columns, to_table
 from fspl_tpot.io.text_frame import FrameBuilder
 from fspl_tpot.io.text_layout import ROW_NAME, detect_layout
 from fspl_tpot.io.text_rows import split_plain, split_rows
@@ -52,27 +55,20 @@ class TextFile(TableFile):
             text = io.TextIOWrapper(content, self.format.encoding, newline="")
             for block in self._blocks_of_all_columns(text):
                 update(file.tell(), self.path.stat().st_size)
-                yield take_columns(block, len(self.names), positions)
+                cells = take_columns(block, len(self.names), positions)
+                yield blank_block(cells, self.format)
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
-        width = len(names)
         blocks = self.text_blocks(names, update)
         while group := list(islice(blocks, _BLOCKS_PER_BATCH)):
-            cells = null_where(pa.concat_arrays(group), [""])
-            columns = [take_columns(cells, width, [position]) for position in range(width)]
-            yield pa.table(columns, list(names))
+            yield to_table(pa.concat_arrays(group), names)
 
     def typed_batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
         """The columns in which all cells are plain numbers become numbers."""
         decimal = self.format.decimal or "."
-        number_types = self._number_types(names, decimal, update)
+        types = number_types(self.text_blocks(names, update), len(names), decimal)
         for batch in self.batches(names, update):
-            columns = batch.columns
-            for position, number_type in number_types.items():
-                cells = null_where(columns[position], MISSING)
-                cells = pc.replace_substring(cells, decimal, ".")
-                columns[position] = cells.cast(number_type)
-            yield pa.table(columns, list(names))
+            yield with_number_types(batch, types, decimal)
 
     def load(self, as_text: Collection[str], update: Update) -> pd.DataFrame:
         names = pd.Index(self.names)
@@ -89,12 +85,11 @@ class TextFile(TableFile):
     def _blocks_of_all_columns(self, text: io.TextIOWrapper) -> Iterator[pa.Array]:
         """Split the quick way while the lines are plain, and all the rest with ``csv``."""
         width = len(self.names)
-        sep = self.format.sep or ","
         lines_above = list(islice(text, self._lines_above_values))
         n_lines_done = len(lines_above)
 
         while lines := text.readlines(_BLOCK_CHARACTERS):
-            block = split_plain(lines, sep, width)
+            block = self._split_quickly(lines)
             if block is None:
                 break
             n_lines_done += len(lines)
@@ -105,19 +100,14 @@ class TextFile(TableFile):
         while cells := list(chain.from_iterable(islice(rows, rows_per_block))):
             yield pa.array(cells, pa.string())
 
-    def _number_types(self, names: Sequence[str], decimal: str, update: Update) -> dict[int, str]:
-        """Read the file for the position and the type of each column of plain numbers."""
-        width = len(names)
-        is_number = np.ones(width, dtype=bool)
-        is_whole = np.ones(width, dtype=bool)
-        is_empty = np.ones(width, dtype=bool)
-        for block in self.text_blocks(names, update):
-            cells = null_where(block, MISSING)
-            is_number &= all_match(cells, width, _PLAIN_NUMBER % decimal)
-            is_whole &= all_match(cells, width, r"^-?\d+$")
-            is_empty &= all_match(cells, width, "^$")
-        positions = np.flatnonzero(is_number & ~is_empty).tolist()
-        return {position: "int64" if is_whole[position] else "float64" for position in positions}
+    def _split_quickly(self, lines: list[str]) -> pa.Array | None:
+        """None unless the lines are plain, and none of them may be an unannounced comment."""
+        if any(suspected_mark(line, self.format) for line in lines):
+            return None
+        rows = [line for line in lines if not is_comment(line, self.format)]
+        if not rows:
+            return None
+        return split_plain(rows, self.format.sep or ",", len(self.names))
 
     def _max_rows(self) -> int:
         """Count the lines, and stop as soon as they are past the limit or the memory."""
@@ -132,3 +122,27 @@ class TextFile(TableFile):
                 # This raises MemoryError early. Memory that is never touched costs nothing.
                 np.empty((n_lines, width))
         return n_lines
+
+
+def number_types(blocks: Iterable[pa.Array], width: int, decimal: str) -> dict[int, str]:
+    """The position and the type of each column of plain numbers."""
+    is_number = np.ones(width, dtype=bool)
+    is_whole = np.ones(width, dtype=bool)
+    is_empty = np.ones(width, dtype=bool)
+    for block in blocks:
+        cells = null_where(block, MISSING)
+        is_number &= all_match(cells, width, _PLAIN_NUMBER % decimal)
+        is_whole &= all_match(cells, width, r"^-?\d+$")
+        is_empty &= all_match(cells, width, "^$")
+    positions = np.flatnonzero(is_number & ~is_empty).tolist()
+    return {position: "int64" if is_whole[position] else "float64" for position in positions}
+
+
+def with_number_types(batch: pa.Table, types: dict[int, str], decimal: str) -> pa.Table:
+    """A batch of text, with the columns that ``number_types`` found as numbers."""
+    columns = batch.columns
+    for position, number_type in types.items():
+        cells = null_where(columns[position], MISSING)
+        cells = pc.replace_substring(cells, decimal, ".")
+        columns[position] = cells.cast(number_type)
+    return pa.table(columns, batch.column_names)

@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from fspl_tpot.data.parsing import shown_decimal_mark
+from fspl_tpot.io.comments import is_comment
 from fspl_tpot.io.file_format import SEPARATORS, WHITESPACE, FileFormat
 from fspl_tpot.io.header import HEAD_CELLS, HEAD_LINES, common_width, find_header, has_text
 from fspl_tpot.io.text_rows import row_reader
@@ -19,6 +20,8 @@ ROW_NAME = "row_name"
 _LONG_LINE_CHARACTERS = 100_000
 #: Of a very wide file, only this many long lines are looked at.
 _MAX_LONG_LINES = 4
+#: The header is looked for in at most this many lines, comments included.
+_MAX_HEAD_LINES = 1_000_000
 #: A label and a feature, as in ``+1 3:0.5``. A time such as ``09:30`` or ``9:00`` is no feature.
 _LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+(\s*$|\s+(qid|0|[1-9]\d*):(?!0\d)[-+.\deE]+(\s|$))")
 
@@ -35,7 +38,10 @@ class Layout(NamedTuple):
 def detect_layout(file: Iterable[str], file_format: FileFormat, path: PathLike) -> Layout:
     """Find the separator, then the header, and then the decimal mark."""
     n_skipped = file_format.skip_rows or 0
-    lines = islice(file, n_skipped, None)
+    # A comment becomes an empty line, so that the other lines keep their numbers.
+    lines = (
+        "\n" if is_comment(line, file_format) else line for line in islice(file, n_skipped, None)
+    )
     head = _take_head(lines)
     _check_is_table(head, file_format, path)
 
@@ -49,12 +55,13 @@ def detect_layout(file: Iterable[str], file_format: FileFormat, path: PathLike) 
     body = [row for row in rows[first_value_row:] if has_text(row)]
 
     has_row_names = file_format.header and _starts_with_row_names(body, names)
-    if has_row_names:
+    if has_row_names and not file_format.transpose:
         warnings.warn(
             f"The header of {path} is one name short, as R writes it, so each row's first value "
             f"is taken for its name (the column {ROW_NAME!r}).",
             stacklevel=2,
         )
+    if has_row_names:
         names = [ROW_NAME, *names]
 
     decimal = file_format.decimal or _decimal_mark([row[:HEAD_CELLS] for row in body], sep)
@@ -63,14 +70,17 @@ def detect_layout(file: Iterable[str], file_format: FileFormat, path: PathLike) 
 
 
 def _take_head(lines: Iterable[str]) -> list[str]:
-    """The first lines, and fewer of them if they are long."""
+    """The first lines, and fewer of them if they are long. Empty lines do not count."""
     head = []
+    n_filled = 0
     n_long = 0
-    for line in islice(lines, HEAD_LINES):
+    for line in islice(lines, _MAX_HEAD_LINES):
         head.append(line)
+        if line != "\n":
+            n_filled += 1
         if len(line) > _LONG_LINE_CHARACTERS:
             n_long += 1
-        if n_long == _MAX_LONG_LINES:
+        if n_long == _MAX_LONG_LINES or n_filled == HEAD_LINES:
             break
     return head
 

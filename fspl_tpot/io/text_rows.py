@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fspl_tpot.io.comments import comment_advice, is_comment, suspected_mark
 from fspl_tpot.io.file_format import WHITESPACE, FileFormat
 from fspl_tpot.io.header import has_text
 from fspl_tpot.runtime.storage import PathLike
@@ -72,12 +73,19 @@ def _are_plain(lines: list[str], sep: str) -> bool:
 def split_rows(
     file: Iterable[str], file_format: FileFormat, width: int, n_skipped: int, path: PathLike
 ) -> Iterator[list[str]]:
-    """The rows that are not empty, with ``width`` cells each. ``n_skipped`` lines came before."""
+    """The rows of values, with ``width`` cells each. ``n_skipped`` lines came before."""
     # The reader consumes one copy of the lines. The other shows how each row was written.
     lines, written = tee(file)
     short_lines = []
+    marked_lines: dict[int, str] = {}
+    n_rows = 0
+    n_blank_lines = 0
     with row_reader(lines, file_format, strict=True) as reader:
         for line in written:
+            if is_comment(line, file_format):
+                next(lines)
+                n_skipped += 1
+                continue
             line_number = n_skipped + reader.line_num + 1
             try:
                 row = next(reader)
@@ -94,8 +102,23 @@ def split_rows(
                 joined = [line, *islice(written, n_more_lines)]
                 _refuse_joined_rows(joined, line_number, file_format, width, path)
 
-            if not has_text(row):
+            if not row:
+                n_blank_lines += 1
                 continue
+            if file_format.keep_empty_rows and width == 1:
+                # In a single column, a blank line above a value is a missing value.
+                yield from [[""]] * n_blank_lines
+                n_blank_lines = 0
+            if not has_text(row):
+                if file_format.keep_empty_rows and len(row) >= width:
+                    yield [""] * width
+                continue
+
+            n_rows += 1
+            if mark := suspected_mark(line, file_format):
+                if len(row) < width or has_text(row[width:]):
+                    raise ValueError(comment_advice(line_number, mark, path))
+                marked_lines[line_number] = mark
             if len(row) < width:
                 short_lines.append(line_number)
                 row = row + [""] * (width - len(row))
@@ -105,6 +128,10 @@ def split_rows(
             yield row
     if short_lines:
         _warn_of_short_lines(short_lines, width, path)
+    if marked_lines and (len(marked_lines) < n_rows or n_rows == 1):
+        line_number, mark = next(iter(marked_lines.items()))
+        advice = comment_advice(line_number, mark, path)
+        warnings.warn(f"{advice} They are read as values.", stacklevel=2)
 
 
 def _refuse_joined_rows(

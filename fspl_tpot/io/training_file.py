@@ -13,10 +13,10 @@ from fspl_tpot.data.feature_types import Category, Date, Number, infer_type
 from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsing import are_numbers
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL
-from fspl_tpot.io.header import find_column
-from fspl_tpot.io.reading import read_frame
+from fspl_tpot.io.column_checks import check_columns
+from fspl_tpot.io.reading import read_cells, read_frame
 from fspl_tpot.io.table_file import TableFile
-from fspl_tpot.io.target_column import parse_events, parse_target
+from fspl_tpot.io.target_column import parse_events, parse_known, parse_target
 from fspl_tpot.runtime.progress import progress_bar
 
 
@@ -31,6 +31,8 @@ class Roles(NamedTuple):
     #: With this, the target is a survival time.
     event: str | None = None
     categorical: Sequence[str] = ()
+    #: The values of ``event`` that mean that it happened, if that is not 1.
+    event_values: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -38,14 +40,19 @@ class Roles(NamedTuple):
         named = (*self.targets, *self.drop, self.group, self.time, self.weight, self.event)
         return list(dict.fromkeys(filter(None, named)))
 
+    @property
+    def written(self) -> list[str]:
+        """The columns that an output has beside the kept features."""
+        return self._replace(drop=()).names
+
     def found_in(self, source: TableFile) -> "Roles":
         """The same columns, named exactly as the file has them."""
 
         def find_one(name: str | None) -> str | None:
-            return find_column(source.names, name) if name else name
+            return source.find(name) if name else name
 
         def find_all(names: Sequence[str]) -> Sequence[str]:
-            return [find_column(source.names, name) for name in names] if names else names
+            return [source.find(name) for name in names] if names else names
 
         return Roles(
             targets=find_all(self.targets),
@@ -55,11 +62,14 @@ class Roles(NamedTuple):
             weight=find_one(self.weight),
             event=find_one(self.event),
             categorical=find_all(self.categorical),
+            event_values=self.event_values,
         )
 
     def features_of(self, source: TableFile) -> pd.Index:
         """The file's other columns."""
         features = pd.Index(source.names).drop(self.found_in(source).names)
+        if source.sample_column in features:
+            features = features.drop(source.sample_column)
         if features.empty:
             raise ValueError(f"{source.path} has no column to learn from besides {self.names}.")
         return features
@@ -86,6 +96,10 @@ class TrainingFile:
         as_text = [*roles.targets, *group_and_event, *roles.categorical]
         with progress_bar("Reading") as update:
             frame = read_frame(source, as_text, update, keep=roles.names)
+        not_numbers = [*group_and_event, *roles.categorical, *roles.drop]
+        if task == CLASSIFICATION:
+            not_numbers += roles.targets
+        check_columns(frame, source, roles.targets, skip=not_numbers)
         training = cls.from_frame(frame, source, roles, task)
         # Empty columns without a name are dropped in reading, so the header cannot tell this.
         if training.X.empty:
@@ -97,20 +111,13 @@ class TrainingFile:
         cls, frame: pd.DataFrame, source: TableFile, roles: Roles, task: str
     ) -> "TrainingFile":
         """Split a frame that holds the columns with a role, and any of the others."""
-        y, task = _target_and_task(frame, roles, task, source.format.decimal)
+        y, task = _target_and_task(frame, source, roles, task)
         groups = None if roles.group is None else frame[roles.group]
         weights = None if roles.weight is None else _check_weights(frame[roles.weight])
         times = None if roles.time is None else _parse_times(frame[roles.time])
         features = frame.drop(columns=roles.names, errors="ignore")
         X = with_categories(features, roles.categorical)
         return cls(X, y, source, groups=groups, times=times, task=task, weights=weights)
-
-    @property
-    def roles(self) -> list[str]:
-        """The names of the target, the group, the time and the weight."""
-        targets = pd.DataFrame(self.y).columns
-        others = [column.name for column in self.by_row.values() if column is not None]
-        return list(dict.fromkeys([*targets, *others]))
 
     @property
     def by_row(self) -> dict[str, Any]:
@@ -125,6 +132,27 @@ class TrainingFile:
             if values is not None:
                 taken[field] = values.iloc[rows]
         return replace(self, **taken)
+
+
+def without_missing_targets(source: TableFile, roles: Roles, task: str = "auto") -> TableFile:
+    """The file without the rows that lack a target or an event. A warning counts them."""
+    names = list(dict.fromkeys(filter(None, [*roles.targets, roles.event])))
+    if not names:
+        return source
+    cells = read_cells(source, names)
+    column_task = REGRESSION if roles.event else task
+    is_known = np.ones(len(cells), dtype=bool)
+    for name in names:
+        known = parse_known(cells[name], column_task, source.decimal_of(name))
+        is_known &= cells.index.isin(known.index)
+    if is_known.all():
+        return source
+    shown = " or ".join(map(repr, names))
+    if not is_known.any():
+        raise ValueError(f"Every row of {source.path} lacks {shown}.")
+    n_missing = np.count_nonzero(~is_known)
+    warnings.warn(f"Left out {n_missing:,} of {len(cells):,} rows that lack {shown}.", stacklevel=2)
+    return source.take(np.flatnonzero(is_known))
 
 
 def with_categories(X: pd.DataFrame, categorical: Sequence[str] = ()) -> pd.DataFrame:
@@ -142,7 +170,7 @@ def with_categories(X: pd.DataFrame, categorical: Sequence[str] = ()) -> pd.Data
 
 def _warn_if_header_holds_values(source: TableFile) -> None:
     """Warn if at most one name is a word, as in a row of numbers with its label."""
-    if not source.format.header or len(source.names) <= 2:
+    if not source.format.header or source.format.transpose or len(source.names) <= 2:
         return
     words = (name for name in source.names if not are_numbers([name]))
     first_two_words = list(islice(words, 2))
@@ -155,18 +183,19 @@ def _warn_if_header_holds_values(source: TableFile) -> None:
 
 
 def _target_and_task(
-    frame: pd.DataFrame, roles: Roles, task: str, decimal: str | None
+    frame: pd.DataFrame, source: TableFile, roles: Roles, task: str
 ) -> tuple[Any, str]:
     """What is predicted, and the task that it shows, unless there are several targets."""
-    names = dict.fromkeys(roles.targets)
+    decimals = {name: source.decimal_of(name) for name in roles.targets}
     if roles.event:
-        columns = [parse_target(frame[name], REGRESSION, decimal) for name in names]
+        columns = [parse_target(frame[name], REGRESSION, mark) for name, mark in decimals.items()]
         if task not in ("auto", SURVIVAL):
             raise ValueError(f"--event is for survival, and --task is {task}.")
         task = SURVIVAL
-        columns.append(parse_events(frame[roles.event], decimal))
+        decimal = source.decimal_of(roles.event)
+        columns.append(parse_events(frame[roles.event], roles.event_values, decimal))
     else:
-        columns = [parse_target(frame[name], task, decimal) for name in names]
+        columns = [parse_target(frame[name], task, mark) for name, mark in decimals.items()]
 
     y = pd.concat(columns, axis=1) if len(columns) > 1 else columns[0]
     inferred_task = encode_any_target(y, len(y), task).task

@@ -11,10 +11,11 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from fspl_tpot.data.parsing import shown_decimal_mark
+from fspl_tpot.io.comments import comment_advice, is_comment, suspected_mark
+from fspl_tpot.io.file_access import naming_damage, read_bytes
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import HEAD_LINES, find_header, fold_name
 from fspl_tpot.io.loaded_file import LoadedFile, cell_text, frame_of
-from fspl_tpot.io.table_file import naming_damage, read_bytes
 
 #: In a sheet's XML, a cell with a formula and no value. The group is its address, such as ``B2``.
 _FORMULA_WITHOUT_VALUE = re.compile(
@@ -25,7 +26,9 @@ _FORMULA_WITHOUT_VALUE = re.compile(
 def read_workbook(path: Path, file_format: FileFormat) -> LoadedFile:
     """One sheet, without its title and its empty rows."""
     content = read_bytes(path)
-    with naming_damage(path, "a workbook", CalamineError):
+    with naming_damage(path, "a workbook", CalamineError), warnings.catch_warnings():
+        # Merged ranges are not read here, and calamine for Python 3.10 cannot be told so.
+        warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
         rows = _sheet_rows(CalamineWorkbook.from_filelike(content), path, file_format.sheet)
     _warn_of_formulas_without_values(content, path)
 
@@ -38,15 +41,38 @@ def read_workbook(path: Path, file_format: FileFormat) -> LoadedFile:
 def _split_off_header(
     rows: list[list[Any]], file_format: FileFormat, path: Path
 ) -> tuple[list[str], list[list[Any]]]:
-    """The names of the columns, and the rows below them that are not empty."""
+    """The names of the columns, and the rows of values below them."""
     n_skipped = file_format.skip_rows or 0
-    filled = [line for line in range(n_skipped, len(rows)) if _has_value(rows[line])]
+    lines = range(n_skipped, len(rows))
+    comments = {line for line in lines if is_comment(_first_cell(rows[line]), file_format)}
+    filled = [line for line in lines if line not in comments and _has_value(rows[line])]
     last_head_line = max(filled[:HEAD_LINES], default=-1)
     head_lines = range(n_skipped, last_head_line + 1)
-    head = [_as_text(rows[line]) for line in head_lines]
+    head = [[] if line in comments else _as_text(rows[line]) for line in head_lines]
     names, first_value_row = find_header(head, head_lines, file_format, path)
-    body = [rows[line] for line in filled if line >= n_skipped + first_value_row]
-    return names, body
+
+    start = n_skipped + first_value_row
+    body_lines = [line for line in filled if line >= start]
+    _warn_of_comments({line: rows[line] for line in body_lines}, file_format, path)
+    if file_format.keep_empty_rows:
+        body_lines = [line for line in range(start, filled[-1] + 1) if line not in comments]
+    return names, [rows[line] for line in body_lines]
+
+
+def _warn_of_comments(rows: dict[int, list[Any]], file_format: FileFormat, path: Path) -> None:
+    """Warn if some of the rows, but not all, look like comments."""
+    marks = {line: suspected_mark(_first_cell(row), file_format) for line, row in rows.items()}
+    if all(marks.values()):
+        return
+    for line, mark in marks.items():
+        if mark:
+            advice = comment_advice(line + 1, mark, path)
+            warnings.warn(f"{advice} They are read as values.", stacklevel=2)
+            return
+
+
+def _first_cell(row: list[Any]) -> str:
+    return str(row[0]) if row else ""
 
 
 def _has_value(row: list[Any]) -> bool:

@@ -9,15 +9,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from fspl_tpot.io.file_access import format_of, inner_suffix, suffix_of, through_codec
 from fspl_tpot.io.file_format import WHITESPACE
-from fspl_tpot.io.table_file import (
-    BATCH_CELLS,
-    TableFile,
-    format_of,
-    inner_suffix,
-    suffix_of,
-    through_codec,
-)
+from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
 from fspl_tpot.io.text_writer import to_block, write_text
 from fspl_tpot.io.workbook_writer import write_workbook
 from fspl_tpot.runtime.progress import Update, no_update

@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 
 from fspl_tpot.data.target import CLASSIFICATION, encode_target
+from fspl_tpot.io.file_access import table_name
 from fspl_tpot.io.header import find_column, fold_name
 from fspl_tpot.io.reading import content_hash, read_table
-from fspl_tpot.io.table_file import table_name
 from fspl_tpot.runtime.storage import PathLike
 
 #: The task of a folder is inferred from this many of its tables.

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from typer.testing import CliRunner
@@ -13,7 +14,7 @@ def fspl(tmp_path, monkeypatch, mixed):
     mixed[0].assign(**{"Churn ": mixed[1]}).to_csv("t.csv", index=False)
 
     def run(line, code=0):
-        result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
         assert result.exit_code == code, result.stderr
         return json.loads(result.stdout) if "--json" in line and not code else result
 

@@ -2,15 +2,17 @@
 
 import gzip
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 
 from fspl_tpot import TableEncoder
-from fspl_tpot.io.reading import open_table, read_table
-from fspl_tpot.io.table_file import table_name
+from fspl_tpot.io.file_access import table_name
+from fspl_tpot.io.reading import open_table, read_frame, read_table
 from fspl_tpot.io.writing import copy_columns
 
 FRAME = pd.DataFrame(
@@ -90,3 +92,73 @@ def test_a_quantity_with_one_label_stays_a_number(tmp_path, name, write):
     )
     with pytest.warns(UserWarning, match="'pay' is read as numbers"):
         assert read_table(tmp_path / name)["pay"].tolist() == [0, 5, 7, 9]
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
+def test_a_variable_has_one_type_and_its_codes_stay_distinct(tmp_path, write):
+    path = tmp_path / f"t.{write.__name__[-3:]}"
+    labels = {
+        "shared": {1: "other", 2: "other", 3: "own"},
+        "ends": {1: "low", 5: "high"},
+        "blank": {1: "low", 2: " ", 3: " ", 4: " ", 5: "high"},
+        "age": {98: "refused", 99: "unknown"},
+    }
+    for values in ([1, 5, 5], [2, 3, 4], [1, 2, 98]):
+        write(pd.DataFrame(dict.fromkeys(labels, values)), path, variable_value_labels=labels)
+        with warnings.catch_warnings(record=True):
+            frame = read_table(path)
+        assert frame["ends"].tolist() == frame["blank"].tolist() == frame["age"].tolist() == values
+    assert frame["shared"].tolist() == ["other (1)", "other (2)", "98"]
+    # A model asks for each column in the type that it was trained on.
+    source = open_table(path)
+    source.expect_numbers(["shared", "blank", "age"])
+    frame = read_frame(source, as_text=["ends"])
+    assert (frame["shared"].tolist(), frame["ends"].tolist()) == (values, ["low", "2", "98"])
+
+
+@pytest.mark.parametrize(
+    ("name", "formats", "day"),
+    [
+        ("t.sav", {"span": "TIME8", "day": "DATE11"}, 86_400 * 141_428),
+        ("t.xpt", {"span": "TIME8.", "day": "YYMMDD10."}, 3653),
+    ],
+)
+def test_long_durations_and_a_date_out_of_range(tmp_path, name, formats, day):
+    frame = pd.DataFrame({"span": [3600.0, 25 * 3600, 49 * 3600], "day": [day, 1e15, None]})
+    WRITERS[name](frame, tmp_path / name, variable_format=formats)
+    with pytest.warns(UserWarning, match="out of range count as missing in 'day'"):
+        found = read_table(tmp_path / name)
+    assert found["span"].tolist() == [pd.Timedelta(hours=hours) for hours in (1, 25, 49)]
+    assert found["day"].dropna().tolist() == [pd.Timestamp("1970-01-01")]
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_must_be_one_whole_dataset(tmp_path, version):
+    path = tmp_path / "t.xpt"
+    frame = pd.DataFrame({name: range(1, 101) for name in "abc"})
+    pyreadstat.write_xport(frame, path, file_format_version=version)
+    whole = path.read_bytes()
+    assert len(read_table(path)) == 100
+    library_header_bytes = 240
+    cases = {
+        whole + whole[library_header_bytes:]: "holds 2 datasets",
+        whole[:-24]: "cut short",
+        whole[:-160]: "cut short",
+    }
+    if version == 8:  # Version 5 does not count its rows, and this cut leaves no other trace.
+        cases[whole[:-240]] = "cut short"
+    for content, message in cases.items():
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=message):
+            read_table(path)
+
+
+def test_an_arrow_stream_an_index_that_is_a_column_and_a_portable_file(tmp_path):
+    frame = pd.DataFrame({"ID": ["a", "b"], "X": [1.5, 2.0]})
+    table = pa.Table.from_pandas(frame)
+    with pa.ipc.new_stream(tmp_path / "stream.arrow", table.schema) as stream:
+        stream.write(table)
+    frame.set_index("ID", drop=False).to_feather(tmp_path / "t.feather")
+    pyreadstat.write_por(frame, tmp_path / "t.por")
+    for name in ("stream.arrow", "t.feather", "t.por"):
+        assert read_table(tmp_path / name).to_dict("list") == frame.to_dict("list")

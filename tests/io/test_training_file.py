@@ -54,8 +54,7 @@ def test_one_column_of_lists_does_not_set_the_decimal_mark(tmp_path):
         read(tmp_path, map("{:,}".format, AMOUNTS), x="1,2")
 
 
-# We read no merged ranges, and calamine for Python 3.10 lacks the argument that says so.
-@pytest.mark.filterwarnings("error", "ignore:The default load_merged_cells:DeprecationWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])
 def test_categorical_columns_are_features_as_they_are_written(tmp_path, name):
     codes = ["V45.1", "01", "1", "250.0", "250.00", *(f"{i}.1" for i in range(35))]
