@@ -14,7 +14,7 @@ from fspl_tpot.cli.file_flags import FileFlags, FormatFlags
 from fspl_tpot.cli.flag_groups import with_flag_groups
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import fold_name
-from fspl_tpot.io.joined_file import join_labels
+from fspl_tpot.io.joined_file import FLAGS_OF_LABELS, join_labels
 from fspl_tpot.io.reading import open_table, read_cells
 from fspl_tpot.io.table_file import TableFile
 
@@ -77,9 +77,7 @@ def _open_labels(path: Path, file: FileFlags) -> TableFile:
     except ValueError as error:
         if "--" not in str(error):
             raise
-        raise ValueError(
-            f"{error} For the file of --labels, put the flag inside --labels-flags='...'."
-        ) from error
+        raise ValueError(f"{error} {FLAGS_OF_LABELS}") from error
     return labels
 
 

@@ -18,6 +18,8 @@ HEAD_LINES = 50
 HEAD_CELLS = 100
 #: How the name of a column without one starts.
 UNNAMED = "Unnamed: "
+#: The advice on a column that a table lacks.
+_USE_LABELS = "If it is in another file, name that with --labels."
 #: The most rows of descriptions, such as units, that are looked for below the names.
 _MAX_DESCRIPTION_ROWS = 4
 
@@ -88,7 +90,9 @@ def _first_below_title(rows: list[list[str]], filled: list[int]) -> int:
     _, width = common_width([rows[position] for position in filled])
     for position in filled:
         n_filled_cells = len([cell for cell in rows[position] if cell.strip()])
-        if 2 * n_filled_cells > width:
+        # pandas and R leave the cell above the rows' names empty, also in a table of two columns.
+        lacks_only_first = n_filled_cells == width - 1 and not rows[position][0].strip()
+        if 2 * n_filled_cells > width or lacks_only_first:
             return position
     return filled[0]
 
@@ -198,8 +202,8 @@ def fold_name(name: str) -> str:
     return name.strip().removeprefix("'").casefold()
 
 
-def find_column(columns: Collection[str], wanted: str) -> str:
-    """The column called ``wanted``."""
+def find_column(columns: Collection[str], wanted: str, advice: str = _USE_LABELS) -> str:
+    """The column called ``wanted``. If there is none, the error ends with ``advice``."""
     if wanted in columns:
         return wanted
     matches = [name for name in columns if fold_name(name) == fold_name(wanted)]
@@ -212,8 +216,7 @@ def find_column(columns: Collection[str], wanted: str) -> str:
     names = ", ".join(repr(folded[name]) for name in nearest)
     raise ValueError(
         f"There is no column {wanted!r}. The nearest names are {names}. If those are not the "
-        "header, use --skip-rows, --no-header or --sep (such as --sep whitespace). If it is in "
-        "another file, name that with --labels."
+        f"header, use --skip-rows, --no-header or --sep (such as --sep whitespace). {advice}"
     )
 
 

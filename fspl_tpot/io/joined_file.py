@@ -15,6 +15,8 @@ from fspl_tpot.io.text_writer import to_block
 from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.progress import Update, no_update
 
+#: What follows any advice on how the labels are written.
+FLAGS_OF_LABELS = "For the file of --labels, put the flag inside --labels-flags='...'."
 #: A message shows this many of the samples' names.
 _SHOWN_SAMPLES = 3
 
@@ -56,7 +58,7 @@ class JoinedFile(TableFile):
         """A name that is misspelt may be that of any column of the labels."""
         folded = fold_name(name)
         if not any(fold_name(own) == folded for own in self.names):
-            unused = find_column([*self.names, *self.labels.names], name)
+            unused = find_column([*self.names, *self.labels.names], name, FLAGS_OF_LABELS)
             raise ValueError(
                 f"{unused!r} is a column of {self.labels.path}, and so no feature. To make it one, "
                 "name it with --always-keep."

@@ -92,9 +92,29 @@ def test_a_formula_predicts_from_the_same_files(fspl, study):
     assert "in 40 of 60 rows" in fspl(line).stdout
     turned = fspl(f"predict formula.json {files} --json")["predictions"]
     genes.join(sheet).to_csv("plain.csv")
-    assert turned == fspl("predict formula.json plain.csv --id sample --json")["predictions"]
+    plain = fspl("predict formula.json plain.csv --id sample --json")["predictions"]
+    assert_frame_equal(pd.DataFrame(turned), pd.DataFrame(plain))
     assert "use --transpose" in fspl("predict formula.json matrix.tsv", code=1).stderr
     assert "--labels" in fspl("predict formula.json genes.csv", code=1).stderr
+
+
+def test_the_manuals_example_goes_from_files_to_a_formula(fspl):
+    page = (Path(__file__).parents[2] / "docs" / "examples.md").read_text("utf-8")
+    section = page[page.index("## From a study's files") :]
+    python, commands, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:3]
+    exec(python, {})
+    fit, predict = commands.replace("\\\n", "").splitlines()
+    result = fspl(fit.removeprefix("fspl"))
+    assert result.stderr.splitlines() == re.findall("Warning: .*", shown)
+    assert set(re.findall(r"\* (\w+)", result.stdout)) == {"AGE", "GENE1", "GENE2"}
+    fspl(predict.removeprefix("fspl"))
+    assert pd.read_csv("risk.csv").columns.tolist() == ["sample", "prediction", "survival_24"]
+
+
+def test_labels_as_pandas_writes_a_series(study):
+    study[1]["disease"].rename_axis(None).to_csv("sheet.csv")
+    training = load("genes.csv", {"target": ["disease"]}, labels="sheet.csv")
+    assert training.y.tolist() == study[1]["disease"].tolist()
 
 
 def test_a_large_parquet_table_with_labels_is_screened(fspl, study):

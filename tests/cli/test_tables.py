@@ -16,6 +16,8 @@ import pytest
 from fspl_tpot.cli import app
 
 SEARCHES = ["automl", "search"]
+#: The flags that end each search early.
+BRIEF = {"automl": "--minutes 0.03", "search": "--population 3 --generations 0"}
 
 
 @pytest.mark.parametrize("verb", [command.callback.__name__ for command in app.registered_commands])
@@ -50,7 +52,7 @@ def test_select_writes_the_users_values(fspl):
 
 @pytest.mark.parametrize("verb", SEARCHES)
 def test_search_then_predict(fspl, verb, mixed):
-    result = fspl(f"{verb} t.csv --target churn --minutes 0.05 --json")
+    result = fspl(f"{verb} t.csv --target churn {BRIEF[verb]} --json")
     assert result["score"] > 0.8 > result["baseline"]
     assert result["test_rows"] == 36
     table = pd.read_csv("t.csv")
@@ -69,7 +71,7 @@ def test_search_then_predict(fspl, verb, mixed):
 @pytest.mark.parametrize("verb", SEARCHES)
 def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, capsys):
     pd.read_csv("t.csv").assign(w=[1, 2, 3] * 60).to_csv("w.csv", sep=";", index=False)
-    command = f"{verb} w.csv --target churn --weight w --minutes 0.05 --ensemble --standalone"
+    command = f"{verb} w.csv --target churn --weight w {BRIEF[verb]} --ensemble --standalone"
     assert "--export" in fspl(command, code=1).stderr
     result = fspl(f"{command} --export best.py --scoring roc_auc --json")
     assert "w" not in result["columns"]
@@ -85,7 +87,7 @@ def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, ca
 def test_a_group_does_not_leak_into_the_score(fspl, verb, wide):
     people = pd.DataFrame(wide[0][::2, 10:20]).add_prefix("f").assign(y=wide[1][::2])
     people.rename_axis("person").loc[[*range(100)] * 4].to_csv("visits.csv")
-    result = fspl(f"{verb} visits.csv --target y --group person --minutes 0.05 --json")
+    result = fspl(f"{verb} visits.csv --target y --group person {BRIEF[verb]} --json")
     assert result["score"] < 0.8  # The columns are noise, but a person's four rows are alike.
     assert "person" not in result["columns"]
 
@@ -221,7 +223,7 @@ def test_the_task_is_stated_and_can_be_overridden(fspl, verb, wide):
 def test_regression_then_predict(fspl, verb):
     table = pd.read_csv("t.csv")
     table.assign(bill=30 * (table["plan"] == "pro") + table["noise"]).to_csv("b.csv", index=False)
-    result = fspl(f"{verb} b.csv --target bill --minutes 0.05 --json")
+    result = fspl(f"{verb} b.csv --target bill {BRIEF[verb]} --json")
     assert (result["task"], result["scoring"]) == ("regression", "r2")
     assert result["score"] > 0.9 > 0 >= result["baseline"]
     rows = fspl("predict model.joblib t.csv --json")["predictions"]
