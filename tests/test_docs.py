@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands(page):
-    return re.findall(r"^fspl [^#\n]+", page.read_text("utf-8").replace("\\\n", ""), re.MULTILINE)
+    return re.findall(r"^fspl .+", page.read_text("utf-8").replace("\\\n", ""), re.MULTILINE)
 
 
 def pages_with_examples():
@@ -35,14 +36,16 @@ def test_examples_run(page, tmp_path, monkeypatch):
     assert len(names["X"]) == len(names["y"])
     if page.name == "index.md":  # Its commands go on from the file that its Python wrote.
         for line in commands(page):
-            assert CliRunner().invoke(app, line.split()[1:]).exit_code == 0, line
+            assert CliRunner().invoke(app, shlex.split(line, comments=True)[1:]).exit_code == 0, (
+                line
+            )
         assert len(Path("predictions.csv").read_text().splitlines()) == len(names["y"]) + 1
 
 
 def test_every_command_on_a_page_parses():
     verbs = get_command(app).commands
     for line in (line for page in PAGES for line in commands(page)):
-        _, verb, *arguments = line.split()
+        _, verb, *arguments = shlex.split(line, comments=True)
         assert verbs[verb].make_context(verb, arguments).params, line
 
 

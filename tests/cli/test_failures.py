@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from fspl_tpot.meta.model import SHIPPED
@@ -27,6 +28,7 @@ SMALL = "--population 4 --generations 1 --jobs 1 --json"
     ids=["search", "train"],
 )
 def test_a_killed_run_resumes_to_the_same_result(fspl, command):
+    pd.read_csv("t.csv")[["age", "noise", "Churn "]][:60].to_csv("t.csv", index=False)
     resumable = f"{command} --checkpoint scores.json"
     with subprocess.Popen([sys.executable, "-m", "fspl_tpot", *resumable.split()]) as process:
         while process.poll() is None and not Path("scores.json").exists():

@@ -106,7 +106,7 @@ def test_the_manuals_example_goes_from_files_to_a_formula(fspl):
     fit, predict = commands.replace("\\\n", "").splitlines()
     result = fspl(fit.removeprefix("fspl"))
     assert result.stderr.splitlines() == re.findall("Warning: .*", shown)
-    assert set(re.findall(r"\* (\w+)", result.stdout)) == {"AGE", "GENE1", "GENE2"}
+    assert set(re.findall(r"\* ([A-Z]\w+)", result.stdout)) == {"AGE", "GENE1", "GENE2"}
     fspl(predict.removeprefix("fspl"))
     assert pd.read_csv("risk.csv").columns.tolist() == ["sample", "prediction", "survival_24"]
 

@@ -71,7 +71,7 @@ def test_search_then_predict(fspl, verb, mixed):
 @pytest.mark.parametrize("verb", SEARCHES)
 def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, capsys):
     pd.read_csv("t.csv").assign(w=[1, 2, 3] * 60).to_csv("w.csv", sep=";", index=False)
-    command = f"{verb} w.csv --target churn --weight w {BRIEF[verb]} --ensemble --standalone"
+    command = f"{verb} w.csv --target churn --weight w --minutes 0.03 --ensemble --standalone"
     assert "--export" in fspl(command, code=1).stderr
     result = fspl(f"{command} --export best.py --scoring roc_auc --json")
     assert "w" not in result["columns"]
@@ -87,7 +87,7 @@ def test_weights_an_ensemble_and_a_standalone_script(fspl, verb, monkeypatch, ca
 def test_a_group_does_not_leak_into_the_score(fspl, verb, wide):
     people = pd.DataFrame(wide[0][::2, 10:20]).add_prefix("f").assign(y=wide[1][::2])
     people.rename_axis("person").loc[[*range(100)] * 4].to_csv("visits.csv")
-    result = fspl(f"{verb} visits.csv --target y --group person {BRIEF[verb]} --json")
+    result = fspl(f"{verb} visits.csv --target y --group person --minutes 0.03 --json")
     assert result["score"] < 0.8  # The columns are noise, but a person's four rows are alike.
     assert "person" not in result["columns"]
 
@@ -242,11 +242,12 @@ def test_out_reads_the_file_as_the_selection_did(fspl):
 
 
 SLOW_STEP = """
-from fspl_tpot.runtime.progress import progress_bar
+from fspl_tpot.runtime import progress
 
-with progress_bar("Quick"):
+with progress.progress_bar("Quick"):
     pass
-with progress_bar("Reading") as update:
+progress._SECONDS_BEFORE_SHOWING = 0.1
+with progress.progress_bar("Reading") as update:
     update(1, 4)
     input()
 """

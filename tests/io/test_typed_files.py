@@ -23,7 +23,7 @@ def sheet(tmp_path, *cells):
 
 
 def numbers(path):
-    return TableEncoder().fit_transform(read_table(path)[["x"]]).ravel().tolist()
+    return TableEncoder().fit_transform(read_table(path)[["x"]])[:, 0].tolist()
 
 
 @pytest.mark.parametrize(
