@@ -90,10 +90,10 @@ def test_text_is_told_from_identifiers_and_categories():
             "few": np.tile(notes[:10], 10),
             "email": [f"{WORDS[i % 48]}.{WORDS[i // 48]}@example.com" for i in range(100)],
             "invoice": [f"Invoice {i}" for i in range(100)],
-            "order_id": notes,
+            "patientName": notes,
         }
     )
-    with pytest.warns(UserWarning, match="identifier.*'email', 'invoice' and 'order_id'"):
+    with pytest.warns(UserWarning, match="identifier.*'email', 'invoice' and 'patientName'"):
         kinds = TableEncoder().fit(X).kinds_.tolist()
     assert kinds == ["text", "text", "category", "set aside", "set aside", "set aside"]
     assert TableEncoder(always_keep=["note"]).fit(X[["note"]]).kinds_ == ["text"]

@@ -24,7 +24,7 @@ _SIGNIFICANCE = 0.01
 #: Over fewer days than this, no month comes round again.
 _DAYS_PER_YEAR = 365
 #: The most components of a text.
-_MAX_COMPONENTS = 30
+_MAX_COMPONENTS = 40
 #: Each component needs this many rows.
 _ROWS_PER_COMPONENT = 10
 #: A component whose singular value is below this share of the largest is a rounding error.

@@ -27,7 +27,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
     """Turn numbers, categories, dates, text and missing values into floats.
 
     A missing number becomes the training mean, and a category becomes indicators of its levels.
-    A date also gives its weekday, month and hour, where they vary. Free text becomes up to 30
+    A date also gives its weekday, month and hour, where they vary. Free text becomes up to 40
     components of its TF-IDF, over the words that at least five rows share. Identifiers are set
     aside: they yield no column. Sparse input stays sparse.
 

@@ -38,6 +38,11 @@ _SERIAL = re.compile(
 _TIME = re.compile(r"\b(date|day|hour|month|period|quarter|step|time|week|year)\b")
 #: A column with such a name identifies people or things, and not places.
 _SUBJECT = re.compile(rf"\b({_ENTITY})( ?(id|no|nr|number))?$|\b(id|mrn)$")
+#: A column of text with such a name holds the names of people.
+_PERSON = re.compile(
+    r"\b(client|customer|employee|member|participant|passenger|patient|person|user)( ?name)?$"
+    r"|\bfull ?name$"
+)
 #: The words of a name are divided by punctuation, or by a capital as in ``patientId``.
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9#]+")
 
@@ -92,8 +97,9 @@ def _rises_in_whole_steps(values: np.ndarray) -> np.ndarray:
 
 
 def names_a_label(name: Any) -> bool:
-    """Whether a name says that its column holds identifiers or codes."""
-    return bool(_LABEL.search(_words(name)))
+    """Whether a name says that its column holds identifiers, codes or the names of people."""
+    words = _words(name)
+    return bool(_LABEL.search(words) or _PERSON.search(words))
 
 
 def names_a_subject(name: Any) -> bool:
