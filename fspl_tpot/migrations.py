@@ -308,6 +308,54 @@ def _upgrade_report(state: State) -> State:
     return vars(report) | state | {"_found": evaluation, "columns": evaluation.columns}
 
 
+def _upgrade_selection_page(state: State) -> State:
+    """A page had no title block and no counts of rows, and its curve no margins of its own."""
+    state = _upgrade_report(state)
+    if "_subject" in state and "margin" in state["_found"].lists:
+        return state
+    found = state["_found"]
+    lists = found.lists.assign(margin=2 * found.curve.sem().fillna(0))
+    return state | {
+        "_found": replace(found, lists=lists),
+        "_pictures": _upgraded_pictures(state["_pictures"]),
+        "_subject": _find("report.subject.Subject")(),
+    }
+
+
+def _upgrade_model_page(state: State) -> State:
+    """A model's page opened with its verdict, and its charts had no findings."""
+    old = state["_values"]
+    if "summary" in old:
+        return state
+    chart = _find("report.chart.Chart")
+    bar = _find("report.model_features.Importance")
+    losses = old["importances"]
+    warnings = state["warnings"]
+    values = {
+        "template": "model.html",
+        "summary": state["verdict"],
+        "caution": " ".join(["Be careful.", *warnings]) if warnings else "",
+        "subject": _find("report.subject.Subject")(),
+        "importances": [bar(name, f"{x:.2g}", x / losses.max()) for name, x in losses.items()],
+        "pictures": _upgraded_pictures(old["pictures"]),
+        "is_void": False,
+        "ranking": None,
+        "features": None,
+        "sizes": [],
+    }
+    for name in ("errors", "against_linear", "scored_class", "importance_finding"):
+        values[name] = ""
+    for name in ("charts", "search_charts"):
+        values[name] = [chart(title, "", note, plot) for title, note, plot in old[name]]
+    return state | {"_values": old | values}
+
+
+def _upgraded_pictures(pictures: Any) -> list[Any]:
+    """A bar was a plain tuple."""
+    bar = _find("report.feature_plots.Bar")
+    return [replace(one, bars=[bar(*fields) for fields in one.bars]) for one in pictures]
+
+
 def _first_release_evaluation(report: State) -> State:
     """What later releases held in ``_found``. The intervals come from the folds' scores."""
     import pandas as pd
@@ -467,8 +515,9 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
     "Ensemble": _upgrade_ensemble,
     "FSPLSelector": _upgrade_selector,
     "KernelFeatures": _upgrade_kernel,
+    "ModelReport": _upgrade_model_page,
     "Search": _upgrade_search,
-    "SelectionReport": _upgrade_report,
+    "SelectionReport": _upgrade_selection_page,
     "TableEncoder": _upgrade_encoder,
 }
 

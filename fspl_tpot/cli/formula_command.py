@@ -73,7 +73,8 @@ def formula(
         random_state=seed,
         n_jobs=jobs,
     )
-    save_formula(estimator, outputs, title=f"A formula for {columns.target[0]} in {table.name}")
+    title = f"A formula for {columns.target[0]} in {table.name}"
+    save_formula(estimator, outputs, title, columns.positive)
     if json:
         show_json(formula_summary(estimator) | {"target": target.describe()} | vars(outputs))
         return

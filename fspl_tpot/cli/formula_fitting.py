@@ -70,7 +70,7 @@ def fit_formula(
     return estimator, encode_any_target(training.y, len(training.y), training.task)
 
 
-def save_formula(estimator: Any, outputs: Any, title: str) -> None:
+def save_formula(estimator: Any, outputs: Any, title: str, positive: str | None) -> None:
     """Write each file that was asked for. The JSON comes first, so that no failure loses it."""
     _write_text(outputs.out, estimator.to_json())
     if outputs.sql:
@@ -83,7 +83,7 @@ def save_formula(estimator: Any, outputs: Any, title: str) -> None:
                 f"The formula is saved to {outputs.out}, but no fold was scored, so there is no "
                 "report. Allow more --minutes."
             )
-        model_report(estimator, title=title).save(outputs.report)
+        model_report(estimator, positive=positive, title=title).save(outputs.report)
 
 
 def formula_summary(estimator: Any) -> dict[str, Any]:

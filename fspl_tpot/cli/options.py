@@ -84,7 +84,7 @@ class ColumnFlags:
     weight: Annotated[str | None, Option(metavar="COL", help="The weight of each row.")] = None
     balanced: Annotated[bool, Option("--balanced", help="Weigh all classes the same.")] = False
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class that f1 and the like are about.")
+        str | None, Option(metavar="LABEL", help="The class that f1 and a model's page are about.")
     ] = None
 
     def open(self, table: Path, file: FileFlags) -> tuple[Any, Any, dict[str, Any]]:

@@ -87,7 +87,13 @@ def run_search(
     if flags.report:
         title = f"A model of {training.y.name} in {table.name}"
         page = model_report(
-            search, test.X, test.y, groups=test.groups, sample_weight=test.weights, title=title
+            search,
+            test.X,
+            test.y,
+            groups=test.groups,
+            sample_weight=test.weights,
+            positive=columns.positive,
+            title=title,
         )
         page.save(flags.report)
         result["verdict"] = " ".join([page.verdict, *page.warnings])

@@ -37,14 +37,15 @@ def show_score(value: float, point: float, sign: str = "") -> str:
         # Python writes 1.20e+07, which is shortened to 1.20e7.
         text = f"{value:{sign}.2e}"
         return text.replace("e+0", "e").replace("e+", "e")
-    decimals = _decimals_for_tenth_of(point)
+    decimals = score_decimals(point)
     if math.isnan(value):
         return ""
     rounded = _without_negative_zero(round(value, decimals))
     return f"{rounded:{sign},.{decimals}f}"
 
 
-def _decimals_for_tenth_of(point: float) -> int:
+def score_decimals(point: float) -> int:
+    """The decimals that show a tenth of a ``point``."""
     # The tiny addition keeps a rounding error from putting a power of ten below its exponent.
     exponent = math.floor(math.log10(point) + 1e-9)
     return int(np.clip(1 - exponent, 0, _MAX_DECIMALS))

@@ -2,21 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 #: A label, a style ("line", "dots" or "guide"), the x values and the y values.
 Series = tuple[str, str, Any, Any]
 
 
-def lay_out(curve: pd.DataFrame, dummy_score: float) -> dict[str, Any]:
-    """The mean score for each size, evenly spaced, with one standard error on either side."""
-    means = curve.mean().to_numpy()
-    errors = curve.sem().fillna(0).to_numpy()
-    lows = means - errors
-    highs = means + errors
+class Chart(NamedTuple):
+    """A chart with its words."""
+
+    title: str
+    #: A sentence that says what the chart shows, with a number.
+    finding: str
+    #: How to read it.
+    note: str
+    #: As ``xy_chart`` gives it.
+    plot: dict[str, Any]
+
+
+def size_chart(
+    means: np.ndarray, lows: np.ndarray, highs: np.ndarray, dummy_score: float
+) -> dict[str, Any]:
+    """The score of each size with its interval, evenly spaced."""
     shown = np.nan_to_num([*lows, *highs])
     ticks = _ticks(shown.min(), shown.max())
     bottom = ticks[0]

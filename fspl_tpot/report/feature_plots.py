@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import CensoredData, ecdf
+from scipy.stats import chi2
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.feature_types import Category, Date
+from fspl_tpot.data.feature_types import Category, Date, Duration, Number
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.display.wording import show_number
-from fspl_tpot.report.chart import xy_chart
+from fspl_tpot.report.phrases import capitalised, quoted, show_share
+from fspl_tpot.report.subject import Subject, TimeUnit, positive_class
+from fspl_tpot.report.survival_curves import compare_curves, kaplan_meier, survival_plot
 from fspl_tpot.selection.normal_scores import target_vectors
 
+#: A page has at most this many pictures.
+MAX_PICTURES = 6
 #: A picture has this many ranges or named levels.
 _BINS = 5
 #: Survival curves overlap, so there are fewer ranges.
@@ -28,20 +32,36 @@ _MIN_DIGITS = 3
 #: They get up to this many, if it takes that to tell them apart.
 _MAX_DIGITS = 12
 #: A level is named only if it has this many rows, so that the page quotes no single row's text.
+#: A bin with fewer rows gets no bar and no curve.
 _LEAST_ROWS = 5
+#: Differences between bins could be luck if chance gives larger ones this often.
+_LUCK = 0.05
 _MISSING = "(missing)"
 _OTHERS = "(others)"
 
 
+class Bar(NamedTuple):
+    """One range or level of a feature."""
+
+    label: str
+    #: Empty if the rows are too few.
+    value: str
+    #: Its distance from the mean, from -1 to 1.
+    reach: float
+    n_rows: int | None = None
+
+
 @dataclass(frozen=True)
 class Picture:
-    """Each bar is a label, a value as text, and its distance from the mean, from -1 to 1."""
+    """The bars of one feature, with their words."""
 
     feature: str
     caption: str
-    bars: list[tuple[str, str, float]]
+    bars: list[Bar]
     #: Survival has curves instead.
     chart: dict[str, Any] | None = None
+    #: A sentence that says what the picture shows, with a number.
+    finding: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +81,17 @@ class _Bins:
         totals = np.bincount(self.codes, self.weights, n_bins)
         return np.square(excess) / np.maximum(totals, 1e-300)
 
+    def chance_of_effects(self, y: np.ndarray) -> float:
+        """How often a feature that says nothing of ``y`` would have larger effects."""
+        deviations = y - np.average(y, weights=self.weights)
+        variance = np.average(np.square(deviations), weights=self.weights)
+        n_bins = len(np.unique(self.codes))
+        if n_bins == 1 or variance == 0:
+            return 1.0
+        # Unequal weights make the means less sure, by this factor.
+        inflation = np.mean(np.square(self.weights))
+        return float(chi2.sf(self.effects(y).sum() / (variance * inflation), n_bins - 1))
+
     def with_others_merged(self, y: np.ndarray) -> "_Bins":
         """The few levels with the largest effects on ``y``, and one bin for all the others."""
         by_effect = np.argsort(-self.effects(y), kind="stable")
@@ -75,65 +106,118 @@ class _Bins:
         return {self.labels[code]: np.flatnonzero(self.codes == code) for code in present}
 
 
+def can_be_drawn(kind: Any) -> bool:
+    """Whether a feature of this type has ranges or levels. Free text has neither."""
+    return kind is None or isinstance(kind, Number | Date | Duration | Category)
+
+
 def draw_picture(
     data: Dataset,
     position: int,
+    subject: Subject,
+    positive: int | None = None,
     predict: Callable[[int], np.ndarray] | None = None,
-    positive: int = 1,
-) -> Picture:
+) -> Picture | None:
     """The mean of the target, or the share of one class, in up to five bins and where missing.
 
     With ``predict``, it is the partial dependence: that function takes a row, and gives a model's
-    mean outputs if all rows had that row's value.
+    mean outputs if all rows had that row's value. There is no picture without two bins to compare.
     """
-    name = str(data.names[position])
     kind = data.features.types.get(position)
+    if not can_be_drawn(kind):
+        return None
+    name = str(data.names[position])
+    if isinstance(kind, Duration):
+        name += " (seconds)"
     values = to_dense(data.features.values[:, [position]])[:, 0]
     bins = _bins_of(data, values, kind)
 
     part = _most_affected_part(data.target, bins)
     target = data.target.parts[part]
-    target_name = "the target"
+    target_name = subject.name
     if data.target.has_several:
-        target_name = f"“{data.target.descriptions[part][0]}”"
+        target_name = quoted(data.target.descriptions[part][0])
     if target.task == CLASSIFICATION:
-        output = _class_to_show(target, bins, positive if predict else None)
+        output = _class_to_show(target, bins) if positive is None else positive
         y = target.values == output
-        subject = f"Share of class “{target.classes[output]}”"
-        if len(data.target.parts) > 1:
-            subject += f" in {target_name}"
+        quantity = f"share of {quoted(target.classes[output])}"
+        if data.target.has_several:
+            quantity += f" in {target_name}"
     else:
         output = 0
-        y = target.values
-        subject = f"Mean of {target_name}"
-
-    if isinstance(kind, Category):
         # Of a survival target, the events decide which levels are named.
-        bins = bins.with_others_merged(y if y.ndim == 1 else y[:, 1])
-    rows_by_label = bins.rows_by_label()
+        y = target.values[:, 1] if target.task == SURVIVAL else target.values
+        quantity = f"average of {target_name}"
+
+    could_be_luck = bins.chance_of_effects(y) > _LUCK
+    if isinstance(kind, Category):
+        bins = bins.with_others_merged(y)
+    all_bins = bins.rows_by_label()
+    large_bins = {label: rows for label, rows in all_bins.items() if len(rows) >= _LEAST_ROWS}
+    if len(large_bins) < 2:
+        return None
     if target.task == SURVIVAL:
-        return _survival_picture(name, y, rows_by_label)
+        return _survival_picture(name, target, large_bins, subject.time_unit)
 
     weights = bins.weights
-    bin_rows = list(rows_by_label.values())
+    means = {}
+    for label, rows in large_bins.items():
+        if predict:
+            means[label] = predict(_median_row(values, rows))[output]
+        else:
+            means[label] = np.average(y[rows], weights=weights[rows])
     if predict:
-        means = np.array([predict(_median_row(values, rows))[output] for rows in bin_rows])
+        totals = [weights[rows].sum() for rows in large_bins.values()]
+        centre = np.average(list(means.values()), weights=totals)
+        caption = f"Predicted {quantity}"
+        finding = _compare_ends(f"predicted {quantity}", means, target)
     else:
-        means = np.array([np.average(y[rows], weights=weights[rows]) for rows in bin_rows])
-    overall = np.average(means, weights=[weights[rows].sum() for rows in bin_rows])
-    if predict:
-        caption = f"Predicted {subject[0].lower()}{subject[1:]}"
-    else:
-        caption = f"{subject}; {_show_mean(overall, target)} overall"
-    texts = [_show_mean(mean, target) for mean in means]
-    lengths = _bar_lengths(means - overall, y)
-    return Picture(name, caption, list(zip(rows_by_label, texts, lengths, strict=True)))
+        centre = np.average(y, weights=weights)
+        caption = f"{capitalised(quantity)}; {_show_mean(centre, target)} in all rows"
+        finding = _compare_ends(quantity, means, target)
+        if could_be_luck:
+            finding += " That difference could be luck."
+    return Picture(name, caption, _bars(all_bins, means, centre, y, target), finding=finding)
+
+
+def _compare_ends(quantity: str, means: dict[str, float], target: Target) -> str:
+    """A sentence on the bins with the highest and the lowest mean."""
+    highest = max(means, key=lambda label: means[label])
+    lowest = min(means, key=lambda label: means[label])
+    high = _show_mean(means[highest], target)
+    low = _show_mean(means[lowest], target)
+    if high == low:
+        return f"The {quantity} is {high} throughout."
+    return f"The {quantity} is {high} for {quoted(highest)}, and {low} for {quoted(lowest)}."
+
+
+def _bars(
+    rows_by_label: dict[str, np.ndarray],
+    means: dict[str, float],
+    centre: float,
+    y: np.ndarray,
+    target: Target,
+) -> list[Bar]:
+    """A bar is full at one standard deviation of the target, so that a small effect looks small."""
+    largest_deviation = max(abs(mean - centre) for mean in means.values())
+    full_length = max(largest_deviation, y.std()) or 1
+    bars = []
+    for label, rows in rows_by_label.items():
+        if label in means:
+            reach = float((means[label] - centre) / full_length)
+            bars.append(Bar(label, _show_mean(means[label], target), reach, len(rows)))
+        else:
+            bars.append(Bar(label, "", 0.0, len(rows)))
+    return bars
 
 
 def _bins_of(data: Dataset, values: np.ndarray, kind: Any) -> _Bins:
     if isinstance(kind, Category):
-        codes = values.astype(np.intp)
-        labels = [level or _MISSING for level in kind.levels]
+        # The levels are sorted, since their own order depends on that of the rows.
+        levels = np.array([level or _MISSING for level in kind.known], dtype=object)
+        distinct, code_of_level = np.unique(levels, return_inverse=True)
+        codes = code_of_level[values.astype(np.intp)]
+        labels = distinct.tolist()
     else:
         n_ranges = _SURVIVAL_BINS if data.task == SURVIVAL else _BINS
         codes, labels = _ranges(values, isinstance(kind, Date), n_ranges)
@@ -148,51 +232,32 @@ def _most_affected_part(target: Target, bins: _Bins) -> int:
     return int(np.argmax(effects))
 
 
-def _class_to_show(target: Target, bins: _Bins, positive: int | None) -> int:
-    """The code of the positive class of two, or of the one that the feature says most about."""
-    if positive is not None and target.n_outputs == 2:
-        return positive
+def _class_to_show(target: Target, bins: _Bins) -> int:
+    """The code of the rarer class of two, or of the one that the feature says most about."""
+    rarer = positive_class(target)
+    if rarer is not None:
+        return rarer
     by_size = np.argsort(-np.bincount(target.values), kind="stable")[:_MAX_CLASSES]
-    if len(by_size) != 2:
-        return max(by_size, key=lambda code: bins.effects(target.values == code).sum())
-    # Of two numbers the larger is the positive class, and of two words the rarer.
-    are_numbers = target.classes.dtype.kind in "biuf"
-    return by_size.max() if are_numbers else by_size[1]
+    return max(by_size, key=lambda code: bins.effects(target.values == code).sum())
 
 
 def _median_row(values: np.ndarray, rows: np.ndarray) -> int:
-    by_value = rows[np.argsort(values[rows])]
+    by_value = rows[np.argsort(values[rows], kind="stable")]
     return by_value[len(rows) // 2]
 
 
 def _show_mean(mean: float, target: Target) -> str:
     if target.is_regression:
         return show_number(mean)
-    return f"{show_number(100 * mean, 2)}%"
+    return show_share(mean)
 
 
-def _bar_lengths(deviations: np.ndarray, y: np.ndarray) -> list[float]:
-    """A bar is full at one standard deviation of the target, so that a small effect looks small."""
-    full_length = max(np.abs(deviations).max(), y.std()) or 1
-    return (deviations / full_length).tolist()
-
-
-def _survival_picture(name: str, y: np.ndarray, rows_by_label: dict[str, np.ndarray]) -> Picture:
-    curves = []
-    for label, rows in rows_by_label.items():
-        times, shares = _kaplan_meier(y[rows])
-        curves.append((label, "line", times, shares))
-    chart = xy_chart("Time", "Share without the event", curves)
-    return Picture(name, "Kaplan-Meier curves", [], chart)
-
-
-def _kaplan_meier(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of the steps. ``y`` has the columns time and event."""
-    is_censored = y[:, 1] == 0
-    curve = ecdf(CensoredData.right_censored(y[:, 0], is_censored)).sf
-    times = np.r_[0, curve.quantiles.repeat(2)]
-    shares = np.r_[1, 1, curve.probabilities.repeat(2)[:-1]]
-    return times, shares
+def _survival_picture(
+    name: str, target: Target, rows_by_label: dict[str, np.ndarray], unit: TimeUnit
+) -> Picture:
+    curves = [kaplan_meier(label, target.take(rows)) for label, rows in rows_by_label.items()]
+    finding = compare_curves(curves, target, unit)
+    return Picture(name, "Kaplan-Meier curves", [], survival_plot(curves, target, unit), finding)
 
 
 def _ranges(values: np.ndarray, are_days: bool, n_ranges: int) -> tuple[np.ndarray, list[str]]:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fspl_tpot.display.wording import show_number
+from fspl_tpot.selection.evidence import PASSING_Q
+from fspl_tpot.selector.explanation import LEAST_FREQUENCY
 from fspl_tpot.selector.verdict import Verdict
 
 _OUTCOMES = {
@@ -20,6 +22,7 @@ _OUTCOMES = {
     "set aside": "Dropped as an identifier or free text",
 }
 _COPY = "Dropped as a copy of another feature"
+_SELDOM_KEPT = "It is related to the target, but other rows would mostly not keep it."
 #: A cell names this many substitutes.
 _MAX_NAMED = 8
 
@@ -46,7 +49,6 @@ def feature_rows(columns: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
             "frequency": [_show_share(share) for share in columns["frequency"]],
             "substitutes": [_join_first(substitutes.get(name, [])) for name in names],
             "reason": reasons.to_numpy(),
-            "reference": "Kept",
             "kept": columns["kept"].to_numpy(),
         }
     )
@@ -64,6 +66,8 @@ def packed_rows(features: pd.DataFrame) -> dict[str, Any]:
 def _reasons(columns: pd.DataFrame, is_dropped_copy: pd.Series) -> pd.Series:
     """The selector's reasons as sentences. Those name an original only if it is kept."""
     reasons = "It " + columns["reason"].astype(str) + "."
+    is_related = (columns["stage"] == "kept") & (columns["q_value"] <= PASSING_Q)
+    reasons = reasons.mask(is_related & (columns["frequency"] < LEAST_FREQUENCY), _SELDOM_KEPT)
     has_kept_original = columns["reason"].str.contains(" a copy of ")
     originals = columns["duplicates"].map(repr).astype(str)
     repeats = "It repeats " + originals + ", which is dropped too."

@@ -44,7 +44,7 @@ def methods_paragraph(estimator: Any) -> str:
     record = estimator._training
     sentences = [
         _rows(formula, record),
-        *_selection(estimator, formula, record),
+        *_selection(formula, record),
         *_model(formula),
         *_estimate(estimator, record),
         _software(estimator, record),
@@ -70,17 +70,15 @@ def _rows(formula: Formula, record: TrainingRecord) -> str:
     return f"The model was developed on {rows}, from {formula.n_columns:,} candidate features."
 
 
-def _selection(estimator: Any, formula: Formula, record: TrainingRecord) -> list[str]:
+def _selection(formula: Formula, record: TrainingRecord) -> list[str]:
     outcome = "the martingale residuals" if formula.task == SURVIVAL else "the outcome"
     sentences = [
-        f"Up to {estimator.max_features:,} features were picked by forward selection for a ridge "
+        "Features were picked by forward selection for a ridge "
         f"regression, against a blend of {outcome} and the leave-one-out predictions of ridge "
         f"regressions on all features; the final model has {len(formula.features):,}."
     ]
     if record.required:
         sentences.append(f"These features were included in advance: {', '.join(record.required)}.")
-    if estimator.feature_groups or estimator.costs:
-        sentences.append("The selection took account of given groups or costs of features.")
     sentences.append(
         "A numeric feature entered as it was, as its logarithm, or as a line with one knot, "
         "according to its distribution and to the fit, and was limited to a range around its "
@@ -121,12 +119,8 @@ def _estimate(estimator: Any, record: TrainingRecord) -> list[str]:
         "on, was repeated on each training set (Ambroise and McLachlan, 2002).",
         *time_limit_sentences(folds),
     ]
-    # A user's own splitter may divide the rows in any way.
-    if isinstance(estimator.cv, int):
-        if record.has_groups:
-            sentences.append("No group of observations was on both sides of a split.")
-        if record.has_times:
-            sentences.append("Each fold was trained on earlier observations than it was tested on.")
+    if record.has_times:
+        sentences.append("Each fold was trained on earlier observations than it was tested on.")
     title = score_title(estimate.scoring).removeprefix("the ")
     sentences.append(f"The estimated {title} was {show_estimate(estimate, point)}.")
     if estimator.gain_ is not None:

@@ -29,6 +29,8 @@ _FOLDS = 3
 _CURVE_POINTS = 6
 #: They go up to twice the kept features, and at least up to this size.
 _MIN_CURVE_END = 8
+#: A longer list is also cut to this size, which is the one that readers ask for most.
+_SHORT_LIST_SIZE = 10
 #: The gain is measured for this many of the best feature groups.
 _MAX_SCORED_GROUPS = 10
 
@@ -47,7 +49,8 @@ class NestedEvaluation:
     margin: float
     #: The positions of the features. Each size on the curve stands for the first so many.
     order: np.ndarray
-    #: By size: that list's ``cost``, and the share of it that the folds' lists hold, ``agreement``.
+    #: By size: that list's ``cost``, the ``margin`` of its score, and the share of it that other
+    #: rows would keep too, ``agreement``.
     lists: pd.DataFrame
 
 
@@ -67,7 +70,8 @@ class _HeldOutScores(NamedTuple):
 
     selected: Score
     dummy: Score
-    #: For the best so many features of each fold. The last is for all features.
+    #: For the best so many features of each fold, or at the kept size for its selection. The last
+    #: is for all features.
     by_size: dict[int, Score]
     #: For each of the best groups, the selection's score with it less that without it.
     gains: list[Score]
@@ -85,7 +89,8 @@ def evaluate_nested(
     # The curve goes beyond the user's limit.
     constraints = replace(constraints, max_features=data.shape[1])
     order = _ranked(selector, constraints)
-    sizes = _curve_sizes(order, int(selector.support_.sum()), constraints)
+    n_kept = int(selector.support_.sum())
+    sizes = _curve_sizes(order, n_kept, constraints)
     group_masks = _group_masks(selector, data.names)
     scored_groups = list(group_masks.values())[:_MAX_SCORED_GROUPS]
     folds = _outer_folds(data, selector.cv, by_row.get("groups"))
@@ -103,13 +108,16 @@ def evaluate_nested(
             _predict_fold(downstream, data, (train, test), selection, fold_sizes, scored_groups)
         )
     tests = [test for _, test in folds]
-    scores = _name_scores(downstream.scores(data, tests, predictions), sizes)
+    scores = _name_scores(downstream.scores(data, tests, predictions), sizes, n_kept)
     sizes = list(scores.by_size)
 
     survival = np.mean([selection.kept for selection in selections], axis=0)
     columns = selector.columns_.assign(kind=selector.encoder_.kinds_, survival=survival)
     lists = _lists_table(columns, order, sizes, selections, constraints)
     verdict = _held_out_verdict(selector._verdict, scores, lists["agreement"])
+    lists["margin"] = [margin_of(score) for score in scores.by_size.values()]
+    if n_kept in lists.index and not np.isnan(verdict.agreement):
+        lists.loc[n_kept, "agreement"] = verdict.agreement
     evaluation = NestedEvaluation(
         columns=columns,
         scores=_scores_table(scores, selections),
@@ -138,7 +146,10 @@ def _curve_sizes(order: np.ndarray, n_kept: int, constraints: Constraints) -> li
     nearest = np.abs(steps - n_kept).argmin()
     steps[nearest] = max(n_kept, 1)
     n_required = max(int(constraints.required.sum()), 1)
-    return sorted({constraints.cut(order, step) for step in (*steps, n_required, len(order))})
+    wanted = [*steps, n_required, len(order)]
+    if n_kept > _SHORT_LIST_SIZE:
+        wanted.append(_SHORT_LIST_SIZE)
+    return sorted({constraints.cut(order, size) for size in wanted})
 
 
 def _group_masks(selector: FSPLSelector, names: pd.Index) -> dict[Any, np.ndarray]:
@@ -237,11 +248,14 @@ def _models_in_words(downstream: DownstreamModel, selections: list[_FoldSelectio
     return f"{titles}, whichever did best within a fold's training rows"
 
 
-def _name_scores(scores: list[Score], sizes: list[int]) -> _HeldOutScores:
+def _name_scores(scores: list[Score], sizes: list[int], n_kept: int) -> _HeldOutScores:
     """The scores come in the order of ``_predict_fold``."""
     pairs_by_size = zip(sizes, scores[: len(sizes)], strict=True)
     by_size = {size: score for size, score in pairs_by_size if score.is_known}
     selected, dummy, *by_group = scores[len(sizes) :]
+    if n_kept in by_size:
+        # The kept list has one score, though a fold may have kept another number of features.
+        by_size[n_kept] = selected
     pairs = zip(by_group[::2], by_group[1::2], strict=True)
     gains = [with_group - without_group for with_group, without_group in pairs]
     return _HeldOutScores(selected, dummy, by_size, gains)

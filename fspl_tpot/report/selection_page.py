@@ -1,5 +1,6 @@
 """A selection as one page that can be sent to a colleague."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,22 +13,38 @@ from sklearn.base import clone
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.leaks import LeakWarning
+from fspl_tpot.data.target import SURVIVAL
 from fspl_tpot.display.wording import score_meaning, score_title
-from fspl_tpot.report.chart import lay_out
-from fspl_tpot.report.feature_plots import Picture, draw_picture
+from fspl_tpot.report.chart import size_chart
+from fspl_tpot.report.feature_plots import MAX_PICTURES, Picture, draw_picture
 from fspl_tpot.report.feature_rows import feature_rows, packed_rows
 from fspl_tpot.report.nested_evaluation import NestedEvaluation, evaluate_nested
 from fspl_tpot.report.page import Page, score_interval
+from fspl_tpot.report.selection_wording import (
+    NOT_MISSED,
+    curve_finding,
+    describe_size,
+    selection_summary,
+)
+from fspl_tpot.report.subject import (
+    Subject,
+    describe_rows,
+    describe_subject,
+    holds_durations,
+    positive_class,
+)
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.selection.evidence import Evidence
 from fspl_tpot.selector.estimator import FSPLSelector
-from fspl_tpot.selector.verdict import LEAST_AGREEMENT, NoSignalWarning
-from fspl_tpot.selector.verdict_wording import caution, concerns, headline
+from fspl_tpot.selector.explanation import is_strong
+from fspl_tpot.selector.verdict import LEAST_AGREEMENT, NoSignalWarning, Verdict
+from fspl_tpot.selector.verdict_wording import caution, concerns, headline, stability
 
-#: The page has a picture for this many of the strongest kept features.
-_MAX_PICTURES = 6
+_DEFAULT_TITLE = "Feature selection"
+#: The name of a downloaded file takes at most this many characters from the title.
+_MAX_FILE_NAME = 80
 _POOLED_FOLDS = (
     "A fold's test rows all have one label, so the predictions of all folds are scored "
     "together. That can understate a weak model."
@@ -51,14 +68,18 @@ class SelectionReport(Page):
     title : str
         The page's title.
     pictures : list of Picture, optional
-        The target against each of the strongest features.
+        The target against each of the first kept features.
+    subject : Subject, optional
+        What is predicted, on which rows, and when.
 
     Attributes
     ----------
     selector : FSPLSelector
         Fitted on all rows. Its ``explain`` gives the page's verdict.
+    summary : str
+        The sentence that the page opens with, in everyday words.
     verdict : str
-        The sentence that the page opens with.
+        The same finding with its scores.
     interval : tuple of float
         An approximate 95% interval for the selection's held-out score.
     columns : DataFrame
@@ -93,6 +114,7 @@ class SelectionReport(Page):
         title: str,
         *,
         pictures: Sequence[Picture] = (),
+        subject: Subject | None = None,
     ) -> None:
         self.selector = selector
         self.title = title
@@ -105,6 +127,12 @@ class SelectionReport(Page):
         self.warnings = [*said, *concerns(found.verdict)]
         self._found = found
         self._pictures = list(pictures)
+        self._subject = subject or Subject()
+
+    @property
+    def summary(self) -> str:
+        """The sentence that the page opens with, in everyday words."""
+        return selection_summary(self.selector._verdict, self._subject.name)
 
     def __repr__(self) -> str:
         n_kept = self.columns["kept"].sum()
@@ -114,32 +142,62 @@ class SelectionReport(Page):
         found = self._found
         verdict = self.selector._verdict
         features = feature_rows(self.columns, verdict)
-        sizes = found.lists.assign(
-            score=found.curve.mean(),
-            error=found.curve.sem(),
-            in_doubt=found.lists["agreement"] < LEAST_AGREEMENT,
-        )
+        sizes = self._sizes(verdict)
         # The page's script knows a feature by its row in the table, which goes by rank.
         order = (self.columns["rank"].iloc[found.order] - 1).tolist()
+        chart = size_chart(
+            sizes["score"].to_numpy(),
+            sizes["low"].to_numpy(),
+            sizes["high"].to_numpy(),
+            verdict.dummy_score,
+        )
         return "selection.html", {
+            "summary": self.summary,
+            "caution": caution(verdict, NOT_MISSED),
+            "notes": [text for text in self.warnings if text not in caution(verdict)],
+            "subject": self._subject,
             "verdict": verdict,
             "headline": headline(verdict),
-            "caution": caution(verdict),
-            "has_concerns": bool(concerns(verdict)),
             "point": verdict.point,
             "metric": score_title(verdict.scoring),
             "meaning": score_meaning(verdict.scoring, verdict.dummy_score),
             "interval": self.interval,
-            "warnings": [text for text in self.warnings if text not in caution(verdict)],
             "pictures": self._pictures,
             "found": found,
             "has_costs": self.selector.costs is not None,
             "features": features,
             "sizes": list(sizes.itertuples()),
-            "chart": lay_out(found.curve, verdict.dummy_score),
-            "data": packed_rows(features) | {"order": order},
+            "chart": chart,
+            "curve_finding": curve_finding(verdict, sizes["score"]),
+            "data": packed_rows(features) | {"order": order, "fileName": self._file_name()},
             "method": self.selector._explain_method(),
         }
+
+    def _sizes(self, verdict: Verdict) -> pd.DataFrame:
+        """One row for each point of the curve, with what the page says when it is chosen."""
+        scores = self._found.curve.mean()
+        rows = {}
+        for size, listed in self._found.lists.iterrows():
+            low, high = score_interval(scores[size], listed["margin"], verdict.scoring)
+            cost = None if self.selector.costs is None else listed["cost"]
+            is_in_doubt = listed["agreement"] < LEAST_AGREEMENT
+            rows[size] = {
+                "score": scores[size],
+                "low": low,
+                "high": high,
+                "text": describe_size(verdict, size, scores, (low, high), cost),
+                "doubt": stability(listed["agreement"]) if is_in_doubt else "",
+            }
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def _file_name(self) -> str:
+        """The name of a downloaded table, without its ending."""
+        about = self.title
+        if about == _DEFAULT_TITLE:
+            about = f"features for {self._subject.name}"
+        words = re.findall(r"\w+", about.lower())
+        stem = "-".join(words)[:_MAX_FILE_NAME] or "features"
+        return f"{stem}-{self._subject.made_on}".strip("-")
 
 
 def selection_report(
@@ -150,7 +208,7 @@ def selection_report(
     groups: Any = None,
     times: Any = None,
     sample_weight: Any = None,
-    title: str = "Feature selection",
+    title: str = _DEFAULT_TITLE,
 ) -> SelectionReport:
     """Select features, and check the whole selection on held-out rows.
 
@@ -222,9 +280,21 @@ def build_report(
     said = _warnings_for_page(caught)
     if len(found.scores) < found.n_folds:
         said.append(_POOLED_FOLDS)
-    pictures = _draw_strongest(data, found.columns, by_row.get("sample_weight"))
+    rows = describe_rows(
+        data.rows, by_row.get("groups"), by_row.get("sample_weight"), by_row.get("times")
+    )
+    has_durations = data.task == SURVIVAL and holds_durations(y)
+    subject = describe_subject(
+        data.target, getattr(y, "name", None), rows, has_durations=has_durations
+    )
+    pictures = []
+    # Features that were picked from noise look related in the rows that picked them.
+    if found.verdict.beats_guessing or found.verdict.n_related:
+        data = _with_own_weights(data, by_row.get("sample_weight"))
+        positive = positive_class(data.target, scoring=selector.scoring)
+        pictures = _draw_kept(data, found.columns, subject, positive)
     checked = fitted._with_verdict(found.verdict)
-    return SelectionReport(checked, found, said, title, pictures=pictures)
+    return SelectionReport(checked, found, said, title, pictures=pictures, subject=subject)
 
 
 def _warnings_for_page(caught: list[warnings.WarningMessage]) -> list[str]:
@@ -237,12 +307,25 @@ def _warnings_for_page(caught: list[warnings.WarningMessage]) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def _draw_strongest(data: Dataset, columns: pd.DataFrame, sample_weight: Any) -> list[Picture]:
-    # Class weights would distort the shares in the pictures, so only the rows' own weights count.
+def _with_own_weights(data: Dataset, sample_weight: Any) -> Dataset:
+    """Class weights would distort the shares in the pictures, so only the rows' own count."""
     weights = None
     if sample_weight is not None:
         weights = np.asarray(sample_weight, dtype=float)[data.rows]
-    data = replace(data, target=replace(data.target, weights=weights))
-    n_pictures = min(columns["kept"].sum(), _MAX_PICTURES)
-    strongest = np.argsort(columns["rank"].to_numpy())[:n_pictures]
-    return [draw_picture(data, position) for position in strongest.tolist()]
+    return replace(data, target=replace(data.target, weights=weights))
+
+
+def _draw_kept(
+    data: Dataset, columns: pd.DataFrame, subject: Subject, positive: int | None
+) -> list[Picture]:
+    """Pictures of the kept features: the strong ones first, and otherwise by rank."""
+    order = np.lexsort([columns["rank"], ~is_strong(columns)])
+    is_kept = columns["kept"].to_numpy()
+    pictures = []
+    for position in order[is_kept[order]].tolist():
+        picture = draw_picture(data, position, subject, positive)
+        if picture is not None:
+            pictures.append(picture)
+        if len(pictures) == MAX_PICTURES:
+            break
+    return pictures

@@ -9,6 +9,7 @@ from fspl_tpot.data.target import SEVERAL
 from fspl_tpot.display.wording import score_meaning, show_score
 from fspl_tpot.meta.recommendation import Recommendation
 from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selector.size_curve import SHORT_LIST_SIZES
 from fspl_tpot.selector.verdict import IN_OWN_FOLDS, LEAST_AGREEMENT, Verdict
@@ -18,6 +19,8 @@ from fspl_tpot.selector.verdict_wording import caution, headline, stability
 _LONG_LIST_SIZE = 20
 #: For each reason to drop features, this many of them are named.
 _MAX_DROPPED_NAMES = 3
+#: A feature that a smaller share of the resamples keeps is not called strong.
+LEAST_FREQUENCY = 0.5
 
 
 def explain_selection(
@@ -47,15 +50,29 @@ def explain_method(task: str, spec: PipelineSpec, recommendation: Recommendation
     return f"{method} The meta-model, whose nearest known tables are {nearest}, shortlisted it."
 
 
+def is_strong(columns: pd.DataFrame) -> pd.Series:
+    """For each row of ``columns_``, whether it is kept on evidence, and by most resamples too."""
+    has_evidence = (columns["q_value"] <= PASSING_Q) | (columns["stage"] == "reference")
+    is_seldom_kept = columns["frequency"] < LEAST_FREQUENCY
+    return columns["kept"] & has_evidence & ~is_seldom_kept
+
+
+def _explain_strongest(chosen: pd.DataFrame, *, has_required: bool) -> str:
+    besides = ", besides the required ones" if has_required else ""
+    strong = chosen.index[is_strong(chosen)]
+    if strong.empty:
+        return f"No feature stands out{besides}. The list starts with {list_names(chosen.index)}."
+    opening = "The strongest are" if len(strong) > 1 else "The strongest is"
+    return f"{opening} {list_names(strong)}{besides}."
+
+
 def _explain_kept(verdict: Verdict, kept: pd.DataFrame, curve: pd.DataFrame) -> Iterator[str]:
     chosen = kept.index[kept["stage"] != "always_keep"]
     n_required = len(kept) - len(chosen)
     if len(chosen):
-        opening = "The strongest are" if len(chosen) > 1 else "The strongest is"
-        besides = ", besides the required ones" if n_required else ""
-        yield f"{opening} {list_names(chosen)}{besides}."
+        yield _explain_strongest(kept[kept["stage"] != "always_keep"], has_required=n_required > 0)
     if verdict.agreement >= LEAST_AGREEMENT and verdict.n_weak <= len(chosen) / 2:
-        yield stability(verdict)
+        yield stability(verdict.agreement)
 
     brought_in = kept.index[kept["stage"] == "reference"]
     if len(brought_in):

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from fspl_tpot.display.wording import one_point
 from fspl_tpot.migrations import MigratesPickles
 
 #: A list is uncertain if other rows keep less than this share of it.
 LEAST_AGREEMENT = 0.6
+#: A selection does as well as all features if its interval rules out a loss of this many points.
+_AS_WELL_POINTS = 1
 #: The scores come from the folds that also chose the size.
 IN_OWN_FOLDS = "in cross-validation"
 #: The scores come from rows that chose nothing.
@@ -94,3 +97,17 @@ class Verdict(MigratesPickles):
         """If the scores are unknown, a signal is enough."""
         is_within_margin = self.score - self.dummy_score <= self.dummy_margin
         return self.has_signal and not is_within_margin
+
+    @property
+    def against_all(self) -> Literal["better", "as well", "less well", "unsure"] | None:
+        """How the kept features do against all. None if nothing is dropped, or nothing known."""
+        if self.n_kept == self.n_features or math.isnan(self.score_of_all):
+            return None
+        lead = self.score - self.score_of_all
+        if lead > max(self.margin, self.point):
+            return "better"
+        if lead - self.margin >= -_AS_WELL_POINTS * self.point:
+            return "as well"
+        if lead + self.margin < 0:
+            return "less well"
+        return "unsure"

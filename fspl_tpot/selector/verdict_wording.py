@@ -8,12 +8,12 @@ from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.selector.verdict import LEAST_AGREEMENT, Verdict
 
 NO_SIGNAL = "These rows show no signal: no feature predicts the target better than chance in them."
-#: A selection does "as well as" all features if its interval rules out a loss of this many points.
-_AS_WELL_POINTS = 1
 #: A loss of this many points is a concern.
 _LARGE_LOSS_POINTS = 5
 #: A list is stable if other rows keep this share of it.
 _STABLE_AGREEMENT = 0.9
+#: What the check by the references found, if it found nothing.
+_NOT_MISSED = "neither a ridge regression nor boosted trees clearly miss the dropped ones"
 
 
 def headline(verdict: Verdict) -> str:
@@ -31,7 +31,7 @@ def headline(verdict: Verdict) -> str:
     if not verdict.beats_guessing:
         scores = _score_against(verdict, verdict.dummy_score)
         return f"{kept}, with no clear lead on guessing: {scores}."
-    if verdict.n_kept == verdict.n_features or math.isnan(verdict.score_of_all):
+    if verdict.against_all is None:
         return f"{kept}: {_named_score(verdict)} {verdict.where}."
     return _headline_against_all(verdict)
 
@@ -50,11 +50,11 @@ def _headline_against_all(verdict: Verdict) -> str:
     lead = verdict.score - verdict.score_of_all
     features_do = _so_many(verdict, verdict.n_kept, "does", "do")
     all_of_them = f"all of them: {_score_against(verdict, verdict.score_of_all)}"
-    if lead > max(verdict.margin, verdict.point):
+    if verdict.against_all == "better":
         return f"{features_do} better than {all_of_them}."
-    if lead - verdict.margin >= -_AS_WELL_POINTS * verdict.point:
+    if verdict.against_all == "as well":
         return f"{features_do} as well as {all_of_them}."
-    if lead + verdict.margin < 0:
+    if verdict.against_all == "less well":
         cost = show_score(-lead, verdict.point)
         return f"{features_do} less well than {all_of_them}, a cost of {cost}."
     largest_cost = show_score(verdict.margin - lead, verdict.point)
@@ -82,15 +82,15 @@ def _score_against(verdict: Verdict, other: float) -> str:
     return f"{_named_score(verdict)} against {show_score(other, verdict.point)} {verdict.where}"
 
 
-def caution(verdict: Verdict) -> str:
-    """The line under the headline."""
+def caution(verdict: Verdict, not_missed: str = _NOT_MISSED) -> str:
+    """The line under the headline. A page has plainer words for ``not_missed``."""
     found = concerns(verdict)
     if not found:
-        return _what_held(verdict)
+        return _what_held(verdict, not_missed)
     return " ".join(["Be careful.", *found])
 
 
-def _what_held(verdict: Verdict) -> str:
+def _what_held(verdict: Verdict, not_missed: str) -> str:
     """The checks that were made and found nothing."""
     held = []
     if verdict.has_leak_check:
@@ -98,8 +98,9 @@ def _what_held(verdict: Verdict) -> str:
     if not math.isnan(verdict.score):
         held.append("the kept features beat guessing")
     has_dropped = verdict.n_kept < verdict.n_features
-    if has_dropped and verdict.is_checked and not verdict.is_limited:
-        held.append("neither a ridge regression nor boosted trees clearly miss the dropped ones")
+    has_loss = verdict.against_all == "less well"
+    if has_dropped and verdict.is_checked and not verdict.is_limited and not has_loss:
+        held.append(not_missed)
     if len(held) > 1:
         held[-1] = f"and {held[-1]}"
 
@@ -157,16 +158,16 @@ def concerns(verdict: Verdict) -> list[str]:
             "may be noise. They stay because the rows cannot show that dropping them is safe."
         )
     if verdict.agreement < LEAST_AGREEMENT:
-        found.append(stability(verdict))
+        found.append(stability(verdict.agreement))
     return found
 
 
-def stability(verdict: Verdict) -> str:
+def stability(agreement: float) -> str:
     """How much of the list other rows would change."""
-    if verdict.agreement >= _STABLE_AGREEMENT:
+    if agreement >= _STABLE_AGREEMENT:
         state = "stable"
-    elif verdict.agreement >= LEAST_AGREEMENT:
+    elif agreement >= LEAST_AGREEMENT:
         state = "fairly stable"
     else:
         state = "uncertain"
-    return f"The list is {state}: resampling changes about {1 - verdict.agreement:.0%} of it."
+    return f"The list is {state}: other rows would change about {1 - agreement:.0%} of it."

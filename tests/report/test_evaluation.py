@@ -15,6 +15,9 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.display.wording import show_number, show_score
 from fspl_tpot.report.chart import _ticks
 from fspl_tpot.report.feature_plots import draw_picture
+from fspl_tpot.report.phrases import show_difference, show_share
+from fspl_tpot.report.subject import Subject
+from fspl_tpot.selector.explanation import explain_selection
 from fspl_tpot.selector.verdict_wording import caution, headline
 
 
@@ -75,7 +78,9 @@ def test_it_selects_four_times_and_never_on_the_rows_that_score(capsys):
 def test_a_selection_from_noise_is_no_better_than_guessing():
     report = quick(normal(60, 1000), normal(60, seed=1))
     assert report.verdict.startswith("These rows show no signal")
-    assert "The selection's lead" not in text(report)
+    assert report.summary.startswith("These rows show no sign that any feature predicts")
+    assert "The kept ones likely score" not in text(report)
+    assert report._pictures == []
     assert report.curve.mean().max() < 0.1
     assert "only constants and copies are dropped" in " ".join(report.warnings)
     assert "At a hollow point" in text(report)
@@ -190,7 +195,7 @@ def test_a_rare_level_counts_in_the_score_and_the_picture():
     X = pd.DataFrame({"shop": [f"shop {i}" for i in level], "noise": normal(600)})
     report = quick(X, level == 0, {"max_features": 1})
     assert report.scores["selected"].mean() > 0.95
-    assert report._pictures[0].bars[0] == ("shop 0", "100%", 1)
+    assert report._pictures[0].bars[0] == ("shop 0", "100%", 1, 24)
 
 
 def test_the_selectors_own_folds_are_the_outer_ones():
@@ -215,7 +220,7 @@ def test_folds_of_one_label_are_scored_together():
     report = selection_report(X, groups % 2, selector=FSPLSelector(cv=PredefinedSplit(groups)))
     assert report.scores["selected"].tolist() == [pytest.approx(1, abs=0.01)]
     page = text(report).partition("<script")[0]
-    assert all(part in page for part in ("scored together", "<mark>Possible leak", "in 4 folds"))
+    assert all(part in page for part in ("scored together", ">Possible leak</mark>", "in 4 folds"))
     assert "nan" not in page
 
 
@@ -232,12 +237,42 @@ def test_pictures_have_ranges_dates_levels_and_missing_values():
             "ward": ["a"] * 28 + ["b"] * 30 + ["Ann's own"] * 2,
         }
     )
-    dose, day, ward = (draw_picture(validate_input(X, np.arange(60) / 10), i) for i in range(3))
-    assert dose.caption == "Mean of the target; 2.95 overall"
-    assert dose.bars[0] == ("0 to 4.5", "0.45", pytest.approx(-1))
-    assert dose.bars[-1] == ("(missing)", "5.45", pytest.approx(1))
+    data = validate_input(X, np.arange(60) / 10)
+    dose, day, ward = (draw_picture(data, i, Subject()) for i in range(3))
+    assert dose.caption == "Average of the target; 2.95 in all rows"
+    assert dose.finding.endswith("is 5.45 for “(missing)”, and 0.45 for “0 to 4.5”.")
+    assert dose.bars[0] == ("0 to 4.5", "0.45", pytest.approx(-1), 10)
+    assert dose.bars[-1] == ("(missing)", "5.45", pytest.approx(1), 10)
     assert [bar[0] for bar in day.bars] == ["2024-01-01", "2024-01-02"]
     assert [bar[0] for bar in ward.bars] == ["a", "b", "(others)"]
+    assert ward.bars[-1] == ("(others)", "", 0, 2)  # Two rows get no bar.
+
+
+def test_a_picture_is_about_the_rarer_class_and_admits_to_luck():
+    X = normal(200, 2)
+    data = validate_input(X, (X[:, 0] + normal(200, seed=1) > -1).astype(int))
+    signal, noise = (draw_picture(data, i, Subject()) for i in range(2))
+    assert signal.caption.startswith("Share of “0”")
+    assert "luck" not in signal.finding
+    assert noise.finding.endswith("That difference could be luck.")
+
+
+def test_a_feature_that_resamples_drop_is_not_called_strong(two_signals):
+    columns = two_signals.columns.copy()
+    columns.loc["x0", "frequency"] = 0.0
+    verdict = two_signals._found.verdict
+    lines = list(explain_selection(verdict, columns, two_signals.selector.curve_))
+    assert "The strongest is 'x1'." in lines
+    page = text(altered(two_signals, columns=columns)).partition("<script")[0]
+    assert page.count("among the best.") == page.count("other rows would mostly not keep it") == 1
+
+
+def test_shares_and_differences_are_not_rounded_into_something_else():
+    shares = [show_share(share) for share in (0, 0.004, 0.25, 0.996, 1)]
+    assert shares == ["0%", "0.4%", "25%", "99.6%", "100%"]
+    assert show_difference(0.02, 0.01, 0.01) == "0.010 to 0.030 higher"
+    assert show_difference(-0.02, 0.01, 0.01) == "0.010 to 0.030 lower"
+    assert show_difference(-0.01, 0.02, 0.01) == "from 0.030 lower to 0.010 higher"
 
 
 def test_numbers_read_well_at_any_scale():

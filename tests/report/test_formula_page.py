@@ -12,7 +12,8 @@ import fspl_tpot
 from fspl_tpot import FSPLFormulaClassifier, FSPLFormulaRegressor, FSPLFormulaSurvival, model_report
 from fspl_tpot.data.target import SURVIVAL, Target
 from fspl_tpot.formula import base
-from fspl_tpot.report.risk_groups import risk_groups
+from fspl_tpot.report.formula_methods import methods_paragraph
+from fspl_tpot.report.survival_curves import risk_groups
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -47,6 +48,13 @@ def test_a_classifiers_page_comes_from_its_folds_and_ends_with_the_methods(table
     assert "Cox" not in methods
 
 
+def test_the_methods_describe_the_fit_and_not_later_settings(table):
+    formula = FSPLFormulaRegressor(max_features=2, cv=2, n_repeats=1).fit(*table)
+    before = methods_paragraph(formula)
+    formula.set_params(max_features=7, costs={"age": 3}, cv=None)
+    assert methods_paragraph(formula) == before
+
+
 def test_the_probabilities_of_weighted_classes_come_with_a_warning(table):
     X, signal = table
     formula = FSPLFormulaClassifier(class_weight="balanced", cv=3, n_repeats=1).fit(X, signal > 2)
@@ -72,7 +80,7 @@ def test_a_survival_page_has_risk_groups_and_admits_to_guessing(table):
     rng = np.random.default_rng(1)
     y = pd.DataFrame({"time": rng.exponential(size=200), "event": rng.random(200) < 0.7})
     report = model_report(FSPLFormulaSurvival(cv=3, n_repeats=1).fit(table[0], y))
-    assert "do not show that the formula predicts anything" in report.warnings[0]
+    assert "do not show that it beats guessing" in report.warnings[0]
     assert "high risk" in report.to_html()
     assert f"({y['event'].sum()} events)" in report.to_html()
 
