@@ -23,7 +23,6 @@ from fspl_tpot.formula.notation import show_plain
 from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.formula.terms import CategoryFeature
 from fspl_tpot.io.column_checks import refuse_annotations, refuse_stray_words
-from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.io.header import find_columns
 from fspl_tpot.io.reading import read_frame
 from fspl_tpot.io.table_file import TableFile
@@ -72,7 +71,6 @@ def predict_file(
         frame = read_frame(source, needs.categories, update)
 
     X = frame[find_columns(frame.columns, needs.columns, path)]
-    refuse_annotations(source)
     categories = find_columns(X.columns, needs.categories, path)
     refuse_stray_words(X, skip=categories)
     _warn_of_empty_rows(frame)
@@ -104,7 +102,8 @@ def _open_for(needs: _Needs, ids: list[str], path: Path, file: FileFlags) -> Tab
     source = open_study(path, file, features=[*needs.columns, *ids], keep_empty_rows=True)
     source.expect(needs.columns)
     source.expect_numbers(set(needs.columns).difference(needs.categories))
-    source.format = _completed(source.format, needs.spelling)
+    source.assume(asdict(needs.spelling))
+    refuse_annotations(source)
     return source
 
 
@@ -139,15 +138,6 @@ def _needs_of_formula(formula: Formula) -> _Needs:
         categories=[str(feature.name) for feature in categories],
         spelling=formula.file_spelling,
     )
-
-
-def _completed(file_format: FileFormat, spelling: FileSpelling) -> FileFormat:
-    """What a new file does not show of its spelling is taken from the training file."""
-    learnt: dict[str, Any] = {}
-    for name, value in asdict(spelling).items():
-        if getattr(file_format, name) is None:
-            learnt[name] = value
-    return replace(file_format, **learnt)
 
 
 def save_model(model: Pipeline, path: PathLike) -> None:

@@ -16,11 +16,8 @@ from fspl_tpot.runtime.errors import InputError, list_names
 _SHOWN_COLUMNS = 100
 
 
-def check_columns(
-    frame: pd.DataFrame, source: TableFile, targets: Collection[str], skip: Collection[str]
-) -> None:
+def check_columns(frame: pd.DataFrame, targets: Collection[str], skip: Collection[str]) -> None:
     """Check the columns of text, but for those to ``skip``, that should be numbers or dates."""
-    refuse_annotations(source)
     stray = find_stray_words(frame, skip)
     if stray:
         message = (

@@ -1,7 +1,8 @@
 """A table with some columns from a second file, whose rows are matched by the samples' names."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,10 @@ class JoinedFile(TableFile):
     def expect_numbers(self, names: Collection[str]) -> None:
         self._table.expect_numbers(names)
         self.labels.expect_numbers(names)
+
+    def assume(self, spelling: Mapping[str, Any]) -> None:
+        super().assume(spelling)
+        self._table.assume(spelling)
 
     def take(self, rows: np.ndarray) -> "JoinedFile":
         table = self._table.take(rows)

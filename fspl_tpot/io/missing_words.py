@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +24,8 @@ _MAX_WORDS = 5
 _MIN_DOUBTFUL_NUMBERS = 5
 #: With this many, it is surely a quantity. The 22 numbered chromosomes beside X and Y are not.
 _MIN_CERTAIN_NUMBERS = 25
+#: This many of a column's different values tell whether they are numbers.
+_CHECKED_VALUES = 50
 #: A message names at most this many columns, and counts the rest.
 _SHOWN_COLUMNS = 100
 #: A message names at most this many words.
@@ -40,7 +43,8 @@ def na_numbers(file_format: FileFormat) -> list[float]:
 
 def na_spellings(file_format: FileFormat) -> list[str]:
     """The cells that ``--na`` stands for: -999 is also written -999.0."""
-    spellings = list(file_format.na)
+    with_no_break_spaces = [word.replace(" ", "\u00a0") for word in file_format.na]
+    spellings = [*file_format.na, *with_no_break_spaces]
     decimal = file_format.decimal or "."
     for number in na_numbers(file_format):
         if number.is_integer():
@@ -69,7 +73,7 @@ def blank_array(column: pa.Array, file_format: FileFormat) -> pa.Array:
         is_na = pc.is_in(values.cast(pa.float64(), safe=False), numbers)
     else:
         return column
-    return column.take(pa.array(range(len(column)), mask=is_na.to_numpy(zero_copy_only=False)))
+    return column.take(pa.array(np.arange(len(column)), mask=is_na.to_numpy(zero_copy_only=False)))
 
 
 def blank_frame(frame: pd.DataFrame, file_format: FileFormat) -> pd.DataFrame:
@@ -84,7 +88,14 @@ def blank_frame(frame: pd.DataFrame, file_format: FileFormat) -> pd.DataFrame:
             return cell.strip() in spellings
         return pd.api.types.is_number(cell) and not pd.api.types.is_bool(cell) and cell in numbers
 
-    return frame.mask(frame.astype(object).map(is_na).astype(bool))
+    columns = {}
+    for name, cells in frame.items():
+        if cells.dtype.kind in "iuf":
+            cells = cells.mask(cells.isin(numbers))
+        elif cells.dtype.kind == "O":
+            cells = cells.mask(cells.astype(object).map(is_na).astype(bool))
+        columns[name] = cells
+    return pd.DataFrame(columns)
 
 
 def _is_na_text(cells: pa.Array, file_format: FileFormat) -> pa.Array:
@@ -155,6 +166,7 @@ def _words_among_numbers(cells: pd.Series) -> tuple[Sequence[str], int]:
             words.append(cell.strip())
         if len(words) > _MAX_WORDS:
             return [], 0
-    if words and values and (are_numbers(values) or are_dates(values)):
+    sample = values[:_CHECKED_VALUES]
+    if words and values and (are_numbers(sample) or are_dates(sample)):
         return words, len(values)
     return [], 0

@@ -1,8 +1,10 @@
 """What every format's reader offers, and a view of some of its rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,6 +56,11 @@ class TableFile(ABC):
     def expect_numbers(self, names: Collection[str]) -> None:  # noqa: B027
         """Read these columns as their numbers, even if the file has labels for those."""
 
+    def assume(self, spelling: Mapping[str, Any]) -> None:
+        """Set those fields of the format that were neither given nor detected."""
+        unknown = [name for name in spelling if getattr(self.format, name) is None]
+        self.format = replace(self.format, **{name: spelling[name] for name in unknown})
+
     def find(self, name: str) -> str:
         """The file's own spelling of a column's name."""
         return find_column(self.names, name)
@@ -93,6 +100,10 @@ class SomeRows(TableFile):
 
     def expect_numbers(self, names: Collection[str]) -> None:
         self._source.expect_numbers(names)
+
+    def assume(self, spelling: Mapping[str, Any]) -> None:
+        super().assume(spelling)
+        self._source.assume(spelling)
 
     def batches(self, names: Sequence[str], update: Update) -> Iterator[pa.Table]:
         return take_rows(self._source.batches(names, update), self._rows)

@@ -13,7 +13,7 @@ from fspl_tpot.data.feature_types import Category, Date, Number, infer_type
 from fspl_tpot.data.multi_column_targets import encode_any_target
 from fspl_tpot.data.parsing import are_numbers
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SEVERAL, SURVIVAL
-from fspl_tpot.io.column_checks import check_columns
+from fspl_tpot.io.column_checks import check_columns, refuse_annotations
 from fspl_tpot.io.reading import read_cells, read_frame
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.io.target_column import parse_events, parse_known, parse_target
@@ -92,6 +92,7 @@ class TrainingFile:
         """Read and check all rows of an open file."""
         _warn_if_header_holds_values(source)
         roles = roles.found_in(source)
+        refuse_annotations(source)
         group_and_event = [name for name in (roles.group, roles.event) if name]
         as_text = [*roles.targets, *group_and_event, *roles.categorical]
         with progress_bar("Reading") as update:
@@ -99,7 +100,7 @@ class TrainingFile:
         not_numbers = [*group_and_event, *roles.categorical, *roles.drop]
         if task == CLASSIFICATION:
             not_numbers += roles.targets
-        check_columns(frame, source, roles.targets, skip=not_numbers)
+        check_columns(frame, roles.targets, skip=not_numbers)
         training = cls.from_frame(frame, source, roles, task)
         # Empty columns without a name are dropped in reading, so the header cannot tell this.
         if training.X.empty:

@@ -12,7 +12,7 @@ from fspl_tpot.data.containers import MAX_CELLS, check_size
 from fspl_tpot.data.parsing import are_numbers
 from fspl_tpot.io.header import UNNAMED, number_repeats
 from fspl_tpot.io.table_file import BATCH_CELLS, TableFile
-from fspl_tpot.io.text_blocks import take_block_rows, take_columns, to_table, turn
+from fspl_tpot.io.text_blocks import take_block_rows, take_columns, to_floats, to_table, turn
 from fspl_tpot.io.text_file import TextFile, number_types, with_number_types
 from fspl_tpot.io.text_frame import FrameBuilder
 from fspl_tpot.io.text_writer import to_block
@@ -34,8 +34,6 @@ class TransposedFile(TableFile):
         self.path = source.path
         self.format = replace(source.format, transpose=True)
         self._source = source
-        # Only text has a decimal mark of its own. Typed numbers are written with a point.
-        self._decimal = source.format.decimal if isinstance(source, TextFile) else None
 
         written, self._samples = _features_and_samples(source)
         if not written or not self._samples:
@@ -50,6 +48,11 @@ class TransposedFile(TableFile):
         self.names = [key, *features]
         self.unlisted = key
         self.sample_column = key
+
+    @property
+    def _decimal(self) -> str | None:
+        """Only text has a decimal mark of its own. Typed numbers are written with a point."""
+        return self.format.decimal if isinstance(self._source, TextFile) else None
 
     def take(self, rows: np.ndarray) -> "TransposedFile":
         """The other samples are never parsed, so a column of annotations changes no type."""
@@ -99,7 +102,10 @@ class TransposedFile(TableFile):
         n_samples = len(self._samples)
         block = next(self._source.text_blocks(self._samples, no_update))
         head = block[: _ANNOTATED_ROWS * n_samples].dictionary_encode()
-        is_word = np.array([not are_numbers([cell]) for cell in head.dictionary.to_pylist()])
+        _, is_plain_number = to_floats(head.dictionary, self._decimal)
+        is_word = ~is_plain_number
+        for position in np.flatnonzero(is_word):
+            is_word[position] = not are_numbers([head.dictionary[position].as_py()])
         words = is_word[head.indices.to_numpy()].reshape(-1, n_samples)
         in_rows_of_numbers = words[words.mean(axis=1) < 0.5]
         n_words = in_rows_of_numbers.sum(axis=0)

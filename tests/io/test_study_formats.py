@@ -121,6 +121,10 @@ def test_na_is_missing_in_any_format(tmp_path, name):
         assert found[column].astype(object).astype(float).fillna(-1).tolist() == list(range(-1, 30))
 
 
+def test_na_is_found_with_a_no_break_space(read):
+    assert read("a,b\n1,2\nnot\u00a0done,4\n", na="not done")["a"].isna().tolist() == [False, True]
+
+
 @pytest.mark.parametrize(("last", "form"), [("9999-12-31", None), ("31|12|9999", "%d|%m|%Y")])
 def test_the_last_day_of_9999_is_a_date(read, last, form):
     first = pd.Timestamp("1970-01-02").strftime(form or "%Y-%m-%d")
