@@ -153,7 +153,7 @@ def test_noise_dates_and_texts_have_valid_p_values(target):
 def test_learners_use_both_and_convert_exactly(tickets, learner, has_names):
     X, y = tickets
     new = X[240:].copy()
-    new.iloc[0, [0, 2]] = ["ÜRGENT unheard", "2321-05-07 23:59"]
+    new.iloc[0, [0, 2]] = ["ÜRGENT unheard", "2121-05-07 23:59"]
     if not has_names:
         X = X.to_numpy()
         new = new.to_numpy()

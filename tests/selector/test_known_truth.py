@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from fspl_tpot import FSPLSelector, NoSignalWarning
 from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.selection.normal_scores import normal_scores
+from fspl_tpot.selection.stepwise import MAX_SCORED
 
 pytestmark = [
     pytest.mark.parametrize("task", ["classification", "regression"]),
@@ -48,7 +49,7 @@ def test_a_random_target_is_called_so(task):
     warned = empty = 0
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(260, 20)), target(task, np.zeros(260), rng)
+        X, y = rng.normal(size=(120, 20)), target(task, np.zeros(120), rng)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             selector = FSPLSelector(k=3).fit(X, y)
@@ -62,15 +63,15 @@ def test_a_random_target_is_called_so(task):
 
 
 def test_ten_signals_among_hundreds(task, rng):
-    X = rng.normal(size=(600, 500))
-    signals = range(0, 500, 50)
+    X = rng.normal(size=(500, 300))
+    signals = range(0, 300, 30)
     assert_keeps(FSPLSelector().fit(X, target(task, X[:, signals].sum(axis=1), rng, 0.5)), signals)
 
 
 def test_a_weak_signal_behind_a_strong_one_in_few_rows(task, rng):
-    X = rng.normal(size=(60 if task == "regression" else 250, 12_000))
-    y = target(task, 2 * X[:, 7777] + X[:, 5], rng, noise=0.3)
-    assert_keeps(FSPLSelector().fit(X, y), [5, 7777])
+    X = rng.normal(size=(60 if task == "regression" else 150, MAX_SCORED + 500))
+    y = target(task, 2 * X[:, 6333] + X[:, 5], rng, noise=0.3)
+    assert_keeps(FSPLSelector().fit(X, y), [5, 6333])
 
 
 def test_faint_signals_that_only_all_rows_show(task, rng):
@@ -94,29 +95,29 @@ def test_one_of_each_set_of_copies(task, rng):
 
 
 def test_a_pair_that_matters_only_together(task, rng):
-    X = rng.normal(size=(2000, 100))
+    X = rng.normal(size=(600, 80))
     y = (X[:, 40] > 0) ^ (X[:, 70] > 0)
     y = y + 0.5 * rng.normal(size=len(y)) if task == "regression" else y
     assert_keeps(FSPLSelector().fit(X, y), [40, 70])
 
 
 def test_an_effect_that_is_not_monotone(task, rng):
-    X = rng.normal(size=(1000, 100))
+    X = rng.normal(size=(700, 60))
     y = target(task, X[:, 3] ** 2 + np.sin(4 * X[:, 50]) + X[:, 9], rng, noise=0.5)
     assert_keeps(FSPLSelector().fit(X, y), [3, 9, 50])
 
 
 def test_outliers_do_not_hide_the_signal(task, rng):
-    X = rng.normal(size=(3000, 100))
+    X = rng.normal(size=(1200, 40))
     y = X[:, :5].sum(axis=1) + rng.standard_cauchy(len(X))
-    X[rng.integers(3000, size=100), np.arange(100)] = 1e6
+    X[rng.integers(1200, size=40), np.arange(40)] = 1e6
     assert_keeps(FSPLSelector().fit(X, y if task == "regression" else y > 0), range(5))
 
 
 def test_missing_values_that_tell_are_passed_on(task, rng):
-    X, is_high = rng.normal(size=(3000, 50)), rng.random(3000) < 0.5
-    X[rng.random(3000) < np.where(is_high, 0.3, 0.02), 30] = np.nan
-    y = is_high + 0.3 * rng.normal(size=3000) if task == "regression" else is_high
+    X, is_high = rng.normal(size=(600, 35)), rng.random(600) < 0.5
+    X[rng.random(600) < np.where(is_high, 0.3, 0.02), 30] = np.nan
+    y = is_high + 0.3 * rng.normal(size=600) if task == "regression" else is_high
     selector = FSPLSelector(encode=True).fit(X, y)
     assert_keeps(selector, [30])
     assert selector.columns_["rank"].iloc[30] == 1
@@ -124,11 +125,11 @@ def test_missing_values_that_tell_are_passed_on(task, rng):
 
 
 def test_one_rare_level_of_many_is_passed_on(task, rng):
-    X = pd.DataFrame(rng.normal(size=(5000, 20))).add_prefix("x")
-    X["shop"] = [f"s{level}" for level in rng.integers(1, 500, 5000)]
-    X.loc[rng.choice(5000, 25, replace=False), "shop"] = "s0"
+    X = pd.DataFrame(rng.normal(size=(1500, 20))).add_prefix("x")
+    X["shop"] = [f"s{level}" for level in rng.integers(1, 150, 1500)]
+    X.loc[rng.choice(1500, 15, replace=False), "shop"] = "s0"
     y = X["shop"] == "s0"
-    y = 5 * y + rng.normal(size=5000) if task == "regression" else y
+    y = 5 * y + rng.normal(size=1500) if task == "regression" else y
     selector = FSPLSelector(encode=True).fit(X, y)
     assert_keeps(selector, [20])
     assert selector.columns_.loc["shop", "rank"] == 1

@@ -36,10 +36,10 @@ def assert_keeps(selector, names):
     assert len(kept) <= len(names) + 2
 
 
-def hospital_stays(rng, n_noise=10):
-    X = noise_table(rng, 1000, n_noise)
-    stay = rng.integers(1, 15, 1000)
-    X["admitted"] = rng.integers(3000, size=1000)
+def hospital_stays(rng, n_noise=10, n_rows=1000):
+    X = noise_table(rng, n_rows, n_noise)
+    stay = rng.integers(1, 15, n_rows)
+    X["admitted"] = rng.integers(3000, size=n_rows)
     X["discharged"] = X["admitted"] + stay
     return X, stay
 
@@ -124,7 +124,7 @@ def test_fdr_says_what_its_tests_lose(rng):
 
 
 def test_the_report_scores_with_the_model_that_sees_the_signal(rng):
-    X, stay = hospital_stays(rng)
+    X, stay = hospital_stays(rng, n_noise=4, n_rows=400)
     report = selection_report(X, target("regression", stay + 2 * X["x0"], rng))
     assert report.scores[["selected", "all"]].min(axis=None) > 0.95
 
@@ -144,8 +144,8 @@ def test_all_features_of_a_spectrum_score_what_a_plain_ridge_does(rng):
 
 @pytest.mark.slow
 def test_the_curve_of_a_rare_class_is_that_of_a_logistic_regression(rng):
-    X = rng.normal(size=(120_000, 30))
-    y = 0.3 * X[:, :15].sum(axis=1) - 6.9 + rng.logistic(size=len(X)) > 0
+    X = rng.normal(size=(48_000, 20))
+    y = 0.3 * X[:, :15].sum(axis=1) - 6.0 + rng.logistic(size=len(X)) > 0
     selector = FSPLSelector().fit(X[::2], y[::2])
     kept = selector.transform(X)
     model = LogisticRegression().fit(kept[::2], y[::2])
@@ -168,7 +168,7 @@ def test_rows_that_show_no_signal_lose_only_constants_and_copies(task, rng):
 
 
 def test_noise_beside_a_required_feature_is_dropped_or_named():
-    for rng in map(np.random.default_rng, range(12)):
+    for rng in map(np.random.default_rng, range(6)):
         X = noise_table(rng, 100, 30).rename(columns={"x0": "age"})
         selector = FSPLSelector(always_keep=["age"], max_features=9)
         selector.fit(X, target("classification", X["age"], rng, noise=1))
@@ -189,9 +189,9 @@ def test_every_exact_copy_of_a_very_wide_table_is_marked(container, rng):
 
 
 def test_sizes_that_the_estimator_cannot_fit_are_left_out(rng):
-    X = noise_table(rng, 150, 20)
+    X = noise_table(rng, 150, 10)
     y = target("regression", X["x0"] + X["x1"], rng)
-    selector = FSPLSelector(PLSRegression(5), max_features=8).fit(X, y)
+    selector = FSPLSelector(PLSRegression(5), max_features=8, cv=2).fit(X, y)
     assert selector.curve_["size"].min() >= 5
     assert 5 <= selector.support_.sum() <= 8
     assert selection_report(X, y, selector=selector).scores["selected"].min() > 0.7

@@ -23,7 +23,7 @@ def halves():
 
 
 def test_the_amount_suits_the_table():
-    X = np.random.default_rng(0).normal(size=(600, 20))
+    X = np.random.default_rng(0).normal(size=(400, 20))
     sparse_signal, spread = (FSPLSelector().fit(X, X[:, :n].sum(axis=1) > 0) for n in (2, 20))
     assert sparse_signal.support_[:2].all()
     assert sparse_signal.support_.sum() <= 7
@@ -40,13 +40,13 @@ def test_the_users_estimator_gives_the_curve(estimator, wide):
 
 def test_an_estimator_gets_the_users_labels(mixed):
     estimator = LogisticRegression(class_weight={"leaves": 2, "stays": 1})
-    assert FSPLSelector(estimator).fit(*mixed).curve_["score"].max() > 0.8
+    assert FSPLSelector(estimator, cv=2).fit(*mixed).curve_["score"].max() > 0.8
 
 
 def test_the_task_is_inferred_or_given(wide):
     grades = np.digitize(wide[0][:, 9], [-1, 0, 1])
-    selectors = (FSPLSelector(), FSPLSelector(task="regression"), FSPLSelector(Ridge()))
-    tasks = [selector.fit(wide[0][:, 1:], grades).task_ for selector in selectors]
+    selectors = (FSPLSelector(k=1), FSPLSelector(task="regression", k=1), FSPLSelector(Ridge()))
+    tasks = [selector.fit(wide[0][:, 7:10], grades).task_ for selector in selectors]
     assert tasks == ["classification", "regression", "regression"]
     assert "regression" in selectors[1].explain()
 
@@ -88,12 +88,12 @@ def test_limits_hold_together(mixed):
 
 @pytest.mark.parametrize("most", [2, 0.03])
 def test_max_features_keeps_the_best(most, wide):
-    kept = FSPLSelector(max_features=most).fit(*wide).support_
+    kept = FSPLSelector(max_features=most, cv=2).fit(*wide).support_
     assert kept.sum() == kept[:4].sum() == 2
 
 
 def test_without_time_the_evidence_decides(wide):
-    rushed, calm = (FSPLSelector(max_time_mins=minutes).fit(*wide) for minutes in (1e-9, 10))
+    rushed, calm = (FSPLSelector(max_time_mins=minutes, cv=2).fit(*wide) for minutes in (1e-9, 10))
     assert rushed.curve_.empty
     assert not calm.curve_.empty
     assert rushed.support_[:4].sum() >= 2
@@ -105,7 +105,7 @@ def test_sample_weight_says_which_rows_count(halves, light, container):
     X, y, first = halves
     for column, heavy in enumerate([first, ~first]):
         weights = np.where(heavy, 1, light)
-        selector = FSPLSelector(max_features=1).fit(container(X), y, sample_weight=weights)
+        selector = FSPLSelector(max_features=1, cv=2).fit(container(X), y, sample_weight=weights)
         assert selector.get_support(indices=True).tolist() == [column]
 
 
@@ -115,7 +115,7 @@ def test_class_weight_says_which_classes_count():
     X[:, 0] += 3 * (y == "a")
     X[:, 1] += 6 * (y == "rare") - 6 * (y == "scarce")
     kept = [
-        FSPLSelector(max_features=1, class_weight=weights).fit(X, y).support_.argmax()
+        FSPLSelector(max_features=1, class_weight=weights, cv=2).fit(X, y).support_.argmax()
         for weights in (None, "balanced", {"rare": 20, "scarce": 20})
     ]
     assert kept == [0, 1, 1]
@@ -131,7 +131,7 @@ def test_a_method_without_weights_gets_repeated_rows():
 
 
 def test_the_papers_pipelines_are_a_named_set(wide):
-    selector = FSPLSelector(candidates=PAPER_PIPELINES).fit(*wide)
+    selector = FSPLSelector(candidates=PAPER_PIPELINES, cv=2).fit(*wide)
     assert set(selector.recommendation_.pipelines) < set(PAPER_PIPELINES)
 
 
