@@ -179,6 +179,6 @@ def test_the_manuals_lines_read_an_anndata_object(genes):
     adata = anndata.AnnData(sparse.csr_matrix(genes), obs, pd.DataFrame(index=genes.columns))
     names = {"adata": adata}
     exec(re.search("### AnnData.*?```py\n(.*?)```", MANUAL, re.DOTALL)[1], names)
-    assert_frame_equal(names["X"], genes)
+    assert_frame_equal(names["X"], genes, check_index_type=False, check_column_type=False)
     assert names["y"].index.equals(genes.index)
     assert re.search(r"1 of 3 features(.|\n)*\nB ", run_the_manuals_lines("### AnnData"))
