@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fspl_tpot.data.error_sizes import ErrorSizes
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
-from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.display.wording import show_number
 from fspl_tpot.report.chart import Chart, xy_chart
 
@@ -45,11 +45,9 @@ def describe_errors(target: Target, outputs: np.ndarray, guesses: np.ndarray) ->
 
 def _error_within(target: Target, outputs: np.ndarray, share: float) -> str:
     """The least error that this share of the rows, by weight, does not exceed."""
-    errors = np.abs(target.values - outputs[:, 0])
-    order = np.argsort(errors)
-    weights = unit_weights(target)[order]
-    position = np.searchsorted(weights.cumsum(), share * weights.sum())
-    return show_number(errors[order[position]])
+    quantiles = ErrorSizes.of(target, outputs, len(target)).quantiles
+    position = round(share * (len(quantiles) - 1))
+    return show_number(quantiles[position])
 
 
 def _describe_bias(target: Target, outputs: np.ndarray) -> str:

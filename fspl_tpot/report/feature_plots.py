@@ -10,6 +10,7 @@ from scipy.stats import chi2
 
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.date_parts import DATE_PARTS, varying_parts
 from fspl_tpot.data.feature_types import Category, Date, Duration, Number
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
@@ -36,6 +37,8 @@ _MAX_DIGITS = 12
 _LEAST_ROWS = 5
 #: Differences between bins could be luck if chance gives larger ones this often.
 _LUCK = 0.05
+#: The hours of the day are shown in blocks of this many.
+_HOURS_PER_BIN = 3
 _MISSING = "(missing)"
 _OTHERS = "(others)"
 
@@ -116,12 +119,12 @@ def draw_picture(
     position: int,
     subject: Subject,
     positive: int | None = None,
-    predict: Callable[[int], np.ndarray] | None = None,
+    predict: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Picture | None:
-    """The mean of the target, or the share of one class, in up to five bins and where missing.
+    """The mean of the target, or the share of one class, in a few bins and where missing.
 
-    With ``predict``, it is the partial dependence: that function takes a row, and gives a model's
-    mean outputs if all rows had that row's value. There is no picture without two bins to compare.
+    With ``predict``, it is the partial dependence: that function takes some rows, and gives a
+    model's mean outputs if all rows had values like theirs. A picture needs two bins to compare.
     """
     kind = data.features.types.get(position)
     if not can_be_drawn(kind):
@@ -131,6 +134,8 @@ def draw_picture(
         name += " (seconds)"
     values = to_dense(data.features.values[:, [position]])[:, 0]
     bins = _bins_of(data, values, kind)
+    if isinstance(kind, Date) and data.task != SURVIVAL:
+        name, bins = _most_telling_view(name, bins, values, data.target)
 
     part = _most_affected_part(data.target, bins)
     target = data.target.parts[part]
@@ -163,7 +168,7 @@ def draw_picture(
     means = {}
     for label, rows in large_bins.items():
         if predict:
-            means[label] = predict(_median_row(values, rows))[output]
+            means[label] = predict(rows)[output]
         else:
             means[label] = np.average(y[rows], weights=weights[rows])
     if predict:
@@ -224,6 +229,32 @@ def _bins_of(data: Dataset, values: np.ndarray, kind: Any) -> _Bins:
     return _Bins(codes, labels, unit_weights(data.target))
 
 
+def _most_telling_view(
+    name: str, ranges: _Bins, days: np.ndarray, target: Target
+) -> tuple[str, _Bins]:
+    """A date by its ranges, weekday, month or hour, whichever says most; and the picture's name."""
+    views = {name: ranges}
+    for part, numbers in varying_parts(days).items():
+        views[f"{name}, by {part}"] = _calendar_bins(part, numbers, ranges.weights)
+    vectors = np.hstack([target_vectors(part) for part in target.parts]).T
+
+    def chance(view: str) -> float:
+        return min(views[view].chance_of_effects(y) for y in vectors)
+
+    best = min(views, key=chance)
+    return best, views[best]
+
+
+def _calendar_bins(part: str, numbers: np.ndarray, weights: np.ndarray) -> _Bins:
+    """``numbers`` are those of a part of ``DATE_PARTS``."""
+    labels = DATE_PARTS[part].labels
+    if part == "hour":
+        numbers = numbers // _HOURS_PER_BIN * _HOURS_PER_BIN
+        labels = {hour: f"{hour}:00 to {hour + _HOURS_PER_BIN - 1}:59" for hour in labels}
+    codes = np.where(np.isnan(numbers), len(labels), numbers - min(labels))
+    return _Bins(codes.astype(np.intp), [*labels.values(), _MISSING], weights)
+
+
 def _most_affected_part(target: Target, bins: _Bins) -> int:
     """Of several targets, the position of the one that the feature says most about."""
     effects = []
@@ -239,11 +270,6 @@ def _class_to_show(target: Target, bins: _Bins) -> int:
         return rarer
     by_size = np.argsort(-np.bincount(target.values), kind="stable")[:_MAX_CLASSES]
     return max(by_size, key=lambda code: bins.effects(target.values == code).sum())
-
-
-def _median_row(values: np.ndarray, rows: np.ndarray) -> int:
-    by_value = rows[np.argsort(values[rows], kind="stable")]
-    return by_value[len(rows) // 2]
 
 
 def _show_mean(mean: float, target: Target) -> str:

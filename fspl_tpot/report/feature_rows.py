@@ -19,7 +19,7 @@ _OUTCOMES = {
     "embedded": "Dropped as adding too little",
     "filter": "Dropped for lack of evidence",
     "constant": "Dropped as constant",
-    "set aside": "Dropped as an identifier or free text",
+    "set aside": "Dropped as an identifier",
 }
 _COPY = "Dropped as a copy of another feature"
 _SELDOM_KEPT = "It is related to the target, but other rows would mostly not keep it."

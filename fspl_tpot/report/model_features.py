@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fspl_tpot.data.containers import with_rows_of_column
+from fspl_tpot.data.containers import take_rows, with_rows_of_column
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.data.parsed_table import parse
@@ -116,11 +116,17 @@ def dependence_pictures(
     return pictures
 
 
-def _mean_outputs(search: Search, data: Dataset, position: int, row: int) -> np.ndarray:
-    """What the model predicts on average if every row has one row's value of a feature."""
-    rows = np.r_[row, sample_rows(data.target, _DEPENDENCE_ROWS, 0)]
-    X = with_rows_of_column(data.take(rows).raw, position, np.zeros(len(rows), dtype=np.intp))
-    means = np.average(search._outputs(X)[1:], axis=0, weights=data.target.take(rows[1:]).weights)
+def _mean_outputs(search: Search, data: Dataset, position: int, donors: np.ndarray) -> np.ndarray:
+    """What the model predicts on average if the rows take a feature's values from the donors."""
+    rows = sample_rows(data.target, _DEPENDENCE_ROWS, 0)
+    n_rows = len(rows)
+    donor_of_row = np.resize(np.random.default_rng(0).permutation(donors), n_rows)
+    # The donors follow the rows in one table, and their values are copied to both halves.
+    both = data.take(np.r_[rows, donor_of_row]).raw
+    second_half = np.arange(n_rows, 2 * n_rows)
+    changed = with_rows_of_column(both, position, np.tile(second_half, 2))
+    outputs = search._outputs(take_rows(changed, np.arange(n_rows)))
+    means = np.average(outputs, axis=0, weights=data.target.take(rows).weights)
     # A class that only the test rows have is never predicted.
     return np.pad(means, (0, data.target.n_outputs - len(means)))
 

@@ -257,6 +257,25 @@ def test_a_picture_is_about_the_rarer_class_and_admits_to_luck():
     assert noise.finding.endswith("That difference could be luck.")
 
 
+def test_a_date_is_drawn_by_the_part_that_matters():
+    day = pd.Series(pd.date_range("2024-01-01", periods=140))
+    y = 3 * (day.dt.day_name() == "Sunday") + normal(140)
+    picture = draw_picture(validate_input(day.to_frame("day"), y), 0, Subject())
+    assert picture.feature == "day, by weekday"
+    assert max(picture.bars, key=lambda bar: bar.reach).label == "Sunday"
+
+
+def test_kept_text_is_named_and_never_quoted():
+    words = np.random.default_rng(0).choice(
+        [f"secret{letter}" for letter in "abcdefghijkl"], size=(150, 4)
+    )
+    X = pd.DataFrame({"note": [" ".join(row) for row in words], "age": normal(150)})
+    report = quick(X, 2 * (words == "secreta").any(axis=1) + X["age"] + normal(150, seed=1))
+    assert report.columns.loc["note", "kept"]
+    assert [picture.feature for picture in report._pictures] == ["age"]
+    assert "secret" not in text(report)
+
+
 def test_a_feature_that_resamples_drop_is_not_called_strong(two_signals):
     columns = two_signals.columns.copy()
     columns.loc["x0", "frequency"] = 0.0

@@ -98,7 +98,7 @@ def test_the_finding_comes_first_the_method_last_and_text_stays_text(report, ope
         "{:.3f} to {:.3f}".format(*report.interval)
     )
     expect(page.locator("#meaning")).to_contain_text("ROC AUC is 0.5 for guessing")
-    expect(page.locator("#warnings")).to_contain_text("identifier or free text: 'patient'")
+    expect(page.locator("#warnings")).to_contain_text("looks like an identifier")
     expect(page.locator(".pictures figure")).to_have_count(len(report.columns.query("kept")))
     expect(page.locator("h2").last).to_have_text("The method")
     expect(page.locator("#method")).to_contain_text(report.selector.best_spec_.describe())
@@ -120,7 +120,7 @@ def test_every_outcome_and_every_set_of_copies_can_be_listed(report, open_page):
         "Dropped": columns.index[~columns["kept"]],
         "Kept on request": ["site"],
         "Dropped as constant": ["unit"],
-        "Dropped as an identifier or free text": ["patient"],
+        "Dropped as an identifier": ["patient"],
         "Dropped as a copy of another feature": columns["duplicates"].dropna().index,
     }.items():
         page.select_option("#outcome", outcome)
