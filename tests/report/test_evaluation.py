@@ -131,6 +131,16 @@ def test_the_page_says_when_the_folds_kept_other_sizes(two_signals):
     assert "The folds kept 2 to 9 features, where the final list has 2." in page
 
 
+def test_the_kept_list_has_one_score_and_one_stability():
+    X = normal(90, 1) + normal(90, 15, seed=1)
+    selector = FSPLSelector(LinearRegression(), max_features=3, cv=2)
+    report = selection_report(X, X.sum(axis=1) + 8 * normal(90, seed=2), selector=selector)
+    doubt = report.warnings[-1]
+    assert doubt.startswith("The list is uncertain")
+    assert f'data-doubt="{doubt}" checked' in text(report)
+    assert report.curve[3].tolist() == report.scores["selected"].tolist()
+
+
 def test_fdr_may_keep_nothing():
     with pytest.warns(NoSignalWarning):
         report = quick(normal(90, 10), np.arange(90) % 2, {"fdr": 0.01})
