@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from fspl_tpot import TableEncoder, read_table
+from fspl_tpot import FSPLSelector, TableEncoder, read_table
 from fspl_tpot.cli import app
 
 USUAL = "sample,count,size,code,kind\n007,1,1.5,01,a\n7,2,,1,b\ns3,3,2.5,1,a\n"
@@ -179,6 +179,6 @@ def test_the_manuals_lines_read_an_anndata_object(genes):
     adata = anndata.AnnData(sparse.csr_matrix(genes), obs, pd.DataFrame(index=genes.columns))
     names = {"adata": adata}
     exec(re.search("### AnnData.*?```py\n(.*?)```", MANUAL, re.DOTALL)[1], names)
-    assert_frame_equal(names["X"], genes, check_index_type=False, check_column_type=False)
-    assert names["y"].index.equals(genes.index)
+    selector = FSPLSelector(fdr=0.05).fit(names["X"], names["y"])
+    assert selector.get_feature_names_out().tolist() == ["B"]
     assert re.search(r"1 of 3 features(.|\n)*\nB ", run_the_manuals_lines("### AnnData"))
