@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from fspl_tpot.data.feature_types import Date
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
 from fspl_tpot.display.wording import score_title
 from fspl_tpot.formula.explanation import score_point, show_estimate, time_limit_sentences
 from fspl_tpot.formula.formula import Formula
-from fspl_tpot.formula.terms import Calendar
 from fspl_tpot.formula.training_record import TrainingRecord
 
 #: Each reference, under the words with which the paragraph cites it.
@@ -87,8 +87,8 @@ def _selection(formula: Formula, record: TrainingRecord) -> list[str]:
         "were replaced by the training mean on the scale of the term, with an indicator where "
         "that improved the fit."
     )
-    if any(isinstance(term, Calendar) for term in formula.terms):
-        sentences.append("A date also entered through indicators of its weekday, month or hour.")
+    if any(isinstance(feature.type, Date) for feature in formula.features):
+        sentences.append("A date could also enter as indicators of its weekday, month or hour.")
     return sentences
 
 
