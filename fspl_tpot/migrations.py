@@ -419,9 +419,10 @@ def _upgrade_search(state: State) -> State:
     state["_final"] = _final_model(state, ensemble, genes, score)
     if "_frontier" in state:
         # Each was unpickled as a FinalModel, and holds genes where that has a recipe.
-        state["_frontier"] = [
+        smaller = [
             _final_model(state, old.ensemble, old.recipe, old.score) for old in state["_frontier"]
         ]
+        state["_frontier"] = [*smaller, state["_final"]]
     return state
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.metrics import default_scores
+from fspl_tpot.data.metrics import auc_or_r2, default_scores
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.runtime.inner_fits import inner_fits
 
@@ -65,7 +65,11 @@ class HeldOut:
         else:
             sizes = [len(test) for test in tests]
             self._folds = _masks_of(np.repeat(np.arange(len(tests)), sizes))
-        blocks = _draw_blocks(rows if data.groups is None else data.groups[rows])
+        #: For each row a number from zero up, which rows that are not independent share.
+        _, self.units = np.unique(
+            rows if data.groups is None else data.groups[rows], return_inverse=True
+        )
+        blocks = _draw_blocks(self.units)
         if blocks.any():
             self._blocks = ~_masks_of(blocks)
         else:
@@ -87,16 +91,22 @@ class HeldOut:
         n_folds = len(self._folds)
         return Score(folds=scores[:n_folds], jackknife=scores[n_folds:])
 
+    def score_of_rows(self, rows: np.ndarray, outputs: np.ndarray, predicted: Any = None) -> float:
+        """The score of some rows, whatever their folds. ``outputs`` are for those rows only."""
+        if self.scorer is None:
+            return auc_or_r2(self.data.target.take(rows), outputs)
+        with inner_fits():
+            return self.scorer(outputs, self.data.take(rows), predicted)
+
     def _scores(self, masks: np.ndarray, outputs: np.ndarray, predicted: Any) -> np.ndarray:
         """One score for each of the ``masks`` of rows."""
         if self.scorer is None or self._is_default(self.scorer.scoring):
             return default_scores(self.data.target, outputs, masks)
         scores = []
-        with inner_fits():
-            for mask in masks:
-                rows = np.flatnonzero(mask)
-                codes = None if predicted is None else predicted[rows]
-                scores.append(self.scorer(outputs[rows], self.data.take(rows), codes))
+        for mask in masks:
+            rows = np.flatnonzero(mask)
+            codes = None if predicted is None else predicted[rows]
+            scores.append(self.score_of_rows(rows, outputs[rows], codes))
         return np.array(scores)
 
     def _is_default(self, scoring: Any) -> bool:
@@ -113,8 +123,7 @@ def _masks_of(codes: np.ndarray) -> np.ndarray:
     return codes == np.arange(codes.max() + 1)[:, None]
 
 
-def _draw_blocks(groups: np.ndarray) -> np.ndarray:
-    """A random block of the jackknife for each row. The rows of a group share their block."""
-    distinct, group_of_row = np.unique(groups, return_inverse=True)
-    block_of_group = np.random.default_rng(0).permutation(len(distinct)) % _BLOCKS
-    return block_of_group[group_of_row]
+def _draw_blocks(units: np.ndarray) -> np.ndarray:
+    """A random block of the jackknife for each row. The rows of a unit share their block."""
+    block_of_unit = np.random.default_rng(0).permutation(units.max() + 1) % _BLOCKS
+    return block_of_unit[units]

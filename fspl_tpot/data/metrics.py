@@ -91,8 +91,14 @@ def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
     if target.is_regression:
         d2 = d2_absolute_error_score(y, outputs[:, 0], sample_weight=weights) if np.ptp(y) else 0.0
         return {"r2": auc_or_r2(target, outputs), "d2_absolute_error_score": max(d2, _LOWEST_SKILL)}
-    n_classes = outputs.shape[1]
-    predicted = outputs.argmax(axis=1)
+    return label_metrics(target, outputs.argmax(axis=1)) | {"roc_auc": auc_or_r2(target, outputs)}
+
+
+def label_metrics(target: Target, predicted: np.ndarray) -> dict[str, float]:
+    """Those of the metrics that judge only the codes of the predicted classes."""
+    y = target.values
+    weights = unit_weights(target)
+    n_classes = target.n_outputs
     hits = np.bincount(y, weights * (y == predicted), minlength=n_classes)
     true = np.bincount(y, weights, minlength=n_classes)
     claimed = np.bincount(predicted, weights, minlength=n_classes)
@@ -104,7 +110,6 @@ def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
         "f1": float((2 * hits[seen] / (true + claimed)[seen]).mean()),
         "precision": float((hits / np.maximum(claimed, 1e-300))[seen].mean()),
         "recall": float(recall[seen].mean()),
-        "roc_auc": auc_or_r2(target, outputs),
     }
 
 

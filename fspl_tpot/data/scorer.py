@@ -14,7 +14,7 @@ from sklearn.metrics import get_scorer, get_scorer_names, log_loss
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.metrics import model_metrics
+from fspl_tpot.data.metrics import auc_or_r2, label_metrics
 from fspl_tpot.data.parsing import loose_spelling
 from fspl_tpot.data.target import CLASSIFICATION, TASKS, Target
 from fspl_tpot.runtime.parameters import ParameterError
@@ -144,10 +144,11 @@ class Scorer:
     def _score_by_recorded_metric(
         self, outputs: np.ndarray, target: Target, predicted: Any
     ) -> float:
-        if predicted is not None and self.scoring != "roc_auc":
-            # These metrics take the most probable class, so the predicted one is made certain.
-            outputs = np.eye(target.n_outputs)[predicted]
-        return model_metrics(target, outputs)[str(self.scoring)]
+        if self.scoring == "roc_auc":
+            return auc_or_r2(target, outputs)
+        if predicted is None:
+            predicted = outputs.argmax(axis=1)
+        return label_metrics(target, predicted)[str(self.scoring)]
 
     def _score_by_scorer(
         self, outputs: np.ndarray, target: Target, X: Table, predicted: Any

@@ -25,9 +25,11 @@ from fspl_tpot.data.encoder import TableEncoder
 from fspl_tpot.data.scaling import Standardizer
 from fspl_tpot.export import plain_parts as parts
 from fspl_tpot.export.plain_encoder import LEFT_OUT, plain_encoder
+from fspl_tpot.export.plain_formula import plain_formula
 from fspl_tpot.export.tempered import Tempered
 from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.learners.ensemble import EnsembleClassifier, EnsembleRegressor
+from fspl_tpot.learners.formula_learner import FormulaLearner
 from fspl_tpot.learners.kernel_ridge import KernelFeatures
 from fspl_tpot.learners.linear import TunedRidgeClassifier, Wrapper
 from fspl_tpot.learners.members import encoder_of
@@ -202,6 +204,9 @@ class _Converter:
         if isinstance(step, TunedRidgeClassifier):
             classifier = self._with_probabilities(self._weighted(step.estimator_))
             return self._tempered(classifier, step.power_)
+        if isinstance(step, FormulaLearner):
+            terms_and_scaler, linear = plain_formula(step)
+            return parts.chain(terms_and_scaler, self._weighted(linear))
         if isinstance(step, Wrapper):
             return self.model(step.estimator_, columns)
         if isinstance(step, TransformedTargetRegressor):

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from scipy.special import chdtri
 
-from fspl_tpot.data.containers import to_dense
+from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.formula.candidate_terms import Candidates, candidate_terms
@@ -42,7 +42,11 @@ class Design:
 
     def columns(self, data: Dataset) -> np.ndarray:
         """The centred and scaled terms of any rows of the same table."""
-        return (_term_values(self.terms, data) - self.means) / self.scales
+        return self.columns_of(data.features.values)
+
+    def columns_of(self, parsed: Matrix) -> np.ndarray:
+        """The same from the parsed values of those rows."""
+        return (_term_values(self.terms, parsed) - self.means) / self.scales
 
     def take(self, places: list[int]) -> "Design":
         """The terms at these places."""
@@ -79,7 +83,7 @@ class _Pool:
     def __init__(self, data: Dataset, candidates: Sequence[Candidates]) -> None:
         terms = [term for of_feature in candidates for term in _all_terms(of_feature)]
         self._place_of = {term: place for place, term in enumerate(terms)}
-        values = _term_values(terms, data)
+        values = _term_values(terms, data.features.values)
         self.design = _standardising(terms, values)
         columns = (values - self.design.means) / self.design.scales
 
@@ -180,9 +184,9 @@ def _with_missing(shape: Shape) -> Shape:
     return (*shape, Missing(cast(NumberFeature, shape[0].feature)))
 
 
-def _term_values(terms: Sequence[Term], data: Dataset) -> np.ndarray:
+def _term_values(terms: Sequence[Term], table: Matrix) -> np.ndarray:
     positions = [term.feature.position for term in terms]
-    parsed = to_dense(data.features.values[:, positions])
+    parsed = to_dense(table[:, positions])
     values = np.empty(parsed.shape)
     for place, term in enumerate(terms):
         values[:, place] = term.values(parsed[:, place])

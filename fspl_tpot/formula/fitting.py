@@ -20,13 +20,9 @@ from fspl_tpot.formula.tuning import (
     tuning_folds,
 )
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence, weigh_evidence
-from fspl_tpot.selection.stepwise import MAX_SCORED, n_scored, order_for_linear_model
+from fspl_tpot.selection.stepwise import n_candidates_for_formula, order_for_linear_model
 from fspl_tpot.selector.constraints import Constraints
 
-#: A table with few rows has as many candidates as fill this many cells.
-_CANDIDATE_CELLS = 4_000_000
-#: A table with many rows has as many as fill those, and at least this many.
-_MIN_CANDIDATES = 1000
 #: A feature adds to those before it if its p-value for that is this low.
 _ADDING_P_VALUE = 0.002
 #: The features after the clear ones are no mere noise if more than this share passed the filter.
@@ -60,7 +56,7 @@ class Procedure:
         """Make a formula of these rows, and of no others."""
         # 1. Test each feature against the target.
         evidence = weigh_evidence(data, self._testable(data))
-        candidates = evidence.order[: _n_candidates(data)]
+        candidates = evidence.order[: n_candidates_for_formula(data)]
 
         # 2. Pick the features one at a time, and give each its terms.
         sample = data.sample(JOINT_ROWS)
@@ -166,11 +162,3 @@ def outputs_of(formula: Formula, data: Dataset) -> np.ndarray:
     positions = [feature.position for feature in formula.features]
     scores = formula.scores(to_dense(data.features.values[:, positions]))
     return formula.probabilities(scores) if data.task == CLASSIFICATION else scores
-
-
-def _n_candidates(data: Dataset) -> int:
-    """How many of the features that the tests like best may be picked."""
-    if n_scored(data) < MAX_SCORED:
-        # The table is very sparse, and its candidates are made dense.
-        return n_scored(data)
-    return max(_CANDIDATE_CELLS // data.shape[0], _MIN_CANDIDATES)

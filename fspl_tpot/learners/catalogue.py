@@ -1,6 +1,7 @@
 """The learners that a gene can name. Each has a classifier form and a regressor form."""
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -28,13 +29,20 @@ from sklearn.utils import get_tags
 from fspl_tpot.data.target import Target
 from fspl_tpot.learners.adapters import AdaptedClassifier, BoostingClassifier
 from fspl_tpot.learners.boosting import LightGBMClassifier, LightGBMRegressor
+from fspl_tpot.learners.formula_learner import FormulaClassifier, FormulaRegressor
 from fspl_tpot.learners.hyperparameters import Choice, Parameters, Range
 from fspl_tpot.learners.kernel_ridge import MAX_CENTRES, KernelFeatures
 from fspl_tpot.learners.linear import LogLinearRegressor, TunedRidgeClassifier, TunedRidgeRegressor
 from fspl_tpot.learners.rank_scaling import RankScaler
+from fspl_tpot.learners.sampled import SampledClassifier, SampledRegressor
 from fspl_tpot.runtime.identity import identity
 from fspl_tpot.runtime.parameters import set_everywhere
 from fspl_tpot.selection.embedded_estimators import EmbeddedClassifier, EmbeddedRegressor
+
+#: Any learner takes this beside its hyperparameters: the most rows that it is fitted on.
+SAMPLE_ROWS = "sample_rows"
+#: The learner that fits the model of a formula.
+FORMULA = "formula"
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +83,7 @@ class Learner:
         Parameters
         ----------
         values : dict
-            A value for each hyperparameter.
+            A value for each hyperparameter and, to fit on only so many rows, ``sample_rows``.
         outputs : int
             Zero for a classifier; for a regressor, the number of targets.
         seed : int
@@ -86,6 +94,15 @@ class Learner:
         estimator
             A classifier with ``predict_proba``, or a regressor.
         """
+        hyperparameters = dict(values)
+        n_rows = hyperparameters.pop(SAMPLE_ROWS, None)
+        estimator = self._build(hyperparameters, outputs, seed)
+        if n_rows is None:
+            return estimator
+        sampled = SampledClassifier if outputs == 0 else SampledRegressor
+        return sampled(estimator, n_rows, seed)
+
+    def _build(self, values: dict[str, Any], outputs: int, seed: int) -> BaseEstimator:
         is_classification = outputs == 0
         make = self.classifier if is_classification else self.regressor
         if make is None:
@@ -105,10 +122,10 @@ class _EmbeddedLearner(Learner):
 
     method: str = field(default="svc", kw_only=True)
 
-    def build(self, values: dict[str, Any], *, outputs: int, seed: int) -> BaseEstimator:
+    def _build(self, values: dict[str, Any], outputs: int, seed: int) -> BaseEstimator:
         if outputs == 1:
             return EmbeddedRegressor(self.method, random_state=seed, **values)
-        return super().build(values, outputs=outputs, seed=seed)
+        return super()._build(values, outputs, seed)
 
 
 def _embedded(method: str, for_many_targets: Callable[..., BaseEstimator]) -> Learner:
@@ -161,8 +178,8 @@ def _kernel_ridge(kind: Any, weighting: float, kernel: str = "laplacian") -> Bas
     return make_pipeline(features, kind())
 
 
-def _network(kind: Any, alpha: float, width: int) -> BaseEstimator:
-    network = kind(hidden_layer_sizes=(width,), alpha=alpha, solver="lbfgs", max_iter=60)
+def _network(kind: Any, alpha: float, width: int, iterations: int = 60) -> BaseEstimator:
+    network = kind(hidden_layer_sizes=(width,), alpha=alpha, solver="lbfgs", max_iter=iterations)
     if kind is MLPRegressor:
         return TransformedTargetRegressor(network, transformer=StandardScaler())
     return network
@@ -229,10 +246,16 @@ LEARNERS = {
         LightGBMRegressor,
         parameters={
             "learning_rate": Range(0.03, 0.3, default=0.1, scale="log"),
-            "leaves": Range(2, 64, default=16, scale="log", type=int),
+            "leaves": Range(2, 256, default=16, scale="log", type=int),
             "features": Range(0.1, 1.0, default=0.5),
             "extra_trees": Choice((False, True)),
         },
+        takes_categories=True,
+    ),
+    FORMULA: Learner(
+        FormulaClassifier,
+        FormulaRegressor,
+        parameters={"shrinkage": Range(0.0, 2.0, default=0.0)},
         takes_categories=True,
     ),
     "ridge": Learner(TunedRidgeClassifier, TunedRidgeRegressor),
@@ -275,18 +298,14 @@ STORE_ROWS = ("kernel_svc", "rank_kernel_svc", "neighbors")
 _LOG_LEARNERS = ("log_linear", "log_lightgbm")
 #: The largest dense matrix that a learner may make, of the table or of its kernel features.
 _MAX_DENSE_CELLS = 2e7
-#: These need no dense matrix.
-_ANY_SIZE = (
-    "tree",
-    "lasso",
-    "svc",
-    "random_forest",
-    "extra_trees",
-    "boosting",
-    "lightgbm",
-    "linear",
-    *_LOG_LEARNERS,
-)
+#: These make a dense matrix of the table.
+_DENSE = ("ridge", "pls", "network", "rank_linear", "rank_ridge", FORMULA)
+#: These make a dense matrix of kernel features too.
+_KERNELS = ("gaussian", "laplacian", "rank_gaussian", "rank_laplacian")
+#: The models of these grow with their training rows.
+_GROWING = ("random_forest", "extra_trees", *STORE_ROWS)
+#: A search takes them up to this many rows. A forest is then some hundreds of megabytes.
+_MAX_ROWS_OF_GROWING = 30_000
 
 
 def is_built_in(name: str, learner: Learner) -> bool:
@@ -300,16 +319,38 @@ def _forms(learner: Learner) -> Hashable:
     return identity([learner.classifier, learner.regressor])
 
 
+def max_training_rows(name: str, n_columns: int) -> float:
+    """The most rows that a search gives a learner on a long table, to bound the memory."""
+    if name in _GROWING:
+        return _MAX_ROWS_OF_GROWING
+    if name in _KERNELS:
+        return _MAX_DENSE_CELLS / max(n_columns, MAX_CENTRES)
+    if name in _DENSE:
+        return _MAX_DENSE_CELLS / n_columns
+    return math.inf
+
+
 def default_learners(shape: tuple[int, int], target: Target) -> dict[str, Learner]:
-    """The built-in learners that suit a table, and whose models hold none of its rows.
+    """The built-in learners that evolve on a table, and whose models hold none of its rows.
 
     Ranks, kernels and networks need a dense matrix, and are left out where that is too large.
     """
     n_rows, n_columns = shape
-    is_large = n_rows * max(n_columns, MAX_CENTRES) > _MAX_DENSE_CELLS
-    names = [name for name in LEARNERS if name not in STORE_ROWS]
-    if is_large:
-        names = [name for name in names if name in _ANY_SIZE]
+    left_out = [*STORE_ROWS, FORMULA]
+    for name in (*_DENSE, *_KERNELS):
+        if n_rows > max_training_rows(name, n_columns):
+            left_out.append(name)
     if target.bounds is None:
-        names = [name for name in names if name not in _LOG_LEARNERS]
-    return {name: LEARNERS[name] for name in names}
+        left_out += _LOG_LEARNERS
+    return {name: learner for name, learner in LEARNERS.items() if name not in left_out}
+
+
+def on_sample(learners: Mapping[str, Learner], n_rows: int | None) -> Mapping[str, Learner]:
+    """The learners, so that every gene of them is fitted on at most ``n_rows`` rows."""
+    if n_rows is None:
+        return learners
+    limit = {SAMPLE_ROWS: Choice((n_rows,))}
+    return {
+        name: replace(learner, parameters={**learner.parameters, **limit})
+        for name, learner in learners.items()
+    }

@@ -5,7 +5,7 @@ of the candidates so that it does not fit their noise.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,8 +61,27 @@ class Candidate(NamedTuple):
     #: Only a few candidates of one kind are considered.
     kind: str
     outputs: np.ndarray
-    loss: float
+    #: How long its folds took, as far as that tells how long its refit will take.
     seconds: float
+    #: The power that calibrates its probabilities.
+    power: float
+    #: The ``loss_inputs`` of the calibrated outputs, on the ``choice_rows``.
+    values: np.ndarray
+    #: The mean loss on those rows.
+    loss: float
+
+    @classmethod
+    def of(
+        cls, recipe: Any, kind: str, outputs: np.ndarray, seconds: float, target: Target
+    ) -> "Candidate":
+        """``target`` is that of the rows of ``outputs``."""
+        rows = choice_rows(target)
+        target = target.take(rows)
+        power = best_power(outputs[rows], target)
+        values = loss_inputs(sharpen(outputs[rows], power), target)
+        losses = loss_function(target.is_regression)(values)
+        loss = float(np.average(losses, weights=target.weights))
+        return cls(recipe, kind, outputs, seconds, power, values, loss)
 
 
 class ModelRecipe(NamedTuple):
@@ -70,6 +89,12 @@ class ModelRecipe(NamedTuple):
 
     members: list[Any]
     parameters: dict[str, Any]
+
+
+def choice_rows(target: Target) -> np.ndarray:
+    """The positions of the rows on which candidates are compared."""
+    n_rows = np.clip(_MAX_CELLS // target.n_outputs, _MIN_ROWS, _MAX_ROWS)
+    return sample_rows(target, n_rows, 0)
 
 
 def leaders(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -89,49 +114,63 @@ def blend_candidates(
     scorer: Scorer,
     seconds: float = np.inf,
     max_members: int = MAX_MEMBERS,
+    required: Candidate | None = None,
 ) -> ModelRecipe:
     """Choose an ensemble's members and weights and, for classes, its calibration and threshold.
 
     The members together took at most ``seconds`` to cross-validate, but there is always one.
-    ``data`` holds the rows of the candidates' outputs.
+    That is the ``required`` one, if any. ``data`` holds the rows of the candidates' outputs.
     """
     candidates = leaders(candidates)
-    n_rows = np.clip(_MAX_CELLS // data.target.n_outputs, _MIN_ROWS, _MAX_ROWS)
-    rows = sample_rows(data.target, n_rows, 0)
+    if required is not None:
+        candidates = [required, *(one for one in candidates if one is not required)]
+    rows = choice_rows(data.target)
     target = data.target.take(rows)
-
-    powers = []
-    calibrated = []
-    for candidate in candidates:
-        powers.append(best_power(candidate.outputs[rows], target))
-        calibrated.append(sharpen(candidate.outputs[rows], powers[-1]))
-    values = np.array([loss_inputs(outputs, target) for outputs in calibrated])
+    values = np.array([candidate.values for candidate in candidates])
     weights = mixing_weights(values, loss_function(target.is_regression), unit_weights(target))
 
-    chosen = _choose_by_weight(candidates, weights, seconds, max_members)
-    members = [candidates[i].recipe for i in chosen]
-    shares = np.round(weights[chosen] / weights[chosen].sum(), 3).tolist()
-    mean = np.average([calibrated[i] for i in chosen], axis=0, weights=shares)
+    by_weight = np.argsort(-weights, kind="stable").tolist()
+    if required is not None:
+        weights[0] = max(weights[0], _SMALLEST_WEIGHT)
+        by_weight.remove(0)
+        by_weight.insert(0, 0)
+    places = _choose_by_weight(candidates, by_weight, weights, seconds, max_members)
+    chosen = [candidates[place] for place in places]
+    members = [candidate.recipe for candidate in chosen]
+    shares = np.round(weights[places] / weights[places].sum(), 3).tolist()
+    mean = mean_outputs(chosen, shares, rows)
     if target.is_regression:
-        for candidate in candidates:
+        for candidate in candidates if required is None else [required]:
             if candidate.kind == "ridge" and _is_as_good(candidate.outputs[rows], mean, target):
                 return ModelRecipe([candidate.recipe], {"weights": [1.0]})
         return ModelRecipe(members, {"weights": shares})
     power = best_power(mean, target)
     parameters = {
         "weights": shares,
-        "member_powers": [powers[i] for i in chosen],
+        "member_powers": [candidate.power for candidate in chosen],
         "power": power,
         "threshold": _best_threshold(sharpen(mean, power), data.take(rows), scorer),
     }
     return ModelRecipe(members, parameters)
 
 
+def mean_outputs(
+    candidates: Sequence[Candidate], weights: Sequence[float], rows: np.ndarray
+) -> np.ndarray:
+    """The weighted mean of the candidates' calibrated outputs on some rows."""
+    calibrated = [sharpen(candidate.outputs[rows], candidate.power) for candidate in candidates]
+    return np.average(calibrated, axis=0, weights=weights)
+
+
 def _choose_by_weight(
-    candidates: list[Candidate], weights: np.ndarray, seconds: float, max_members: int
+    candidates: list[Candidate],
+    by_weight: list[int],
+    weights: np.ndarray,
+    seconds: float,
+    max_members: int,
 ) -> list[int]:
-    """The positions of the candidates with the highest weights, as far as there is time."""
-    first, *others = np.argsort(-weights, kind="stable").tolist()
+    """The positions of the first candidates in ``by_weight``, as far as there is time."""
+    first, *others = by_weight
     chosen = [first]
     spent = candidates[first].seconds
     for place in others:
@@ -170,14 +209,56 @@ def mixing_weights(
         # Random weights resample the rows, as in a Bayesian bootstrap.
         resampled_weights = row_weights * rng.exponential(size=n_rows)
         offered = rng.permutation(n_candidates)[:n_offered]
-        offered_values = values[offered]
-        sum_of_picked = np.zeros(n_rows)
-        for step in range(1, _STEPS + 1):
-            means_if_picked = (sum_of_picked + offered_values) / step
-            best = np.argmin(loss(means_if_picked) @ resampled_weights)
-            sum_of_picked += offered_values[best]
-            counts[offered[best]] += 1
+        for pick in _greedy_picks(values[offered], loss, resampled_weights, _STEPS):
+            counts[offered[pick]] += 1
     return counts / counts.sum()
+
+
+def _greedy_picks(
+    values: np.ndarray,
+    loss: Callable[[np.ndarray], np.ndarray],
+    row_weights: np.ndarray,
+    n_steps: int,
+) -> list[int]:
+    """At each step, the position of the candidate that lowers the loss of the mean most."""
+    picks = []
+    sum_of_picked = np.zeros(len(row_weights))
+    for step in range(1, n_steps + 1):
+        means_if_picked = (sum_of_picked + values) / step
+        best = int(np.argmin(loss(means_if_picked) @ row_weights))
+        sum_of_picked += values[best]
+        picks.append(best)
+    return picks
+
+
+class QuickBlend(NamedTuple):
+    """The ensemble of one greedy selection. It is for decisions on the way, and is never fitted."""
+
+    #: The heaviest comes first.
+    members: list[Candidate]
+    weights: list[float]
+    #: The weighted loss of each of the ``choice_rows``.
+    losses: np.ndarray
+
+    @classmethod
+    def of(
+        cls, candidates: Sequence[Candidate], target: Target, n_steps: int = _STEPS
+    ) -> "QuickBlend":
+        """``target`` is that of the ``choice_rows``. Its weights may resample them."""
+        loss = loss_function(target.is_regression)
+        row_weights = unit_weights(target)
+        if len(candidates) > _MAX_CANDIDATES:
+            candidates = leaders(
+                one._replace(loss=loss(one.values) @ row_weights) for one in candidates
+            )
+        values = np.array([candidate.values for candidate in candidates])
+        picks = _greedy_picks(values, loss, row_weights, n_steps)
+        counted = Counter(picks).most_common()
+        return cls(
+            members=[candidates[pick] for pick, _ in counted],
+            weights=[count / n_steps for _, count in counted],
+            losses=row_weights * loss(values[picks].mean(axis=0)),
+        )
 
 
 def _best_threshold(probabilities: np.ndarray, data: Dataset, scorer: Scorer) -> float:

@@ -256,8 +256,11 @@ class Gene:
             return Pipeline([("model", ensemble)])
         pipeline = members[0][1]
         if class_weight is not None:
-            weighted = EnsembleClassifier([("model", pipeline[-1])], class_weight=class_weight)
-            pipeline.set_params(select__class_weight=class_weight, model=weighted)
+            # The scaler needs the weights too, so it moves into the step that has them.
+            weighted = EnsembleClassifier([("model", pipeline[1:])], class_weight=class_weight)
+            pipeline.set_params(
+                select__class_weight=class_weight, scale="passthrough", model=weighted
+            )
         return pipeline
 
     def to_tpot_pipeline(self, *, outputs: int = 0, random_state: int = 0) -> Pipeline:
@@ -283,7 +286,10 @@ class Gene:
         for part, weight in zip(self.members, self.weights, strict=True):
             if part.name not in LEARNERS:
                 raise ValueError(f"The learner {part.name!r} is not a built-in one.")
-            written.append(write_member(part.name, part.values | {"weight": weight}))
+            # TPOT's operators have the hyperparameters only, and no setting such as sample_rows.
+            declared = LEARNERS[part.name].parameters
+            values = {name: value for name, value in part.items if name in declared}
+            written.append(write_member(part.name, values | {"weight": weight}))
         names = "+".join(written)
         if outputs:
             model: Any = AveragingLearner(names, random_state=random_state)

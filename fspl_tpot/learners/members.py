@@ -6,6 +6,7 @@ and encoded once for all of them. ``MemberFitter.fit`` is the only code that fit
 fold, in a search's last refit and in an exported script.
 """
 
+import math
 from typing import Any
 
 import cloudpickle
@@ -27,6 +28,8 @@ from fspl_tpot.selection.merged_selector import MergedFilterSelector
 #: The most memory that the outputs of shared steps may take.
 MAX_SHARED_BYTES = 300e6
 _BYTES_PER_CELL = 8
+#: A member predicts this many rows at a time, since a kernel makes hundreds of columns for each.
+_BATCH_ROWS = 30_000
 
 
 def starts_with_encoding(model: Pipeline) -> bool:
@@ -45,6 +48,11 @@ def encoder_of(model: Pipeline) -> TableEncoder:
 
 def member_outputs(member: Pipeline, table: EncodedTable, target: Target) -> np.ndarray:
     """A fitted member's probabilities or numbers, for rows that its encoding was applied to."""
+    n_rows = table.parsed.shape[0]
+    if n_rows > _BATCH_ROWS:
+        batches = np.array_split(np.arange(n_rows), math.ceil(n_rows / _BATCH_ROWS))
+        return np.vstack([member_outputs(member, table.take(rows), target) for rows in batches])
+
     learner = member.steps[-1][1]
     gets_categories = getattr(member.steps[0][1], "encode", None) == NATIVE
     if gets_categories and getattr(learner, "predicts_from_codes", False):

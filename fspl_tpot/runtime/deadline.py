@@ -12,10 +12,14 @@ from fspl_tpot.runtime.errors import OutOfTime
 
 #: No task starts with less time than this.
 _SHORTEST_TASK_SECONDS = 0.05
+#: The deadline is near when only this share of the time remains for tasks.
+_LAST_SHARE = 0.1
 #: At most this share of the time is kept back to refit the best model.
 _MAX_SHARE_FOR_BEST = 0.6
 #: At most this share of the time is kept back to refit the members of an ensemble.
 _MAX_SHARE_FOR_ENSEMBLE = 0.2
+#: At most this share of the time is kept back for the models of a few features.
+_MAX_SHARE_FOR_SMALL_MODELS = 0.12
 #: A refit is allowed this many times as long for each row as its cross-validation took.
 _REFIT_SAFETY_FACTOR = 1.5
 #: That allowance is cautious, so the time left is taken to hold this many times the refits.
@@ -34,6 +38,8 @@ class Deadline:
         self._refit_share = 0.0
         #: The seconds that are kept back for the refits.
         self._refit_seconds = 0.0
+        #: The same for the models of a few features, which are fitted last.
+        self._small_model_seconds = 0.0
 
     @property
     def elapsed(self) -> float:
@@ -50,16 +56,31 @@ class Deadline:
         for_best = min(self._refit_share * cv_seconds, _MAX_SHARE_FOR_BEST * self.seconds)
         self._refit_seconds = for_best + for_members
 
+    def reserve_small_models(self, cv_seconds: float, other_seconds: float = 0.0) -> None:
+        """Keep back time to refit small models, whose cross-validation took so long, and more."""
+        seconds = self._refit_share * cv_seconds + other_seconds
+        self._small_model_seconds = min(seconds, _MAX_SHARE_FOR_SMALL_MODELS * self.seconds)
+
+    def allows(self, cv_seconds: float) -> bool:
+        """Whether one more model can be cross-validated in so many seconds, and be refitted."""
+        with_refit = cv_seconds * (1 + self._refit_share / _REFIT_SAFETY_FACTOR)
+        return cv_seconds <= self.task_limit() and with_refit <= self.remaining()
+
     def refittable(self) -> float:
         """The seconds of cross-validation whose models can be refitted in the time left."""
-        seconds_left = self.seconds - self.elapsed
+        seconds_left = self.seconds - self.elapsed - self._small_model_seconds
         return _REFIT_OPTIMISM_FACTOR * seconds_left / self._refit_share
 
     def remaining(self) -> float:
         """The seconds within which every running task has to end."""
         if self.interrupted:
             return 0.0
-        return self.seconds - self.elapsed - self._refit_seconds
+        return self.seconds - self.elapsed - self._refit_seconds - self._small_model_seconds
+
+    @property
+    def is_near(self) -> bool:
+        """Whether so little time remains for tasks that it is not worth going on."""
+        return self.remaining() <= _LAST_SHARE * self.seconds
 
     def task_limit(self) -> float:
         """The seconds for a task that starts now, so that it could be refitted if it wins."""

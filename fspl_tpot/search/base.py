@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.feature_names import aligned, input_names
 from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.row_order import check_row_order
@@ -29,6 +30,7 @@ from fspl_tpot.export.plain_model import to_plain_model
 from fspl_tpot.export.script import save_script, write_script
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.learners.ensemble import decide
+from fspl_tpot.learners.ensemble_selection import Candidate
 from fspl_tpot.meta.model import MetaModel
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import inner_fits, outer_fit
@@ -36,13 +38,14 @@ from fspl_tpot.runtime.randomness import draw_seed
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.as_code import model_as_code
 from fspl_tpot.search.baselines import fit_linear_baseline
-from fspl_tpot.search.budget import limit_work
+from fspl_tpot.search.budget import WorkLimits, limit_work
+from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.finish import FinalModel, Finisher, Outcome, Refitter, as_pipeline
 from fspl_tpot.search.importances import judges_labels_only
 from fspl_tpot.search.problem import Problem, search_folds, start_deadline
+from fspl_tpot.search.pruning import without_idle_features
 from fspl_tpot.search.recipes import BuildOptions
 from fspl_tpot.search.results import history, leaderboard, with_weights_of
-from fspl_tpot.search.small_models import SMALL_MODEL_MEMBERS, candidates_within, fit_small_models
 from fspl_tpot.search.training_sample import TrainingSample
 from fspl_tpot.search.wording import explain_search, verdict_lines
 from fspl_tpot.selection.cache import SelectionCache
@@ -50,7 +53,7 @@ from fspl_tpot.selection.cache import SelectionCache
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Search(ShowsSummary, TableEstimator):
-    """A subclass implements ``_search``, and ``_store_models`` for the attributes of its own."""
+    """A subclass implements ``_search``, and ``_store_best`` for the winner's attribute."""
 
     ensemble: bool = True
     max_time_mins: float | None = None
@@ -130,13 +133,16 @@ class Search(ShowsSummary, TableEstimator):
         warn_of_dominant_class(data.target, self._scoring)
 
         # A run with a longer limit must find the same folds in the checkpoint.
-        limits = limit_work(data, np.inf if self._checkpoint_path else deadline.seconds)
+        limits = self._limit_work(data, np.inf if self._checkpoint_path else deadline.seconds)
         folds = search_folds(data, self.cv, limits, self._seed, groups)
         self.n_splits_ = len(folds)
-        problem = Problem(data, folds, scorer, self._build_options, deadline, limits.feature_share)
+        problem = Problem(data, folds, scorer, self._build_options, deadline, limits)
 
         self._sample: TrainingSample | None = TrainingSample(problem)
         return problem
+
+    def _limit_work(self, data: Dataset, seconds: float) -> WorkLimits:
+        return limit_work(data, seconds)
 
     def _fit_baselines(self, problem: Problem) -> None:
         """Keep what the final model is compared with: a linear model, and guessing."""
@@ -151,40 +157,40 @@ class Search(ShowsSummary, TableEstimator):
 
     @inner_fits()
     def _finish(self, problem: Problem, outcome: Outcome) -> None:
-        """Fit the winner, the small models and the ensemble on all rows, and keep them."""
+        """Fit the winner, the ensemble and the small models on all rows, and keep them."""
         finisher = Finisher(problem, outcome.evaluator, self._class_weight)
-        best = finisher.fit_trial(outcome.best)
-
-        sizes = self._sizes(problem.data)
-        small_sizes = sizes[:-1]
-        max_size = sizes[-1]
-        max_members = SMALL_MODEL_MEMBERS if self.ensemble else 1
-        small_models = fit_small_models(finisher, small_sizes, max_members)
-
-        ensembles = list(small_models)
         has_ensemble = self.ensemble and bool(outcome.best.result.scores)
+        best = finisher.fit_trial(outcome.best, is_final=not has_ensemble)
         if has_ensemble:
-            candidates = candidates_within(outcome.evaluator, max_size)
-            final = finisher.fit_blend(candidates, problem.deadline.refittable())
+            final = finisher.fit_blend(
+                self._ensemble_candidates(outcome.evaluator),
+                problem.deadline.refittable(),
+                chosen_among=list(outcome.evaluator.candidates.values()),
+            )
             weights = final.member_weights()
-            ensembles.append(final)
         else:
             final = best
             weights = {self._best_text: 1.0}
+        models = self._fit_frontier(finisher, final)
 
-        members = [trial for model in ensembles for trial in finisher.member_trials(model)]
+        blends = [model for model in models if model.estimate is not None and model is not best]
+        members = [trial for model in blends for trial in finisher.member_trials(model)]
         self.history_ = history(outcome.trials)
         self.leaderboard_ = leaderboard([*outcome.trials, *members])
         self.best_score_ = outcome.best.result.mean_or_nan
         self._use(final, weights, is_ensemble=has_ensemble)
-        self._store_models(as_pipeline(best.ensemble), small_models)
+        self._store_best(as_pipeline(best.ensemble))
 
-    def _sizes(self, data: Dataset) -> list[int]:
-        """The numbers of features that get a model. The last is for the one that predicts."""
-        return [data.shape[1]]
+    def _ensemble_candidates(self, evaluator: Evaluator) -> list[Candidate]:
+        """What the ensemble's members are chosen from."""
+        return without_idle_features(list(evaluator.candidates.values()), evaluator)
 
-    def _store_models(self, best: Pipeline, small_models: list[FinalModel]) -> None:
-        """Keep the winner and the small models under this search's own names."""
+    def _fit_frontier(self, finisher: Finisher, final: FinalModel) -> list[FinalModel]:
+        """All the models that this search keeps, the ``final`` one among them."""
+        return [final]
+
+    def _store_best(self, best: Pipeline) -> None:
+        """Keep the winner under this search's own name."""
         raise NotImplementedError
 
     def _use(self, model: FinalModel, weights: dict[str, float], *, is_ensemble: bool) -> None:
@@ -232,6 +238,12 @@ class Search(ShowsSummary, TableEstimator):
                 stacklevel=2,
             )
         return Scorer(self._scoring, target).score(outputs, target, X, self._decide(outputs))
+
+    @property
+    def estimate_(self) -> Estimate | None:
+        """The score on new rows with its 95% interval, or None if the model was not scored."""
+        check_is_fitted(self)
+        return self._final.estimate
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -503,3 +515,26 @@ class SearchRegressor(RegressorMixin, Search):
             The predictions.
         """
         return self._outputs(X)[:, 0]
+
+    def predict_interval(self, X: Table, level: float = 0.9) -> np.ndarray:
+        """Give a range for each row's true value, from the errors that the folds made.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            A frame that has the ``selected_columns_``, or a matrix with all features of ``fit``.
+        level : float, default=0.9
+            The share of new rows whose value should lie in their range.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The lower and the upper end. All rows have the same width.
+        """
+        predicted = self.predict(X)
+        if self._final.errors is None:
+            raise ValueError(
+                "An interval needs the errors of cross-validation, which this model lacks. "
+                "Search again, with more time if none of its pipelines was scored."
+            )
+        return self._final.errors.interval(predicted, level)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.estimate import n_informative_rows
 from fspl_tpot.data.splits import Fold, sample_rows
 
 #: A fit has a fixed cost, which is that of this many more rows.
@@ -32,6 +33,18 @@ _MAX_FOLDS = 5
 _MIN_FEATURES = 100
 #: However short the time is, the folds hold this many rows.
 _MIN_ROWS = 1500
+#: On a table of more rows, a search's learners start on a sample, and get more rows in steps.
+_LONG_ROWS = 15_000
+#: They start on at most this many.
+_MAX_FIRST_ROWS = 5000
+#: At that size, one model's folds should take this share of the time.
+_FIRST_TIME_SHARE = 0.015
+#: The folds of such a table test this many rows.
+_TEST_ROWS = 20_000
+#: They test more if that is needed to hold this many outside the largest class.
+_RARE_TEST_ROWS = 500
+#: Its folds hold at most this many cells. Every learner's input is copied from them.
+_MAX_FOLD_CELLS = 40_000_000
 
 
 class WorkLimits(NamedTuple):
@@ -42,6 +55,10 @@ class WorkLimits(NamedTuple):
     feature_share: float
     #: The share of the rows that the folds hold.
     row_share: float
+    #: The same for their test rows.
+    test_share: float
+    #: The rows that a learner is fitted on at first, if not all.
+    first_rows: int | None = None
 
 
 def limit_work(data: Dataset, seconds: float) -> WorkLimits:
@@ -62,17 +79,37 @@ def limit_work(data: Dataset, seconds: float) -> WorkLimits:
         n_folds = _MAX_FOLDS
         row_share *= _MIN_FOLDS / _MAX_FOLDS
     row_share = min(max(row_share, _MIN_ROWS / n_rows), 1.0)
-    return WorkLimits(n_folds, feature_share, row_share)
+    return WorkLimits(n_folds, feature_share, row_share, test_share=row_share)
+
+
+def limit_work_in_steps(data: Dataset, seconds: float) -> WorkLimits:
+    """The same for a search that gives its best learners more rows as far as there is time."""
+    n_rows = data.shape[0]
+    limits = limit_work(data, seconds)
+    if n_rows <= _LONG_ROWS:
+        return limits
+
+    rows_per_second = n_rows / _seconds_per_fit(data)
+    affordable = _FIRST_TIME_SHARE * seconds * rows_per_second / limits.n_folds
+    first_rows = int(round(np.clip(affordable, _MIN_ROWS, _MAX_FIRST_ROWS), -2))
+    feature_share = limit_work(data.sample(limits.n_folds * first_rows), seconds).feature_share
+
+    n_cells = limits.n_folds * data.features.values.size
+    row_share = min(max(_MAX_FOLD_CELLS / n_cells, limits.row_share), 1.0)
+    rare_share = 2 * _RARE_TEST_ROWS / max(n_informative_rows(data.target), 1)
+    test_share = min(max(_TEST_ROWS / n_rows, rare_share), row_share)
+    return WorkLimits(limits.n_folds, feature_share, row_share, test_share, first_rows)
 
 
 def is_short_of_time(
-    data: Dataset, folds: Sequence[Fold], feature_share: float, seconds: float
+    data: Dataset, folds: Sequence[Fold], limits: WorkLimits, seconds: float
 ) -> bool:
     """Whether a slow learner may well fail to be scored on the folds and refitted in time."""
-    n_training_rows = sum(len(train) for train, _ in folds)
+    n_rows = data.shape[0]
     # The refit is one more fit on all rows.
-    n_fits = n_training_rows / data.shape[0] + 1
-    seconds_needed = n_fits * _seconds_per_fit(data) * math.sqrt(feature_share)
+    fit_sizes = [*(len(train) for train, _ in folds), n_rows]
+    n_fits = np.minimum(fit_sizes, limits.first_rows or n_rows).sum() / n_rows
+    seconds_needed = n_fits * _seconds_per_fit(data) * math.sqrt(limits.feature_share)
     return seconds_needed > _RISKY_TIME_SHARE * seconds
 
 

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.display import plots
-from fspl_tpot.learners.catalogue import Learner, default_learners
+from fspl_tpot.learners.catalogue import LEARNERS, Learner, default_learners, on_sample
+from fspl_tpot.learners.ensemble_selection import Candidate
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.learners.hyperparameters import Range
 from fspl_tpot.runtime import parameters as rules
@@ -22,24 +23,23 @@ from fspl_tpot.runtime.errors import import_lightgbm
 from fspl_tpot.runtime.progress import progress_bar
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.base import Search, SearchClassifier, SearchRegressor
-from fspl_tpot.search.finish import FinalModel, Outcome
+from fspl_tpot.search.budget import WorkLimits, limit_work, limit_work_in_steps
+from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.finish import FinalModel, Finisher, Outcome
 from fspl_tpot.search.first_population import (
-    FRONTIER_SIZES,
     starting_genes,
     warm_start,
     with_quick_gene_first,
 )
-from fspl_tpot.search.gene_space import GeneSpace
+from fspl_tpot.search.frontier import FRONTIER_SIZES, MAX_MEMBERS_OF_ROW, Frontier, frontier_table
+from fspl_tpot.search.gene_space import GeneSpace, checked_learners
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Record, Settings
 from fspl_tpot.search.problem import Problem
+from fspl_tpot.search.pruning import best_on_its_features, of_size, on_same_features
 from fspl_tpot.search.recipes import gene_recipe
 from fspl_tpot.search.results import CVResult, Trial
-from fspl_tpot.search.small_models import frontier_table, rising_models
+from fspl_tpot.search.table_evolution import TableEvolution
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
-
-#: A small model has less than this share of the most features allowed. With more, it would differ
-#: little from the largest model.
-_MAX_SIZE_SHARE = 0.8
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -81,11 +81,10 @@ class GeneSearch(Settings, Search):
                 "features. For fewer, search again with max_features."
             )
         smaller = copy(self).set_params(max_features=max_features)
-        if n_rows < len(self.frontier_):
-            # The model of the last row predicts, and ``_frontier`` holds those before it.
-            model = self._frontier[n_rows - 1]
-            smaller._frontier = self._frontier[: n_rows - 1]
-            smaller.frontier_ = self.frontier_[:n_rows]
+        smaller._frontier = self._frontier[:n_rows]
+        smaller.frontier_ = self.frontier_[:n_rows]
+        model = self._frontier[n_rows - 1]
+        if model is not self._final:
             smaller._use(model, model.member_weights(), is_ensemble=self.ensemble_ is not None)
         return smaller
 
@@ -118,48 +117,68 @@ class GeneSearch(Settings, Search):
     def _best_text(self) -> str:
         return str(self.best_gene_)
 
-    def _sizes(self, data: Dataset) -> list[int]:
+    def _limit_work(self, data: Dataset, seconds: float) -> WorkLimits:
+        if isinstance(self.cv, str):
+            return limit_work_in_steps(data, seconds)
+        return limit_work(data, seconds)
+
+    def _max_size(self, data: Dataset) -> int:
+        """The most features that the model may read."""
         max_size = min(self.max_features or data.shape[1], data.shape[1])
         n_required = len(data.required)
         if n_required > max_size:
             raise ValueError(
                 f"always_keep names {n_required} columns, and max_features allows {max_size}."
             )
-        smaller = [
-            size for size in FRONTIER_SIZES if n_required <= size < _MAX_SIZE_SHARE * max_size
-        ]
-        return [*smaller, max_size]
+        return max_size
+
+    def _learners(self, problem: Problem) -> Mapping[str, Learner]:
+        """The learners that evolve."""
+        if self.learners is not None:
+            return self.learners
+        n_rows, n_features = problem.data.shape
+        shape = (problem.limits.first_rows or n_rows, n_features)
+        return default_learners(shape, problem.data.target)
+
+    def _plan_frontier(self, problem: Problem) -> Frontier:
+        data = problem.data
+        can_be_read = data.features.usable.copy()
+        can_be_read[list(data.required)] = True
+        largest = min(self._max_size(data), can_be_read.sum())
+        sizes = [size for size in FRONTIER_SIZES if len(data.required) <= size <= largest]
+        return Frontier(problem, sizes, self.learners or LEARNERS)
 
     def _search(self, problem: Problem) -> Outcome:
-        sizes = self._sizes(problem.data)
-        space = self._gene_space(problem.data, sizes[-1])
-        seeds = self._seeds(problem, space, sizes)
+        max_size = self._max_size(problem.data)
+        space = self._gene_space(problem, max_size)
+        seeds = self._seeds(problem, space, max_size)
         evaluator = problem.make_evaluator(self.n_jobs, self.checkpoint)
         with progress_bar("Searching", self.verbose) as report:
-            run = GeneticAlgorithm(
+            run = TableEvolution(
                 evaluator,
                 space,
                 settings=self,
                 report=report,
-                max_features=sizes[-1],
+                max_features=max_size,
                 with_ensemble=self.ensemble,
+                frontier=self._plan_frontier(problem),
             )
             run.run(seeds)
         best = run.best or _unscored_record(seeds, space)
         self._store_run(run, best)
         return Outcome(evaluator, [record.trial for record in run.records.values()], best.trial)
 
-    def _gene_space(self, data: Dataset, max_size: int) -> GeneSpace:
-        learners = self.learners
-        if learners is None:
-            learners = default_learners(data.shape, data.target)
+    def _gene_space(self, problem: Problem, max_size: int) -> GeneSpace:
+        n_features = problem.data.shape[1]
+        learners = checked_learners(self._learners(problem))
         if "lightgbm" in learners:
             import_lightgbm()  # Before the workers are forked, and so that its absence is an error.
-        max_share = round(max_size / data.shape[1], 12)
-        min_share = min(1 / data.shape[1], max_share / 2)
-        return GeneSpace(learners, Range(min_share, max_share, default=max_share, scale="log"))
+        max_share = round(max_size / n_features, 12)
+        min_share = min(1 / n_features, max_share / 2)
+        keep = Range(min_share, max_share, default=max_share, scale="log")
+        return GeneSpace(on_sample(learners, problem.limits.first_rows), keep)
 
-    def _seeds(self, problem: Problem, space: GeneSpace, sizes: list[int]) -> list[Gene]:
+    def _seeds(self, problem: Problem, space: GeneSpace, max_size: int) -> list[Gene]:
         self.recommendation_ = None
         if not self.use_recommendation:
             return []
@@ -168,14 +187,14 @@ class GeneSearch(Settings, Search):
             self.model,
             metric=problem.scorer.metric,
             learners=space.learners,
-            feature_share=problem.feature_share,
+            feature_share=problem.limits.feature_share,
             seed=problem.seed,
         )
         self.recommendation_ = start.recommendation
         n_features = problem.data.shape[1]
-        genes = starting_genes(start, space.learners, sizes, n_features)
+        genes = starting_genes(start, space.learners, max_size, n_features)
         if problem.needs_quick_model:
-            return with_quick_gene_first(genes, space.learners, sizes[-1], n_features)
+            return with_quick_gene_first(genes, space.learners, max_size, n_features)
         return genes
 
     def _store_run(self, run: GeneticAlgorithm, best: Record) -> None:
@@ -190,11 +209,24 @@ class GeneSearch(Settings, Search):
         self.stop_reason_ = run.stop_reason
         self.n_failed_ = len([record for record in records if record.result.error])
 
-    def _store_models(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+    def _ensemble_candidates(self, evaluator: Evaluator) -> list[Candidate]:
+        data = evaluator.all_rows.data
+        max_size = self._max_size(data)
+        if max_size == data.shape[1]:
+            return super()._ensemble_candidates(evaluator)
+        # Different selections would add up to more features, so all members share one.
+        anchor = best_on_its_features(of_size(evaluator, 1, max_size), evaluator)
+        return on_same_features(anchor, evaluator)
+
+    def _fit_frontier(self, finisher: Finisher, final: FinalModel) -> list[FinalModel]:
+        max_members = MAX_MEMBERS_OF_ROW if self.ensemble else 1
+        #: The model of each row of ``frontier_``.
+        self._frontier = self._plan_frontier(finisher.problem).fit(finisher, final, max_members)
+        self.frontier_ = frontier_table(self._frontier, input_names(self))
+        return self._frontier
+
+    def _store_best(self, best: Pipeline) -> None:
         self.best_estimator_ = best
-        #: The model of each row of ``frontier_`` but the last.
-        self._frontier = rising_models(small_models, self._final)
-        self.frontier_ = frontier_table([*self._frontier, self._final], input_names(self))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -16,7 +16,13 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.splits import Fold
 from fspl_tpot.learners.calibration import calibrated_loss
 from fspl_tpot.learners.ensemble import make_ensemble
-from fspl_tpot.learners.ensemble_selection import MAX_MEMBERS, Candidate, ModelRecipe, leaders
+from fspl_tpot.learners.ensemble_selection import (
+    MAX_MEMBERS,
+    Candidate,
+    ModelRecipe,
+    choice_rows,
+    leaders,
+)
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import OutOfTime, describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
@@ -65,6 +71,8 @@ class Evaluator:
         self.all_rows = SelectionCache(data, seed=0)
         #: The target of the test rows of all folds.
         self.target = data.target.take(np.concatenate([test for _, test in folds]))
+        #: The part of it on which candidates are compared.
+        self.choice_target = self.target.take(choice_rows(self.target))
         #: Every member that has predictions, by its key.
         self.candidates: dict[str, Candidate] = {}
 
@@ -152,8 +160,10 @@ class Evaluator:
 
         try:
             for position, outputs, error, seconds in self.runner.run(tasks()):
-                if isinstance(error, OutOfTime):  # The search is over, and the member is not bad.
-                    raise error
+                if isinstance(error, OutOfTime):
+                    if self.deadline.is_near:  # The search is over, and the member is not bad.
+                        raise error
+                    error = TimeoutError("it was too slow for the time that was left")
                 found = Predictions(outputs, seconds, describe_error(error) if error else "")
                 self._add_to_checkpoint(started[position], found)
                 self._store(started[position], found)
@@ -198,8 +208,10 @@ class Evaluator:
         key = self.key(member)
         if not found.error:
             outputs = found.outputs.clip(*self._bounds)
-            loss, _ = calibrated_loss(outputs, self.target)
-            self.candidates[key] = Candidate(member, member.kind, outputs, loss, found.seconds)
+            seconds = found.seconds
+            if member.is_sampled:  # Its refit takes no longer than one of its folds.
+                seconds *= self._passes / len(self._folds)
+            self.candidates[key] = Candidate.of(member, member.kind, outputs, seconds, self.target)
             found = found._replace(outputs=outputs)
         self._predictions[key] = found
 
@@ -225,6 +237,11 @@ class Evaluator:
             return CVResult((), seconds, f"scoring: the folds gave {list(scores)}")
         loss, _ = calibrated_loss(outputs, self.target)
         return CVResult(scores, seconds, loss=loss)
+
+    def refit_load(self, members: Iterable[MemberRecipe]) -> float:
+        """The ``seconds`` of the candidates that some members are. A failure has none."""
+        keys = {self.key(member) for member in members}
+        return sum(self.candidates[key].seconds for key in keys if key in self.candidates)
 
     def reserve_refit(self, best_seconds: float, *, with_ensemble: bool) -> None:
         """Keep back time to refit the best model, whose folds took so long, and an ensemble."""

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from fspl_tpot.data.error_sizes import ErrorSizes
+from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.feature_names import check_names
+from fspl_tpot.data.held_out import HeldOut, Score
 from fspl_tpot.learners.adapters import is_numbered
-from fspl_tpot.learners.ensemble import make_ensemble
+from fspl_tpot.learners.ensemble import decide, make_ensemble
 from fspl_tpot.learners.ensemble_selection import (
     MAX_MEMBERS,
     Candidate,
@@ -17,7 +20,9 @@ from fspl_tpot.learners.ensemble_selection import (
     blend_candidates,
 )
 from fspl_tpot.learners.members import MemberFitter
+from fspl_tpot.search.estimate import choose_again, corrected_estimate, optimism
 from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.importances import judges_labels_only
 from fspl_tpot.search.problem import Problem
 from fspl_tpot.search.recipes import BuildOptions, MemberRecipe
 from fspl_tpot.search.results import Trial
@@ -40,8 +45,17 @@ class FinalModel(NamedTuple):
     recipe: ModelRecipe
     #: Its score on the folds, and the standard error. They are NaN if it was not scored.
     score: tuple[float, float]
-    #: The same for ROC AUC, where it was measured because the score judges only labels.
-    roc_auc: tuple[float, float] | None = None
+    #: What it will score on new rows. That and the next two are None if it was not scored.
+    estimate: Estimate | None = None
+    #: The same for ROC AUC, where the search's score judges only labels.
+    roc_auc: Estimate | None = None
+    #: The sizes of a regressor's errors on the folds.
+    errors: ErrorSizes | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of features that it reads."""
+        return int(self.ensemble.get_support().sum())
 
     def member_weights(self) -> dict[str, float]:
         """Each member's weight, by its text."""
@@ -69,6 +83,10 @@ class Refitter:
         check_names(ensemble, self._cache.data.original, reset=True)
         return ensemble._store_members([self._member(one) for one in model.members], target)
 
+    def has_fitted(self, recipe: MemberRecipe) -> bool:
+        """Whether a member is there already, and so costs no more time."""
+        return (recipe.filters, recipe.key) in self._fitted
+
     def _member(self, recipe: MemberRecipe) -> Pipeline:
         key = (recipe.filters, recipe.key)
         if key not in self._fitted:
@@ -84,19 +102,42 @@ class Finisher:
         self.evaluator = evaluator
         self._refitter = Refitter(evaluator.all_rows, problem.options, class_weight)
 
-    def fit_trial(self, trial: Trial) -> FinalModel:
-        """One model that was tried, or the seed that stands in if none was."""
-        if trial.result.scores:
-            return self._fit_scored(trial.model)
-        return FinalModel(self._refitter.fit(trial.model), trial.model, (np.nan, np.nan))
+    def fit_trial(self, trial: Trial, *, is_final: bool) -> FinalModel:
+        """One model that was tried, or the seed that stands in if none was.
+
+        Only one that ``is_final`` needs its scores.
+        """
+        if not is_final or not trial.result.scores:
+            return self.fit_unscored(trial.model)
+        return self._fit_scored(trial.model, list(self.evaluator.candidates.values()))
+
+    def fit_unscored(self, model: ModelRecipe) -> FinalModel:
+        """A model of which nothing is known."""
+        return FinalModel(self._refitter.fit(model), model, (np.nan, np.nan))
 
     def fit_blend(
-        self, candidates: Iterable[Candidate], seconds: float, max_members: int = MAX_MEMBERS
+        self,
+        candidates: Iterable[Candidate],
+        seconds: float,
+        *,
+        chosen_among: Sequence[Candidate],
+        max_members: int = MAX_MEMBERS,
+        required: Candidate | None = None,
     ) -> FinalModel:
-        """The best ensemble of some candidates, whose folds together took at most ``seconds``."""
+        """The best ensemble of some candidates, whose folds together took at most ``seconds``.
+
+        Its estimate allows for the candidates themselves having been ``chosen_among`` more.
+        """
+        candidates = [
+            one._replace(seconds=0.0)
+            if one is not required and self._refitter.has_fitted(one.recipe)
+            else one
+            for one in candidates
+        ]
         data = self.problem.held_out.data
-        blend = blend_candidates(candidates, data, self.problem.scorer, seconds, max_members)
-        return self._fit_scored(blend)
+        scorer = self.problem.scorer
+        blend = blend_candidates(candidates, data, scorer, seconds, max_members, required)
+        return self._fit_scored(blend, chosen_among)
 
     def member_trials(self, model: FinalModel) -> list[Trial]:
         """Each member by itself, for the leaderboard. It may have been scored only in a vote."""
@@ -107,12 +148,34 @@ class Finisher:
             trials.append(Trial(str(member), alone, result, self.evaluator.n_features([member])))
         return trials
 
-    def _fit_scored(self, model: ModelRecipe) -> FinalModel:
+    def _fit_scored(self, model: ModelRecipe, chosen_among: Sequence[Candidate]) -> FinalModel:
+        problem = self.problem
+        held_out = problem.held_out
         threshold = model.parameters.get("threshold", 0.5)
         outputs = self.evaluator.outputs(model)
-        score = self.problem.estimate(outputs, threshold)
-        roc_auc = self.problem.roc_auc_if_needed(outputs)
-        return FinalModel(self._refitter.fit(model), model, score, roc_auc)
+        other_choices = choose_again(chosen_among, len(model.members), held_out)
+
+        def estimate_of(score: Score, judge: HeldOut) -> Estimate:
+            luck = optimism(outputs, threshold, other_choices, judge)
+            return corrected_estimate(score, luck, judge, problem.folds)
+
+        score = held_out.score(outputs, decide(outputs, threshold))
+        roc_auc = None
+        if judges_labels_only(problem.scorer):
+            by_roc_auc = problem.held_out_by_roc_auc
+            roc_auc = estimate_of(by_roc_auc.score(outputs), by_roc_auc)
+        errors = None
+        if held_out.data.target.is_regression:
+            n_tested = len(np.unique(held_out.data.rows))
+            errors = ErrorSizes.of(held_out.data.target, outputs, n_tested)
+        return FinalModel(
+            ensemble=self._refitter.fit(model),
+            recipe=model,
+            score=(score.mean, score.standard_error),
+            estimate=estimate_of(score, held_out),
+            roc_auc=roc_auc,
+            errors=errors,
+        )
 
 
 def as_pipeline(ensemble: Any) -> Pipeline:
@@ -127,6 +190,9 @@ def as_pipeline(ensemble: Any) -> Pipeline:
     class_weight = getattr(ensemble, "class_weight", None)
     if class_weight is not None and hasattr(first, "class_weight"):
         first = copy(first).set_params(class_weight=class_weight)
+        # As in Gene.to_pipeline, the scaler moves into the step that has the weights.
+        learner = Pipeline([*middle, ("model", learner)])
+        middle = [(name, "passthrough") for name, _ in middle]
     if _changes_outputs(ensemble, learner):
         # An ensemble of this one learner gives the user's labels back, and keeps the bounds.
         parameters = ensemble.get_params(deep=False) | {"members": [("model", learner)]}

@@ -15,13 +15,14 @@ from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.search.pruning import SMALLER_SHARE
 from fspl_tpot.selection.filters import FILTERS, keep_count
 from fspl_tpot.selection.merged_selector import SLOW_VOTERS
 from fspl_tpot.selection.spec import PipelineSpec
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
-#: The numbers of features for which a search keeps its best model, besides all.
-FRONTIER_SIZES = (1, 2, 5, 10, 20, 50, 100)
+#: The best learners are also seeded on these numbers of features.
+_SMALL_SIZES = (5, 10, 20, 50, 100)
 #: A portfolio is mined on fewer rows than this. On more, LightGBM is the quickest good model.
 _MANY_ROWS = 2000
 #: The portfolio was mined on cleaned tables. Raw ones may have a trend, many levels or a skewed
@@ -33,7 +34,7 @@ _LINEAR_LEARNERS = ("ridge", "linear", "log_linear")
 _QUICK_FEATURES = 500
 #: This many of the portfolio's genes are tried before the first small models.
 _LEADING_GENES = 6
-#: Models on fewer features than this serve the frontier, and rarely win.
+#: Models on fewer features than this rarely win.
 _FEW_FEATURES = 10
 
 
@@ -129,13 +130,15 @@ def with_quick_gene_first(
 
 
 def starting_genes(
-    start: WarmStart, learners: Mapping[str, Learner], sizes: Sequence[int], n_features: int
+    start: WarmStart, learners: Mapping[str, Learner], max_size: int, n_features: int
 ) -> list[Gene]:
-    """The portfolio, its best learners on each of the ``sizes``, and the shortlist.
+    """The portfolio, its best learners on a few features, and the shortlist.
 
-    The last of the sizes is the most features that a gene may read.
+    No gene reads more than ``max_size`` features.
     """
-    *small_shares, max_share = (round(size / n_features, 12) for size in sizes)
+    small_sizes = [size for size in _SMALL_SIZES if size < SMALLER_SHARE * max_size]
+    small_shares = [round(size / n_features, 12) for size in small_sizes]
+    max_share = round(max_size / n_features, 12)
     portfolio = [_Seed.of(gene) for gene in start.portfolio]
     shortlist = [_from_spec(spec, n_features, max_share) for spec in start.recommendation.pipelines]
     learner_parts = list(dict.fromkeys(seed.learner for seed in portfolio))
@@ -152,7 +155,7 @@ def starting_genes(
     quick = Part("ridge") if "ridge" in learners else best_learners[0]
 
     # A short search scores only the first seeds. So the likely winners come first, and then one
-    # quick model for each size of the frontier.
+    # quick model for each of the small sizes.
     seeds = [*portfolio[:2], *shortlist[:1], *portfolio[2:_LEADING_GENES]]
     seeds += small_models(quick)
     seeds += portfolio[_LEADING_GENES:]

@@ -27,9 +27,7 @@ class GeneSpace:
         keep: Range = _ANY_SHARE,
         filters: Iterable[str] = (*FILTERS, *SLOW_VOTERS),
     ) -> None:
-        if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
-            raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
-        self.learners = learners
+        self.learners = checked_learners(learners)
         self.keep = keep
         self.choices: dict[str, dict[str, Parameters]] = {
             "filters": {name: {"keep": keep} for name in filters},
@@ -63,6 +61,13 @@ class GeneSpace:
             return (*parts(gene, slot), *(self.draw_part(slot, rng) for _ in range(missing)))
 
         return replace(gene, filters=filled("filters"), learners=filled("learners"))
+
+
+def checked_learners(learners: Mapping[str, Learner]) -> Mapping[str, Learner]:
+    """Refuse what a user may pass in place of learners, such as estimators."""
+    if not learners or not all(isinstance(entry, Learner) for entry in learners.values()):
+        raise ValueError(f"learners must map names to Learner objects, got {learners!r}.")
+    return learners
 
 
 def parts(gene: Gene, slot: str) -> tuple[Part, ...]:

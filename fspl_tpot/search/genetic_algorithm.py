@@ -108,7 +108,7 @@ class GeneticAlgorithm:
         self.records: dict[Any, Record] = {}
         #: The gene with the highest score and, among equals, the lowest loss.
         self.best: Record | None = None
-        #: "generations", "patience", "time" or "interrupted".
+        #: "generations", "patience", "converged", "time" or "interrupted".
         self.stop_reason = "generations"
         self._waiting_seeds: deque[Gene] = deque()
 
@@ -139,9 +139,20 @@ class GeneticAlgorithm:
             else:
                 genes = [self.toolbox.gene() for _ in range(self.settings.population_size)]
             population = self._score_generation(genes, generation)
+            self._after_generation(generation)
+            if self._has_converged():
+                self.stop_reason = "converged"
+                return
             if operators.has_stalled(self.logbook.select("mean"), self.settings.patience):
                 self.stop_reason = "patience"
                 return
+
+    def _after_generation(self, generation: int) -> None:
+        """The place for a subclass's own work."""
+
+    def _has_converged(self) -> bool:
+        """Whether a subclass knows that more time cannot help."""
+        return False
 
     def _raise_if_genes_failed(self) -> None:
         errors = [record.result.error for record in self.records.values()]
@@ -224,7 +235,8 @@ class GeneticAlgorithm:
         if self.best is None or individual.fitness > self.hall_of_fame[0].fitness:
             self.best = record
         self.hall_of_fame.update([individual])
-        self.evaluator.reserve_refit(self.best.result.seconds, with_ensemble=self._with_ensemble)
+        best_seconds = self.evaluator.refit_load(self.best.trial.model.members)
+        self.evaluator.reserve_refit(best_seconds, with_ensemble=self._with_ensemble)
 
     def _report_progress(self, generation: int, n_scored: int) -> None:
         deadline = self.evaluator.deadline

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.target import Target
-from fspl_tpot.learners.catalogue import Learner, is_built_in
+from fspl_tpot.learners.catalogue import SAMPLE_ROWS, Learner, is_built_in
 from fspl_tpot.learners.ensemble_selection import ModelRecipe
 from fspl_tpot.learners.gene import Gene
 from fspl_tpot.runtime.identity import identity
@@ -43,6 +43,10 @@ class MemberRecipe(Protocol):
     @property
     def kind(self) -> str:
         """The kind of its learner. An ensemble considers only a few members of each kind."""
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it is fitted on the same number of rows, however many it is given."""
 
     def build(self, cache: SelectionCache, options: BuildOptions) -> Pipeline:
         """The unfitted member, for the rows of ``cache``."""
@@ -83,6 +87,10 @@ class GeneMember:
     @property
     def kind(self) -> str:
         return self.gene.members[0].name
+
+    @property
+    def is_sampled(self) -> bool:
+        return SAMPLE_ROWS in self.gene.members[0].values
 
     def build(self, cache: SelectionCache, options: BuildOptions) -> Pipeline:
         outputs = _n_numbers(cache.target)

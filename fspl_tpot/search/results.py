@@ -12,6 +12,7 @@ from fspl_tpot.learners.ensemble_selection import ModelRecipe
 SEED = "seed"
 RANDOM = "random"
 OFFSPRING = "offspring"
+REFINED = "refined"
 
 
 class CVResult(NamedTuple):

@@ -11,44 +11,42 @@ from fspl_tpot.display.wording import one_point, score_title, show_score
 
 #: The explanation names at most this many features.
 _NAMED_FEATURES = 5
-#: A clear lead on guessing is more than this many standard errors.
-_CLEAR_LEAD_ERRORS = 2
 #: Guessing has this ROC AUC, whatever the shares of the classes are.
 _ROC_AUC_OF_GUESSING = 0.5
 
 
 def verdict_lines(search: Any) -> list[str]:
-    """What the model is and how it scored, and what to be careful of."""
-    score, _ = search._final.score
-    if np.isnan(score):
-        return [f"{_what_it_reads(search)}. It was not cross-validated.", *search._concerns]
-    lines = [f"{_what_it_reads(search)}: {_how_it_scored(search)}.", *search._concerns]
-    lines += _comparison_with_guessing(search)
+    """What the model is and what it will score, and what to be careful of."""
+    estimate = search._final.estimate
+    if estimate is None:
+        return [f"{_what_it_reads(search)}. Its score on new rows is not known.", *search._concerns]
+    lines = [f"{_what_it_reads(search)}: {expected_score(search)}.", *search._concerns]
+    lines += comparison_with_guessing(search)
     n_scored = len(search.leaderboard_)
     if n_scored == 1:
         lines.append("Be careful: only one pipeline was scored. Allow more time.")
     else:
         lines.append(
-            f"Those folds chose it among {n_scored:,} pipelines, so the score is optimistic."
+            f"That is from cross-validation, corrected for the choice among {n_scored:,} pipelines."
         )
     return lines
 
 
-def _comparison_with_guessing(search: Any) -> list[str]:
+def comparison_with_guessing(search: Any) -> list[str]:
     """A sentence on whether there is a signal, unless the score has shown that there is.
 
-    Where the score judges only labels, ROC AUC decides.
+    There is one if guessing scores below the estimate's interval. Where the score judges only
+    labels, ROC AUC decides.
     """
     model = search._final
-    score_could_be_guessing = _could_be_guessing(model.score, search._dummy_score)
+    score_could_be_guessing = model.estimate.low <= search._dummy_score
     if model.roc_auc is None:
         if score_could_be_guessing:
             return ["Be careful: that is not clearly better than guessing."]
         return []
 
-    roc_auc, _ = model.roc_auc
-    shown = show_score(roc_auc, one_point("roc_auc", _ROC_AUC_OF_GUESSING))
-    if _could_be_guessing(model.roc_auc, _ROC_AUC_OF_GUESSING):
+    shown = show_score(model.roc_auc.score, one_point("roc_auc", _ROC_AUC_OF_GUESSING))
+    if model.roc_auc.low <= _ROC_AUC_OF_GUESSING:
         return [f"Be careful: with a ROC AUC of {shown}, it is not clearly better than guessing."]
     if score_could_be_guessing:
         return [
@@ -58,25 +56,18 @@ def _comparison_with_guessing(search: Any) -> list[str]:
     return []
 
 
-def _could_be_guessing(estimate: tuple[float, float], dummy_score: float) -> bool:
-    """Whether a score, given with its standard error, has no clear lead on that of guessing.
-
-    An unknown standard error counts as zero. If guessing's score is unknown, the answer is no.
-    """
-    score, standard_error = estimate
-    return score - _CLEAR_LEAD_ERRORS * np.nan_to_num(standard_error) <= dummy_score
-
-
 def _what_it_reads(search: Any) -> str:
     n_members = 0 if search.ensemble_ is None else len(search.ensemble_.members)
     model = f"An ensemble of {n_members} models" if n_members > 1 else "The model"
     return f"{model} reads {search.support_.sum():,} of {len(search.support_):,} features"
 
 
-def _how_it_scored(search: Any) -> str:
-    score, _ = search._final.score
+def expected_score(search: Any) -> str:
+    """The estimate with its interval, and the score of guessing."""
+    estimate = search._final.estimate
     point = one_point(search._score_name, search._dummy_score)
-    text = f"{score_title(search._score_name)} {show_score(score, point)} in cross-validation"
+    score, low, high = (show_score(value, point) for value in estimate[:3])
+    text = f"{score_title(search._score_name)} {score} on new rows (95% interval {low} to {high})"
     if np.isnan(search._dummy_score):
         return text
     return f"{text}, against {show_score(search._dummy_score, point)} for guessing"

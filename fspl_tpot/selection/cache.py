@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.stats import rankdata
 
@@ -16,15 +17,25 @@ from fspl_tpot.data.scaling import Standardizer, compact
 from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import Target
 from fspl_tpot.selection.embedded import EMBEDDED, fit_embedded
-from fspl_tpot.selection.evidence import PASSING_Q, Evidence, weigh_evidence
+from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence, weigh_evidence
 from fspl_tpot.selection.filters import apply_filter, best_features, keep_count, score_table
 from fspl_tpot.selection.rankers import RANKERS, Ranker
-from fspl_tpot.selection.stepwise import STEPWISE, FeatureOrder, order_features
+from fspl_tpot.selection.stepwise import (
+    STEPWISE,
+    FeatureOrder,
+    n_candidates_for_formula,
+    order_features,
+    order_for_linear_model,
+)
 
 #: As a filter or an embedded method: skip that stage.
 NONE = "none"
 #: The filter that passes the features that beat shuffled copies of themselves.
 PERMUTATION = "permutation"
+#: The filter that ranks the features in the order in which a formula picks them.
+FORMULAS_ORDER = "formula"
+#: A formula picks at most this many. The others follow in the order of the permutation filter.
+_MAX_PICKED_FOR_FORMULA = 100
 #: Of a large table, a ranker gets the rows that make this many cells.
 _RANKED_CELLS = 2_000_000
 #: It gets this many rows however wide the table is.
@@ -114,13 +125,25 @@ class SelectionCache:
         if filter == PERMUTATION:
             return self.evidence.strength
         if filter in STEPWISE:
-            best_first = self.order(filter).features
-            scores = np.zeros(len(self.usable))
-            scores[best_first] = np.arange(len(best_first), 0, -1)
-            return scores
+            return self._scores_of_order(self.order(filter).features)
+        if filter == FORMULAS_ORDER:
+            return self._scores_of_order(self._formulas_order)
         if filter in RANKERS:
             return self._ranker_scores(filter)
         return self.scores[filter]
+
+    def _scores_of_order(self, best_first: np.ndarray) -> np.ndarray:
+        scores = np.zeros(len(self.usable))
+        scores[best_first] = np.arange(len(best_first), 0, -1)
+        return scores
+
+    @cached_property
+    def _formulas_order(self) -> np.ndarray:
+        by_evidence = self.evidence.order
+        candidates = by_evidence[: n_candidates_for_formula(self.data)]
+        sample = self.data.sample(JOINT_ROWS)
+        picked = order_for_linear_model(sample, candidates, self.costs, _MAX_PICKED_FOR_FORMULA)
+        return pd.unique(np.concatenate([picked.features, by_evidence]))
 
     def _ranker_scores(self, name: str) -> np.ndarray:
         if name not in self._rankings:

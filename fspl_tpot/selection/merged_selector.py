@@ -12,12 +12,12 @@ from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
 from fspl_tpot.runtime import parameters as rules
 from fspl_tpot.runtime.inner_fits import outer_fit
 from fspl_tpot.selection.base import BaseSelector
-from fspl_tpot.selection.cache import PERMUTATION, SelectionCache
+from fspl_tpot.selection.cache import FORMULAS_ORDER, PERMUTATION, SelectionCache
 from fspl_tpot.selection.filters import FILTERS, best_features, keep_count, parse_keep
 from fspl_tpot.selection.stepwise import STEPWISE
 
 #: These can vote too. A stepwise method votes by its order, after the permutation filter.
-SLOW_VOTERS = (PERMUTATION, *STEPWISE)
+SLOW_VOTERS = (PERMUTATION, *STEPWISE, FORMULAS_ORDER)
 
 
 def _majority(masks: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -127,7 +127,7 @@ class MergedFilterSelector(BaseSelector):
         for a learner such as LightGBM: missing values stay, and categories get that dtype.
     filters : str, default="su+fisher"
         Names of filters, joined by "+". A ``keep`` of its own follows a name after a colon:
-        ``"su:0.2+fisher"``. "permutation", "forward", "boosting" and "guided"
+        ``"su:0.2+fisher"``. "permutation", "forward", "boosting", "guided" and "formula"
         can vote too, each by its order of the features.
     keep : float or int, default=0.5
         The share or the number of the features that a filter passes.

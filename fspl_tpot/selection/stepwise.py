@@ -53,6 +53,10 @@ _MAX_REFERENCE_ROWS = 1200
 _HANDICAP_FACTOR = 4.0
 #: However much a feature costs, this share of its gain counts.
 _MIN_COST_FACTOR = 0.02
+#: For a formula, a table with few rows has as many candidates as fill this many cells.
+_CANDIDATE_CELLS = 4_000_000
+#: A table with many rows has as many as fill those, and at least this many.
+_MIN_CANDIDATES = 1000
 #: For a linear model, the penalty while picking is that of the reference for this many columns.
 _PENALISED_COLUMNS = 30
 #: That penalty is at least this, which single precision can still resolve.
@@ -195,6 +199,14 @@ def order_for_linear_model(
     picks, _ = forward_paths(X, targets, weights[None], n_steps, penalty, preference[competing])
     features = pd.unique(feature_of_column[competing[picks[0]]])
     return LinearOrder(features, scaled.has_logarithms)
+
+
+def n_candidates_for_formula(data: Dataset) -> int:
+    """How many of the features that the tests like best a formula may pick."""
+    if n_scored(data) < MAX_SCORED:
+        # The table is very sparse, and its candidates are made dense.
+        return n_scored(data)
+    return max(_CANDIDATE_CELLS // data.shape[0], _MIN_CANDIDATES)
 
 
 def n_scored(data: Dataset) -> int:

@@ -25,7 +25,7 @@ from fspl_tpot.search.budget import sample_of_rows
 from fspl_tpot.search.checkpoint import fingerprint
 from fspl_tpot.search.estimators import GeneSearch
 from fspl_tpot.search.evaluator import Evaluator
-from fspl_tpot.search.finish import FinalModel, Outcome
+from fspl_tpot.search.finish import Outcome
 from fspl_tpot.search.first_population import WarmStart, warm_start, with_quick_gene_first
 from fspl_tpot.search.problem import Problem
 from fspl_tpot.search.recipes import gene_recipe
@@ -161,7 +161,7 @@ class _WarmTPOT(Search):
             self._survivors = _survivors(trials, self._task, self.population_size // 2)
         return Outcome(evaluator, list(trials.done.values()), winner)
 
-    def _store_models(self, best: Pipeline, small_models: list[FinalModel]) -> None:
+    def _store_best(self, best: Pipeline) -> None:
         self.fitted_pipeline_ = best
 
     def _given_seeds(self) -> list[Proposal]:
@@ -233,7 +233,7 @@ class _WarmTPOT(Search):
             self.model,
             metric=problem.scorer.metric,
             learners=default_learners(problem.data.shape, problem.data.target),
-            feature_share=problem.feature_share,
+            feature_share=problem.limits.feature_share,
             seed=problem.seed,
             without=FILTERS_NOT_OFFERED,
         )

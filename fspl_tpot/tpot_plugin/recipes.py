@@ -59,6 +59,10 @@ class PipelineMember:
     def kind(self) -> str:
         return type(self.steps[-1]).__name__
 
+    @property
+    def is_sampled(self) -> bool:
+        return False
+
     def build(self, cache: SelectionCache, options: BuildOptions) -> Pipeline:
         encoder = TableEncoder(task=cache.data.task, sort=self.sort, **options.table)
         features = cache.encoder(sort=self.sort).source_

@@ -6,6 +6,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from fspl_tpot import LEARNERS, FSPLSearch, FSPLTPOTClassifier, Learner, MetaModel
 from fspl_tpot.data.dataset import validate_input
+from fspl_tpot.learners.catalogue import default_learners
 from fspl_tpot.runtime.errors import OutOfTime
 from fspl_tpot.search import budget
 from fspl_tpot.search.evaluator import Evaluator
@@ -17,7 +18,8 @@ QUICK |= {"population_size": 2, "generations": 0}
 
 
 def test_less_time_means_fewer_folds():
-    n_folds = [FSPLSearch(max_time_mins=m, **QUICK).fit(X, y).n_splits_ for m in (None, 2, 0.4)]
+    data = validate_input(X, y)
+    n_folds = [budget.limit_work(data, seconds).n_folds for seconds in (np.inf, 120, 24)]
     assert n_folds == [5, 3, 2]
 
 
@@ -34,23 +36,34 @@ def test_a_given_cv_a_checkpoint_and_times_keep_their_folds(
     options, by_row, n_folds, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    search = FSPLSearch(max_time_mins=1, **QUICK, **options).fit(X, y, **by_row)
+    search = FSPLSearch(max_time_mins=1, max_features=1, **QUICK, **options).fit(X, y, **by_row)
     assert sum(key.startswith("split") for key in search.cv_results_) == search.n_splits_ == n_folds
 
 
-def test_a_long_table_is_scored_on_a_sample_and_refitted_on_all_rows():
-    rng, sizes = np.random.default_rng(0), set()
-    labels = np.r_[np.arange(99_996) % 10, [10] * 4]
+@pytest.mark.parametrize("ensemble", [True, False])
+def test_a_long_table_starts_on_a_sample_and_ends_on_all_rows(ensemble):
+    labels = np.r_[np.arange(39_996) % 3, [3] * 4]
+    table = np.random.default_rng(0).normal(size=(40_000, 1)) + labels[:, None]
+    search = FSPLSearch(ensemble=ensemble, scoring="neg_log_loss", **QUICK).fit(table, labels)
+    first, *_, last = search.history_.itertuples()
+    assert "sample_rows=5000" in first.pipeline
+    assert (last.origin, "sample_rows" in last.pipeline) == ("refined", False)
+    assert search.best_estimator_[-1].class_count_.sum() == 40_000
+    assert search.predict_proba(table).shape == (40_000, 4)
 
-    def scoring(model, X, y):
-        sizes.add((len(y), int(np.sum(y == 10))))
-        return 0.5
 
-    search = FSPLSearch(max_time_mins=1.5, scoring=scoring, ensemble=False, **QUICK)
-    search.fit(rng.normal(size=(100_000, 4)), labels)
-    size, rare = min(sizes)
-    assert (round(size, -3), rare) == (20_000, 2)
-    assert search.best_estimator_[-1].class_count_.sum() == 100_000
+def test_a_long_table_keeps_its_kernel_learners():
+    table = np.random.default_rng(0).normal(size=(40_000, 3))
+    data = validate_input(table, table[:, 0])
+    limits = budget.limit_work_in_steps(data, 60)
+    assert "gaussian" in default_learners((limits.first_rows, 3), data.target)
+    assert (limits.row_share, limits.test_share) == (1.0, 0.5)
+
+
+def test_the_folds_of_a_long_table_test_all_rows_if_a_class_is_rare():
+    table = np.random.default_rng(0).normal(size=(40_000, 3))
+    data = validate_input(table, np.arange(40_000) < 100)
+    assert budget.limit_work_in_steps(data, 60).test_share == 1.0
 
 
 def test_only_linear_models_see_more_features_than_the_time_allows():
@@ -67,7 +80,8 @@ def test_only_linear_models_see_more_features_than_the_time_allows():
 def test_many_classes_and_few_seconds_are_short_of_time(n_classes, seconds, expected):
     table = np.random.default_rng(0).normal(size=(5000, 200))
     data = validate_input(table, np.arange(5000) % n_classes, task="classification")
-    assert budget.is_short_of_time(data, data.split(2, 0), 1.0, seconds) == expected
+    limits = budget.WorkLimits(n_folds=2, feature_share=1.0, row_share=1.0, test_share=1.0)
+    assert budget.is_short_of_time(data, data.split(2, 0), limits, seconds) == expected
 
 
 @pytest.fixture

@@ -164,7 +164,9 @@ def test_ctrl_c_keeps_the_best_and_a_checkpoint_resumes_to_the_same_result(wide,
     calls.clear()
     stopped = search(scoring=scoring, ensemble=False, checkpoint=tmp_path / "c.json").fit(*wide)
     assert stopped.stop_reason_ == "interrupted"
-    assert trace(stopped)[0] == trace(whole)[0][:11]
+    n_scored = len(stopped.history_)
+    assert 0 < n_scored < len(whole.history_)
+    assert trace(stopped)[0] == trace(whole)[0][:n_scored]
     assert stopped.best_estimator_.score(*wide) > 0.8
     assert trace(clone(stopped).fit(*wide)) == trace(whole)
     with pytest.raises(ValueError, match="other rows"):

@@ -1,6 +1,7 @@
 """Whether a search says that there is a signal, and which features it says that it rests on."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -60,11 +61,12 @@ def test_a_rare_class_has_a_signal_that_accuracy_does_not_show(search):
     assert pickle.loads(pickle.dumps(search)).explain() == explanation
 
 
-def test_the_roc_auc_that_is_stated_is_that_of_the_folds():
+def test_the_roc_auc_that_is_stated_is_that_of_the_folds_less_a_little_optimism():
     X, y = rare_positives()
     search = quick(FSPLSearch, "linear", ensemble=False).set_params(cv=KFold(3)).fit(X, y)
     scores = cross_val_score(search.best_estimator_, X, y, cv=KFold(3), scoring="roc_auc")
-    assert f"a ROC AUC of {scores.mean():.3f}, against 0.5" in search.explain()
+    stated = float(re.search(r"a ROC AUC of ([\d.]+), against 0.5", search.explain())[1])
+    assert scores.mean() - 0.03 < stated <= scores.mean()
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "f1", "roc_auc", "neg_log_loss"])

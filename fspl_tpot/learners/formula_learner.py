@@ -1,0 +1,117 @@
+"""The model of a formula as a learner: a penalised regression on its features' terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+
+from fspl_tpot.data.containers import Table, to_dense
+from fspl_tpot.data.dataset import Dataset
+from fspl_tpot.data.feature_types import Category, FeatureType
+from fspl_tpot.data.parsed_table import ParsedTable
+from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
+from fspl_tpot.formula.design import choose_terms
+from fspl_tpot.formula.models import model_for, scores_of
+from fspl_tpot.learners.boosting import as_codes
+from fspl_tpot.migrations import MigratesPickles
+from fspl_tpot.selection.closed_form import fit_ridge
+from fspl_tpot.selection.evidence import JOINT_ROWS
+from fspl_tpot.selection.own_scale import PENALTIES
+from fspl_tpot.selection.stepwise import robust_targets
+
+#: Of more features than this, the learner reads those that go best with the target.
+_MAX_FEATURES = 100
+#: A row weighs about this much in a logistic regression, and one in a ridge regression.
+_LOGISTIC_ROW_WEIGHT = 0.15
+
+
+@dataclass(eq=False, repr=False)
+class FormulaLearner(MigratesPickles, BaseEstimator):
+    """Each feature enters as it is, or with a logarithm, a bend, levels or its missing values.
+
+    The penalty is tuned by leave-one-out. That is too little for features which were chosen on the
+    same rows, so ``shrinkage`` adds to it. At one, it about halves the effects.
+    """
+
+    shrinkage: float = 0.0
+
+    #: Once it is fitted, a matrix with the codes of the categories serves as well as a frame.
+    predicts_from_codes = True
+
+    def fit(self, X: Table, y: Any, sample_weight: Any = None) -> Any:
+        """Choose the terms, and fit their coefficients."""
+        data = _as_dataset(X, self._target(np.asarray(y), sample_weight))
+        sample = data.sample(JOINT_ROWS)
+        names = range(data.shape[1])
+        self.design_ = choose_terms(sample, _features_to_read(sample), names, has_logarithms=False)
+        columns = self.design_.columns(data)
+        self.penalty_ = self._penalty(columns, data.target)
+        self.coefficients_ = model_for(data.target).fit(columns, self.penalty_)
+        self.n_features_in_ = data.shape[1]
+        return self
+
+    def _target(self, y: np.ndarray, weights: Any) -> Target:
+        if not is_classifier(self):
+            return Target(y.astype(float), REGRESSION, weights=weights)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return Target(codes, CLASSIFICATION, self.classes_, weights=weights)
+
+    def _penalty(self, columns: np.ndarray, target: Target) -> float:
+        penalty = self.shrinkage * len(columns)
+        if columns.any():
+            centred = columns - columns.mean(axis=0)
+            penalty += fit_ridge(centred, robust_targets(target), PENALTIES).penalty
+        if is_classifier(self):
+            penalty *= _LOGISTIC_ROW_WEIGHT
+        return max(float(penalty), model_for(target).min_penalty)
+
+    def _scores(self, X: Table) -> np.ndarray:
+        return scores_of(self.design_.columns_of(as_codes(X)), self.coefficients_)
+
+
+class FormulaClassifier(ClassifierMixin, FormulaLearner):
+    """The form for classes."""
+
+    def predict_proba(self, X: Table) -> np.ndarray:
+        """Class probabilities."""
+        scores = self._scores(X)
+        if len(self.classes_) == 2:
+            return np.column_stack([expit(-scores), expit(scores)])
+        return softmax(scores, axis=1)
+
+    def predict(self, X: Table) -> np.ndarray:
+        """The most probable class."""
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+class FormulaRegressor(RegressorMixin, FormulaLearner):
+    """The form for numbers."""
+
+    def predict(self, X: Table) -> np.ndarray:
+        """The numbers."""
+        return self._scores(X)[:, 0]
+
+
+def _as_dataset(X: Table, target: Target) -> Dataset:
+    """A learner's input as parsed rows. Each level of a category is named by its code."""
+    types: dict[int, FeatureType] = {}
+    if isinstance(X, pd.DataFrame):
+        for position, dtype in enumerate(X.dtypes):
+            if isinstance(dtype, pd.CategoricalDtype):
+                types[position] = Category(tuple(map(str, range(len(dtype.categories)))))
+    return Dataset(ParsedTable(as_codes(X), types), target, X, np.arange(len(target)))
+
+
+def _features_to_read(data: Dataset) -> np.ndarray:
+    """The positions of all features or, of too many, of those that correlate most."""
+    n_features = data.shape[1]
+    if n_features <= _MAX_FEATURES:
+        return np.arange(n_features)
+    values = np.nan_to_num(to_dense(data.features.values))
+    deviations = values.std(axis=0)
+    covariances = np.linalg.norm(values.T @ robust_targets(data.target), axis=1)
+    correlations = covariances / np.where(deviations > 0, deviations, np.inf)
+    return np.sort(np.argsort(-correlations, kind="stable")[:_MAX_FEATURES])

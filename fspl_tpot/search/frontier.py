@@ -1,0 +1,140 @@
+"""A model for each of several numbers of features, and the table that lists them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fspl_tpot.learners.catalogue import FORMULA, SAMPLE_ROWS, Learner, is_built_in
+from fspl_tpot.learners.ensemble_selection import Candidate, ModelRecipe
+from fspl_tpot.learners.gene import Gene, Part
+from fspl_tpot.search.finish import FinalModel, Finisher
+from fspl_tpot.search.problem import Problem
+from fspl_tpot.search.pruning import best_on_its_features, of_size, on_same_features
+from fspl_tpot.search.recipes import gene_recipe
+from fspl_tpot.selection.cache import FORMULAS_ORDER
+from fspl_tpot.selection.evidence import JOINT_ROWS
+from fspl_tpot.selection.stepwise import SELECTORS_ORDER
+
+#: The numbers of features for which a search keeps a model, beside the one that predicts.
+FRONTIER_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 20, 50, 100)
+#: The most members of such a model.
+MAX_MEMBERS_OF_ROW = 3
+#: A formula of more coefficients is slow to fit, so a ridge regression takes its place.
+_MAX_COEFFICIENTS = 150
+#: On fewer rows, features are chosen with so much luck that a shrunk formula is tried too.
+_FEW_ROWS = 2000
+#: A model that there was no time to score is fitted on this many rows.
+_UNSCORED_ROWS = 2000
+#: On a slow core, choosing the members of one size and estimating its score takes this long,
+_SECONDS_PER_SIZE = 0.04
+#: and this much longer for each stored output.
+_SECONDS_PER_OUTPUT = 4e-6
+#: The learners that are quick on a few features, in the order of preference.
+_QUICK = (FORMULA, "ridge", "linear")
+#: The learners that drop features themselves, so that their model may be smaller than its size.
+_EMBEDDED = ("tree", "lasso", "svc")
+
+
+@dataclass(frozen=True, eq=False)
+class Frontier:
+    """The genes that give each size a model, and the fitting of those models."""
+
+    problem: Problem
+    sizes: Sequence[int]
+    learners: Mapping[str, Learner]
+
+    def quick_models(self) -> list[ModelRecipe]:
+        """A formula of each size or, if the user's learners lack it, the quickest of those."""
+        order = FORMULAS_ORDER if FORMULA in self.learners else SELECTORS_ORDER
+        if self.problem.needs_quick_model:
+            order = "fisher"
+        parts = {size: self._quick_part(size, JOINT_ROWS) for size in self.sizes}
+        models = [self._model(order, size, part) for size, part in parts.items()]
+        if self.problem.data.shape[0] < _FEW_ROWS:
+            for size, part in parts.items():
+                if part.name == FORMULA:
+                    models.append(self._model(order, size, Part.of(FORMULA, shrinkage=0.5)))
+        return models
+
+    @property
+    def seconds_to_choose(self) -> float:
+        """About how long it takes to choose the members of all sizes, and estimate the scores."""
+        target = self.problem.held_out.data.target
+        return len(self.sizes) * (
+            _SECONDS_PER_SIZE + _SECONDS_PER_OUTPUT * len(target) * target.n_outputs
+        )
+
+    def models_of(self, part: Part) -> list[ModelRecipe]:
+        """One learner on each size, in the selector's order."""
+        return [self._model(SELECTORS_ORDER, size, part) for size in self.sizes]
+
+    def _quick_part(self, size: int, max_rows: int) -> Part:
+        n_classes = self.problem.data.target.n_outputs
+        n_coefficients = size * n_classes if n_classes > 2 else size
+        names = [*_QUICK, *self.learners]
+        if n_coefficients > _MAX_COEFFICIENTS:
+            names.remove(FORMULA)
+        name = next(name for name in names if name in self.learners)
+        values = {key: kind.default for key, kind in self.learners[name].parameters.items()}
+        if self.problem.data.shape[0] > max_rows:
+            values[SAMPLE_ROWS] = max_rows
+        return Part.of(name, **values)
+
+    def _model(self, order: str, size: int, part: Part) -> ModelRecipe:
+        share = round(size / self.problem.data.shape[1], 12)
+        gene = Gene.simple(order, share, part.name, **part.values)
+        return gene_recipe(gene, self.learners)
+
+    def fit(self, finisher: Finisher, default: FinalModel, max_members: int) -> list[FinalModel]:
+        """The model of each size and the ``default`` one, from the smallest up."""
+        self.problem.deadline.reserve_small_models(0.0)  # Their time has come.
+        by_size = {default.size: default}
+        sizes = [size for size in self.sizes if size != default.size]
+        for position, size in enumerate(sizes):
+            seconds = self.problem.deadline.refittable() / (len(sizes) - position)
+            model = self._fit_size(finisher, size, seconds, max_members)
+            if model is not None:
+                by_size.setdefault(model.size, model)
+        return [by_size[size] for size in sorted(by_size)]
+
+    def _fit_size(
+        self, finisher: Finisher, size: int, seconds: float, max_members: int
+    ) -> FinalModel | None:
+        """An ensemble around the best candidate of this size, whose folds took ``seconds``."""
+        evaluator = finisher.evaluator
+        exact = of_size(evaluator, size, size)
+        if not exact:
+            return self._fit_unscored(finisher, size)
+        keeping_all = [candidate for candidate in exact if candidate.kind not in _EMBEDDED]
+        anchor = best_on_its_features(_in_time(keeping_all or exact, seconds), evaluator)
+        return finisher.fit_blend(
+            on_same_features(anchor, evaluator),
+            seconds,
+            chosen_among=of_size(evaluator, 1, size),
+            max_members=max_members,
+            required=anchor,
+        )
+
+    def _fit_unscored(self, finisher: Finisher, size: int) -> FinalModel | None:
+        """A quick model, for a size that the search did not reach. The learners may have none."""
+        part = self._quick_part(size, _UNSCORED_ROWS)
+        if not is_built_in(part.name, self.learners[part.name]) or part.name not in _QUICK:
+            return None
+        return finisher.fit_unscored(self._model("fisher", size, part))
+
+
+def _in_time(candidates: list[Candidate], seconds: float) -> list[Candidate]:
+    """Those that took at most so long, or else the quickest."""
+    limit = max(seconds, min(candidate.seconds for candidate in candidates))
+    return [candidate for candidate in candidates if candidate.seconds <= limit]
+
+
+def frontier_table(models: Sequence[FinalModel], names: np.ndarray) -> pd.DataFrame:
+    """A search's ``frontier_``."""
+    rows = []
+    for model in models:
+        features = names[model.ensemble.get_support()].tolist()
+        rows.append((len(features), *model.score, features))
+    return pd.DataFrame(rows, columns=["size", "score", "standard_error", "features"])
