@@ -20,6 +20,9 @@ from types import ModuleType
 
 NAMES = (
     "search",
+    "search_claims",
+    "search_scale",
+    "long_tables",
     "selector",
     "planted",
     "fdr",

@@ -33,6 +33,17 @@ def read(name: str, max_rows: int | None = None) -> tuple[pd.DataFrame, pd.Serie
         X = X.sample(max_rows, random_state=0).reset_index(drop=True)
     if task == "survival":
         return X.iloc[:, :-2], X.iloc[:, -2:], task
+    return _without_target(X, task)
+
+
+def read_long(name: str) -> tuple[pd.DataFrame, pd.Series, str]:
+    """The same for one of the whole tables, which have a folder and a manifest of their own."""
+    tasks = pd.read_csv(folder() / "long" / "manifest.csv", index_col="name")["task"]
+    X = pd.read_csv(folder() / "long" / f"{name}.csv.gz", low_memory=False)
+    return _without_target(X, tasks[name])
+
+
+def _without_target(X: pd.DataFrame, task: str) -> tuple[pd.DataFrame, pd.Series, str]:
     y = X.pop("target")
     if task == "classification":
         y = y.astype("category").cat.codes.astype(int)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from benchmarks import corpus
-from benchmarks.search.tables import FEWER, TABLES, WIDE
+from benchmarks.search.tables import FEWER, LONG, TABLES, WIDE
 
 
 class Arm(NamedTuple):
@@ -57,6 +57,7 @@ _OWN_ARMS = {
     "our config 0.12": Arm("tpot_arms", 30, _FEWER_ONCE),
     "our space 1.1": Arm("tpot_arms", 30, _FEWER_ONCE),
     "FSPLSearch": Arm("own_arms", 30, TABLES),
+    "FSPLSearch for 5 minutes": Arm("own_arms", 300, LONG),
     "FSPLSearch for 5 s": Arm("own_arms", 5, TABLES),
     "ten features": Arm("own_arms", 30, WIDE),
     "ten features, random genes": Arm("own_arms", 30, WIDE),
@@ -125,6 +126,9 @@ def measure(case: dict) -> dict:
     figures = {"task": task, "seconds": round(seconds, 1), "score": score(model)}
     if not has_model:
         return figures | {"no_model": True}
+    if arm == "FSPLSearch" and task == "regression" and model.estimate_ is not None:
+        low, high = model.predict_interval(X.iloc[test], level=0.9).T
+        figures["covered"] = round(y.iloc[test].between(low, high).mean(), 3)
     return figures | module.facts(model, X_train, y_train, score)
 
 

@@ -51,6 +51,11 @@ def _search(arm: str, table: str, task: str, seconds: float):
         design = arm.removeprefix("ten features, ")
         options["max_features"] = 10
         options |= DESIGNS.get(design, {})
+    return search_for(task, **options)
+
+
+def search_for(task: str, **options):
+    """The search of a task, under the score that the benchmarks judge it by."""
     if task == "regression":
         return FSPLSearchRegressor(scoring="r2", **options)
     return FSPLSearch(scoring="roc_auc", **options)
@@ -74,4 +79,6 @@ def facts(model, X, y, score) -> dict:
         "failed": model.n_failed_,
         "generations": len(model.logbook_) - 1,
         "read": model.support_.sum(),
+        "stop": model.stop_reason_,
+        "unscored_sizes": int(model.frontier_["score"].isna().sum()),
     }

@@ -27,6 +27,7 @@ PAIRS = [
     ("seeded 1.1", "our space 1.1"),
     ("FSPLSearch", "AutoGluon"),
     ("FSPLSearch", "forest"),
+    ("FSPLSearch for 5 minutes", "FSPLSearch"),
     ("FSPLSearch for 5 s", "AutoGluon"),
     ("ten features", "LightGBM's ten, AutoGluon"),
     ("ten features", "the selector's ten, FSPLSearch"),
@@ -48,7 +49,30 @@ def report(rows: pd.DataFrame) -> dict[str, str]:
         if ours in scores and peer in scores:
             lines.append(_comparison(scores, ours, peer))
     _draw(rows)
-    return {"search": markdown(lines), "search seconds": _seconds_table(rows)}
+    blocks = {"search": markdown(lines), "search seconds": _seconds_table(rows)}
+    if "winner" in rows:
+        blocks["search winners"] = _winners_table(rows.dropna(subset="winner"))
+    return blocks
+
+
+def _winners_table(rows: pd.DataFrame) -> str:
+    """On each table's first split: what won, and what that gained on the test rows."""
+    lines = []
+    for arm, runs in rows[rows["split"] == 0].groupby("arm"):
+        is_tpots = ~runs["winner"].str.endswith("seed")
+        is_better = runs["score"] > runs["first_seed_score"]
+        lines.append(
+            {
+                "Run": arm,
+                "Tables": len(runs),
+                "The first seed won": (runs["winner"] == "first seed").sum(),
+                "Another seed": (runs["winner"] == "seed").sum(),
+                "A pipeline of TPOT's": is_tpots.sum(),
+                "Of those, better on the test rows": (is_tpots & is_better).sum(),
+                "Lead over the first seed": lead(runs["score"], runs["first_seed_score"], digits=2),
+            }
+        )
+    return markdown(lines)
 
 
 def _comparison(scores: pd.DataFrame, ours: str, peer: str) -> dict:

@@ -124,7 +124,21 @@ def facts(model, X, y, score) -> dict:
         "tried": len(model.history_),
         "failed": int(model.history_["score"].isna().sum()),
         "curve": _curve(model, score),
+        **_against_first_seed(model, score),
     }
+
+
+def _against_first_seed(model, score) -> dict:
+    """Where the winner came from, and what the first pipeline that was scored would have given."""
+    trials = [trial for trial in model.trials.done.values() if trial.result.scores]
+    if model.mode == "cold" or not trials:
+        return {}
+    first = trials[0]
+    winner = next((trial for trial in trials if trial.text == model.best_pipeline_), first)
+    if winner is first:
+        return {"winner": "first seed", "first_seed_score": score(model)}
+    refitter = Refitter(model.trials.evaluator.all_rows, model._build_options, None)
+    return {"winner": winner.origin, "first_seed_score": score(refitter.fit(first.model))}
 
 
 def _curve(model, score) -> dict[int, float]:
