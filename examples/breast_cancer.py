@@ -2,8 +2,8 @@
 
 Writes breast_cancer.csv into the current folder, and runs on it what you would type:
 
-    fspl recommend breast_cancer.csv --target diagnosis
     fspl automl breast_cancer.csv --target diagnosis --minutes 0.5 --out model.joblib
+    fspl formula breast_cancer.csv --target diagnosis --max-features 3 --out formula.json
     fspl predict model.joblib breast_cancer.csv --proba --out predictions.csv
 
 The shipped meta-model learnt from this table too, so the run shows the steps and is no benchmark.

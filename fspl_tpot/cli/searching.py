@@ -2,14 +2,14 @@
 
 import time
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from fspl_tpot.cli.console import list_columns, show_json
+from fspl_tpot.cli.console import show_json
+from fspl_tpot.cli.search_output import search_lines
 from fspl_tpot.cli.options import ColumnFlags, FileFlags
 from fspl_tpot.cli.predicting import save_model
 from fspl_tpot.data.dataset import Dataset, validate_input
@@ -100,7 +100,7 @@ def run_search(
     if flags.json:
         show_json(result)
     else:
-        print(*_lines(result, data.shape[1]), sep="\n")
+        print(*search_lines(search, result), sep="\n")
 
 
 def _hold_out(data: Dataset, seed: int) -> Fold:
@@ -145,7 +145,10 @@ def _held_out_scores(search: Search, test: TrainingFile) -> dict[str, Any]:
 
 
 def _described(search: Any, model: Pipeline) -> dict[str, Any]:
+    frontier = getattr(search, "frontier_", None)
     return {
+        "estimate": search.estimate_._asdict() if search.estimate_ else None,
+        "frontier": [] if frontier is None else frontier.to_dict("records"),
         "pipeline": search._best_text,
         "ensemble": search.ensemble_.to_frame().to_dict("records") if search.ensemble_ else [],
         "pipelines_tried": len(search.history_),
@@ -154,23 +157,3 @@ def _described(search: Any, model: Pipeline) -> dict[str, Any]:
         "set_aside": set_aside(encoder_of(model)),
         "refitted": model[0] is not search._final.ensemble,
     }
-
-
-def _lines(result: dict[str, Any], n_features: int) -> Iterator[str]:
-    if result["interrupted"]:
-        yield "Interrupted: this is the best so far."
-    yield f"Task: {result['task']} (--task overrides it)"
-    yield "Test {scoring}: {score:.4f} on {test_rows:,} held-out rows".format_map(result)
-    yield "Baseline: {baseline:.4f} by giving the same answer for every row".format_map(result)
-    yield "Pipeline (best of {pipelines_tried:,}): {pipeline}".format_map(result)
-    if result["ensemble"]:
-        yield "The saved model, whose score is above, is an ensemble of:"
-    yield from map("  {weight:4.0%}  {member}".format_map, result["ensemble"])
-    kept = result["columns"]
-    yield f"Columns kept ({len(kept):,} of {n_features:,}): {list_columns(kept)}"
-    if result["set_aside"]:
-        yield f"Set aside as identifiers or free text: {list_columns(result['set_aside'])}"
-    rows = "all rows" if result["refitted"] else "the rows that were not held out"
-    yield f"Model, fitted on {rows}, saved to {result['out']}"
-    if result["report"]:
-        yield "{verdict} Report saved to {report}".format_map(result)

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from fspl_tpot.data.feature_names import input_names
 from fspl_tpot.display.wording import one_point, score_title, show_score
+from fspl_tpot.learners.gene import Part
+from fspl_tpot.learners.voting import AveragingLearner, VotingLearner, parse_members
 
 #: The explanation names at most this many features.
 _NAMED_FEATURES = 5
@@ -87,8 +90,28 @@ def explain_search(search: Any) -> Iterator[str]:
         yield f"It relies most on {named}; in brackets is what shuffling each costs."
 
     yield "It is made of:"
-    members = search.leaderboard_.query("weight > 0").sort_values("weight", ascending=False)
+    yield from member_lines(search)
+
+
+def member_lines(search: Any) -> Iterator[str]:
+    """One line for each member of the model, with its weight."""
+    ensemble = search._final.ensemble
+    members = ensemble.to_frame().sort_values("weight", ascending=False, kind="stable")
     for member in members.itertuples():
-        yield f"{member.weight:5.0%}  {member.pipeline}"
-    if members.empty:  # Nothing was scored.
-        yield f" 100%  {search._best_text}"
+        vote = _written_vote(ensemble.estimators_[member.Index])
+        if vote is None:
+            yield f"{member.weight:5.0%}  {member.member}"
+            continue
+        yield f"{member.weight:5.0%}  {member.member.replace(repr(vote), '...')}, a vote of"
+        for voter in parse_members(vote):
+            features = "" if voter.keep == 1 else f"{voter.filter}(keep={voter.keep}) -> "
+            yield f"{'':9}{features}{Part.of(voter.name, **voter.values)}, weight {voter.weight:g}"
+
+
+def _written_vote(model: Any) -> str | None:
+    """The text of the learners, if one of TPOT's pipelines ends with a vote among several."""
+    while isinstance(model, Pipeline):
+        model = model[-1]
+    if isinstance(model, VotingLearner | AveragingLearner) and "+" in model.learners:
+        return model.learners
+    return None

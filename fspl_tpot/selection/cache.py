@@ -140,7 +140,8 @@ class SelectionCache:
     @cached_property
     def _formulas_order(self) -> np.ndarray:
         by_evidence = self.evidence.order
-        candidates = by_evidence[: n_candidates_for_formula(self.data)]
+        is_text = np.isin(by_evidence, list(self.data.features.texts))
+        candidates = by_evidence[~is_text][: n_candidates_for_formula(self.data)]
         sample = self.data.sample(JOINT_ROWS)
         picked = order_for_linear_model(sample, candidates, self.costs, _MAX_PICKED_FOR_FORMULA)
         return pd.unique(np.concatenate([picked.features, by_evidence]))
