@@ -245,7 +245,8 @@ class FSPLSearch(GeneSearch, SearchClassifier):
     generations : int, default=20
         Generations after the first population.
     patience : int or None, default=5
-        Stop when the mean fitness has not improved for this many generations.
+        Stop when the mean fitness or, under a time limit, the ensemble has not improved for this
+        many generations.
     max_time_mins : float, optional
         Covers all of ``fit``, the last refit included.
     max_eval_time_mins : float or None, default=5
@@ -254,7 +255,8 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         By default, accuracy. A callable gets a stand-in that holds the gene's predictions.
     cv : "auto", int, splitter or list of folds, default="auto"
         The folds on which every gene is scored. "auto" is five. On a table that is large for
-        ``max_time_mins``, it is as few as two, on a sample of the rows if need be.
+        ``max_time_mins``, it is as few as two, on a sample of the rows if need be. On a long
+        table, learners then start on a sample, and the best get more rows in steps.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
         portfolio of complementary genes. With False every gene starts at random, as in the paper.
@@ -292,6 +294,9 @@ class FSPLSearch(GeneSearch, SearchClassifier):
 
     Attributes
     ----------
+    estimate_ : Estimate or None
+        The ``score`` to expect on new rows, with a 95% interval from ``low`` to ``high``. It is
+        corrected for the choice among pipelines. None if no gene was scored.
     ensemble_ : EnsembleClassifier or None
         What ``predict`` uses; ``ensemble_.to_frame()`` lists its members and weights. None with
         ``ensemble=False``, or if no gene was scored.
@@ -310,8 +315,9 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         What a refitted copy of the model loses on other rows when each feature is shuffled. It is
         measured on first use, and a saved search has it only if that came before saving.
     frontier_ : DataFrame
-        One row per number of features: its ``size``, ``score``, ``standard_error`` and
-        ``features``. ``with_max_features`` gives a row's model.
+        One row for each number of features from 1 to 10, for 20, 50 and 100, and for the model
+        that predicts: its ``size``, ``score``, ``standard_error`` and ``features``.
+        ``with_max_features`` gives a row's model.
     history_ : DataFrame
         One row per gene, with its ``score``, its ``origin`` and the ``seconds`` since the start.
     cv_results_ : dict of arrays
@@ -324,7 +330,7 @@ class FSPLSearch(GeneSearch, SearchClassifier):
         One line per generation.
     n_failed_ : int
         Genes that failed or ran too long; ``cv_results_["error"]`` says why.
-    stop_reason_ : {"generations", "patience", "time", "interrupted"}
+    stop_reason_ : {"generations", "patience", "converged", "time", "interrupted"}
         Why the search ended.
     n_splits_ : int
         The number of folds.
@@ -358,7 +364,8 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
     generations : int, default=20
         Generations after the first population.
     patience : int or None, default=5
-        Stop when the mean fitness has not improved for this many generations.
+        Stop when the mean fitness or, under a time limit, the ensemble has not improved for this
+        many generations.
     max_time_mins : float, optional
         Covers all of ``fit``, the last refit included.
     max_eval_time_mins : float or None, default=5
@@ -367,7 +374,8 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         By default, R². A callable gets a stand-in that holds the gene's predictions.
     cv : "auto", int, splitter or list of folds, default="auto"
         The folds on which every gene is scored. "auto" is five. On a table that is large for
-        ``max_time_mins``, it is as few as two, on a sample of the rows if need be.
+        ``max_time_mins``, it is as few as two, on a sample of the rows if need be. On a long
+        table, learners then start on a sample, and the best get more rows in steps.
     use_recommendation : bool, default=True
         Start half of the first population, at most, from the meta-model's shortlist and from a
         portfolio of complementary genes. With False every gene starts at random, as in the paper.
@@ -403,6 +411,9 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
 
     Attributes
     ----------
+    estimate_ : Estimate or None
+        The ``score`` to expect on new rows, with a 95% interval from ``low`` to ``high``. It is
+        corrected for the choice among pipelines. None if no gene was scored.
     ensemble_ : EnsembleRegressor or None
         What ``predict`` uses; ``ensemble_.to_frame()`` lists its members and weights. None with
         ``ensemble=False``, or if no gene was scored.
@@ -421,8 +432,9 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         What a refitted copy of the model loses on other rows when each feature is shuffled. It is
         measured on first use, and a saved search has it only if that came before saving.
     frontier_ : DataFrame
-        One row per number of features: its ``size``, ``score``, ``standard_error`` and
-        ``features``. ``with_max_features`` gives a row's model.
+        One row for each number of features from 1 to 10, for 20, 50 and 100, and for the model
+        that predicts: its ``size``, ``score``, ``standard_error`` and ``features``.
+        ``with_max_features`` gives a row's model.
     history_ : DataFrame
         One row per gene, with its ``score``, its ``origin`` and the ``seconds`` since the start.
     cv_results_ : dict of arrays
@@ -435,7 +447,7 @@ class FSPLSearchRegressor(GeneSearch, SearchRegressor):
         One line per generation.
     n_failed_ : int
         Genes that failed or ran too long; ``cv_results_["error"]`` says why.
-    stop_reason_ : {"generations", "patience", "time", "interrupted"}
+    stop_reason_ : {"generations", "patience", "converged", "time", "interrupted"}
         Why the search ended.
     n_splits_ : int
         The number of folds.

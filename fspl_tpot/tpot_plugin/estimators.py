@@ -382,6 +382,9 @@ class FSPLTPOTClassifier(_WarmTPOT, SearchClassifier):
 
     Attributes
     ----------
+    estimate_ : Estimate or None
+        The ``score`` to expect on new rows, with a 95% interval from ``low`` to ``high``. It is
+        corrected for the choice among pipelines. None if no pipeline was scored.
     fitted_pipeline_ : Pipeline
         The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
         a pipeline beats the best seed only by more than two standard errors.
@@ -499,6 +502,9 @@ class FSPLTPOTRegressor(_WarmTPOT, SearchRegressor):
 
     Attributes
     ----------
+    estimate_ : Estimate or None
+        The ``score`` to expect on new rows, with a 95% interval from ``low`` to ``high``. It is
+        corrected for the choice among pipelines. None if no pipeline was scored.
     fitted_pipeline_ : Pipeline
         The best pipeline, refitted on all rows. It takes the raw table. Unless the search is cold,
         a pipeline beats the best seed only by more than two standard errors.
