@@ -21,7 +21,6 @@ from fspl_tpot.formula.formula import FileSpelling, Formula
 from fspl_tpot.formula.json_format import formula_from_json
 from fspl_tpot.formula.notation import show_plain
 from fspl_tpot.formula.publishing import PublishingMixin
-from fspl_tpot.formula.terms import CategoryFeature
 from fspl_tpot.io.column_checks import refuse_annotations, refuse_stray_words
 from fspl_tpot.io.header import find_columns
 from fspl_tpot.io.reading import read_frame
@@ -32,6 +31,7 @@ from fspl_tpot.runtime.progress import no_update, progress_bar
 from fspl_tpot.runtime.storage import PathLike, atomic_path
 from fspl_tpot.search.base import Search
 from fspl_tpot.selection.used_features import used_features
+from fspl_tpot.terms.kinds import CategoryFeature
 
 #: A file is a formula's JSON if it opens with a brace within this many bytes.
 _OPENING_BYTES = 256

@@ -9,9 +9,9 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from fspl_tpot.cli.console import show_json
-from fspl_tpot.cli.search_output import search_lines
 from fspl_tpot.cli.options import ColumnFlags, FileFlags
 from fspl_tpot.cli.predicting import save_model
+from fspl_tpot.cli.search_output import search_lines
 from fspl_tpot.data.dataset import Dataset, validate_input
 from fspl_tpot.data.encoder import set_aside
 from fspl_tpot.data.scorer import Scorer

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from fspl_tpot.export.plain_parts import as_fitted
-from fspl_tpot.formula.terms import Bend, Level, Linear, Logarithm, Missing
 from fspl_tpot.learners.formula_learner import FormulaLearner
+from fspl_tpot.terms.kinds import Bend, Level, Linear, Logarithm, Missing
 
 
 def plain_formula(learner: FormulaLearner) -> tuple[Pipeline, Any]:

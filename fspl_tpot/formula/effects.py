@@ -18,7 +18,7 @@ from fspl_tpot.formula.notation import (
     show_term,
     show_value,
 )
-from fspl_tpot.formula.terms import (
+from fspl_tpot.terms.kinds import (
     Bend,
     Calendar,
     Level,

@@ -21,8 +21,8 @@ from fspl_tpot.formula.excel_sheet import DAYS_BEFORE_1970, SECONDS_PER_DAY, She
 from fspl_tpot.formula.excel_steps import Steps
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.notation import round_times, show_value
-from fspl_tpot.formula.terms import Calendar, CategoryFeature, Feature, NumberFeature
 from fspl_tpot.runtime.storage import PathLike, atomic_path
+from fspl_tpot.terms.kinds import Calendar, CategoryFeature, Feature, NumberFeature
 
 #: Below the filled rows, this many more are ready to be typed or pasted into.
 _SPARE_ROWS = 100

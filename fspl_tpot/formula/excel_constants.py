@@ -10,7 +10,7 @@ from fspl_tpot.formula.excel_sheet import Sheet
 from fspl_tpot.formula.formula import Baseline, Formula
 from fspl_tpot.formula.level_lookup import level_lookup
 from fspl_tpot.formula.notation import score_names, show_term, show_value, unit_of
-from fspl_tpot.formula.terms import CategoryFeature, NumberFeature
+from fspl_tpot.terms.kinds import CategoryFeature, NumberFeature
 
 #: The width of a column that holds a term or a sentence.
 _WIDE_CHARACTERS = 48

@@ -8,7 +8,7 @@ from fspl_tpot.formula.excel_constants import Constants, LevelTables, LookupTabl
 from fspl_tpot.formula.excel_sheet import DAYS_BEFORE_1970, SECONDS_PER_DAY, Sheet
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.notation import score_names, show_term
-from fspl_tpot.formula.terms import Bend, Calendar, Level, Logarithm, Missing, NumberFeature
+from fspl_tpot.terms.kinds import Bend, Calendar, Level, Logarithm, Missing, NumberFeature
 
 #: Each feature has a column for its cell as it is read, and one for what the terms take of it.
 _COLUMNS_PER_FEATURE = 2

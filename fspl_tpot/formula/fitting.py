@@ -9,9 +9,7 @@ import pandas as pd
 from fspl_tpot.data.containers import to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.target import CLASSIFICATION
-from fspl_tpot.formula.design import Design, choose_terms
 from fspl_tpot.formula.formula import Baseline, Formula
-from fspl_tpot.formula.models import CoxModel, model_for, scores_of
 from fspl_tpot.formula.tuning import (
     Trial,
     further_features_stay,
@@ -22,6 +20,8 @@ from fspl_tpot.formula.tuning import (
 from fspl_tpot.selection.evidence import JOINT_ROWS, PASSING_Q, Evidence, weigh_evidence
 from fspl_tpot.selection.stepwise import n_candidates_for_formula, order_for_linear_model
 from fspl_tpot.selector.constraints import Constraints
+from fspl_tpot.terms.design import Design, choose_terms
+from fspl_tpot.terms.models import CoxModel, model_for, scores_of
 
 #: A feature adds to those before it if its p-value for that is this low.
 _ADDING_P_VALUE = 0.002

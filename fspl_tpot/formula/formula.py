@@ -13,8 +13,8 @@ from scipy.special import expit, softmax
 from fspl_tpot.data.containers import Table, as_table, take_columns, to_dense
 from fspl_tpot.data.feature_types import FeatureType, Number
 from fspl_tpot.data.parsed_table import parse
-from fspl_tpot.formula.terms import Feature, NumberFeature, Term
 from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.terms.kinds import Feature, NumberFeature, Term
 
 #: A value this many times a feature's range outside it is more likely a wrong unit than a fact.
 _SUSPICIOUS_DISTANCE_IN_RANGES = 10

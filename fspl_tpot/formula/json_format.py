@@ -10,7 +10,7 @@ from fspl_tpot.data.feature_types import Category, Date, Duration, Number
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL
 from fspl_tpot.formula.formula import Baseline, FileSpelling, Formula
 from fspl_tpot.formula.json_fields import Fields, is_scalar
-from fspl_tpot.formula.terms import (
+from fspl_tpot.terms.kinds import (
     Bend,
     Calendar,
     CategoryFeature,

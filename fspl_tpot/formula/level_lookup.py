@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fspl_tpot.data.parsing import MISSING, loose_spelling
 from fspl_tpot.formula.formula import Formula
-from fspl_tpot.formula.terms import CategoryFeature, Level
+from fspl_tpot.terms.kinds import CategoryFeature, Level
 
 #: SQLite's LOWER changes only these letters.
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

@@ -9,7 +9,7 @@ import pandas as pd
 from fspl_tpot.data.feature_types import Date, Duration
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
 from fspl_tpot.formula.formula import Formula
-from fspl_tpot.formula.terms import (
+from fspl_tpot.terms.kinds import (
     Bend,
     Calendar,
     CategoryFeature,

@@ -21,9 +21,9 @@ from fspl_tpot.formula.explanation import explanation_lines, score_sentences, tr
 from fspl_tpot.formula.formula import Formula
 from fspl_tpot.formula.json_format import formula_from_json, formula_to_json
 from fspl_tpot.formula.sql import SqlWriter
-from fspl_tpot.formula.terms import CategoryFeature, Level
 from fspl_tpot.formula.training_record import record_training
 from fspl_tpot.runtime.storage import PathLike
+from fspl_tpot.terms.kinds import CategoryFeature, Level
 
 _Self = TypeVar("_Self", bound="PublishingMixin")
 

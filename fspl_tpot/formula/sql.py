@@ -23,7 +23,7 @@ from fspl_tpot.formula.sql_cells import (
     trimmed_text,
     warn_of_unreadable_text,
 )
-from fspl_tpot.formula.terms import (
+from fspl_tpot.terms.kinds import (
     Bend,
     Calendar,
     CategoryFeature,

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from fspl_tpot.data.date_parts import WEEKDAY_OF_DAY_ZERO
 from fspl_tpot.data.feature_types import Date, Duration, Number
 from fspl_tpot.data.parsing import MISSING_NUMBER
-from fspl_tpot.formula.terms import Feature, NumberFeature
+from fspl_tpot.terms.kinds import Feature, NumberFeature
 
 #: A condition, and the value where it holds.
 Branch = tuple[str, str]

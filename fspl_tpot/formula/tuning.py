@@ -13,10 +13,10 @@ from scipy.special import chdtrc
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.estimate import n_informative_rows
 from fspl_tpot.data.splits import Fold
-from fspl_tpot.formula.design import Design
-from fspl_tpot.formula.models import model_for, scores_of
 from fspl_tpot.selection.stepwise import robust_targets
 from fspl_tpot.selection.whitening import residuals
+from fspl_tpot.terms.design import Design
+from fspl_tpot.terms.models import model_for, scores_of
 
 #: The rows are divided into this many folds.
 _N_FOLDS = 5

@@ -13,14 +13,14 @@ from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Category, FeatureType
 from fspl_tpot.data.parsed_table import ParsedTable
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, Target
-from fspl_tpot.formula.design import choose_terms
-from fspl_tpot.formula.models import model_for, scores_of
 from fspl_tpot.learners.boosting import as_codes
 from fspl_tpot.migrations import MigratesPickles
 from fspl_tpot.selection.closed_form import fit_ridge
 from fspl_tpot.selection.evidence import JOINT_ROWS
 from fspl_tpot.selection.own_scale import PENALTIES
 from fspl_tpot.selection.stepwise import robust_targets
+from fspl_tpot.terms.design import choose_terms
+from fspl_tpot.terms.models import model_for, scores_of
 
 #: Of more features than this, the learner reads those that go best with the target.
 _MAX_FEATURES = 100

@@ -12,9 +12,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fspl_tpot import FSPLFormulaClassifier, FSPLFormulaRegressor, FSPLFormulaSurvival
 from fspl_tpot.data.cox import fit_cox
 from fspl_tpot.data.target import SURVIVAL, Target
-from fspl_tpot.formula.logistic import class_indicators, fit_logistic, log_normalisers
-from fspl_tpot.formula.models import CoxModel
-from fspl_tpot.formula.terms import Bend, Level, Linear, Logarithm, Missing
+from fspl_tpot.terms.kinds import Bend, Level, Linear, Logarithm, Missing
+from fspl_tpot.terms.logistic import class_indicators, fit_logistic, log_normalisers
+from fspl_tpot.terms.models import CoxModel
 
 WEIGHTS_ARE_NOT_REPEATS = {
     f"check_sample_weight_equivalence_on_{kind}_data": "not the same as repeating rows"

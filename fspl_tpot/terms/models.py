@@ -11,8 +11,8 @@ import numpy as np
 from fspl_tpot.data.cox import fit_cox
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 from fspl_tpot.data.weights import unit_weights
-from fspl_tpot.formula.logistic import class_indicators, fit_logistic, log_losses, log_normalisers
 from fspl_tpot.selection.stepwise import robust_targets
+from fspl_tpot.terms.logistic import class_indicators, fit_logistic, log_losses, log_normalisers
 
 #: The penalties to choose among fall by this factor from one to the next.
 _PENALTY_STEP_FACTOR = 2.0

@@ -13,7 +13,8 @@ import numpy as np
 from fspl_tpot.data.date_parts import varying_parts
 from fspl_tpot.data.encoding import FEW_LEVELS
 from fspl_tpot.data.feature_types import Category, Date, Duration, FeatureType, Number
-from fspl_tpot.formula.terms import (
+from fspl_tpot.selection.own_scale import is_skewed, logarithm_shifts, takes_logarithm, tame_range
+from fspl_tpot.terms.kinds import (
     Bend,
     Calendar,
     CategoryFeature,
@@ -24,7 +25,6 @@ from fspl_tpot.formula.terms import (
     NumberFeature,
     Term,
 )
-from fspl_tpot.selection.own_scale import is_skewed, logarithm_shifts, takes_logarithm, tame_range
 
 #: A formula's range reaches beyond the training values by this share of their own.
 _RANGE_MARGIN_SHARE = 0.25

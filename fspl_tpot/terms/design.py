@@ -10,9 +10,9 @@ from scipy.special import chdtri
 from fspl_tpot.data.containers import Matrix, to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Number
-from fspl_tpot.formula.candidate_terms import Candidates, candidate_terms
-from fspl_tpot.formula.models import model_for
-from fspl_tpot.formula.terms import Bend, Indicator, Missing, NumberFeature, Term
+from fspl_tpot.terms.candidates import Candidates, candidate_terms
+from fspl_tpot.terms.kinds import Bend, Indicator, Missing, NumberFeature, Term
+from fspl_tpot.terms.models import model_for
 
 #: A feature changes to or from a logarithm if that lowers the deviance as much as a term that has
 #: this p-value.
