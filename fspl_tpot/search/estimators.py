@@ -31,13 +31,18 @@ from fspl_tpot.search.first_population import (
     warm_start,
     with_quick_gene_first,
 )
-from fspl_tpot.search.frontier import FRONTIER_SIZES, MAX_MEMBERS_OF_ROW, Frontier, frontier_table
 from fspl_tpot.search.gene_space import GeneSpace, checked_learners
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Record, Settings
 from fspl_tpot.search.problem import Problem
 from fspl_tpot.search.pruning import best_on_its_features, of_size, on_same_features
 from fspl_tpot.search.recipes import gene_recipe
 from fspl_tpot.search.results import CVResult, Trial
+from fspl_tpot.search.small_models import (
+    FRONTIER_SIZES,
+    MAX_MEMBERS_OF_ROW,
+    Frontier,
+    frontier_table,
+)
 from fspl_tpot.search.table_evolution import TableEvolution
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 

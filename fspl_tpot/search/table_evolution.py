@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from fspl_tpot.learners.catalogue import FORMULA
 from fspl_tpot.learners.ensemble_selection import Candidate, QuickBlend
-from fspl_tpot.search.frontier import Frontier
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm
 from fspl_tpot.search.pruning import is_better
 from fspl_tpot.search.refinement import Refiner
 from fspl_tpot.search.results import REFINED
+from fspl_tpot.search.small_models import Frontier
 
 T = TypeVar("T")
 
