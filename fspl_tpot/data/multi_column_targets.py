@@ -59,6 +59,13 @@ def encode_any_target(y: Any, n_rows: int, task: str, rows: Any = slice(None)) -
     return _several_targets(frame, task, rows)
 
 
+def holds_durations(y: Any) -> bool:
+    """Whether the times of a survival target are durations, and not plain numbers."""
+    if hasattr(type(y), "to_pandas"):
+        y = y.to_pandas()
+    return any(dtype.kind == "m" for dtype in pd.DataFrame(y).dtypes)
+
+
 def _plain_name(name: Any) -> str:
     return str(name).strip().lower()
 

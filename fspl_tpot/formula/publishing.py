@@ -154,8 +154,7 @@ class PublishingMixin:
         if places:
             formula = formula.with_class_order(places)
         self._store(formula)
-        has_class_weights = getattr(self, "class_weight", None) is not None
-        self._training = record_training(data, has_class_weights, places)
+        self._training = record_training(self, data, y, places)
         if formula.task == CLASSIFICATION:
             self.classes_ = data.target.classes
 

@@ -74,12 +74,14 @@ def _rows(formula: Formula, record: TrainingRecord) -> str:
 def _selection(formula: Formula, record: TrainingRecord) -> list[str]:
     outcome = "the martingale residuals" if formula.task == SURVIVAL else "the outcome"
     sentences = [
-        "Features were picked by forward selection for a ridge "
+        f"Up to {record.max_features:,} features were picked by forward selection for a ridge "
         f"regression, against a blend of {outcome} and the leave-one-out predictions of ridge "
         f"regressions on all features; the final model has {len(formula.features):,}."
     ]
     if record.required:
         sentences.append(f"These features were included in advance: {', '.join(record.required)}.")
+    if record.has_feature_groups_or_costs:
+        sentences.append("The selection took account of given groups or costs of features.")
     sentences.append(
         "A numeric feature entered as it was, as its logarithm, or as a line with one knot, "
         "according to its distribution and to the fit, and was limited to a range around its "
@@ -122,6 +124,8 @@ def _estimate(estimator: Any, record: TrainingRecord) -> list[str]:
         "on, was repeated on each training set (Ambroise and McLachlan, 2002).",
         *time_limit_sentences(folds),
     ]
+    if record.has_groups and record.has_standard_folds:
+        sentences.append("No group of observations was on both sides of a split.")
     if record.has_times:
         sentences.append("Each fold was trained on earlier observations than it was tested on.")
     title = score_title(estimate.scoring).removeprefix("the ")

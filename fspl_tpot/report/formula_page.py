@@ -12,7 +12,7 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.leaks import MIN_ROWS as MIN_ROWS_FOR_LEAKS
 from fspl_tpot.data.metrics import auc_or_r2, dummy_outputs
-from fspl_tpot.data.multi_column_targets import encode_any_target
+from fspl_tpot.data.multi_column_targets import encode_any_target, holds_durations
 from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
@@ -52,7 +52,6 @@ from fspl_tpot.report.subject import (
     Subject,
     describe_rows,
     describe_subject,
-    holds_durations,
     positive_class,
 )
 from fspl_tpot.report.survival_curves import risk_group_chart, risk_groups
@@ -102,7 +101,9 @@ def evaluation_in_folds(estimator: Any) -> Evaluation:
         margin = _ERRORS_PER_MARGIN * error_of_random_ranking(target)
         ranking = Lead(auc_or_r2(target, outputs) - ROC_AUC_OF_GUESSING, margin)
     described_rows = counted(len(target), "weighted row" if record.has_weights else "row")
-    subject = describe_subject(target, estimator._formula.target, described_rows)
+    subject = describe_subject(
+        target, estimator._formula.target, described_rows, has_durations=record.has_durations
+    )
     return Evaluation(
         target=target,
         outputs=outputs,

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.leaks import LeakWarning
+from fspl_tpot.data.multi_column_targets import holds_durations
 from fspl_tpot.data.target import SURVIVAL
 from fspl_tpot.display.wording import score_meaning, score_title
 from fspl_tpot.report.chart import size_chart
@@ -30,7 +31,6 @@ from fspl_tpot.report.subject import (
     Subject,
     describe_rows,
     describe_subject,
-    holds_durations,
     positive_class,
 )
 from fspl_tpot.runtime import parameters as rules

@@ -63,13 +63,6 @@ def describe_subject(
     )
 
 
-def holds_durations(y: Any) -> bool:
-    """Whether the times of a survival target are durations, and not plain numbers."""
-    if hasattr(type(y), "to_pandas"):
-        y = y.to_pandas()
-    return any(dtype.kind == "m" for dtype in pd.DataFrame(y).dtypes)
-
-
 def describe_rows(rows: np.ndarray, groups: Any, sample_weight: Any, times: Any = None) -> str:
     """How many rows there are, and what the user said of them. ``rows`` are their positions."""
     text = counted(len(rows), "row" if sample_weight is None else "weighted row")

@@ -51,6 +51,7 @@ def test_a_classifiers_page_comes_from_its_folds_and_ends_with_the_methods(table
 def test_the_methods_describe_the_fit_and_not_later_settings(table):
     formula = FSPLFormulaRegressor(max_features=2, cv=2, n_repeats=1).fit(*table)
     before = methods_paragraph(formula)
+    assert "Up to 2 features" in before
     formula.set_params(max_features=7, costs={"age": 3}, cv=None)
     assert methods_paragraph(formula) == before
 

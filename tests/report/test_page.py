@@ -356,9 +356,9 @@ def test_pages_on_survival_give_durations_their_unit(prices, open_page):
     X = prices.X_train
     days = 100 * np.exp(-X["area"] + 0.3 * np.random.default_rng(0).normal(size=len(X)))
     y = pd.DataFrame({"time": pd.to_timedelta(days, "D"), "event": np.arange(len(X)) % 4 > 0})
-    formula = FSPLFormulaSurvival(max_features=2, cv=None).fit(X[:80], y[:80])
+    formula = FSPLFormulaSurvival(max_features=2, cv=2, n_repeats=1).fit(X[:80], y[:80])
     selection = selection_report(X, y, selector=FSPLSelector(k=1, max_features=1))
-    for made in (model_report(formula, X[80:], y[80:]), selection):
+    for made in (model_report(formula), model_report(formula, X[80:], y[80:]), selection):
         page = open_page(made.to_html())
         check_reads_well(page)
         expect(page.locator(".across").first).to_have_text("Time in days")
