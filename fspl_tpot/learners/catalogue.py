@@ -255,7 +255,7 @@ LEARNERS = {
     FORMULA: Learner(
         FormulaClassifier,
         FormulaRegressor,
-        parameters={"shrinkage": Range(0.0, 2.0, default=0.0)},
+        parameters={"shrinkage": Range(0.0, 4.0, default=0.0)},
         takes_categories=True,
     ),
     "ridge": Learner(TunedRidgeClassifier, TunedRidgeRegressor),

@@ -13,10 +13,16 @@ from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
 #: To count as smaller, a model reads at most this share of another's features.
 SMALLER_SHARE = 0.8
-#: Extra features stay if they lower the loss by this many standard errors.
-_STANDARD_ERRORS_TO_STAY = 0.5
-#: Any other selection has to beat the selector's and the formula's by this many.
-_STANDARD_ERRORS_TO_BEAT_ORDER = 2
+#: Extra features stay if they lower the loss by this many standard errors for each doubling,
+_STANDARD_ERRORS_PER_DOUBLING = 1 / 3
+#: or by this many in all.
+_MAX_STANDARD_ERRORS_TO_STAY = 1.0
+#: The selector's features replace the formula's if they are better by this many standard errors.
+_STANDARD_ERRORS_FOR_SELECTOR = 1.0
+#: Any other features have to be better by this many.
+_STANDARD_ERRORS_FOR_OTHERS = 2.0
+#: Two sets of features are compared by ensembles of this many members.
+_COMPARED_MEMBERS = 3
 #: A gain below this share of the loss of guessing is nothing, however sure it is.
 _NEGLIGIBLE_SHARE = 0.0001
 
@@ -31,23 +37,33 @@ def of_size(evaluator: Evaluator, fewest: int, most: int) -> list[Candidate]:
 
 
 def best_on_its_features(candidates: list[Candidate], evaluator: Evaluator) -> Candidate:
-    """The best candidate in the selector's or the formula's order, unless one is clearly better.
+    """The best candidate on the formula's features, unless other features are clearly better.
 
     Among many selections of a few features, the best on the folds is mostly the luckiest.
     """
-    best = min(candidates, key=lambda candidate: candidate.loss)
-    orders = ([SELECTORS_ORDER], [FORMULAS_ORDER])
-    in_order = [candidate for candidate in candidates if _filter_names(candidate) in orders]
-    if not in_order:
-        return best
-    best_in_order = min(in_order, key=lambda candidate: candidate.loss)
-
     target = evaluator.choice_target
-    challenger = QuickBlend.of([best], target, n_steps=1)
-    holder = QuickBlend.of([best_in_order], target, n_steps=1)
-    if is_better(challenger, holder, target, _STANDARD_ERRORS_TO_BEAT_ORDER):
-        return best
-    return best_in_order
+
+    def blend_around(anchor: Candidate) -> QuickBlend:
+        return QuickBlend.of(on_same_features(anchor, evaluator), target, _COMPARED_MEMBERS)
+
+    def in_order(name: str) -> list[Candidate]:
+        return [candidate for candidate in candidates if _filter_names(candidate) == [name]]
+
+    holder = None
+    for group, n_errors in (
+        (in_order(FORMULAS_ORDER), 0.0),
+        (in_order(SELECTORS_ORDER), _STANDARD_ERRORS_FOR_SELECTOR),
+        (candidates, _STANDARD_ERRORS_FOR_OTHERS),
+    ):
+        if not group:
+            continue
+        best = min(group, key=lambda candidate: candidate.loss)
+        if holder is None or (best is not holder and is_better(
+            blend_around(best), blend_around(holder), target, n_errors
+        )):
+            holder = best
+    assert holder is not None
+    return holder
 
 
 def on_same_features(anchor: Candidate, evaluator: Evaluator) -> list[Candidate]:
@@ -68,23 +84,26 @@ def _filter_names(candidate: Candidate) -> list[str]:
 
 
 def without_idle_features(candidates: list[Candidate], evaluator: Evaluator) -> list[Candidate]:
-    """Drop the widest candidates, for as long as the others make as good an ensemble as all."""
+    """The narrowest of the candidates that make as good an ensemble as all of them do."""
     target = evaluator.choice_target
+
+    def width(members: list[Candidate]) -> int:
+        return evaluator.n_features(member.recipe for member in members)
+
     of_all = QuickBlend.of(candidates, target)
-
-    def width(candidate: Candidate) -> int:
-        return evaluator.n_features([candidate.recipe])
-
     blend = of_all
+    kept = candidates
     while True:
-        max_width = SMALLER_SHARE * max(map(width, blend.members))
-        narrower = [candidate for candidate in candidates if width(candidate) <= max_width]
-        if not narrower:
-            return candidates
-        blend = QuickBlend.of(narrower, target)
-        if is_better(of_all, blend, target, _STANDARD_ERRORS_TO_STAY):
-            return candidates
-        candidates = narrower
+        widest = max(width([member]) for member in blend.members)
+        candidates = [one for one in candidates if width([one]) <= SMALLER_SHARE * widest]
+        if not candidates:
+            return kept
+        blend = QuickBlend.of(candidates, target)
+        if is_better(of_all, blend, target, _MAX_STANDARD_ERRORS_TO_STAY):
+            return kept
+        doublings = np.log2(width(of_all.members) / width(blend.members))
+        if not is_better(of_all, blend, target, _STANDARD_ERRORS_PER_DOUBLING * doublings):
+            kept = candidates
 
 
 def is_better(blend: QuickBlend, other: QuickBlend, target: Target, n_errors: float) -> bool:

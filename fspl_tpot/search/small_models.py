@@ -23,7 +23,7 @@ FRONTIER_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 20, 50, 100)
 MAX_MEMBERS_OF_ROW = 3
 #: A formula of more coefficients is slow to fit, so a ridge regression takes its place.
 _MAX_COEFFICIENTS = 150
-#: On fewer rows, features are chosen with so much luck that a shrunk formula is tried too.
+#: On fewer rows, features are chosen with so much luck that shrunk formulas are tried too.
 _FEW_ROWS = 2000
 #: A model that there was no time to score is fitted on this many rows.
 _UNSCORED_ROWS = 2000
@@ -52,11 +52,18 @@ class Frontier:
             order = "fisher"
         parts = {size: self._quick_part(size, JOINT_ROWS) for size in self.sizes}
         models = [self._model(order, size, part) for size, part in parts.items()]
-        if self.problem.data.shape[0] < _FEW_ROWS:
-            for size, part in parts.items():
-                if part.name == FORMULA:
-                    models.append(self._model(order, size, Part.of(FORMULA, shrinkage=0.5)))
+        for shrinkage in self._shrinkages():
+            shrunk = Part.of(FORMULA, shrinkage=shrinkage)
+            sizes = [size for size, part in parts.items() if part.name == FORMULA]
+            models += [self._model(order, size, shrunk) for size in sizes]
         return models
+
+    def _shrinkages(self) -> tuple[float, ...]:
+        """Probabilities are calibrated later, so only numbers need the strong shrinkage."""
+        data = self.problem.data
+        if data.shape[0] >= _FEW_ROWS:
+            return ()
+        return (0.3, 3.0) if data.target.is_regression else (0.5,)
 
     @property
     def seconds_to_choose(self) -> float:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.base import clone
-from sklearn.naive_bayes import GaussianNB
+from sklearn.dummy import DummyClassifier
 
 import fspl_tpot as fspl
 
@@ -121,7 +121,7 @@ def test_a_feature_has_an_importance_though_fewer_rows_select_its_twin():
 
 def test_a_vote_in_one_of_tpots_pipelines_is_listed_member_by_member(wide):
     vote = fspl.VotingLearner("ridge:weight=3+linear:C=0.1:keep=0.5")
-    search = fspl.FSPLTPOTClassifier(seeds=[vote, GaussianNB(var_smoothing=1e9)], mode="cold", cv=2)
+    search = fspl.FSPLTPOTClassifier(seeds=[vote, DummyClassifier()], mode="cold", cv=2)
     search.set_params(population_size=2, generations=0).fit(*wide)
     *_, heading, first, second = search.explain().splitlines()
     assert heading.endswith("VotingLearner(learners=...), a vote of")
