@@ -94,22 +94,27 @@ def model_metrics(target: Target, outputs: np.ndarray) -> dict[str, float]:
     return label_metrics(target, outputs.argmax(axis=1)) | {"roc_auc": auc_or_r2(target, outputs)}
 
 
-def label_metrics(target: Target, predicted: np.ndarray) -> dict[str, float]:
-    """Those of the metrics that judge only the codes of the predicted classes."""
+def label_metrics(
+    target: Target, predicted: np.ndarray, positive: int | None = None
+) -> dict[str, float]:
+    """Those of the metrics that judge only the codes of the predicted classes.
+
+    F1, precision and recall are those of the ``positive`` class, or else the means of the classes.
+    """
     y = target.values
     weights = unit_weights(target)
     n_classes = target.n_outputs
     hits = np.bincount(y, weights * (y == predicted), minlength=n_classes)
     true = np.bincount(y, weights, minlength=n_classes)
     claimed = np.bincount(predicted, weights, minlength=n_classes)
-    seen = true + claimed > 0
+    averaged = true + claimed > 0 if positive is None else [positive]
     recall = hits / np.maximum(true, 1e-300)
     return {
         "accuracy": float(hits.sum() / weights.sum()),
         "balanced_accuracy": float(recall[true > 0].mean()),
-        "f1": float((2 * hits[seen] / (true + claimed)[seen]).mean()),
-        "precision": float((hits / np.maximum(claimed, 1e-300))[seen].mean()),
-        "recall": float(recall[seen].mean()),
+        "f1": float((2 * hits / np.maximum(true + claimed, 1e-300))[averaged].mean()),
+        "precision": float((hits / np.maximum(claimed, 1e-300))[averaged].mean()),
+        "recall": float(recall[averaged].mean()),
     }
 
 

@@ -136,8 +136,7 @@ class Scorer:
             # scikit-learn's scorer would refuse rows among which a class is lacking.
             labels = np.arange(target.n_outputs)
             return -log_loss(target.values, outputs, sample_weight=target.weights, labels=labels)
-        is_of_positive_class = target.n_outputs == 2 and self.scoring in _OF_POSITIVE_CLASS
-        if self.scoring in self._recorded and not is_of_positive_class:
+        if self.scoring in self._recorded:
             return self._score_by_recorded_metric(outputs, target, predicted)
         return self._score_by_scorer(outputs, target, X, predicted)
 
@@ -148,7 +147,8 @@ class Scorer:
             return auc_or_r2(target, outputs)
         if predicted is None:
             predicted = outputs.argmax(axis=1)
-        return label_metrics(target, predicted)[str(self.scoring)]
+        positive = 1 if target.n_outputs == 2 else None
+        return label_metrics(target, predicted, positive)[str(self.scoring)]
 
     def _score_by_scorer(
         self, outputs: np.ndarray, target: Target, X: Table, predicted: Any

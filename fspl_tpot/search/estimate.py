@@ -24,13 +24,10 @@ _MIN_RESAMPLES = 4
 _MAX_RESAMPLES = 20
 #: A bootstrap sample leaves out this share of the rows.
 _LEFT_OUT_SHARE = 0.37
-#: The rows that are left out have trained the models that a sample chooses among, so some luck
-#: remains in its choice. Without any signal that hides half of the optimism, and with one, less.
-_HIDDEN_OPTIMISM_FACTOR = 1.5
 
 
 class OtherChoice(NamedTuple):
-    """The rows that a bootstrap sample left out, and the outputs of its choice for them."""
+    """The rows that a bootstrap sample left out, and its own choice's outputs for them."""
 
     rows: np.ndarray
     outputs: np.ndarray
@@ -65,21 +62,20 @@ def optimism(
     outputs: np.ndarray, threshold: float, choices: Sequence[OtherChoice], held_out: HeldOut
 ) -> float:
     """How much of the score of a model's ``outputs`` is owed to its having been chosen."""
+    if not choices:
+        return 0.0
+    # All samples are scored as one, since a user's scorer can be slow.
+    rows = np.concatenate([choice.rows for choice in choices])
+    other_outputs = np.vstack([choice.outputs for choice in choices])
 
-    def score(rows: np.ndarray, of_rows: np.ndarray) -> float:
+    def score(of_rows: np.ndarray) -> float:
         return held_out.score_of_rows(rows, of_rows, decide(of_rows, threshold))
 
-    leads = []
-    for rows, other_outputs in choices:
-        try:
-            lead = score(rows, outputs[rows]) - score(rows, other_outputs)
-        except ValueError:  # Some metrics need every class, and these rows lack one.
-            continue
-        if np.isfinite(lead):
-            leads.append(lead)
-    if not leads:
+    try:
+        lead = score(outputs[rows]) - score(other_outputs)
+    except ValueError:  # Some metrics need every class, and these rows lack one.
         return 0.0
-    return _HIDDEN_OPTIMISM_FACTOR * max(float(np.mean(leads)), 0.0)
+    return lead if lead > 0 else 0.0
 
 
 def corrected_estimate(

@@ -58,9 +58,10 @@ def best_on_its_features(candidates: list[Candidate], evaluator: Evaluator) -> C
         if not group:
             continue
         best = min(group, key=lambda candidate: candidate.loss)
-        if holder is None or (best is not holder and is_better(
-            blend_around(best), blend_around(holder), target, n_errors
-        )):
+        if holder is None or (
+            best is not holder
+            and is_better(blend_around(best), blend_around(holder), target, n_errors)
+        ):
             holder = best
     assert holder is not None
     return holder

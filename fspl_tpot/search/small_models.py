@@ -1,11 +1,14 @@
 """A model for each of several numbers of features, and the table that lists them."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.learners.catalogue import FORMULA, SAMPLE_ROWS, Learner, is_built_in
 from fspl_tpot.learners.ensemble_selection import Candidate, ModelRecipe
 from fspl_tpot.learners.gene import Gene, Part
@@ -27,10 +30,12 @@ _MAX_COEFFICIENTS = 150
 _FEW_ROWS = 2000
 #: A model that there was no time to score is fitted on this many rows.
 _UNSCORED_ROWS = 2000
-#: On a slow core, choosing the members of one size and estimating its score takes this long,
-_SECONDS_PER_SIZE = 0.04
+#: On a slow core, choosing the members of one size takes this long,
+_SECONDS_PER_SIZE = 0.03
 #: and this much longer for each stored output.
-_SECONDS_PER_OUTPUT = 4e-6
+_SECONDS_PER_OUTPUT = 3e-6
+#: Its threshold and its estimate take about as long as scoring all folds this many times.
+_SCORINGS_PER_SIZE = 20
 #: The learners that are quick on a few features, in the order of preference.
 _QUICK = (FORMULA, "ridge", "linear")
 #: The learners that drop features themselves, so that their model may be smaller than its size.
@@ -65,13 +70,17 @@ class Frontier:
             return ()
         return (0.3, 3.0) if data.target.is_regression else (0.5,)
 
-    @property
+    @cached_property
     def seconds_to_choose(self) -> float:
         """About how long it takes to choose the members of all sizes, and estimate the scores."""
-        target = self.problem.held_out.data.target
-        return len(self.sizes) * (
-            _SECONDS_PER_SIZE + _SECONDS_PER_OUTPUT * len(target) * target.n_outputs
-        )
+        held_out = self.problem.held_out
+        target = held_out.data.target
+        guesses = dummy_outputs(target, len(target))
+        start = time.process_time()
+        held_out.fold_scores(guesses)
+        seconds_to_score = time.process_time() - start
+        seconds_to_blend = _SECONDS_PER_SIZE + _SECONDS_PER_OUTPUT * guesses.size
+        return len(self.sizes) * (seconds_to_blend + _SCORINGS_PER_SIZE * seconds_to_score)
 
     def models_of(self, part: Part) -> list[ModelRecipe]:
         """One learner on each size, in the selector's order."""

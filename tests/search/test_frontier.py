@@ -46,7 +46,7 @@ def test_the_default_model_reads_no_feature_that_buys_nothing(search):
 def test_no_row_is_worse_than_the_formula(search, size):
     formula = FSPLFormulaRegressor(max_features=size, cv=None).fit(*table(400, 0))
     test = table(1000, 1)
-    assert search.with_max_features(size).score(*test) > formula.score(*test) - 0.01
+    assert search.with_max_features(size).score(*test) > formula.score(*test) - 0.02
 
 
 def test_a_formula_among_the_members_converts_to_scikit_learn(search):

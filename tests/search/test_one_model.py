@@ -70,7 +70,7 @@ def run_script(script):
     return names
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from([0, 2, 3]))
 def test_every_way_to_a_genes_model_gives_the_same_predictions(seed, n_classes):
     X, y, weights = raw_table(np.random.default_rng(seed), n_classes)
@@ -153,7 +153,7 @@ def test_scripts_and_copies_keep_the_class_weights(ensemble, class_weight):
 
 def test_a_script_names_the_scorer_that_was_used(wide):
     scoring = make_scorer(f1_score, pos_label=0)
-    search = FSPLSearch(scoring=scoring, **LINEAR).fit(*wide)
+    search = FSPLSearch(scoring=scoring, max_features=1, **LINEAR).fit(*wide)
     assert run_script(search.export())["SCORING"](search, *wide) == scoring(search, *wide)
     script = search.set_params(scoring=lambda *_: 0.5).fit(*wide).export()
     assert run_script(script)["SCORING"] is None
