@@ -4,7 +4,6 @@ import numpy as np
 
 from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.data.target import Target
-from fspl_tpot.data.weights import unit_weights
 from fspl_tpot.learners.calibration import row_losses
 from fspl_tpot.learners.ensemble_selection import Candidate, QuickBlend
 from fspl_tpot.search.evaluator import Evaluator
@@ -13,10 +12,10 @@ from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
 #: To count as smaller, a model reads at most this share of another's features.
 SMALLER_SHARE = 0.8
-#: Extra features stay if they lower the loss by this many standard errors for each doubling,
-_STANDARD_ERRORS_PER_DOUBLING = 1 / 3
-#: or by this many in all.
-_MAX_STANDARD_ERRORS_TO_STAY = 1.0
+#: Extra features stay if they lower the loss by this many standard errors.
+_STANDARD_ERRORS_TO_STAY = 1.0
+#: On few rows that would drop too much, so they also stay for this share of the lead on guessing.
+_SHARE_OF_LEAD_TO_STAY = 0.02
 #: The selector's features replace the formula's if they are better by this many standard errors.
 _STANDARD_ERRORS_FOR_SELECTOR = 1.0
 #: Any other features have to be better by this many.
@@ -85,32 +84,35 @@ def _filter_names(candidate: Candidate) -> list[str]:
 
 
 def without_idle_features(candidates: list[Candidate], evaluator: Evaluator) -> list[Candidate]:
-    """The narrowest of the candidates that make as good an ensemble as all of them do."""
+    """Drop the widest candidates, for as long as the others make as good an ensemble as all."""
     target = evaluator.choice_target
 
-    def width(members: list[Candidate]) -> int:
-        return evaluator.n_features(member.recipe for member in members)
+    def width(candidate: Candidate) -> int:
+        return evaluator.n_features([candidate.recipe])
 
     of_all = QuickBlend.of(candidates, target)
+    lead = max(_loss_of_guessing(target) - of_all.losses.mean(), 0.0)
     blend = of_all
-    kept = candidates
     while True:
-        widest = max(width([member]) for member in blend.members)
-        candidates = [one for one in candidates if width([one]) <= SMALLER_SHARE * widest]
-        if not candidates:
-            return kept
-        blend = QuickBlend.of(candidates, target)
-        if is_better(of_all, blend, target, _MAX_STANDARD_ERRORS_TO_STAY):
-            return kept
-        doublings = np.log2(width(of_all.members) / width(blend.members))
-        if not is_better(of_all, blend, target, _STANDARD_ERRORS_PER_DOUBLING * doublings):
-            kept = candidates
+        max_width = SMALLER_SHARE * max(map(width, blend.members))
+        narrower = [candidate for candidate in candidates if width(candidate) <= max_width]
+        if not narrower:
+            return candidates
+        blend = QuickBlend.of(narrower, target)
+        costs_much = np.mean(blend.losses - of_all.losses) > _SHARE_OF_LEAD_TO_STAY * lead
+        if costs_much or is_better(of_all, blend, target, _STANDARD_ERRORS_TO_STAY):
+            return candidates
+        candidates = narrower
 
 
 def is_better(blend: QuickBlend, other: QuickBlend, target: Target, n_errors: float) -> bool:
     """Whether a blend's loss is lower than another's by so many standard errors, and matters."""
     gains = other.losses - blend.losses
     standard_error = gains.std() / np.sqrt(len(gains))
+    negligible = _NEGLIGIBLE_SHARE * _loss_of_guessing(target)
+    return bool(gains.mean() > max(n_errors * standard_error, negligible))
+
+
+def _loss_of_guessing(target: Target) -> float:
     guesses = dummy_outputs(target, len(target))
-    loss_of_guessing = np.mean(unit_weights(target) * row_losses(guesses, target))
-    return bool(gains.mean() > max(n_errors * standard_error, _NEGLIGIBLE_SHARE * loss_of_guessing))
+    return float(np.average(row_losses(guesses, target), weights=target.weights))
