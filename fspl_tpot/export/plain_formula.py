@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from fspl_tpot.export.plain_parts import as_fitted
+from fspl_tpot.export.plain_parts import as_fitted, chain
 from fspl_tpot.learners.formula_learner import FormulaLearner
 from fspl_tpot.terms.kinds import Bend, Level, Linear, Logarithm, Missing
 
@@ -26,7 +26,9 @@ def plain_formula(learner: FormulaLearner) -> tuple[Pipeline, Any]:
         if places:
             of_kind = [terms[place] for place in places]
             positions = [term.feature.position for term in of_kind]
-            branches.append((kind.__name__.lower(), make_step(of_kind), positions))
+            to_units = FunctionTransformer(partial(np.multiply, 1 / learner.units_[positions]))
+            steps = chain(to_units, make_step(of_kind))
+            branches.append((kind.__name__.lower(), steps, learner.features_[positions].tolist()))
             order += places
 
     means = learner.design_.means[order]

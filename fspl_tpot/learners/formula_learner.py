@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 
-from fspl_tpot.data.containers import Table, to_dense
+from fspl_tpot.data.containers import Matrix, Table, to_dense
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.feature_types import Category, FeatureType
 from fspl_tpot.data.parsed_table import ParsedTable
@@ -43,14 +43,25 @@ class FormulaLearner(MigratesPickles, BaseEstimator):
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> Any:
         """Choose the terms, and fit their coefficients."""
-        data = _as_dataset(X, self._target(np.asarray(y), sample_weight))
-        sample = data.sample(JOINT_ROWS)
-        names = range(data.shape[1])
-        self.design_ = choose_terms(sample, _features_to_read(sample), names, has_logarithms=False)
+        target = self._target(np.asarray(y), sample_weight)
+        codes = as_codes(X)
+        self.n_features_in_ = codes.shape[1]
+        self.features_ = _features_to_read(codes, target)
+        categories = _categories(X, self.features_)
+        # A formula rounds its knots in the user's units, which must not change a search's model.
+        self.units_ = _deviations(to_dense(codes[:, self.features_]))
+        self.units_[list(categories)] = 1.0
+
+        data = Dataset(
+            ParsedTable(self._read(codes), categories), target, X, np.arange(len(target))
+        )
+        places = np.arange(len(self.features_))
+        self.design_ = choose_terms(
+            data.sample(JOINT_ROWS), places, places.tolist(), has_logarithms=False
+        )
         columns = self.design_.columns(data)
         self.penalty_ = self._penalty(columns, data.target)
         self.coefficients_ = model_for(data.target).fit(columns, self.penalty_)
-        self.n_features_in_ = data.shape[1]
         return self
 
     def _target(self, y: np.ndarray, weights: Any) -> Target:
@@ -68,8 +79,12 @@ class FormulaLearner(MigratesPickles, BaseEstimator):
             penalty *= _LOGISTIC_ROW_WEIGHT
         return max(float(penalty), model_for(target).min_penalty)
 
+    def _read(self, codes: Matrix) -> np.ndarray:
+        """The ``features_`` in their ``units_``. A term's position is one among these."""
+        return to_dense(codes[:, self.features_]) / self.units_
+
     def _scores(self, X: Table) -> np.ndarray:
-        return scores_of(self.design_.columns_of(as_codes(X)), self.coefficients_)
+        return scores_of(self.design_.columns_of(self._read(as_codes(X))), self.coefficients_)
 
 
 class FormulaClassifier(ClassifierMixin, FormulaLearner):
@@ -95,23 +110,28 @@ class FormulaRegressor(RegressorMixin, FormulaLearner):
         return self._scores(X)[:, 0]
 
 
-def _as_dataset(X: Table, target: Target) -> Dataset:
-    """A learner's input as parsed rows. Each level of a category is named by its code."""
-    types: dict[int, FeatureType] = {}
+def _categories(X: Table, features: np.ndarray) -> dict[int, FeatureType]:
+    """The categories by their places among the ``features``. Each level is named by its code."""
+    categories: dict[int, FeatureType] = {}
     if isinstance(X, pd.DataFrame):
-        for position, dtype in enumerate(X.dtypes):
+        for place, dtype in enumerate(X.dtypes.iloc[features]):
             if isinstance(dtype, pd.CategoricalDtype):
-                types[position] = Category(tuple(map(str, range(len(dtype.categories)))))
-    return Dataset(ParsedTable(as_codes(X), types), target, X, np.arange(len(target)))
+                categories[place] = Category(tuple(map(str, range(len(dtype.categories)))))
+    return categories
 
 
-def _features_to_read(data: Dataset) -> np.ndarray:
+def _deviations(values: np.ndarray) -> np.ndarray:
+    """Each column's standard deviation without its missing values, or one if it has none."""
+    deviations = np.ma.masked_invalid(values).std(axis=0).filled(0.0)
+    return np.where(deviations > 0, deviations, 1.0)
+
+
+def _features_to_read(codes: Matrix, target: Target) -> np.ndarray:
     """The positions of all features or, of too many, of those that correlate most."""
-    n_features = data.shape[1]
+    n_features = codes.shape[1]
     if n_features <= _MAX_FEATURES:
         return np.arange(n_features)
-    values = np.nan_to_num(to_dense(data.features.values))
-    deviations = values.std(axis=0)
-    covariances = np.linalg.norm(values.T @ robust_targets(data.target), axis=1)
-    correlations = covariances / np.where(deviations > 0, deviations, np.inf)
+    values = np.nan_to_num(to_dense(codes))
+    covariances = np.linalg.norm(values.T @ robust_targets(target), axis=1)
+    correlations = covariances / _deviations(values)
     return np.sort(np.argsort(-correlations, kind="stable")[:_MAX_FEATURES])

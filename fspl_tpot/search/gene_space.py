@@ -7,8 +7,10 @@ from dataclasses import replace
 from fspl_tpot.learners.catalogue import LEARNERS, Learner
 from fspl_tpot.learners.gene import MAX_VOTERS, Gene, Part
 from fspl_tpot.learners.hyperparameters import Parameters, Range
+from fspl_tpot.selection.cache import PERMUTATION
 from fspl_tpot.selection.filters import FILTERS
-from fspl_tpot.selection.merged_selector import MERGES, SLOW_VOTERS
+from fspl_tpot.selection.merged_selector import MERGES
+from fspl_tpot.selection.stepwise import STEPWISE
 
 #: How many filters a merge takes, or how many learners a vote takes.
 _SIZE = {"size": Range(1, MAX_VOTERS, default=1, scale="log", type=int)}
@@ -25,7 +27,7 @@ class GeneSpace:
         self,
         learners: Mapping[str, Learner] = LEARNERS,
         keep: Range = _ANY_SHARE,
-        filters: Iterable[str] = (*FILTERS, *SLOW_VOTERS),
+        filters: Iterable[str] = (*FILTERS, PERMUTATION, *STEPWISE),
     ) -> None:
         self.learners = checked_learners(learners)
         self.keep = keep
