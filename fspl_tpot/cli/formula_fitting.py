@@ -15,6 +15,7 @@ from fspl_tpot.formula.estimators import (
 from fspl_tpot.formula.excel import check_calculator_path
 from fspl_tpot.formula.formula import FileSpelling
 from fspl_tpot.io.feature_groups import read_feature_groups
+from fspl_tpot.io.target_column import with_stored_order
 from fspl_tpot.io.training_file import TrainingFile
 from fspl_tpot.report.model_page import model_report
 from fspl_tpot.runtime.storage import atomic_path, check_outputs, check_room
@@ -60,11 +61,15 @@ def fit_formula(
 
     kind = ESTIMATORS[training.task]
     estimator = kind(scoring=columns.scorer(scoring, training.y), **options, **parameters)
-    estimator.fit(training.X, training.y, **training.by_row)
+    y = training.y
+    if training.task == CLASSIFICATION:
+        y = with_stored_order(y, source)
+    estimator.fit(training.X, y, **training.by_row)
     spelling = FileSpelling(
         decimal=source.format.decimal,
         day_first=source.format.day_first,
         date_format=source.format.date_format,
+        na=tuple(source.format.na),
     )
     estimator._store(replace(estimator._formula, file_spelling=spelling))
     return estimator, encode_any_target(training.y, len(training.y), training.task)

@@ -93,7 +93,9 @@ def _format_of_labels(file: FileFlags) -> FileFormat:
     )
     own = vars(_parse_format_flags(file.labels_flags or ""))
     usual = vars(FormatFlags())
-    return replace(shared, **{name: value for name, value in own.items() if value != usual[name]})
+    given = {name: value for name, value in own.items() if value != usual[name]}
+    given["na"] = [*shared.na, *given.get("na", ())]
+    return replace(shared, **given)
 
 
 def _parse_format_flags(text: str) -> FormatFlags:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import joblib
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sklearn.pipeline import Pipeline
@@ -23,7 +24,7 @@ from fspl_tpot.formula.notation import show_plain
 from fspl_tpot.formula.publishing import PublishingMixin
 from fspl_tpot.io.column_checks import refuse_annotations, refuse_stray_words
 from fspl_tpot.io.header import find_columns
-from fspl_tpot.io.reading import read_frame
+from fspl_tpot.io.reading import open_table, read_frame
 from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.learners.members import encoder_of
 from fspl_tpot.runtime.errors import install_hint
@@ -41,12 +42,10 @@ class _Needs(NamedTuple):
     """What a model needs of a file."""
 
     columns: list[str]
-    #: The columns that must stay as they are written.
+    #: The columns that must stay as they are written: categories and free text.
     categories: list[str]
     #: How the training file was written.
     spelling: FileSpelling
-    #: Its words for a missing value.
-    na: Sequence[str] = ()
 
 
 def predict_file(
@@ -87,18 +86,41 @@ def predict_file(
         result[[f"proba_{label}" for label in model.classes_]] = model.predict_proba(X)
     for time in times:
         result[f"survival_{show_plain(time)}"] = model.predict_survival(X, [time])[:, 0]
-    id_column = id_column or source.sample_column
-    if id_column is not None:
-        name = source.find(id_column)
-        column = pa.concat_tables(source.batches([name], no_update))[name]
-        cells = column.take(frame.index.to_numpy())
-        result.insert(0, name, pd.arrays.ArrowExtensionArray(cells), allow_duplicates=True)
-    return result
+    return pd.concat([*_read_ids(source, ids, file, frame.index), result], axis=1)
+
+
+def _read_ids(
+    source: TableFile, ids: list[str], file: FileFlags, rows: pd.Index
+) -> list[pd.Series]:
+    """The samples' names, where they are known, and the columns ``ids``."""
+    wanted = filter(None, [source.sample_column, *ids])
+    names = list(dict.fromkeys(map(source.find, wanted)))
+    if not names:
+        return []
+    if source.sample_column is None:
+        source = _without_remembered_na(source, file)
+    table = pa.concat_tables(source.batches(names, no_update)).take(rows.to_numpy())
+    return [
+        pd.Series(pd.arrays.ArrowExtensionArray(table[name]), rows, name=name) for name in names
+    ]
+
+
+def _without_remembered_na(source: TableFile, file: FileFlags) -> TableFile:
+    """The training file's code for a missing value, such as 99, can be a new row's identifier."""
+    if source.format.na == file.format.na:
+        return source
+    file_format = replace(source.format, na=file.format.na)
+    if file_format.header:
+        # The words for a missing value must not be taken for a second row of the header.
+        file_format = replace(file_format, header_rows=file_format.header_rows or 1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They were given when the file was first opened.
+        return open_table(source.path, file_format)
 
 
 def _open_for(needs: _Needs, ids: list[str], path: Path, file: FileFlags) -> TableFile:
     """The file with all its rows, so that the predictions line up with it."""
-    file = replace(file, na=[*needs.na, *(file.na or ())])
+    file = replace(file, na=[*needs.spelling.na, *(file.na or ())])
     source = open_study(path, file, features=[*needs.columns, *ids], keep_empty_rows=True)
     source.expect(needs.columns)
     source.expect_numbers(set(needs.columns).difference(needs.categories))
@@ -124,11 +146,12 @@ def _needs_of_pipeline(model: Pipeline) -> _Needs:
         decimal=getattr(model, "decimal_", None),
         day_first=getattr(model, "day_first_", None),
         date_format=getattr(model, "date_format_", None),
+        na=tuple(getattr(model, "na_", ())),
     )
     is_used = used_features(model)
-    categories = names[is_used & (encoder_of(model).kinds_ == "category")]
-    na = getattr(model, "na_", ())
-    return _Needs(names[is_used].tolist(), categories.tolist(), spelling, na)
+    is_text = np.isin(encoder_of(model).kinds_, ["category", "text"])
+    categories = names[is_used & is_text]
+    return _Needs(names[is_used].tolist(), categories.tolist(), spelling)
 
 
 def _needs_of_formula(formula: Formula) -> _Needs:

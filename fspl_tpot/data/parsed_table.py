@@ -153,7 +153,7 @@ def infer_and_parse(
         raise ValueError("No column can be used: each looks like an identifier.")
     if aside:
         names = list_names(X.columns[aside])
-        problem = f"Not used, because it looks like an identifier or free text: {names}."
+        problem = f"Not used, because it looks like an identifier: {names}."
         remedies = "To use it, name it in always_keep.", "To use it, name it with --always-keep."
         warnings.warn(InputWarning(problem, *remedies), stacklevel=4)
     types = table.types | dict.fromkeys(aside, SetAside())

@@ -22,6 +22,8 @@ Import `pipeline` and fit it, or cross-validate it on a table's file:
 
     python THIS_FILE TABLE TARGET
 
+{table_note}
+
 Its parts were chosen on the rows of the search, so a score on those rows is an overestimate.
 """
 
@@ -46,6 +48,11 @@ if __name__ == "__main__":
     elif len(sys.argv) > 1:
         sys.exit(__doc__)
 '''
+_TABLE_NOTE = """\
+TABLE is read with FILE_OPTIONS, and must hold TARGET itself: no second file of labels is joined."""
+_STANDALONE_TABLE_NOTE = """\
+TABLE must have one row for each sample, one row of names above them, no comment lines, and TARGET
+among its columns. This script does not transpose a table, or join a second file of labels."""
 _READER = """
 
 def read_table(path, na_values, **options):
@@ -119,6 +126,7 @@ def write_script(
     return _TEMPLATE.format(
         title=f"A model found by fspl-tpot. {promise}",
         imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
+        table_note=_STANDALONE_TABLE_NOTE if standalone else _TABLE_NOTE,
         scoring=scoring_code,
         scoring_name=scoring_name,
         features=source.write(None if names is None else names.tolist()),
@@ -194,4 +202,4 @@ def _file_options(file_format: FileFormat, standalone: bool) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value}
     if not file_format.quotes:
         given["quoting"] = csv.QUOTE_NONE
-    return given | {"encoding": file_format.encoding, "na_values": list(MISSING)}
+    return given | {"encoding": file_format.encoding, "na_values": [*MISSING, *file_format.na]}

@@ -42,6 +42,8 @@ class FileSpelling:
     decimal: str | None = None
     day_first: bool | None = None
     date_format: str | None = None
+    #: Its own words for a missing value.
+    na: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

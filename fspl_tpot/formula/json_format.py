@@ -272,4 +272,5 @@ def _read_file_spelling(entry: Fields) -> FileSpelling:
         decimal=entry.choice("decimal", [None, ".", ","]),
         day_first=entry.optional_flag("day_first"),
         date_format=entry.optional_text("date_format"),
+        na=entry.texts("na"),
     )

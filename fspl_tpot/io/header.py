@@ -7,7 +7,12 @@ from collections.abc import Collection, Sequence
 from itertools import islice, zip_longest
 
 from fspl_tpot.data.parsing import MISSING_NUMBER, are_dates, are_numbers
-from fspl_tpot.io.comments import comment_advice, refuse_comments_as_header, suspected_mark
+from fspl_tpot.io.comments import (
+    comment_advice,
+    is_comment,
+    refuse_comments_as_header,
+    suspected_mark,
+)
 from fspl_tpot.io.file_format import FileFormat
 from fspl_tpot.runtime.errors import list_names
 from fspl_tpot.runtime.storage import PathLike
@@ -74,6 +79,40 @@ def find_header(
     check_distinct(names, path, _remedy_for_repeats(file_format))
     n_header_rows = file_format.header_rows or 1
     return names, min(top + n_header_rows, len(rows))
+
+
+def refuse_header_as_comment(
+    rows: list[list[str]], starts: Sequence[int], file_format: FileFormat, path: PathLike
+) -> None:
+    """Raise if ``--comment`` would leave out a header such as ``#OTU ID``.
+
+    ``rows`` still have their comments. A row of values would take the header's place in silence.
+    """
+    filled = [position for position, row in enumerate(rows) if has_text(row)]
+    kept = [position for position in filled if not is_comment(rows[position][0], file_format)]
+    if not file_format.header or not kept:
+        return
+    first, *below = [rows[position] for position in kept]
+    as_wide = [
+        position
+        for position in filled
+        if position < kept[0] and len(rows[position]) == len(first) and has_text(rows[position][1:])
+    ]
+    if not as_wide or not _holds_values(first, below):
+        return
+    top = as_wide[0]
+    flags = f"--comment '' --skip-rows {starts[top]} --header-rows {kept[0] - top}"
+    raise ValueError(
+        f"Line {starts[top] + 1} of {path} looks like the header, and --comment would leave it "
+        f"out. To keep it, use {flags}; if the header is line {starts[kept[0]] + 1}, "
+        f"--skip-rows {starts[kept[0]]}."
+    )
+
+
+def _holds_values(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is like the rows below it, and so no header."""
+    points = list(map(_description_points, row, _known_cells_by_column(below)))
+    return _POINTS_FOR_VALUE in points and _POINTS_FOR_WORD_ABOVE_NUMBERS not in points
 
 
 def _remedy_for_repeats(file_format: FileFormat) -> str:

@@ -37,6 +37,8 @@ class LoadedFile(TableFile):
 
     def _to_arrow(self, cells: pd.Series) -> pa.Array:
         """A column of one type. Numbers among text are written with the text's decimal mark."""
+        if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
+            return pa.array(cells)
         typed = _without_missing_words(cells)
         kinds = set(map(type, typed.dropna()))
         has_one_type = len(kinds) == 1 or kinds == {int, float}

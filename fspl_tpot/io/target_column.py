@@ -5,12 +5,15 @@ import warnings
 from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow as pa
 
 from fspl_tpot.data.feature_types import Number
 from fspl_tpot.data.parsing import MISSING, are_numbers, loose_spelling
 from fspl_tpot.data.survival_names import says_no_event
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION
+from fspl_tpot.io.table_file import TableFile
 from fspl_tpot.runtime.errors import list_names
+from fspl_tpot.runtime.progress import no_update
 
 #: If the task is not given, a target with at most this many distinct values could hold classes.
 _FEW_LABELS = 20
@@ -59,6 +62,19 @@ def _parse(cells: pd.Series, task: str, decimal: str | None) -> pd.Series:
         text = labels.to_numpy(object)[codes]
         return pd.Series(text, index=cells.index, dtype=object, name=cells.name)
     return pd.Series(numbers.to_numpy()[codes], index=cells.index, name=cells.name)
+
+
+def with_stored_order(labels: pd.Series, source: TableFile) -> pd.Series:
+    """The labels as an ordered categorical, if the file stores their column as one."""
+    batches = source.batches([str(labels.name)], no_update)
+    first = next(batches)
+    stored_type = first.schema.types[0]
+    if not pa.types.is_dictionary(stored_type) or not stored_type.ordered:
+        return labels
+    stored = pa.concat_tables([first, *batches]).column(0).to_pandas()
+    ranks = stored.cat.codes[labels.index]
+    order = labels[ranks.sort_values().index].unique()
+    return labels.astype(pd.CategoricalDtype(order, ordered=True))
 
 
 def parse_events(cells: pd.Series, event_values: Sequence[str], decimal: str | None) -> pd.Series:

@@ -4,13 +4,20 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, tee, zip_longest
 from typing import NamedTuple
 
 from fspl_tpot.data.parsing import shown_decimal_mark
 from fspl_tpot.io.comments import is_comment
 from fspl_tpot.io.file_format import SEPARATORS, WHITESPACE, FileFormat
-from fspl_tpot.io.header import HEAD_CELLS, HEAD_LINES, common_width, find_header, has_text
+from fspl_tpot.io.header import (
+    HEAD_CELLS,
+    HEAD_LINES,
+    common_width,
+    find_header,
+    has_text,
+    refuse_header_as_comment,
+)
 from fspl_tpot.io.text_rows import row_reader
 from fspl_tpot.runtime.storage import PathLike
 
@@ -38,15 +45,19 @@ class Layout(NamedTuple):
 def detect_layout(file: Iterable[str], file_format: FileFormat, path: PathLike) -> Layout:
     """Find the separator, then the header, and then the decimal mark."""
     n_skipped = file_format.skip_rows or 0
+    written, lines = tee(islice(file, n_skipped, None))
     # A comment becomes an empty line, so that the other lines keep their numbers.
-    lines = (
-        "\n" if is_comment(line, file_format) else line for line in islice(file, n_skipped, None)
-    )
+    lines = ("\n" if is_comment(line, file_format) else line for line in lines)
     head = _take_head(lines)
     _check_is_table(head, file_format, path)
 
     sep = file_format.sep or _detect_separator(head, file_format, path)
     file_format = replace(file_format, sep=sep)
+
+    if file_format.comment:
+        # A comment can hold a stray quote, so each line is split by itself.
+        cells = [_split_line(line, file_format) for line in islice(written, len(head))]
+        refuse_header_as_comment(cells, range(n_skipped, n_skipped + len(head)), file_format, path)
 
     # A quoted cell can run past the head, so the reader gets the remaining lines too.
     n_rows = len(head) + (file_format.header_rows or 0)
@@ -136,6 +147,11 @@ def _split_at(sep: str, lines: list[str], file_format: FileFormat) -> list[list[
     """The rows that a separator would give, without the empty ones."""
     with row_reader(lines, replace(file_format, sep=sep), strict=False) as reader:
         return [row for row in reader if has_text(row)]
+
+
+def _split_line(line: str, file_format: FileFormat) -> list[str]:
+    with row_reader([line], file_format, strict=False) as reader:
+        return next(iter(reader), [])
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, int]:

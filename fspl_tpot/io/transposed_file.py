@@ -1,6 +1,7 @@
 """A file whose rows are features, and whose columns are samples."""
 
 import copy
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -183,8 +184,21 @@ def _features_and_samples(source: TableFile) -> tuple[list[str], list[str]]:
         features += [name.strip() for name in cells[:, 0]]
         is_filled |= (cells[:, 1:] != "").any(axis=0)
     padding = {name for name, filled in zip(unnamed, is_filled, strict=True) if not filled}
-    features = [name or f"{UNNAMED}{row}" for row, name in enumerate(features, start=1)]
-    return features, [name for name in others if name not in padding]
+    samples = [name for name in others if name not in padding]
+    return _name_the_unnamed(features, source), samples
+
+
+def _name_the_unnamed(features: list[str], source: TableFile) -> list[str]:
+    """A feature without a name is called after its row."""
+    named = [name or f"{UNNAMED}{row}" for row, name in enumerate(features, start=1)]
+    if "" in features:
+        warnings.warn(
+            f"In {source.path}, the name is missing for {features.count(''):,} of "
+            f"{len(features):,} features. They are called after their rows, as in "
+            f"{named[features.index('')]!r}, so a new file must have them in the same places.",
+            stacklevel=2,
+        )
+    return named
 
 
 def _is_number_type(kind: pa.DataType) -> bool:

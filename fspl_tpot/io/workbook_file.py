@@ -14,7 +14,7 @@ from fspl_tpot.data.parsing import shown_decimal_mark
 from fspl_tpot.io.comments import comment_advice, is_comment, suspected_mark
 from fspl_tpot.io.file_access import naming_damage, read_bytes
 from fspl_tpot.io.file_format import FileFormat
-from fspl_tpot.io.header import HEAD_LINES, find_header, fold_name
+from fspl_tpot.io.header import HEAD_LINES, find_header, fold_name, refuse_header_as_comment
 from fspl_tpot.io.loaded_file import LoadedFile, cell_text, frame_of
 
 #: In a sheet's XML, a cell with a formula and no value. The group is its address, such as ``B2``.
@@ -48,7 +48,9 @@ def _split_off_header(
     filled = [line for line in lines if line not in comments and _has_value(rows[line])]
     last_head_line = max(filled[:HEAD_LINES], default=-1)
     head_lines = range(n_skipped, last_head_line + 1)
-    head = [[] if line in comments else _as_text(rows[line]) for line in head_lines]
+    written = [_as_text(rows[line]) for line in head_lines]
+    refuse_header_as_comment(written, head_lines, file_format, path)
+    head = [[] if line in comments else row for line, row in zip(head_lines, written, strict=True)]
     names, first_value_row = find_header(head, head_lines, file_format, path)
 
     start = n_skipped + first_value_row

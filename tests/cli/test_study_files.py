@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -96,6 +97,63 @@ def test_a_formula_predicts_from_the_same_files(fspl, study):
     assert_frame_equal(pd.DataFrame(turned), pd.DataFrame(plain))
     assert "use --transpose" in fspl("predict formula.json matrix.tsv", code=1).stderr
     assert "--labels" in fspl("predict formula.json genes.csv", code=1).stderr
+    with_id = fspl(f"predict formula.json {files} --id died").stdout
+    assert with_id.startswith("sample,died,prediction\n007,1,")
+
+
+def test_a_formula_remembers_na_and_spares_the_identifiers(fspl, study):
+    genes, sheet = study
+    genes[["g0"]].join(sheet["months"]).to_csv("t.csv", index=False)
+    fspl("formula t.csv --target months --na 99 --na unknown")
+    Path("new.csv").write_text("id,g0\n98,\n99,99\n100,unknown\n101,3\n")
+    pd.read_csv("new.csv").to_parquet("new.parquet")
+    pd.read_csv("new.csv").to_excel("new.xlsx", index=False)
+    for name in ("new.csv", "new.parquet", "new.xlsx"):
+        rows = pd.DataFrame(fspl(f"predict formula.json {name} --id id --json")["predictions"])
+        assert rows["id"].astype(str).tolist() == ["98", "99", "100", "101"]
+        assert rows["prediction"].duplicated().tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize("files", ["t.parquet", "g.csv --labels t.feather"])
+def test_a_formula_keeps_the_stored_order_of_the_classes(fspl, study, files):
+    table = study[0][["g0"]].copy()
+    table.to_csv("g.csv")
+    table["grade"] = pd.qcut(table["g0"], 3, ["low", "mid", "high"])
+    table.loc["s4", "grade"] = np.nan
+    table.to_parquet("t.parquet", index=False)
+    table[["grade"]][::-1].reset_index().to_feather("t.feather")
+    fspl(f"formula {files} --target grade --drop-missing-target")
+    assert json.loads(Path("formula.json").read_text())["classes"] == ["low", "mid", "high"]
+
+
+@pytest.mark.parametrize(("above", "below"), [("", ""), ("# From biom\n", ""), ("", "#types\n")])
+def test_comment_does_not_take_the_header_away(fspl, study, above, below):
+    header, rows = study[0].T.to_csv(sep="\t", index_label="#OTU ID").split("\n", 1)
+    Path("otu.tsv").write_text(f"{above}{header}\n{below}{rows}")
+    selection = {"format": "fspl-tpot selection", "version": 1, "method": "", "optional": []}
+    Path("s.json").write_text(json.dumps(selection | {"columns": ["g1"]}))
+    line = "apply s.json otu.tsv --transpose --comment '#'"
+    advice = re.search("use (.*);", fspl(line, code=1).stderr).group(1)
+    assert fspl(f"{line} {advice}").stdout == study[0]["g1"].to_csv(lineterminator="\n")
+
+
+def test_comment_does_not_take_a_workbooks_header_away(fspl, study):
+    study[1].to_excel("map.xlsx", index_label="#SampleID")
+    error = fspl("select genes.csv --labels map.xlsx --target disease --comment '#'", code=1).stderr
+    assert re.search("Line 1 of map.xlsx looks like the header.*--labels-flags", error)
+
+
+def test_the_labels_own_na_adds_to_that_of_both_files(study):
+    study[1].assign(age=[-9, -8, *range(58)]).to_csv("sheet.csv")
+    columns = {"target": ["disease"], "always_keep": ["age"]}
+    training = load("genes.csv", columns, labels="sheet.csv", na=["-9"], labels_flags="--na -8")
+    assert training.X["age"].isna().sum() == 2
+
+
+def test_a_feature_without_a_name_is_named_in_a_warning(study):
+    study[0].rename(columns={"g1": ""}).T.to_csv("m.csv")
+    with pytest.warns(UserWarning, match="missing for 1 of 4 features.*'Unnamed: 2'"):
+        load("m.csv", {"target": ["disease"]}, labels="sheet.csv", transpose=True)
 
 
 def test_the_manuals_example_goes_from_files_to_a_formula(fspl):
@@ -270,13 +328,17 @@ def test_the_advised_date_format_fits(fspl, study, form):
 def test_predictions_line_up_with_the_rows_and_a_model_remembers_na(fspl, study):
     table = study[0].join(study[1]["disease"])
     table.to_csv("t.csv", index=False)
-    fspl("search t.csv --target disease --population 2 --generations 0 --na -999")
+    script = "--export model.py --standalone"
+    fspl(f"search t.csv --target disease --population 2 --generations 0 --na -999 {script}")
+    exported = runpy.run_path("model.py")
     new = study[0][:5].copy()
     new.iloc[[0, 3]] = np.nan
     new.to_csv("new.csv", index=False)
     new.to_excel("new.xlsx", index=False)
     new.reset_index(drop=True).to_parquet("new.parquet")
     new.fillna(-999).to_csv("coded.csv", index=False)
+    assert exported["read_table"]("coded.csv", **exported["FILE_OPTIONS"])["g0"].isna().sum() == 2
+    assert "does not transpose" in exported["__doc__"]
     outputs = [
         fspl(f"predict model.joblib {name} --proba")
         for name in ("new.csv", "new.xlsx", "new.parquet", "coded.csv")
@@ -289,6 +351,18 @@ def test_predictions_line_up_with_the_rows_and_a_model_remembers_na(fspl, study)
     new.astype(object).fillna("not done").to_csv("words.csv", index=False)
     _, result = follow_advice(fspl, "predict model.joblib words.csv", "--na")
     assert [row["prediction"] for row in result["predictions"]] == labels
+
+
+def test_free_text_that_looks_like_numbers_is_still_text(fspl):
+    rng = np.random.default_rng(0)
+    words = ["pain", "fever", "cough", "mild", "acute", "left", "right", "chest", "arm"]
+    codes = ["007", "410"] * 30
+    notes = [" ".join([*rng.choice(words, 5), code]) for code in codes]
+    pd.DataFrame({"note": notes, "ill": ["yes", "no"] * 30}).to_csv("t.csv", index=False)
+    fspl("search t.csv --target ill --population 2 --generations 0")
+    Path("new.csv").write_text("note\n007\n410\npain\n")
+    rows = fspl("predict model.joblib new.csv --json")["predictions"]
+    assert [row["prediction"] for row in rows[:2]] == ["yes", "no"]
 
 
 def test_apply_keeps_a_missing_value_of_a_single_column(fspl):

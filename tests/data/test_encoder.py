@@ -105,7 +105,7 @@ def test_identifiers_are_set_aside_and_without_a_target_many_levels_are_capped()
             "income": np.random.default_rng(0).integers(10**6, size=n),
         }
     )
-    with pytest.warns(UserWarning, match="looks like an identifier or free text: 'name' and 'row'"):
+    with pytest.warns(UserWarning, match="looks like an identifier: 'name' and 'row'"):
         encoder = TableEncoder().fit(X)
     assert encoder.kinds_.tolist() == ["set aside", "set aside", "category", "number"]
     assert encoder.transform(X).shape == (n, 33)

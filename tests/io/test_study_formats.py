@@ -57,7 +57,7 @@ def test_a_typed_file_can_be_transposed(tmp_path, name):
         write(tmp_path / name)
     else:
         matrix.to_excel(tmp_path / name, index=False)
-    with pytest.warns(UserWarning, match="repeats 'A'"):
+    with pytest.warns(UserWarning, match="repeats 'A'|name is missing"):
         frame = read_table(tmp_path / name, transpose=True, na=["-9"])
     assert frame.index.tolist() == ["s1", "s2"]
     assert frame.fillna(0).to_dict("list") == {"A": [0.1, 4], "A.1": [0, 0], "Unnamed: 3": [3, 6]}
