@@ -163,7 +163,7 @@ class Search(ShowsSummary, TableEstimator):
         best = finisher.fit_trial(outcome.best, is_final=not has_ensemble)
         if has_ensemble:
             final = finisher.fit_blend(
-                self._ensemble_candidates(outcome.evaluator),
+                self._ensemble_candidates(problem, outcome.evaluator),
                 problem.deadline.refittable(),
                 chosen_among=list(outcome.evaluator.candidates.values()),
             )
@@ -181,9 +181,12 @@ class Search(ShowsSummary, TableEstimator):
         self._use(final, weights, is_ensemble=has_ensemble)
         self._store_best(as_pipeline(best.ensemble))
 
-    def _ensemble_candidates(self, evaluator: Evaluator) -> list[Candidate]:
+    def _ensemble_candidates(self, problem: Problem, evaluator: Evaluator) -> list[Candidate]:
         """What the ensemble's members are chosen from."""
-        return without_idle_features(list(evaluator.candidates.values()), evaluator)
+        candidates = list(evaluator.candidates.values())
+        if problem.needs_quick_model:  # There is no time to test the features.
+            return candidates
+        return without_idle_features(candidates, evaluator)
 
     def _fit_frontier(self, finisher: Finisher, final: FinalModel) -> list[FinalModel]:
         """All the models that this search keeps, the ``final`` one among them."""

@@ -214,11 +214,10 @@ class GeneSearch(Settings, Search):
         self.stop_reason_ = run.stop_reason
         self.n_failed_ = len([record for record in records if record.result.error])
 
-    def _ensemble_candidates(self, evaluator: Evaluator) -> list[Candidate]:
-        data = evaluator.all_rows.data
-        max_size = self._max_size(data)
-        if max_size == data.shape[1]:
-            return super()._ensemble_candidates(evaluator)
+    def _ensemble_candidates(self, problem: Problem, evaluator: Evaluator) -> list[Candidate]:
+        max_size = self._max_size(problem.data)
+        if max_size == problem.data.shape[1]:
+            return super()._ensemble_candidates(problem, evaluator)
         # Different selections would add up to more features, so all members share one.
         anchor = best_on_its_features(of_size(evaluator, 1, max_size), evaluator)
         return on_same_features(anchor, evaluator)

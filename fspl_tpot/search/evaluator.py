@@ -8,6 +8,7 @@ import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from fspl_tpot.search.recipes import BuildOptions, Filters, MemberRecipe
 from fspl_tpot.search.results import CVResult
 from fspl_tpot.selection.cache import SelectionCache
 from fspl_tpot.selection.encoded_fold import EncodedFold
+from fspl_tpot.selection.evidence import PASSING_Q
 from fspl_tpot.selection.merged_selector import merge_filters
 
 
@@ -125,6 +127,13 @@ class Evaluator:
         """How many features the filters of some members keep together, on all rows."""
         masks = [self.selected(member.filters).on_all_rows for member in members]
         return int(np.any(masks, axis=0).sum())
+
+    @cached_property
+    def n_related(self) -> int:
+        """How many features are required, or pass the selector's tests on all rows."""
+        with inner_fits():
+            passes = self.all_rows.evidence.q_values <= PASSING_Q
+        return int(np.count_nonzero(passes | self.all_rows.mask(self.all_rows.data.required)))
 
     def key(self, member: MemberRecipe) -> str:
         """What a member's predictions are stored under. Members that predict alike share it."""

@@ -84,7 +84,10 @@ def _filter_names(candidate: Candidate) -> list[str]:
 
 
 def without_idle_features(candidates: list[Candidate], evaluator: Evaluator) -> list[Candidate]:
-    """Drop the widest candidates, for as long as the others make as good an ensemble as all."""
+    """Drop the widest candidates, for as long as the others make as good an ensemble as all.
+
+    The folds often miss what a feature adds, so room stays for all that are related to the target.
+    """
     target = evaluator.choice_target
 
     def width(candidate: Candidate) -> int:
@@ -94,9 +97,10 @@ def without_idle_features(candidates: list[Candidate], evaluator: Evaluator) -> 
     lead = max(_loss_of_guessing(target) - of_all.losses.mean(), 0.0)
     blend = of_all
     while True:
-        max_width = SMALLER_SHARE * max(map(width, blend.members))
+        below_blend = SMALLER_SHARE * max(map(width, blend.members))
+        max_width = max(below_blend, evaluator.n_related)
         narrower = [candidate for candidate in candidates if width(candidate) <= max_width]
-        if not narrower:
+        if not narrower or max_width > SMALLER_SHARE * max(map(width, candidates)):
             return candidates
         blend = QuickBlend.of(narrower, target)
         costs_much = np.mean(blend.losses - of_all.losses) > _SHARE_OF_LEAD_TO_STAY * lead

@@ -6,13 +6,13 @@ a gene that is scored like any other, so it enters the model only if it helps.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from fspl_tpot.learners.catalogue import SAMPLE_ROWS, is_built_in, max_training_rows
 from fspl_tpot.learners.ensemble_selection import Candidate, ModelRecipe, QuickBlend
 from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.search.evaluator import Evaluator
+from fspl_tpot.search.problem import Problem
 from fspl_tpot.search.pruning import SMALLER_SHARE
 from fspl_tpot.search.recipes import GeneMember
 from fspl_tpot.selection.stepwise import SELECTORS_ORDER
@@ -48,10 +48,11 @@ class Step(NamedTuple):
 class Refiner:
     """Proposes the next step for the members of the best ensemble so far."""
 
-    def __init__(self, evaluator: Evaluator, n_fold_rows: int) -> None:
+    def __init__(self, evaluator: Evaluator, problem: Problem) -> None:
         self._evaluator = evaluator
         #: The training rows of the largest fold.
-        self._n_fold_rows = n_fold_rows
+        self._n_fold_rows = max(len(train) for train, _ in problem.folds)
+        self._has_time_to_test_features = not problem.needs_quick_model
         self._proposed: set[Gene] = set()
 
     def proposals(self, blend: QuickBlend, *, with_effort: bool) -> Iterator[Gene]:
@@ -82,7 +83,8 @@ class Refiner:
 
     def _steps(self, member: GeneMember, with_effort: bool) -> Iterator[Step]:
         """A member's steps, in the order in which they are tried."""
-        yield from self._to_related_features(member)
+        if self._has_time_to_test_features:
+            yield from self._to_related_features(member)
         yield from self._to_more_rows(member.gene)
         if with_effort and is_built_in(member.kind, member.learner):
             values = member.gene.members[0].values
@@ -92,16 +94,13 @@ class Refiner:
                 yield Step(_with_values(member.gene, values | changes), cost_factor)
 
     def _to_related_features(self, member: GeneMember) -> Iterator[Step]:
-        """The selector's first features, as many as are related to the target."""
-        if 0 < self._n_related <= SMALLER_SHARE * self._evaluator.n_features([member]):
-            share = round(self._n_related / self._evaluator.all_rows.data.shape[1], 12)
-            (part,) = member.gene.members
-            yield Step(Gene.simple(SELECTORS_ORDER, share, part.name, **part.values), 1.0)
-
-    @cached_property
-    def _n_related(self) -> int:
-        cache = self._evaluator.all_rows
-        return cache.n_significant() + len(cache.data.required)
+        """The selector's first features: as many as are related to the target, or twice that."""
+        (part,) = member.gene.members
+        n_related = self._evaluator.n_related
+        for size in (n_related, 2 * n_related):
+            if 0 < size <= SMALLER_SHARE * self._evaluator.n_features([member]):
+                share = round(size / self._evaluator.all_rows.data.shape[1], 12)
+                yield Step(Gene.simple(SELECTORS_ORDER, share, part.name, **part.values), 1.0)
 
     def _to_more_rows(self, gene: Gene) -> Iterator[Step]:
         """A full step, and a half one in case the time allows no more."""

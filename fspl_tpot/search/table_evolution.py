@@ -37,8 +37,7 @@ class TableEvolution(GeneticAlgorithm):
         self._has_queued_best_learner = False
         #: The ``refit_load`` of the frontier's models.
         self._frontier_seconds = 0.0
-        n_fold_rows = max(len(train) for train, _ in frontier.problem.folds)
-        self._refiner = Refiner(self.evaluator, n_fold_rows)
+        self._refiner = Refiner(self.evaluator, frontier.problem)
         #: The best ensemble after each generation.
         self._blends: list[QuickBlend] = []
 
