@@ -257,5 +257,7 @@ class Evaluator:
         ensemble_seconds = 0.0
         if with_ensemble:
             seconds = [candidate.seconds for candidate in leaders(self.candidates.values())]
-            ensemble_seconds = float(np.mean(seconds)) * min(len(seconds), MAX_MEMBERS)
+            all_members = float(np.mean(seconds)) * min(len(seconds), MAX_MEMBERS)
+            # The best model's members are nearly always among them.
+            ensemble_seconds = max(all_members - best_seconds, 0.0)
         self.deadline.reserve_refit(self._passes, best_seconds, ensemble_seconds)
