@@ -568,6 +568,12 @@ def _fingerprint_3(data: Any, folds: Any, seed: int) -> str:
 
     digest = hashlib.sha256(f"{seed} {data.required}".encode())
     values = data.features.values
+    if data.features.texts:  # Free text was read as a category.
+        values = values.copy()
+        for position in data.features.texts:
+            column = data.original.iloc[:, position]
+            codes = _find("data.feature_types.as_category")(column).parse(column)
+            values[:, position] = codes[data.rows]
     parts = [values.data, values.indices] if sparse.issparse(values) else [values]
     weights = _find("data.weights.unit_weights")(data.target)
     for part in (*parts, data.target.values, weights, *chain(*folds)):

@@ -123,9 +123,12 @@ class GeneSearch(Settings, Search):
         return str(self.best_gene_)
 
     def _limit_work(self, data: Dataset, seconds: float) -> WorkLimits:
-        if isinstance(self.cv, str):
-            return limit_work_in_steps(data, seconds)
-        return limit_work(data, seconds)
+        if not isinstance(self.cv, str):
+            return limit_work(data, seconds)
+        limits = limit_work_in_steps(data, seconds)
+        if self.checkpoint:  # Its folds must not depend on how the work is limited.
+            return limits._replace(row_share=1.0, test_share=1.0)
+        return limits
 
     def _max_size(self, data: Dataset) -> int:
         """The most features that the model may read."""

@@ -9,7 +9,7 @@ from scipy import sparse
 import fspl_tpot as ft
 
 TASKS = ("classification", "regression")
-KINDS = ("numeric", "mixed", "sparse", "coded")
+KINDS = ("numeric", "mixed", "sparse", "coded", "dated")
 N_TRAIN, N_ROWS = 60, 72
 
 
@@ -20,7 +20,7 @@ def versions():
 def table(kind, task):
     """Training features and target, then test features and target."""
     rng = np.random.RandomState(KINDS.index(kind))  # Its stream is the same in every NumPy.
-    X, signal = [_numeric, _mixed, _sparse, _coded][KINDS.index(kind)](rng)
+    X, signal = [_numeric, _mixed, _sparse, _coded, _dated][KINDS.index(kind)](rng)
     y = (signal + 0.4 * rng.normal(size=N_ROWS)).round(3)
     if task == "classification" and kind == "numeric":
         y = np.digitize(y, np.quantile(y, [1 / 3, 2 / 3]))
@@ -78,6 +78,23 @@ def _coded(rng):
     )
     X.loc[N_TRAIN:, "size"] = X["size"].str.lower()
     return X, 3 * is_ill + size % 2 + shop / 30
+
+
+def _dated(rng):
+    """A time stamp whose weekday matters, and free text with a telling word."""
+    stamps = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.randint(9000, size=N_ROWS), "h")
+    vocabulary = ["the", "a", "parcel", "came", "late", "early", "broken", "well", "packed", "box"]
+    words = rng.choice(vocabulary, (N_ROWS, 6))
+    X = pd.DataFrame(
+        {
+            "ordered": stamps,
+            "review": [" ".join(row) for row in words],
+            "price": rng.lognormal(size=N_ROWS).round(2),
+        }
+    )
+    return X, 3 * (stamps.weekday > 4) + 2 * (words == "broken").any(axis=1) + np.log(
+        X["price"]
+    ).to_numpy()
 
 
 def plain(value):
@@ -138,7 +155,15 @@ def behaviour(model, X, y):
     for name in ("transform", "predict", "predict_proba"):
         if hasattr(model, name):
             found[name] = getattr(model, name)(X)
-    if "predict" in found:
+    if getattr(model, "estimate_", None):
+        found["estimate_"] = model.estimate_
+        if hasattr(model, "predict_interval"):
+            found["interval"] = model.predict_interval(X)
+    if hasattr(model, "to_sql"):
+        found["formula_"] = model.formula_[["term", "coefficient"]]
+    if hasattr(model, "predict_survival"):
+        found["survival"] = model.predict_survival(X, [1, 5])
+    elif "predict" in found:
         found["score"] = model.score(X, y)
     if "transform" in found:
         found["names"] = model.get_feature_names_out()

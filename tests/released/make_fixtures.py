@@ -15,6 +15,7 @@ from pathlib import Path
 
 import cases
 import joblib
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -90,6 +91,13 @@ def estimators(task):
     yield "merged", "mixed", ft.MergedFilterSelector(continuous=regresses, encode=True)
     yield "embedded", "numeric", (ft.EmbeddedRegressor if regresses else ft.EmbeddedClassifier)()
     yield "search-frontier", "numeric", search(task, ["linear", "ridge"], population_size=16)
+    formula = ft.FSPLFormulaRegressor if regresses else ft.FSPLFormulaClassifier
+    yield "formula", "mixed", formula(max_features=4, n_repeats=1)
+    yield "formula-dated", "dated", formula(n_repeats=1)
+    yield "selector-dated", "dated", ft.FSPLSelector(encode=True)
+    yield "search-dated", "dated", search(task, ["linear", "formula", "lightgbm"], generations=0)
+    sampled = ft.Gene.simple("formula", 0.5, "linear", C=1.0, sample_rows=40)
+    yield "gene-sampled", "numeric", sampled.to_pipeline(outputs=int(regresses))
 
 
 def models():
@@ -114,6 +122,11 @@ def models():
     survival = pd.DataFrame({"time": y - y.min(), "event": X[:, 1] > -1})
     several = pd.DataFrame({"amount": y, "is_high": X[:, 2] > 0})
     yield "selector-survival", "numeric", REGRESSION, ft.FSPLSelector().fit(X, survival)
+    yield "formula-survival", "numeric", REGRESSION, ft.FSPLFormulaSurvival().fit(X, survival)
+    # LightGBM averages its folds only if it has a hundred rows to stop early on.
+    averaged = ft.Gene.simple("fisher", 1.0, "lightgbm", learning_rate=0.3, leaves=2, folds=2)
+    twice = averaged.to_pipeline(outputs=1).fit(np.vstack([X, X + 0.1]), np.r_[y, y])
+    yield "gene-folds", "numeric", REGRESSION, twice
     yield "selector-several", "numeric", REGRESSION, ft.FSPLSelector().fit(X, several)
     yield fit("search-balanced", "mixed", search(CLASSIFICATION, class_weight="balanced"))
     yield fit("search-single-labels", "mixed", search(CLASSIFICATION, ensemble=False))
