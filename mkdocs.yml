@@ -7,22 +7,25 @@ nav:
   - Getting started: index.md
   - examples.md
   - How to:
-      - formula.md
       - selecting.md
+      - formula.md
       - search.md
       - tpot.md
       - report.md
-      - meta-model.md
-      - clusters.md
-  - Background:
-      - method.md
-      - results.md
   - Reference:
       - command-line.md
       - inputs.md
       - files.md
-      - formats.md
       - api.md
+  - Background:
+      - method.md
+      - results.md
+  - Advanced:
+      - pipelines.md
+      - parts.md
+      - meta-model.md
+      - clusters.md
+      - formats.md
   - contributing.md
 validation:
   anchors: warn
