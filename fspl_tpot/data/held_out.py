@@ -1,5 +1,6 @@
 """Scoring out-of-fold predictions, and saying how sure a score or a difference of two is."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -89,7 +90,29 @@ class HeldOut:
             # A block can hold all of a rare class, and some metrics need every class.
             return Score(self.fold_scores(outputs, predicted), np.zeros(len(self._blocks)))
         n_folds = len(self._folds)
-        return Score(folds=scores[:n_folds], jackknife=scores[n_folds:])
+        jackknife = scores[n_folds:]
+        if self._is_sum(outputs, predicted):
+            jackknife = jackknife * self._rows_per_fold / self._blocks.sum(axis=1)
+        return Score(folds=scores[:n_folds], jackknife=jackknife)
+
+    def scale_to_fold(self, n_rows: int, outputs: np.ndarray, predicted: Any = None) -> float:
+        """The factor that makes a score of so many rows comparable with a fold's."""
+        return self._rows_per_fold / n_rows if self._is_sum(outputs, predicted) else 1.0
+
+    @property
+    def _rows_per_fold(self) -> float:
+        return float(self._folds.sum(axis=1).mean())
+
+    def _is_sum(self, outputs: np.ndarray, predicted: Any) -> bool:
+        """Whether a user's scorer adds the rows up, as a total cost does, and takes no mean."""
+        if self.scorer is None or not callable(self.scorer.scoring):
+            return False
+        once = np.flatnonzero(self._folds[0])
+        scores = []
+        for rows in (once, np.tile(once, 2)):
+            codes = None if predicted is None else predicted[rows]
+            scores.append(self.score_of_rows(rows, outputs[rows], codes))
+        return scores[0] != 0 and math.isclose(scores[1], 2 * scores[0], rel_tol=1e-6)
 
     def score_of_rows(self, rows: np.ndarray, outputs: np.ndarray, predicted: Any = None) -> float:
         """The score of some rows, whatever their folds. ``outputs`` are for those rows only."""

@@ -36,6 +36,8 @@ _LEAST_GAIN_IN_ROWS = 0.01
 #: One row in so many is held out to find the number of rounds.
 _HOLD_OUT_EVERY = 5
 _MIN_ROWS_TO_STOP_EARLY = 100
+#: Fewer rows get this many rounds at the usual learning rate.
+_FIXED_ROUNDS = 60
 
 
 @dataclass(eq=False, repr=False)
@@ -67,7 +69,8 @@ class EarlyStopped(Wrapper):
         test = self._held_out(y, _HOLD_OUT_EVERY, _HOLD_OUT_EVERY // 2)
         if len(y) < _MIN_ROWS_TO_STOP_EARLY or not len(test):
             max_rounds = _max_rounds(len(y), n_classes, self.learning_rate)
-            model.set_params(n_estimators=min(max_rounds, round(6 / self.learning_rate)))
+            rounds = round(_FIXED_ROUNDS * _USUAL_LEARNING_RATE / self.learning_rate)
+            model.set_params(n_estimators=min(rounds, max_rounds))
             return model.fit(X, y, sample_weight=weights)
         if self.folds > 1:
             return self._mean_of_folds(model, X, y, weights)

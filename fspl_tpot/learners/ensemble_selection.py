@@ -204,11 +204,14 @@ def mixing_weights(
     n_candidates = len(values)
     n_rows = len(row_weights)
     n_offered = max(2 * n_candidates // 3, 3)
+    losses = loss(values)
     counts = np.zeros(n_candidates)
     for _ in range(_RESAMPLES):
         # Random weights resample the rows, as in a Bayesian bootstrap.
         resampled_weights = row_weights * rng.exponential(size=n_rows)
-        offered = rng.permutation(n_candidates)[:n_offered]
+        # The resample's best is always offered, or a clear winner could not get all the weight.
+        best = np.argmin(losses @ resampled_weights)
+        offered = np.union1d(rng.permutation(n_candidates)[:n_offered], best)
         for pick in _greedy_picks(values[offered], loss, resampled_weights, _STEPS):
             counts[offered[pick]] += 1
     return counts / counts.sum()

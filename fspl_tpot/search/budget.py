@@ -39,10 +39,12 @@ _LONG_ROWS = 15_000
 _MAX_FIRST_ROWS = 5000
 #: At that size, one model's folds should take this share of the time.
 _FIRST_TIME_SHARE = 0.015
-#: The folds of such a table test this many rows.
-_TEST_ROWS = 20_000
+#: The folds of such a table test this many times as many rows.
+_TEST_ROWS_FACTOR = 4
 #: They test more if that is needed to hold this many outside the largest class.
 _RARE_TEST_ROWS = 500
+#: If the time allows LightGBM this share of the rows, it gets them all.
+_NEARLY_ALL_SHARE = 0.6
 #: Its folds hold at most this many cells. Every learner's input is copied from them.
 _MAX_FOLD_CELLS = 40_000_000
 
@@ -59,6 +61,8 @@ class WorkLimits(NamedTuple):
     test_share: float
     #: The rows that a learner is fitted on at first, if not all.
     first_rows: int | None = None
+    #: The same for the first seed of LightGBM, which gains most from rows and is quick on them.
+    boosting_rows: int | None = None
 
 
 def limit_work(data: Dataset, seconds: float) -> WorkLimits:
@@ -97,8 +101,15 @@ def limit_work_in_steps(data: Dataset, seconds: float) -> WorkLimits:
     n_cells = limits.n_folds * data.features.values.size
     row_share = min(max(_MAX_FOLD_CELLS / n_cells, limits.row_share), 1.0)
     rare_share = 2 * _RARE_TEST_ROWS / max(n_informative_rows(data.target), 1)
-    test_share = min(max(_TEST_ROWS / n_rows, rare_share), row_share)
-    return WorkLimits(limits.n_folds, feature_share, row_share, test_share, first_rows)
+    test_share = min(max(_TEST_ROWS_FACTOR * first_rows / n_rows, rare_share), row_share)
+
+    affordable_share = limits.row_share * math.sqrt(limits.feature_share / feature_share)
+    boosting_rows = None
+    if affordable_share < _NEARLY_ALL_SHARE:
+        boosting_rows = max(int(round(affordable_share * n_rows / limits.n_folds, -2)), first_rows)
+    return WorkLimits(
+        limits.n_folds, feature_share, row_share, test_share, first_rows, boosting_rows
+    )
 
 
 def is_short_of_time(

@@ -75,6 +75,7 @@ def optimism(
         lead = score(outputs[rows]) - score(other_outputs)
     except ValueError:  # Some metrics need every class, and these rows lack one.
         return 0.0
+    lead *= held_out.scale_to_fold(len(rows), outputs, decide(outputs, threshold))
     return lead if lead > 0 else 0.0
 
 

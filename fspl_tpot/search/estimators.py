@@ -30,6 +30,7 @@ from fspl_tpot.search.first_population import (
     starting_genes,
     warm_start,
     with_quick_gene_first,
+    with_rows_for_boosting,
 )
 from fspl_tpot.search.gene_space import GeneSpace, checked_learners
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm, Record, Settings
@@ -201,6 +202,7 @@ class GeneSearch(Settings, Search):
         self.recommendation_ = start.recommendation
         n_features = problem.data.shape[1]
         genes = starting_genes(start, space.learners, max_size, n_features)
+        genes = with_rows_for_boosting(genes, problem.limits.boosting_rows)
         if problem.needs_quick_model:
             return with_quick_gene_first(genes, space.learners, max_size, n_features)
         return genes

@@ -27,6 +27,7 @@ from fspl_tpot.learners.ensemble_selection import (
 from fspl_tpot.runtime.deadline import Deadline
 from fspl_tpot.runtime.errors import OutOfTime, describe_error
 from fspl_tpot.runtime.inner_fits import inner_fits
+from fspl_tpot.runtime.processes import attempt
 from fspl_tpot.runtime.runner import TaskRunner
 from fspl_tpot.runtime.storage import PathLike
 from fspl_tpot.search.checkpoint import Checkpoint, Predictions
@@ -86,20 +87,25 @@ class Evaluator:
         self._predictions: dict[str, Predictions] = {}
         #: The members that are being fitted, by their keys.
         self._running: set[str] = set()
+        #: Whether the workers are gone. The deadline then stops nothing.
+        self._is_over = False
 
         #: Together, the folds train on this many times the table's rows.
         self._passes = sum(len(train) for train, _ in folds) / data.shape[0]
         self.deadline.reserve_refit(self._passes)
         self._checkpoint = Checkpoint(checkpoint, data, folds, options.seed) if checkpoint else None
-        fitter = FoldFitter(self._folds, options, self.deadline.per_task)
-        self.runner = TaskRunner(fitter, n_jobs, self.deadline)
+        self._fitter = FoldFitter(self._folds, options, self.deadline.per_task)
+        self.runner = TaskRunner(self._fitter, n_jobs, self.deadline)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Hold the checkpoint and the workers for the block."""
         checkpoint = self._checkpoint.opened() if self._checkpoint else nullcontext()
-        with self.runner, checkpoint:
-            yield
+        try:
+            with self.runner, checkpoint:
+                yield
+        finally:
+            self._is_over = True
 
     def selected(self, filters: Filters) -> Selected:
         """What some filters keep on each fold, and on all rows."""
@@ -114,7 +120,7 @@ class Evaluator:
     def _apply(self, filters: Filters, cache: SelectionCache) -> np.ndarray:
         # A filter runs in this process, where nothing can stop it. So none starts after the
         # deadline, unless the search has no model yet.
-        if self.candidates:
+        if self.candidates and not self._is_over:
             self.deadline.check()
         with inner_fits():
             return merge_filters(cache, *filters)
@@ -183,6 +189,17 @@ class Evaluator:
         finally:
             self._running.clear()
         yield from finished()
+
+    def score_here(self, member: MemberRecipe) -> Candidate | None:
+        """Score a quick member in this process, after the search. It is None if the fit fails."""
+        key = self.key(member)
+        if self._is_new(key):
+            task = FoldTask(self._prelude, member, self.selected(member.filters).by_fold)
+            _, outputs, error, seconds = attempt(self._fitter, 0, task)
+            self._store(
+                member, Predictions(outputs, seconds, describe_error(error) if error else "")
+            )
+        return self.candidates.get(key)
 
     def _members_to_fit(self, model: ModelRecipe) -> Iterator[MemberRecipe]:
         """Load a model's new members from the checkpoint. Mark and yield those that it lacks."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.learners.catalogue import LEARNERS, Learner
+from fspl_tpot.learners.catalogue import LEARNERS, SAMPLE_ROWS, Learner
 from fspl_tpot.learners.gene import Gene, Part
 from fspl_tpot.meta.model import MetaModel, resolve_model
 from fspl_tpot.meta.recommendation import Recommendation, shortlist_for
@@ -127,6 +127,20 @@ def with_quick_gene_first(
             quick = _Seed("fisher", share, Part(name)).gene(learners)
             return list(dict.fromkeys([quick, *genes]))
     return list(genes)
+
+
+def with_rows_for_boosting(genes: Sequence[Gene], n_rows: int | None) -> list[Gene]:
+    """The genes, of which the first LightGBM is fitted on ``n_rows`` rows, or else on all."""
+    genes = list(genes)
+    for place, gene in enumerate(genes):
+        (part,) = gene.members
+        if part.name == "lightgbm":
+            values = {name: value for name, value in part.items if name != SAMPLE_ROWS}
+            if n_rows is not None:
+                values[SAMPLE_ROWS] = n_rows
+            genes[place] = replace(gene, learners=(Part.of(part.name, **values),))
+            break
+    return genes
 
 
 def starting_genes(

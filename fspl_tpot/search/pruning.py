@@ -46,7 +46,7 @@ def best_on_its_features(candidates: list[Candidate], evaluator: Evaluator) -> C
         return QuickBlend.of(on_same_features(anchor, evaluator), target, _COMPARED_MEMBERS)
 
     def in_order(name: str) -> list[Candidate]:
-        return [candidate for candidate in candidates if _filter_names(candidate) == [name]]
+        return [candidate for candidate in candidates if filter_names(candidate) == [name]]
 
     holder = None
     for group, n_errors in (
@@ -67,18 +67,23 @@ def best_on_its_features(candidates: list[Candidate], evaluator: Evaluator) -> C
 
 
 def on_same_features(anchor: Candidate, evaluator: Evaluator) -> list[Candidate]:
-    """The candidates that read no feature which ``anchor`` does not, on any fold."""
-
-    def masks(candidate: Candidate) -> list[np.ndarray]:
-        selected = evaluator.selected(candidate.recipe.filters)
-        return [selected.on_all_rows, *selected.by_fold]
-
-    allowed = np.array(masks(anchor))
-    size = evaluator.n_features([anchor.recipe])
-    return [one for one in of_size(evaluator, 1, size) if np.all(allowed | ~np.array(masks(one)))]
+    """The candidates that read no feature which ``anchor`` does not."""
+    smaller = of_size(evaluator, 1, evaluator.n_features([anchor.recipe]))
+    return [candidate for candidate in smaller if reads_all_of(anchor, candidate, evaluator)]
 
 
-def _filter_names(candidate: Candidate) -> list[str]:
+def reads_all_of(wider: Candidate, narrower: Candidate, evaluator: Evaluator) -> bool:
+    """Whether one candidate has all the features of another, on all rows and on every fold."""
+    outer = evaluator.selected(wider.recipe.filters)
+    inner = evaluator.selected(narrower.recipe.filters)
+    pairs = zip(
+        [outer.on_all_rows, *outer.by_fold], [inner.on_all_rows, *inner.by_fold], strict=True
+    )
+    return all(outer_mask[inner_mask].all() for outer_mask, inner_mask in pairs)
+
+
+def filter_names(candidate: Candidate) -> list[str]:
+    """The names of the filters that select its features."""
     filters, _ = candidate.recipe.filters
     return [name for name, _ in filters]
 
@@ -100,7 +105,8 @@ def without_idle_features(candidates: list[Candidate], evaluator: Evaluator) -> 
         below_blend = SMALLER_SHARE * max(map(width, blend.members))
         max_width = max(below_blend, evaluator.n_related)
         narrower = [candidate for candidate in candidates if width(candidate) <= max_width]
-        if not narrower or max_width > SMALLER_SHARE * max(map(width, candidates)):
+        saves_little = max_width > SMALLER_SHARE * max(map(width, candidates))
+        if saves_little or not narrower:
             return candidates
         blend = QuickBlend.of(narrower, target)
         costs_much = np.mean(blend.losses - of_all.losses) > _SHARE_OF_LEAD_TO_STAY * lead

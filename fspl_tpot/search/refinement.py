@@ -19,9 +19,10 @@ from fspl_tpot.selection.stepwise import SELECTORS_ORDER
 
 Values = dict[str, Any]
 
-_BOOSTING = "lightgbm"
 #: A step multiplies a member's training rows by this.
 _ROWS_FACTOR = 4
+#: The time grows as this power of the rows, since predicting the test rows takes no longer.
+_ROWS_POWER = 0.75
 #: If that leaves it at this share of a fold's rows, it gets them all.
 _NEARLY_ALL_SHARE = 0.6
 #: A member gets more effort if it has this much weight in the ensemble.
@@ -57,7 +58,7 @@ class Refiner:
 
     def proposals(self, blend: QuickBlend, *, with_effort: bool) -> Iterator[Gene]:
         """One new step for each kind of member, the heaviest first, as far as there is time."""
-        for member, weight in self._members_to_refine(blend):
+        for member, weight in _best_of_each_kind(blend):
             seconds = self._evaluator.result(ModelRecipe([member.recipe], {})).seconds
             deserves_effort = with_effort and weight >= _MIN_WEIGHT_FOR_EFFORT
             for step in self._steps(member.recipe, deserves_effort):
@@ -67,25 +68,15 @@ class Refiner:
                     yield step.gene
                     break
 
-    def _members_to_refine(self, blend: QuickBlend) -> list[tuple[Candidate, float]]:
-        """Each with its learner's weight. Boosting gains most from rows, so it needs no weight."""
-        members = _best_of_each_kind(blend)
-        boosted = [one for one in self._evaluator.candidates.values() if one.kind == _BOOSTING]
-        if boosted and all(member.kind != _BOOSTING for member, _ in members):
-            best = min(boosted, key=lambda candidate: candidate.loss)
-            if best.recipe.is_sampled:
-                members.append((best, 0.0))
-        return members
-
     def has_proposed(self, gene: Gene) -> bool:
         """Whether a gene is one of the steps."""
         return gene in self._proposed
 
     def _steps(self, member: GeneMember, with_effort: bool) -> Iterator[Step]:
         """A member's steps, in the order in which they are tried."""
+        yield from self._to_more_rows(member.gene)
         if self._has_time_to_test_features:
             yield from self._to_related_features(member)
-        yield from self._to_more_rows(member.gene)
         if with_effort and is_built_in(member.kind, member.learner):
             values = member.gene.members[0].values
             n_rows = values.get(SAMPLE_ROWS, self._n_fold_rows)
@@ -114,9 +105,9 @@ class Refiner:
         for factor in (_ROWS_FACTOR, _ROWS_FACTOR // 2):
             wanted = factor * n_rows
             if wanted >= _NEARLY_ALL_SHARE * self._n_fold_rows and n_table_rows <= max_rows:
-                step = Step(_with_values(gene, values), self._n_fold_rows / n_rows)
+                step = Step(_with_values(gene, values), (self._n_fold_rows / n_rows) ** _ROWS_POWER)
             elif wanted <= min(max_rows, self._n_fold_rows):
-                step = Step(_with_values(gene, values | {SAMPLE_ROWS: wanted}), factor)
+                step = Step(_with_values(gene, values | {SAMPLE_ROWS: wanted}), factor**_ROWS_POWER)
             else:
                 continue
             if self.has_proposed(step.gene):
@@ -166,7 +157,7 @@ def _no_more_effort(values: Values, n_rows: int) -> Iterator[tuple[Values, float
 
 #: By learner, what gives the changes of its values, each with its factor of the time.
 _EFFORT_BY_LEARNER: dict[str, Callable[[Values, int], Iterator[tuple[Values, float]]]] = {
-    _BOOSTING: _more_boosting,
+    "lightgbm": _more_boosting,
     "log_lightgbm": _more_boosting,
     "network": _more_iterations,
 }

@@ -12,9 +12,16 @@ from fspl_tpot.data.metrics import dummy_outputs
 from fspl_tpot.learners.catalogue import FORMULA, SAMPLE_ROWS, Learner, is_built_in
 from fspl_tpot.learners.ensemble_selection import Candidate, ModelRecipe
 from fspl_tpot.learners.gene import Gene, Part
+from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.finish import FinalModel, Finisher
 from fspl_tpot.search.problem import Problem
-from fspl_tpot.search.pruning import best_on_its_features, of_size, on_same_features
+from fspl_tpot.search.pruning import (
+    best_on_its_features,
+    filter_names,
+    of_size,
+    on_same_features,
+    reads_all_of,
+)
 from fspl_tpot.search.recipes import gene_recipe
 from fspl_tpot.selection.cache import FORMULAS_ORDER
 from fspl_tpot.selection.evidence import JOINT_ROWS
@@ -28,10 +35,12 @@ MAX_MEMBERS_OF_ROW = 3
 _MAX_COEFFICIENTS = 150
 #: On fewer rows, features are chosen with so much luck that shrunk formulas are tried too.
 _FEW_ROWS = 2000
-#: A model that there was no time to score is fitted on this many rows.
-_UNSCORED_ROWS = 2000
+#: A model that is scored after the search is fitted on this many rows.
+_LATE_ROWS = 2000
+#: Scoring a model and refitting it takes about this many times as long as the refit.
+_SCORING_AND_REFIT_FACTOR = 3
 #: On a slow core, choosing the members of one size takes this long,
-_SECONDS_PER_SIZE = 0.03
+_SECONDS_PER_SIZE = 0.04
 #: and this much longer for each stored output.
 _SECONDS_PER_OUTPUT = 3e-6
 #: Its threshold and its estimate take about as long as scoring all folds this many times.
@@ -118,27 +127,77 @@ class Frontier:
     def _fit_size(
         self, finisher: Finisher, size: int, seconds: float, max_members: int
     ) -> FinalModel | None:
-        """An ensemble around the best candidate of this size, whose folds took ``seconds``."""
+        """An ensemble on exactly ``size`` features. Its members' folds may have taken ``seconds``.
+
+        Its *anchor* reads them all, and the other members may read fewer. So a row does not fall
+        behind a smaller one just because its own size has had only a weak learner.
+        """
         evaluator = finisher.evaluator
-        exact = of_size(evaluator, size, size)
-        if not exact:
-            return self._fit_unscored(finisher, size)
-        keeping_all = [candidate for candidate in exact if candidate.kind not in _EMBEDDED]
-        anchor = best_on_its_features(_in_time(keeping_all or exact, seconds), evaluator)
+        within = of_size(evaluator, 1, size)
+        leader = self._leader(within, evaluator, size, seconds)
+        anchor = self._anchor(leader, evaluator, size, seconds, is_alone=max_members == 1)
+        if anchor is None:
+            return None
         return finisher.fit_blend(
             on_same_features(anchor, evaluator),
-            seconds,
-            chosen_among=of_size(evaluator, 1, size),
+            max(seconds, anchor.seconds + (leader.seconds if leader else 0.0)),
+            chosen_among=within,
             max_members=max_members,
             required=anchor,
         )
 
-    def _fit_unscored(self, finisher: Finisher, size: int) -> FinalModel | None:
-        """A quick model, for a size that the search did not reach. The learners may have none."""
-        part = self._quick_part(size, _UNSCORED_ROWS)
-        if not is_built_in(part.name, self.learners[part.name]) or part.name not in _QUICK:
+    def _leader(
+        self, within: list[Candidate], evaluator: Evaluator, size: int, seconds: float
+    ) -> Candidate | None:
+        """The candidate whose features the row starts from. Only one filter can be widened."""
+        usable = [
+            candidate
+            for candidate in within
+            if len(filter_names(candidate)) == 1 or evaluator.n_features([candidate.recipe]) == size
+        ]
+        if not usable:
             return None
-        return finisher.fit_unscored(self._model("fisher", size, part))
+        return best_on_its_features(_in_time(usable, seconds), evaluator)
+
+    def _anchor(
+        self,
+        leader: Candidate | None,
+        evaluator: Evaluator,
+        size: int,
+        seconds: float,
+        *,
+        is_alone: bool,
+    ) -> Candidate | None:
+        """A candidate of this size that has the leader's features. It may have to be scored now."""
+        exact = [one for one in of_size(evaluator, size, size) if one.kind not in _EMBEDDED]
+        holding = exact
+        if leader is not None:
+            holding = [one for one in exact if reads_all_of(one, leader, evaluator)]
+
+        part = self._missing_part(leader, size, seconds, is_alone=is_alone, has_any=bool(holding))
+        if part is not None:
+            order = "fisher" if leader is None else filter_names(leader)[0]
+            (member,) = self._model(order, size, part).members
+            scored = evaluator.score_here(member)
+            if scored is not None:
+                holding.append(scored)
+        anchors = holding or exact
+        if not anchors:
+            return None
+        return min(_in_time(anchors, seconds), key=lambda candidate: candidate.loss)
+
+    def _missing_part(
+        self, leader: Candidate | None, size: int, seconds: float, *, is_alone: bool, has_any: bool
+    ) -> Part | None:
+        """The learner that is still to be scored on this size, if any is needed and quick."""
+        if is_alone and leader is not None and leader.kind not in _EMBEDDED:
+            # No other member makes up for a weak anchor, so the leader's own learner is tried.
+            has_time = _SCORING_AND_REFIT_FACTOR * leader.seconds <= seconds
+            if has_time:
+                return leader.recipe.gene.members[0]
+        part = self._quick_part(size, _LATE_ROWS)
+        is_quick = part.name in _QUICK and is_built_in(part.name, self.learners[part.name])
+        return part if is_quick and not has_any else None
 
 
 def _in_time(candidates: list[Candidate], seconds: float) -> list[Candidate]:

@@ -3,13 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import tee
 from typing import Any, TypeVar
 
 from fspl_tpot.learners.catalogue import FORMULA
-from fspl_tpot.learners.ensemble_selection import Candidate, QuickBlend
+from fspl_tpot.learners.ensemble_selection import Candidate, ModelRecipe, QuickBlend
 from fspl_tpot.search.genetic_algorithm import GeneticAlgorithm
 from fspl_tpot.search.pruning import is_better
+from fspl_tpot.search.recipes import MemberRecipe
 from fspl_tpot.search.refinement import Refiner
 from fspl_tpot.search.results import REFINED
 from fspl_tpot.search.small_models import Frontier
@@ -27,7 +27,11 @@ _STANDARD_ERRORS_OF_PROGRESS = 1.5
 
 
 class TableEvolution(GeneticAlgorithm):
-    """After each generation it scores models for the frontier, and refines the best members."""
+    """After each generation it scores models for the frontier, and refines the best members.
+
+    ``with_effort`` allows the costly part of both: the best learner on every size of the frontier,
+    and the steps that make a learner slower.
+    """
 
     def __init__(self, *arguments: Any, frontier: Frontier, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -35,8 +39,8 @@ class TableEvolution(GeneticAlgorithm):
         self._waiting_models = deque(frontier.quick_models())
         #: Whether the best learner has been queued for each size of the frontier.
         self._has_queued_best_learner = False
-        #: The ``refit_load`` of the frontier's models.
-        self._frontier_seconds = 0.0
+        #: The members of the models that have left that queue.
+        self._frontier_members: list[MemberRecipe] = []
         self._refiner = Refiner(self.evaluator, frontier.problem)
         #: The best ensemble after each generation.
         self._blends: list[QuickBlend] = []
@@ -45,19 +49,20 @@ class TableEvolution(GeneticAlgorithm):
         self._reserve_for_frontier()
         super()._evolve()
         # What is left is not rationed, since no generation waits for its turn.
-        is_thorough = self.settings.generations > 0
-        self._refine(len(self.logbook) - 1, is_thorough, math.inf)
-        self._score_frontier(is_thorough, math.inf)
+        with_effort = self.settings.generations > 0
+        self._refine(len(self.logbook) - 1, with_effort, math.inf)
+        self._score_frontier(with_effort, math.inf)
 
     def _after_generation(self, generation: int) -> None:
         deadline = self.evaluator.deadline
         is_late = deadline.elapsed > _SEEDS_TIME_SHARE * deadline.seconds
-        is_thorough = generation > 0 and (is_late or not self._waiting_seeds)
+        with_effort = generation > 0 and (is_late or not self._waiting_seeds)
+        # The first formulas are cheap, so they go ahead of the steps. Later, the steps matter more.
         if generation == 0:
-            self._score_frontier(is_thorough, _FRONTIER_TIME_SHARE)
-        self._refine(generation, is_thorough, _REFINING_TIME_SHARE)
+            self._score_frontier(with_effort, _FRONTIER_TIME_SHARE)
+        self._refine(generation, with_effort, _REFINING_TIME_SHARE)
         if generation > 0:
-            self._score_frontier(is_thorough, _FRONTIER_TIME_SHARE)
+            self._score_frontier(with_effort, _FRONTIER_TIME_SHARE)
         if self.best is not None:
             self._blends.append(self._best_blend())
 
@@ -94,21 +99,25 @@ class TableEvolution(GeneticAlgorithm):
             finally:
                 self.logbook[-1]["nevals"] += len(self.records) - n_known
 
-    def _score_frontier(self, with_best_learner: bool, time_share: float) -> None:
+    def _score_frontier(self, with_effort: bool, time_share: float) -> None:
         if self.best is None:
             return
-        if with_best_learner and not self._has_queued_best_learner:
+        if with_effort and not self._has_queued_best_learner:
             self._has_queued_best_learner = True
             self._queue_best_learner()
-        in_time = self._until(self._after_share(time_share), _emptying(self._waiting_models))
-        to_score, scored = tee(in_time)
-        for _, model in zip(self.evaluator.results(to_score), scored, strict=True):
-            self._frontier_seconds += self.evaluator.refit_load(model.members)
+        in_time = self._until(self._after_share(time_share), self._next_frontier_models())
+        for _ in self.evaluator.results(in_time):
             self._reserve_for_frontier()
 
+    def _next_frontier_models(self) -> Iterator[ModelRecipe]:
+        while self._waiting_models:
+            model = self._waiting_models.popleft()
+            yield model
+            self._frontier_members += model.members
+
     def _reserve_for_frontier(self) -> None:
-        seconds_to_choose = self._frontier.seconds_to_choose
-        self.evaluator.deadline.reserve_small_models(self._frontier_seconds, seconds_to_choose)
+        cv_seconds = self.evaluator.refit_load(self._frontier_members)
+        self.evaluator.deadline.reserve_small_models(cv_seconds, self._frontier.seconds_to_choose)
 
     def _queue_best_learner(self) -> None:
         """The learner of the best member that took no refining step, which would make it slow."""
@@ -134,8 +143,3 @@ class TableEvolution(GeneticAlgorithm):
             yield item
             if self.evaluator.deadline.elapsed >= ends_at:
                 return
-
-
-def _emptying(queue: deque[T]) -> Iterator[T]:
-    while queue:
-        yield queue.popleft()

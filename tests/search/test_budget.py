@@ -58,6 +58,8 @@ def test_a_long_table_keeps_its_kernel_learners():
     limits = budget.limit_work_in_steps(data, 60)
     assert "gaussian" in default_learners((limits.first_rows, 3), data.target)
     assert (limits.row_share, limits.test_share) == (1.0, 0.5)
+    assert limits.boosting_rows is None
+    assert 1500 < budget.limit_work_in_steps(data, 3).boosting_rows < 20_000
 
 
 def test_the_folds_of_a_long_table_test_all_rows_if_a_class_is_rare():

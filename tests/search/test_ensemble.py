@@ -159,3 +159,9 @@ def test_lightgbm_stops_sooner_on_noise_than_on_signal():
         clone(model).fit(X[:, :4], y).estimator_.n_estimators for y in (X[:, 4], X[:, 0] * X[:, 1])
     )
     assert noise < signal / 2
+
+
+def test_a_clear_winner_gets_nearly_all_the_weight():
+    rng = np.random.default_rng(0)
+    errors = 0.3 * rng.normal(size=1000) + np.outer([0, 1, 1, 1, 1, 1], rng.normal(size=1000))
+    assert mixing_weights(errors, np.square, np.ones(1000))[0] > 0.95

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 
 from fspl_tpot import LEARNERS, FSPLSearchRegressor, FSPLTPOTRegressor
 from fspl_tpot.data.dataset import validate_input
@@ -89,6 +90,15 @@ def test_an_interval_holds_its_share_of_new_rows(search, level):
 def test_a_level_in_percent_is_refused(search):
     with pytest.raises(ValueError, match="between 0 and 1"):
         search.predict_interval(rows(5, 1)[0], level=90)
+
+
+def test_a_scorer_that_sums_gets_the_estimate_of_the_mean_times_a_folds_rows():
+    estimates = []
+    for combine in (np.sum, np.mean):
+        cost = make_scorer(lambda y, found, how=combine: -how(np.abs(y - found)))
+        search = FSPLSearchRegressor(scoring=cost, cv=4, **RIDGE).fit(*rows(200, 0))
+        estimates.append(np.array(search.estimate_[:3]))
+    assert estimates[0] == pytest.approx(50 * estimates[1])
 
 
 def test_a_smaller_model_has_its_own_estimate_and_intervals():

@@ -64,7 +64,7 @@ def test_features_that_all_help_a_little_all_stay():
     assert search.support_.all()
 
 
-def test_the_sizes_that_time_did_not_reach_get_a_model_without_a_score(monkeypatch):
+def test_the_sizes_that_time_did_not_reach_get_a_quick_model(monkeypatch):
     def one_result(*arguments):
         yield next(results(*arguments))
         raise OutOfTime
@@ -75,9 +75,20 @@ def test_the_sizes_that_time_did_not_reach_get_a_model_without_a_score(monkeypat
     search = FSPLSearch(max_time_mins=5, **SHORT).fit(X, y > y.median())
     assert search.frontier_["size"].tolist() == [*range(1, 11), 20, 30]
     small = search.with_max_features(5)
-    assert small.estimate_ is None
-    assert "Its score on new rows is not known" in small.explain()
+    assert small.estimate_.low > 0.5
     assert small.score(X, y > y.median()) > 0.7
+
+
+@pytest.mark.parametrize("ensemble", [True, False])
+def test_a_row_does_not_collapse_where_a_formula_cannot_see_the_signal(ensemble):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 8))
+    y = 2 * X[:, 0] * X[:, 1] + X[:, 3] + 0.3 * rng.normal(size=700)
+    learners = {name: LEARNERS[name] for name in ("formula", "gaussian")}
+    search = FSPLSearchRegressor(learners=learners, ensemble=ensemble, generations=0, cv=2)
+    search.set_params(population_size=12).fit(X[:500], y[:500])
+    for size in range(5, 9):
+        assert search.with_max_features(size).score(X[500:], y[500:]) > 0.7
 
 
 def test_required_and_constant_features_bound_the_sizes():
