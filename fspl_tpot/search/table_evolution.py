@@ -20,7 +20,7 @@ T = TypeVar("T")
 _FRONTIER_TIME_SHARE = 0.1
 #: Steps that refine the best members start for this share.
 _REFINING_TIME_SHARE = 0.2
-#: Costly work waits until every seed is scored, or this share of the time is gone.
+#: The frontier and the costly steps wait until the seeds are scored, or for this share of the time.
 _SEEDS_TIME_SHARE = 0.3
 #: The ensemble is still improving if its loss has fallen by this many standard errors.
 _STANDARD_ERRORS_OF_PROGRESS = 1.5
@@ -57,11 +57,8 @@ class TableEvolution(GeneticAlgorithm):
         deadline = self.evaluator.deadline
         is_late = deadline.elapsed > _SEEDS_TIME_SHARE * deadline.seconds
         with_effort = generation > 0 and (is_late or not self._waiting_seeds)
-        # The first formulas are cheap, so they go ahead of the steps. Later, the steps matter more.
-        if generation == 0:
-            self._score_frontier(with_effort, _FRONTIER_TIME_SHARE)
         self._refine(generation, with_effort, _REFINING_TIME_SHARE)
-        if generation > 0:
+        if with_effort:
             self._score_frontier(with_effort, _FRONTIER_TIME_SHARE)
         if self.best is not None:
             self._blends.append(self._best_blend())
