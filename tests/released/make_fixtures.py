@@ -166,8 +166,9 @@ def command_line_model(task):
 def pickles():
     recorded = {}
     for name, kind, task, model in models():
-        joblib.dump(model, OUT / f"{name}.pkl.xz", compress=("xz", 6))
+        # This also measures a search's importances, which are then saved with it.
         answers = cases.behaviour(model, *cases.table(kind, task)[2:])
+        joblib.dump(model, OUT / f"{name}.pkl.xz", compress=("xz", 6))
         recorded[name] = {
             "class": type(model).__name__,
             "table": [kind, task],
