@@ -74,7 +74,7 @@ def test_equal_rows_of_a_few_discrete_features_are_ordinary(rng):
 def test_an_identifier_is_told_from_a_week_by_its_name(rng):
     rising, y = np.cumsum(rng.integers(1, 4, size=200)), np.arange(200) >= 100
     X = noise(rng, 200).assign(x0=lambda X: X["x0"] + y)
-    with pytest.warns(UserWarning, match="identifier .*'patient_id'.* always_keep"):
+    with pytest.warns(UserWarning, match="identifier: .*'patient_id'.* always_keep"):
         assert fspl.FSPLSelector(k=1).fit(X.assign(patient_id=rising), y).set_aside_ == [
             "patient_id"
         ]

@@ -139,7 +139,8 @@ def test_failing_and_slow_genes_score_worst_and_are_counted(wide):
 
 def test_a_learner_that_kills_its_worker_fails_alone(wide):
     learners = {"svc": QUICK["svc"], "deadly": Learner(Deadly)}
-    results = search(learners=learners, generations=0, n_jobs=2).fit(*wide).cv_results_
+    at_random = search(learners=learners, generations=0, n_jobs=2, use_recommendation=False)
+    results = at_random.fit(*wide).cv_results_
     died = ["worker died" in error for error in results["error"]]
     assert died == ["deadly" in str(gene) for gene in results["gene"]]
     assert 0 < sum(died) < len(died)

@@ -171,7 +171,7 @@ def test_bad_options(options, arguments, message, mixed):
 
 def test_a_feature_that_must_stay_is_not_lost_in_encoding(mixed):
     X = mixed[0].assign(order_id=np.arange(1840, 2020))
-    with pytest.warns(UserWarning, match="identifier .*'order_id'.* always_keep"):
+    with pytest.warns(UserWarning, match="identifier: .*'order_id'.* always_keep"):
         assert "order_id" in FSPLSelector(k=1).fit(X, mixed[1]).set_aside_
     selector = FSPLSelector(always_keep=["order_id"], encode=True, k=1)
     encoded = selector.set_output(transform="pandas").fit_transform(X, mixed[1])
