@@ -61,7 +61,7 @@ class WorkLimits(NamedTuple):
     test_share: float
     #: The rows that a learner is fitted on at first, if not all.
     first_rows: int | None = None
-    #: The same for the first seed of LightGBM, which gains most from rows and is quick on them.
+    #: The same for the first seeds of LightGBM, which gains most from rows and is quick.
     boosting_rows: int | None = None
 
 

@@ -34,6 +34,9 @@ _LINEAR_LEARNERS = ("ridge", "linear", "log_linear")
 _QUICK_FEATURES = 500
 #: This many of the portfolio's genes are tried before the first small models.
 _LEADING_GENES = 6
+#: On a long table, this many LightGBMs start with all the rows that the time allows. A sample would
+#: not show whether random splits or the best ones suit the table.
+_BOOSTED_SEEDS = 2
 #: Models on fewer features than this rarely win.
 _FEW_FEATURES = 10
 
@@ -130,17 +133,19 @@ def with_quick_gene_first(
 
 
 def with_rows_for_boosting(genes: Sequence[Gene], n_rows: int | None) -> list[Gene]:
-    """The genes, of which the first LightGBM is fitted on ``n_rows`` rows, or else on all."""
-    genes = list(genes)
-    for place, gene in enumerate(genes):
-        (part,) = gene.members
-        if part.name == "lightgbm":
-            values = {name: value for name, value in part.items if name != SAMPLE_ROWS}
-            if n_rows is not None:
-                values[SAMPLE_ROWS] = n_rows
-            genes[place] = replace(gene, learners=(Part.of(part.name, **values),))
-            break
-    return genes
+    """The genes, of which the first LightGBMs are fitted on ``n_rows`` rows, or else on all."""
+    boosted = [gene for gene in genes if gene.members[0].name == "lightgbm"]
+    widest = max((_Seed.of(gene).share for gene in boosted), default=1.0)
+    chosen = [gene for gene in boosted if _Seed.of(gene).share == widest][:_BOOSTED_SEEDS]
+    return [_with_rows(gene, n_rows) if gene in chosen else gene for gene in genes]
+
+
+def _with_rows(gene: Gene, n_rows: int | None) -> Gene:
+    (part,) = gene.members
+    values = {name: value for name, value in part.items if name != SAMPLE_ROWS}
+    if n_rows is not None:
+        values[SAMPLE_ROWS] = n_rows
+    return replace(gene, learners=(Part.of(part.name, **values),))
 
 
 def starting_genes(
