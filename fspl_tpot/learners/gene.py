@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -301,6 +301,11 @@ class Gene:
     def _vote_options(self) -> dict[str, Any]:
         """The parameters of the ensemble of its learners."""
         return {"weights": self.weights, "vote": "hard" if self.is_hard else "soft"}
+
+    def _with_values(self, values: Mapping[str, Any]) -> "Gene":
+        """A copy of a gene that has one learner, with these values for that learner."""
+        (part,) = self.members
+        return replace(self, learners=(Part.of(part.name, **values),))
 
     def _split(self) -> list["Gene"]:
         """One gene for each learner, with the same selection and no part that is not in play."""

@@ -108,12 +108,8 @@ class Finisher:
         Only one that ``is_final`` needs its scores.
         """
         if not is_final or not trial.result.scores:
-            return self.fit_unscored(trial.model)
+            return FinalModel(self._refitter.fit(trial.model), trial.model, (np.nan, np.nan))
         return self._fit_scored(trial.model, list(self.evaluator.candidates.values()))
-
-    def fit_unscored(self, model: ModelRecipe) -> FinalModel:
-        """A model of which nothing is known."""
-        return FinalModel(self._refitter.fit(model), model, (np.nan, np.nan))
 
     def fit_blend(
         self,

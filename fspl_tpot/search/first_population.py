@@ -145,7 +145,7 @@ def _with_rows(gene: Gene, n_rows: int | None) -> Gene:
     values = {name: value for name, value in part.items if name != SAMPLE_ROWS}
     if n_rows is not None:
         values[SAMPLE_ROWS] = n_rows
-    return replace(gene, learners=(Part.of(part.name, **values),))
+    return gene._with_values(values)
 
 
 def starting_genes(

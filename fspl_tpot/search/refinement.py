@@ -5,12 +5,11 @@ a gene that is scored like any other, so it enters the model only if it helps.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fspl_tpot.learners.catalogue import SAMPLE_ROWS, is_built_in, max_training_rows
 from fspl_tpot.learners.ensemble_selection import Candidate, ModelRecipe, QuickBlend
-from fspl_tpot.learners.gene import Gene, Part
+from fspl_tpot.learners.gene import Gene
 from fspl_tpot.search.evaluator import Evaluator
 from fspl_tpot.search.problem import Problem
 from fspl_tpot.search.pruning import SMALLER_SHARE
@@ -21,10 +20,10 @@ Values = dict[str, Any]
 
 #: A step multiplies a member's training rows by this.
 _ROWS_FACTOR = 4
-#: The time grows as this power of the rows, since predicting the test rows takes no longer.
-_ROWS_POWER = 0.75
 #: If that leaves it at this share of a fold's rows, it gets them all.
 _NEARLY_ALL_SHARE = 0.6
+#: The time grows as this power of the rows, since predicting the test rows takes no longer.
+_ROWS_POWER = 0.75
 #: A member gets more effort if it has this much weight in the ensemble.
 _MIN_WEIGHT_FOR_EFFORT = 0.2
 _LEAVES_FACTOR = 3
@@ -77,12 +76,12 @@ class Refiner:
         yield from self._to_more_rows(member.gene)
         if self._has_time_to_test_features:
             yield from self._to_related_features(member)
-        if with_effort and is_built_in(member.kind, member.learner):
+        more_effort = _EFFORT_BY_LEARNER.get(member.kind)
+        if with_effort and more_effort and is_built_in(member.kind, member.learner):
             values = member.gene.members[0].values
             n_rows = values.get(SAMPLE_ROWS, self._n_fold_rows)
-            more_effort = _EFFORT_BY_LEARNER.get(member.kind, _no_more_effort)
             for changes, cost_factor in more_effort(values, n_rows):
-                yield Step(_with_values(member.gene, values | changes), cost_factor)
+                yield Step(member.gene._with_values(values | changes), cost_factor)
 
     def _to_related_features(self, member: GeneMember) -> Iterator[Step]:
         """The selector's first features: as many as are related to the target, or twice that."""
@@ -105,9 +104,9 @@ class Refiner:
         for factor in (_ROWS_FACTOR, _ROWS_FACTOR // 2):
             wanted = factor * n_rows
             if wanted >= _NEARLY_ALL_SHARE * self._n_fold_rows and n_table_rows <= max_rows:
-                step = Step(_with_values(gene, values), (self._n_fold_rows / n_rows) ** _ROWS_POWER)
+                step = Step(gene._with_values(values), (self._n_fold_rows / n_rows) ** _ROWS_POWER)
             elif wanted <= min(max_rows, self._n_fold_rows):
-                step = Step(_with_values(gene, values | {SAMPLE_ROWS: wanted}), factor**_ROWS_POWER)
+                step = Step(gene._with_values(values | {SAMPLE_ROWS: wanted}), factor**_ROWS_POWER)
             else:
                 continue
             if self.has_proposed(step.gene):
@@ -125,10 +124,6 @@ def _best_of_each_kind(blend: QuickBlend) -> list[tuple[Candidate, float]]:
             best[member.kind] = member
     heaviest_first = sorted(best, key=lambda kind: -weights[kind])
     return [(best[kind], weights[kind]) for kind in heaviest_first]
-
-
-def _with_values(gene: Gene, values: Values) -> Gene:
-    return replace(gene, learners=(Part.of(gene.members[0].name, **values),))
 
 
 def _more_boosting(values: Values, n_rows: int) -> Iterator[tuple[Values, float]]:
@@ -149,10 +144,6 @@ def _more_iterations(values: Values, n_rows: int) -> Iterator[tuple[Values, floa
     higher = [count for count in _ITERATIONS if count > values.get("iterations", 0)]
     if higher:
         yield {"iterations": higher[0]}, 4.0
-
-
-def _no_more_effort(values: Values, n_rows: int) -> Iterator[tuple[Values, float]]:
-    return iter(())
 
 
 #: By learner, what gives the changes of its values, each with its factor of the time.
