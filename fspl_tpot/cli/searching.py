@@ -95,6 +95,8 @@ def run_search(
             positive=columns.positive,
             title=title,
         )
+        if result["refitted"]:
+            page = page._for_refitted_model()
         page.save(flags.report)
         result["verdict"] = " ".join([page.verdict, *page.warnings])
     if flags.json:

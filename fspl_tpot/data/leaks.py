@@ -15,6 +15,8 @@ from fspl_tpot.data.splits import sample_rows
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
 from fspl_tpot.runtime.errors import list_names
 
+#: The sentences on the suspects begin with these words.
+POSSIBLE_LEAK = "Possible leak:"
 #: This many rows rule out nearly every feature, so that only suspects are read in full.
 _SAMPLED_ROWS = 60
 #: An identifier of subjects has at least this many levels.
@@ -62,7 +64,7 @@ def describe_suspects(names: Sequence[str]) -> str:
     """What every warning, explanation and report says of the suspects."""
     subject = list_names(names) if len(names) == 1 else f"each of {list_names(names)}"
     return (
-        f"Possible leak: {subject} alone predicts the target almost perfectly. Drop it unless it "
+        f"{POSSIBLE_LEAK} {subject} alone predicts the target almost perfectly. Drop it unless it "
         "is known at the time of prediction."
     )
 

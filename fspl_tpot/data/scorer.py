@@ -217,9 +217,10 @@ def warn_of_dominant_class(target: Target, scoring: Any) -> None:
     shares = totals / totals.sum()
     if shares.max() >= _DOMINANT_SHARE:
         dominant = target.classes.tolist()[shares.argmax()]
+        whole = "rows" if target.weights is None else "weight"
         warnings.warn(
             f"The class {dominant!r} dominates, with "
-            f"{shares.max():.0%} of the rows, so accuracy can hardly tell pipelines apart. "
+            f"{shares.max():.0%} of the {whole}, so accuracy can hardly tell pipelines apart. "
             'Consider the scoring "balanced_accuracy" or "roc_auc".',
             stacklevel=3,
         )

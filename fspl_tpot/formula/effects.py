@@ -17,6 +17,7 @@ from fspl_tpot.formula.notation import (
     show_sum,
     show_term,
     show_value,
+    written_coefficients,
 )
 from fspl_tpot.terms.kinds import (
     Bend,
@@ -66,13 +67,13 @@ def formula_table(formula: Formula) -> pd.DataFrame:
 
 def effect_in_words(formula: Formula, index: int, place: int) -> str:
     """The effect of the term at ``place`` in the score at ``index``, other features being equal."""
-    coefficients = np.array(formula.coefficients[index])
+    coefficients = _as_written(formula, index)
     has_several_scores = len(formula.intercepts) > 1
     if has_several_scores:
         if index == 0:
             return "the other classes are compared with this one"
         # Only the difference of two classes' scores is a log odds.
-        coefficients = coefficients - formula.coefficients[0]
+        coefficients = coefficients - _as_written(formula, 0)
 
     change = _change(formula, place, coefficients)
     if formula.task == REGRESSION:
@@ -86,6 +87,12 @@ def effect_in_words(formula: Formula, index: int, place: int) -> str:
         classes = f"class {formula.classes[index]!r} to {formula.classes[0]!r}"
         return f"odds ratio {ratio} ({classes}) {change.words}"
     return f"odds ratio {ratio} {change.words}"
+
+
+def _as_written(formula: Formula, index: int) -> np.ndarray:
+    """One score's rounded coefficients, so that a reader who computes an effect gets the same."""
+    _intercept, *coefficients = written_coefficients(formula, index)
+    return np.array(coefficients, dtype=float)
 
 
 def _change(formula: Formula, place: int, coefficients: np.ndarray) -> _Change:

@@ -10,7 +10,7 @@ import sklearn
 
 import fspl_tpot
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.multi_column_targets import holds_durations
+from fspl_tpot.data.multi_column_targets import column_names, holds_durations
 from fspl_tpot.data.target import REGRESSION, SURVIVAL
 
 _WEIGHTED_CLASSES = (
@@ -39,6 +39,8 @@ class TrainingRecord(NamedTuple):
     has_standard_folds: bool
     #: The versions of Python and of the libraries at the time of the fit, by name.
     versions: dict[str, str]
+    #: The names of a survival target's columns.
+    target_columns: tuple[str, ...] = ()
 
 
 def record_training(estimator: Any, data: Dataset, y: Any, places: list[int]) -> TrainingRecord:
@@ -71,4 +73,5 @@ def record_training(estimator: Any, data: Dataset, y: Any, places: list[int]) ->
             "SciPy": scipy.__version__,
             "scikit-learn": sklearn.__version__,
         },
+        target_columns=column_names(y),
     )

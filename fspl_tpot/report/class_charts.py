@@ -43,11 +43,15 @@ class _OneClass(NamedTuple):
         return float(np.average(self.is_member[rows], weights=self.weights[rows]))
 
     def flagged_to_find_most(self) -> np.ndarray:
-        """The mask of the fewest rows, from the most probable down, that hold most of the class."""
-        _, found, thresholds = roc_curve(
+        """The mask of the most probable rows that hold most of the class, at fewest false alarms.
+
+        It takes in all of the class that can be found without another false alarm.
+        """
+        false_alarms, found, thresholds = roc_curve(
             self.is_member, self.probabilities, sample_weight=self.weights, drop_intermediate=False
         )
-        return self.probabilities >= thresholds[np.argmax(found >= _SHARE_TO_FIND)]
+        needed = false_alarms[np.argmax(found >= _SHARE_TO_FIND)]
+        return self.probabilities >= thresholds[false_alarms == needed].min()
 
     def share_flagged(self, rows: np.ndarray) -> float:
         """The share of these rows that is flagged when most of the class is found."""
@@ -83,12 +87,12 @@ def _roc_chart(classes: list[_OneClass]) -> Chart:
 
     hardest = max(classes, key=lambda one: one.share_flagged(~one.is_member))
     name = quoted(hardest.label)
-    if len(classes) > 1:
-        name += ", the hardest class here"
     finding = (
         f"To find {show_share(hardest.share_flagged(hardest.is_member))} of {name}, one must also "
         f"flag {show_share(hardest.share_flagged(~hardest.is_member))} of the other rows."
     )
+    if len(classes) > 1:
+        finding += " No other class here takes more false alarms."
     note = "ROC curve. Flagging more rows finds more. The nearer to the upper left, the better."
     plot = xy_chart("Share of the other rows flagged", "Share of the class found", series)
     return Chart("Finds against false alarms", finding, note, plot)

@@ -174,11 +174,14 @@ def draw_picture(
     if predict:
         totals = [weights[rows].sum() for rows in large_bins.values()]
         centre = np.average(list(means.values()), weights=totals)
-        caption = f"Predicted {quantity}"
+        caption = f"Predicted {quantity}, against its average (the line)"
         finding = _compare_ends(f"predicted {quantity}", means, target)
     else:
         centre = np.average(y, weights=weights)
-        caption = f"{capitalised(quantity)}; {_show_mean(centre, target)} in all rows"
+        in_all_rows = f"{_show_mean(centre, target)} in all rows"
+        if target.weights is not None:
+            in_all_rows += ", by weight"
+        caption = f"{capitalised(quantity)}; the line is {in_all_rows}"
         finding = _compare_ends(quantity, means, target)
         if could_be_luck:
             finding += " That difference could be luck."

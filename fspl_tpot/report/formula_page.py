@@ -12,7 +12,7 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.leaks import MIN_ROWS as MIN_ROWS_FOR_LEAKS
 from fspl_tpot.data.metrics import auc_or_r2, dummy_outputs
-from fspl_tpot.data.multi_column_targets import encode_any_target, holds_durations
+from fspl_tpot.data.multi_column_targets import column_names, encode_any_target, holds_durations
 from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
@@ -102,7 +102,12 @@ def evaluation_in_folds(estimator: Any) -> Evaluation:
         ranking = Lead(auc_or_r2(target, outputs) - ROC_AUC_OF_GUESSING, margin)
     described_rows = counted(len(target), "weighted row" if record.has_weights else "row")
     subject = describe_subject(
-        target, estimator._formula.target, described_rows, has_durations=record.has_durations
+        target,
+        estimator._formula.target,
+        described_rows,
+        has_durations=record.has_durations,
+        columns=record.target_columns,
+        is_weighted=record.has_weights,
     )
     return Evaluation(
         target=target,
@@ -150,6 +155,8 @@ def evaluation_on_test_rows(
         formula.target or getattr(y, "name", None),
         describe_rows(data.rows, groups, sample_weight),
         has_durations=formula.task == SURVIVAL and holds_durations(y),
+        columns=column_names(y),
+        is_weighted=sample_weight is not None,
     )
     return Evaluation(
         target=data.target,
@@ -175,7 +182,7 @@ def formula_page(estimator: Any, evaluation: Evaluation, positive: Any) -> Model
     methods = methods_paragraph(estimator) if hasattr(estimator, "_training") else None
     values = {
         "template": "formula.html",
-        "summary": _summary(evaluation, standing),
+        "summary": _summary(evaluation, standing, concerns),
         "caution": model_wording.caution(concerns, standing, has_leak_check=has_leak_check),
         "is_void": bool(evaluation.leaks),
         "subject": evaluation.subject,
@@ -195,6 +202,7 @@ def formula_page(estimator: Any, evaluation: Evaluation, positive: Any) -> Model
         "choices": _choices(estimator),
         "written": "\n".join(formula_lines(formula)),
         "effects_heading": effects_heading(formula),
+        "reading_note": _reading_note(formula, evaluation.target, positive),
         "terms": _term_rows(formula),
         "caveats": " ".join(EFFECT_CAVEATS),
         "methods": methods,
@@ -249,7 +257,7 @@ def _standing(evaluation: Evaluation, guessing: float | None) -> Standing:
     )
 
 
-def _summary(evaluation: Evaluation, standing: Standing) -> str:
+def _summary(evaluation: Evaluation, standing: Standing, concerns: list[str]) -> str:
     name = evaluation.subject.name
     if evaluation.leaks:
         leaks = joined([quoted(leak) for leak in evaluation.leaks])
@@ -257,7 +265,7 @@ def _summary(evaluation: Evaluation, standing: Standing) -> str:
     rows = counted(len(evaluation.target), "test row")
     if evaluation.is_from_folds:
         rows = f"{counted(len(evaluation.target), 'row')} that were held back in turn"
-    return model_wording.opening(standing, name, rows)
+    return model_wording.opening(standing, name, rows, concerns)
 
 
 def _verdict(formula: Formula, evaluation: Evaluation, standing: Standing) -> str:
@@ -309,6 +317,21 @@ def _predictions(evaluation: Evaluation, positive: int | None) -> dict[str, Any]
         "confusion": confusion_table(target, predicted),
         "rule": describe_rule(target, positive),
     }
+
+
+def _reading_note(formula: Formula, target: Target, positive: int | None) -> str:
+    """A sentence where the coefficients could seem to have the wrong sign."""
+    if len(formula.classes) > 2:
+        first = quoted(formula.classes[0])
+        return f"An odds ratio comes from a class's coefficient less that of {first}."
+    if positive is None or target.classes[positive] == formula.classes[1]:
+        return ""
+    charted = quoted(formula.classes[0])
+    written = quoted(formula.classes[1])
+    return (
+        f"The charts are about {charted}, and the formula gives the probability of {written}. "
+        f"So a negative coefficient, or an odds ratio below 1, makes {charted} more likely."
+    )
 
 
 def _choices(estimator: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """A model, scored on rows that it has not seen, as one page that can be sent to a reviewer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,9 @@ from fspl_tpot.search.base import Search
 
 _MODEL = rules.instance(
     (Search, PublishingMixin), "a fitted FSPLSearch, formula or TPOT estimator of this package"
+)
+_REFIT_NOTE = (
+    "The saved model was then fitted again with the test rows too, so it may read other features."
 )
 
 
@@ -60,6 +63,10 @@ class ModelReport(Page):
     def summary(self) -> str:
         """The sentence that the page opens with, in everyday words."""
         return self._values["summary"]
+
+    def _for_refitted_model(self) -> "ModelReport":
+        """The same page, if the model that the reader gets was fitted on the test rows too."""
+        return replace(self, _values=self._values | {"refit_note": _REFIT_NOTE})
 
     def _content(self) -> tuple[str, dict[str, Any]]:
         return self._values["template"], self._values | {"report": self}

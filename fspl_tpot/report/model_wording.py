@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fspl_tpot.data.leaks import POSSIBLE_LEAK
 from fspl_tpot.data.target import CLASSIFICATION, SURVIVAL, Target
 from fspl_tpot.report.evidence import Lead
-from fspl_tpot.report.phrases import quoted
+from fspl_tpot.report.phrases import MAY_LEAK, quoted
 
 #: With fewer rows of a class, or fewer events, the scores say little.
 _FEW_ROWS = 10
@@ -52,14 +53,22 @@ class Standing:
         return self.on_guessing is not None and self.on_guessing.is_clear
 
 
-def opening(standing: Standing, target: str, rows: str) -> str:
+def opening(standing: Standing, target: str, rows: str, concerns: list[str]) -> str:
     """What was found, and how sure that is. ``rows`` reads like "84 test rows"."""
+    finding = _finding(standing, target, rows)
+    if any(concern.startswith(POSSIBLE_LEAK) for concern in concerns):
+        return f"{finding} {MAY_LEAK}"
+    return finding
+
+
+def _finding(standing: Standing, target: str, rows: str) -> str:
     the_model = f"the {standing.noun}"
     if standing.has_signal:
-        return (
-            f"On {rows}, {the_model} predicts {target} better than guessing, by more than luck "
-            "would explain."
-        )
+        claim = f"{the_model} predicts {target}"
+        if not standing.has_lead_in_score:
+            # Only the ranking is better. The answers may be the same for every row.
+            claim = f"{the_model}'s probabilities predict {target}"
+        return f"On {rows}, {claim} better than guessing, by more than luck would explain."
     lead = standing.ranking_on_guessing or standing.on_guessing
     if lead is None:
         return f"On {rows}, {the_model} was scored for {target}, but not compared with guessing."

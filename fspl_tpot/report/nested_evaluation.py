@@ -29,7 +29,7 @@ _FOLDS = 3
 _CURVE_POINTS = 6
 #: They go up to twice the kept features, and at least up to this size.
 _MIN_CURVE_END = 8
-#: A longer list is also cut to this size, which is the one that readers ask for most.
+#: The curve also has this size, which is the one that readers ask for most.
 _SHORT_LIST_SIZE = 10
 #: The gain is measured for this many of the best feature groups.
 _MAX_SCORED_GROUPS = 10
@@ -69,16 +69,13 @@ class _HeldOutScores(NamedTuple):
     """The downstream model's scores on the outer folds' test rows."""
 
     selected: Score
+    of_all: Score
     dummy: Score
     #: For the best so many features of each fold, or at the kept size for its selection. The last
     #: is for all features.
     by_size: dict[int, Score]
     #: For each of the best groups, the selection's score with it less that without it.
     gains: list[Score]
-
-    @property
-    def of_all(self) -> Score:
-        return self.by_size[max(self.by_size)]
 
 
 def evaluate_nested(
@@ -146,9 +143,7 @@ def _curve_sizes(order: np.ndarray, n_kept: int, constraints: Constraints) -> li
     nearest = np.abs(steps - n_kept).argmin()
     steps[nearest] = max(n_kept, 1)
     n_required = max(int(constraints.required.sum()), 1)
-    wanted = [*steps, n_required, len(order)]
-    if n_kept > _SHORT_LIST_SIZE:
-        wanted.append(_SHORT_LIST_SIZE)
+    wanted = [*steps, n_required, min(_SHORT_LIST_SIZE, len(order)), len(order)]
     return sorted({constraints.cut(order, size) for size in wanted})
 
 
@@ -253,12 +248,13 @@ def _name_scores(scores: list[Score], sizes: list[int], n_kept: int) -> _HeldOut
     pairs_by_size = zip(sizes, scores[: len(sizes)], strict=True)
     by_size = {size: score for size, score in pairs_by_size if score.is_known}
     selected, dummy, *by_group = scores[len(sizes) :]
+    of_all = by_size[max(by_size)]
     if n_kept in by_size:
         # The kept list has one score, though a fold may have kept another number of features.
         by_size[n_kept] = selected
     pairs = zip(by_group[::2], by_group[1::2], strict=True)
     gains = [with_group - without_group for with_group, without_group in pairs]
-    return _HeldOutScores(selected, dummy, by_size, gains)
+    return _HeldOutScores(selected, of_all, dummy, by_size, gains)
 
 
 def _scores_table(scores: _HeldOutScores, selections: list[_FoldSelection]) -> pd.DataFrame:
@@ -315,7 +311,9 @@ def _held_out_verdict(
 ) -> Verdict:
     """The selector's own verdict with the held-out scores, and the lower of the two agreements."""
     of_required = scores.by_size.get(own.n_required)
-    verdict = with_scores(own, scores.selected, scores.of_all, of_required, scores.dummy)
+    # A list that has all usable features is compared with itself, whatever the folds kept.
+    of_longest = scores.by_size[max(scores.by_size)]
+    verdict = with_scores(own, scores.selected, of_longest, of_required, scores.dummy)
     by_size = {size: score.mean for size, score in scores.by_size.items()}
     by_size[own.n_kept] = scores.selected.mean
     verdict = replace(verdict, where=ON_HELD_OUT_ROWS, held_out_scores=by_size)

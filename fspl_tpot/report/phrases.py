@@ -7,6 +7,8 @@ from typing import Any
 
 from fspl_tpot.display.wording import show_score
 
+#: What follows a page's opening if a feature predicts the target suspiciously well.
+MAY_LEAK = "But a feature may give the answer away."
 #: A sentence names this many things, and counts the others.
 _MAX_NAMED = 5
 
@@ -63,7 +65,7 @@ def show_difference(lead: float, margin: float, point: float) -> str:
     low_text = show_score(abs(low), point)
     high_text = show_score(abs(high), point)
     if low == high == 0:
-        return "the same"
+        return "the same, though these rows give no range"
     if low >= 0:
         return f"{low_text} to {high_text} higher"
     if high <= 0:

@@ -29,7 +29,8 @@ def progress_charts(history: pd.DataFrame, metric: str, point: float) -> list[Ch
     ]
     best = history.loc[history["score"].idxmax()]
     finding = (
-        f"The search scored {counted(len(history), 'pipeline')}. The best of these reached "
+        "Before the model was put together, the search scored "
+        f"{counted(len(history), 'pipeline')}. The best of these reached "
         f"{show_score(best['score'], point)} within the training rows, after "
         f"{show_number(best['seconds'], 2)} seconds."
     )

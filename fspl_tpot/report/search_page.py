@@ -79,7 +79,9 @@ def search_page(
     data = test.data
     positive = positive_class(data.target, positive, search._scoring)
     rows = describe_rows(data.rows, groups, sample_weight)
-    subject = describe_subject(data.target, getattr(y, "name", None), rows)
+    subject = describe_subject(
+        data.target, getattr(y, "name", None), rows, is_weighted=sample_weight is not None
+    )
     scoring = search._score_name
     metric = score_title(scoring)
     dummy_score = test.baselines["dummy"].score.mean
@@ -96,7 +98,7 @@ def search_page(
 
     values = {
         "template": "model.html",
-        "summary": _summary(standing, data, subject, has_seen),
+        "summary": _summary(standing, data, subject, concerns),
         "against_linear": model_wording.against_linear(standing),
         "caution": model_wording.caution(concerns, standing, has_leak_check=has_leak_check),
         "is_void": has_seen or bool(data.leaks),
@@ -197,13 +199,14 @@ def _standing(test: _Test, metric: str) -> Standing:
     )
 
 
-def _summary(standing: Standing, data: Dataset, subject: Subject, has_seen: bool) -> str:
-    if has_seen:
+def _summary(standing: Standing, data: Dataset, subject: Subject, concerns: list[str]) -> str:
+    if _SEEN_ROWS in concerns:
         return model_wording.untrusted_opening("the model was trained on many of the test rows")
     if data.leaks:
         leaks = joined([quoted(name) for name in data.leaks])
         return model_wording.untrusted_opening(f"{subject.name} is given away by {leaks}")
-    return model_wording.opening(standing, subject.name, counted(data.shape[0], "test row"))
+    rows = counted(data.shape[0], "test row")
+    return model_wording.opening(standing, subject.name, rows, concerns)
 
 
 def _verdict(test: _Test, standing: Standing, metric: str, point: float) -> str:

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.leaks import LeakWarning
-from fspl_tpot.data.multi_column_targets import holds_durations
+from fspl_tpot.data.multi_column_targets import column_names, holds_durations
 from fspl_tpot.data.target import SURVIVAL
 from fspl_tpot.display.wording import score_meaning, score_title
 from fspl_tpot.report.chart import size_chart
@@ -24,8 +24,10 @@ from fspl_tpot.report.page import Page, score_interval
 from fspl_tpot.report.selection_wording import (
     NOT_MISSED,
     curve_finding,
+    describe_other_sizes,
     describe_size,
     selection_summary,
+    unrelated_targets,
 )
 from fspl_tpot.report.subject import (
     Subject,
@@ -169,6 +171,7 @@ class SelectionReport(Page):
             "sizes": list(sizes.itertuples()),
             "chart": chart,
             "curve_finding": curve_finding(verdict, sizes["score"]),
+            "other_sizes": describe_other_sizes(verdict, self.scores["kept"]),
             "data": packed_rows(features) | {"order": order, "fileName": self._file_name()},
             "method": self.selector._explain_method(),
         }
@@ -278,6 +281,7 @@ def build_report(
         found, data = evaluate_nested(fitted, X, y, by_row, update)
 
     said = _warnings_for_page(caught)
+    said += unrelated_targets(data.target, found.columns, found.verdict)
     if len(found.scores) < found.n_folds:
         said.append(_POOLED_FOLDS)
     rows = describe_rows(
@@ -285,7 +289,12 @@ def build_report(
     )
     has_durations = data.task == SURVIVAL and holds_durations(y)
     subject = describe_subject(
-        data.target, getattr(y, "name", None), rows, has_durations=has_durations
+        data.target,
+        getattr(y, "name", None),
+        rows,
+        has_durations=has_durations,
+        columns=column_names(y),
+        is_weighted=by_row.get("sample_weight") is not None,
     )
     pictures = []
     # Features that were picked from noise look related in the rows that picked them.

@@ -4,8 +4,9 @@ import math
 
 import pandas as pd
 
+from fspl_tpot.data.target import Target
 from fspl_tpot.display.wording import score_title, show_number, show_score
-from fspl_tpot.report.phrases import counted, joined, quoted
+from fspl_tpot.report.phrases import MAY_LEAK, counted, joined, quoted
 from fspl_tpot.selector.verdict import Verdict
 
 NOT_MISSED = "two other kinds of model get no clear gain from the dropped ones"
@@ -15,6 +16,13 @@ _SHORT_LIST_SIZE = 10
 
 def selection_summary(verdict: Verdict, target: str) -> str:
     """What was found, and how sure that is. ``target`` is its name within a sentence."""
+    finding = _finding(verdict, target)
+    if verdict.suspects and not verdict.leaks:
+        return f"{finding} {MAY_LEAK}"
+    return finding
+
+
+def _finding(verdict: Verdict, target: str) -> str:
     if not verdict.has_signal:
         return f"These rows show no sign that any feature predicts {target}; more rows might."
     if verdict.leaks:
@@ -23,12 +31,13 @@ def selection_summary(verdict: Verdict, target: str) -> str:
     if verdict.fdr is not None:
         return _summary_for_fdr(verdict, verdict.fdr, target)
 
-    kept = _so_many(verdict.n_kept, verdict)
+    kept = _kept_features(verdict)
     predict = "predicts" if verdict.n_kept == 1 else "predict"
     claim = f"{kept} {predict} {target}"
     everything = f"all {verdict.n_features:,} together"
     if math.isnan(verdict.score):
-        return f"{kept} would be kept to predict {target}, but that could not be tested."
+        so_many = _so_many(verdict.n_kept, verdict)
+        return f"{so_many} would be kept to predict {target}, but that could not be tested."
     if not verdict.beats_guessing:
         return (
             f"These rows do not show that the {counted(verdict.n_kept, 'kept feature')} "
@@ -58,6 +67,14 @@ def _summary_for_fdr(verdict: Verdict, fdr: float, target: str) -> str:
     return f"{related}, and up to about {100 * fdr:g}% of such finds are expected to be luck."
 
 
+def _kept_features(verdict: Verdict) -> str:
+    """The list as a whole, since "3 of the 20 features predict" reads as if no other did."""
+    features = "The one feature" if verdict.n_kept == 1 else f"The {verdict.n_kept:,} features"
+    if verdict.n_kept == verdict.n_features:
+        return features
+    return f"{features} chosen from {verdict.n_features:,}"
+
+
 def _so_many(count: int, verdict: Verdict) -> str:
     if count < verdict.n_features:
         return f"{count:,} of the {verdict.n_features:,} features"
@@ -78,6 +95,34 @@ def curve_finding(verdict: Verdict, scores: pd.Series) -> str:
         parts.append(f"{score} with {_list_in_words(verdict, size, scores.index[-1])}")
     title = score_title(verdict.scoring).removeprefix("the ")
     return f"The {title} is {joined(parts)}."
+
+
+def describe_other_sizes(verdict: Verdict, n_kept_in_folds: pd.Series) -> str:
+    """A sentence if the kept list's score is that of lists of other lengths."""
+    fewest = round(n_kept_in_folds.min())
+    most = round(n_kept_in_folds.max())
+    if fewest == most == verdict.n_kept:
+        return ""
+    sizes = counted(most, "feature")
+    if fewest < most:
+        sizes = f"{fewest:,} to {sizes}"
+    return (
+        f"Repeated on part of the rows, the selection kept {sizes}, and the score given for the "
+        f"{counted(verdict.n_kept, 'kept feature')} is that of those lists."
+    )
+
+
+def unrelated_targets(target: Target, columns: pd.DataFrame, verdict: Verdict) -> list[str]:
+    """Of several targets, a sentence on those that the mean score could hide."""
+    if "targets" not in columns or not verdict.has_signal:
+        return []
+    related = {name for names in columns["targets"] for name in names}
+    names = [description[0] for description in target.descriptions]
+    unrelated = [quoted(name) for name in names if name not in related]
+    if not unrelated:
+        return []
+    besides = " besides the required ones" if verdict.n_required else ""
+    return [f"No single feature{besides} is clearly related to {joined(unrelated, 'or')}."]
 
 
 def describe_size(

@@ -1,5 +1,6 @@
 """What a page is about: what is predicted, on which rows, and when."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
@@ -47,19 +48,27 @@ class Subject:
     rows: str = ""
     made_on: str = ""
     time_unit: TimeUnit = field(default_factory=TimeUnit)
+    is_weighted: bool = False
 
 
 def describe_subject(
-    target: Target, name: Any, rows: str, *, has_durations: bool = False
+    target: Target,
+    name: Any,
+    rows: str,
+    *,
+    has_durations: bool = False,
+    columns: Sequence[str] = (),
+    is_weighted: bool = False,
 ) -> Subject:
-    """``name`` is that of the user's ``y``, or None."""
+    """``name`` is that of the user's ``y``, or None. A survival target has ``columns`` instead."""
     unit = _unit_of_durations(target) if has_durations else TimeUnit()
     return Subject(
         name=_name_in_sentence(target, name),
-        values=_describe_values(target),
+        values=_describe_values(target, columns),
         rows=rows,
         made_on=date.today().isoformat(),
         time_unit=unit,
+        is_weighted=is_weighted,
     )
 
 
@@ -112,15 +121,18 @@ def _name_in_sentence(target: Target, name: Any) -> str:
     if target.task == SURVIVAL:
         return "the time to the event"
     if target.has_several:
-        return joined([quoted(description[0]) for description in target.descriptions])
+        return f"the {len(target.parts):,} targets as a whole"
     return quoted(name) if isinstance(name, str) and name else "the target"
 
 
-def _describe_values(target: Target) -> str:
+def _describe_values(target: Target, columns: Sequence[str]) -> str:
     if target.has_several:
-        return counted(len(target.parts), "target")
+        return joined([quoted(description[0]) for description in target.descriptions])
     if target.task == SURVIVAL:
-        return f"it was seen in {target.n_events:,} of the {len(target):,} rows"
+        seen = f"it was seen in {target.n_events:,} of the {len(target):,} rows"
+        if not columns:
+            return seen
+        return f"{seen}, according to {joined([quoted(column) for column in columns])}"
     if target.is_regression:
         lowest = show_number(target.values.min())
         highest = show_number(target.values.max())

@@ -15,7 +15,7 @@ from fspl_tpot.selector.substitutes import find_originals
 _REQUIRED = "is required by always_keep"
 _RELATED = "is related to the target, and is among the best"
 _IN_KEPT_GROUP = "is in a group that is kept"
-_WEAK_BUT_KEPT = "has weak evidence of its own, but the rows cannot show that it is useless"
+_WEAK_BUT_KEPT = "has no clear evidence of its own, but the rows cannot show that it is useless"
 _BROUGHT_IN = "failed the tests, but is among the features relied on by {}"
 _SET_ASIDE = "looks like an identifier"
 _CONSTANT = "has the same value in every row"

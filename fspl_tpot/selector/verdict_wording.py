@@ -154,8 +154,8 @@ def concerns(verdict: Verdict) -> list[str]:
         )
     elif verdict.n_weak > max(verdict.n_kept / 2, 2):
         found.append(
-            f"{verdict.n_weak:,} of the kept features have weak evidence of their own, and many "
-            "may be noise. They stay because the rows cannot show that dropping them is safe."
+            f"{verdict.n_weak:,} of the kept features have no clear evidence of their own, and "
+            "many may be noise. They stay because the rows cannot show that dropping them is safe."
         )
     if verdict.agreement < LEAST_AGREEMENT:
         found.append(stability(verdict.agreement))

@@ -270,7 +270,9 @@ def test_a_search_writes_a_report_within_max_features_for_a_positive_class(fspl)
     line = "search t.csv --target churn --population 8 --generations 0 --max-features 2"
     result = fspl(f"{line} --scoring f1 --positive LEAVES --report r.html --json")
     assert result["columns"] == ["plan", "age"]
-    assert f"F1 {result['score']:.3f} on 36 test rows" in Path("r.html").read_text("utf-8")
+    page = Path("r.html").read_text("utf-8")
+    assert f"F1 {result['score']:.3f} on 36 test rows" in page
+    assert "The saved model was then fitted again" in page
     assert "must name one of two classes" in fspl(f"{line} --positive gone", code=1).stderr
 
 

@@ -126,9 +126,57 @@ def test_the_interval_holds_the_true_score(two_signals):
 
 
 def test_the_page_says_when_the_folds_kept_other_sizes(two_signals):
-    assert "The folds kept" not in text(two_signals)
+    assert "the selection kept" not in text(two_signals)
     page = text(altered(two_signals, scores=two_signals.scores.assign(kept=[2, 5, 9])))
-    assert "The folds kept 2 to 9 features, where the final list has 2." in page
+    sentence = "kept 2 to 9 features, and the score given for the 2 kept features is that of those"
+    header, body = page.split("</header>")
+    assert sentence in header
+    assert sentence in body.partition('id="curve"')[2].partition("</figcaption>")[0]
+
+
+def test_the_curve_says_what_ten_features_score(two_signals):
+    assert 10 in two_signals.curve
+
+
+def test_the_score_of_all_is_that_of_all_though_the_folds_kept_fewer():
+    class KeepsFewerInFolds(FSPLSelector):
+        def fit(self, X, y, **by_row):
+            self.max_features = 1
+            return super().fit(X, y, **by_row)
+
+    X = normal(150, 3)
+    selector = KeepsFewerInFolds(LinearRegression())
+    report = selection_report(X, X.sum(axis=1) + 0.1 * normal(150, seed=1), selector=selector)
+    assert report.columns["kept"].all()
+    assert report.scores["all"].min() > 0.98
+    assert report.scores["selected"].max() < 0.6
+
+
+def test_a_target_of_noise_is_not_hidden_among_several():
+    X = normal(150, 5)
+    y = pd.DataFrame({"sales": X[:, 0] + 0.3 * normal(150, seed=1), "junk": normal(150, seed=2)})
+    report = quick(X, y, {"max_features": 1})
+    assert report.summary.startswith("The one feature chosen from 5 predicts the 2 targets as a")
+    assert "No single feature is clearly related to “junk”." in report.warnings
+
+
+def test_the_opening_says_that_a_feature_may_leak():
+    X = pd.DataFrame(normal(150, 3), columns=["refund", "a", "b"])
+    y = X["a"] + normal(150, seed=1) > 0
+    X["refund"] = y * (10 + X["refund"])
+    with pytest.warns(LeakWarning):
+        report = quick(X, y)
+    assert report.summary.endswith("But a feature may give the answer away.")
+
+
+def test_a_weighted_share_is_called_so():
+    X = normal(160, 2)
+    y = np.where(X[:, 0].argsort().argsort() >= 120, "yes", "no")
+    y[:2] = "yes"
+    page = text(quick(X, y, sample_weight=np.where(y == "yes", 1, 4)))
+    share = np.sum(y == "yes") / np.sum(np.where(y == "yes", 1, 4))
+    assert f"{share:.0%} in all rows, by weight" in page
+    assert "percentages count each row by its weight" in page
 
 
 def test_the_kept_list_has_one_score_and_one_stability():
@@ -249,7 +297,7 @@ def test_pictures_have_ranges_dates_levels_and_missing_values():
     )
     data = validate_input(X, np.arange(60) / 10)
     dose, day, ward = (draw_picture(data, i, Subject()) for i in range(3))
-    assert dose.caption == "Average of the target; 2.95 in all rows"
+    assert dose.caption == "Average of the target; the line is 2.95 in all rows"
     assert dose.finding.endswith("is 5.45 for “(missing)”, and 0.45 for “0 to 4.5”.")
     assert dose.bars[0] == ("0 to 4.5", "0.45", pytest.approx(-1), 10)
     assert dose.bars[-1] == ("(missing)", "5.45", pytest.approx(1), 10)

@@ -39,13 +39,47 @@ def test_a_classifiers_page_comes_from_its_folds_and_ends_with_the_methods(table
     assert f'id="gain">{formula.gain_.score:+.3f}<' in page
     assert "<script>" not in page
 
-    parts = ["ROC curve", "Calibration", 'id="formula"', "odds ratio", 'id="methods"']
+    parts = ["ROC curve", "Calibration", 'id="formula"', " for each ", 'id="methods"']
     assert sorted(parts, key=page.index) == parts
     methods = html.unescape(page.split('id="methods"')[1])
     assert "2 repeats of 3-fold cross-validation" in methods
     assert f"fspl-tpot {fspl_tpot.__version__}" in methods
     assert "Nadeau C, Bengio Y (2003)" in methods
     assert "Cox" not in methods
+
+
+@pytest.mark.parametrize(("rare", "has_note"), [("ill", True), ("worse", False)])
+def test_the_page_says_if_the_formula_is_about_the_other_class(table, rare, has_note):
+    X, signal = table
+    formula = FSPLFormulaClassifier(cv=2, n_repeats=1).fit(X, np.where(signal > 1, rare, "well"))
+    page = model_report(formula).to_html()
+    assert (f"an odds ratio below 1, makes “{rare}” more likely" in page) == has_note
+
+
+def test_the_opening_says_that_a_feature_may_leak(table):
+    X, signal = table
+    X = X.assign(refund=(signal > 1) * (10 + X["noise"]))
+    with pytest.warns(fspl_tpot.LeakWarning):
+        formula = FSPLFormulaClassifier(cv=2, n_repeats=1).fit(X, signal > 1)
+    report = model_report(formula)
+    assert report.summary.endswith("But a feature may give the answer away.")
+    assert "To find 100% of “True”, one must also flag 0%" in report.to_html()
+
+
+def test_a_page_on_survival_names_the_targets_columns(table):
+    X, signal = table
+    y = pd.DataFrame({"months": np.exp(-signal), "died": X["hum"] > -1})
+    formula = FSPLFormulaSurvival(cv=2, n_repeats=1).fit(X, y)
+    for report in (model_report(formula), model_report(formula, X, y)):
+        assert "according to “months” and “died”" in report.to_html()
+
+
+def test_a_levels_effect_is_its_written_coefficient():
+    plan = np.tile(["basic", "basic", "gold"], 30)
+    price = 34_323.4 * (plan == "gold") + np.random.default_rng(0).normal(size=90)
+    formula = FSPLFormulaRegressor(cv=2, n_repeats=1).fit(pd.DataFrame({"plan": plan}), price)
+    term = model_report(formula)._values["terms"][1]
+    assert term["effect"].startswith(f"{float(term['coefficient']):,.0f} higher")
 
 
 def test_the_methods_describe_the_fit_and_not_later_settings(table):

@@ -26,7 +26,7 @@ def test_a_good_ranking_counts_though_accuracy_shows_nothing(claims, claims_sear
     report = model_report(claims_search, X, y)
     roc_auc = roc_auc_score(y == "fraud", claims_search.predict_proba(X)[:, 0])
     assert report.scores.loc["dummy", "lead"] < report.scores.loc["dummy", "margin"]
-    assert "predicts “claim” better than guessing, by more than luck" in report.summary
+    assert "probabilities predict “claim” better than guessing, by more than luck" in report.summary
     assert f'id="ranking">{roc_auc:.3f}<' in text(report)
     assert "do not show that its accuracy is better" in report.warnings[0]
 

@@ -294,7 +294,7 @@ def test_the_page_on_a_rare_class(claims, claims_search, open_page):
     page = open_page(model_report(claims_search, X, y, title=MARKUP).to_html())
     check_reads_well(page)
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.locator("#summary")).to_contain_text("predicts “claim” better than guessing")
+    expect(page.locator("#summary")).to_contain_text("predict “claim” better than guessing")
     expect(page.locator("#facts")).to_contain_text(f"“fraud” ({(y == 'fraud').sum()} rows)")
     expect(page.locator("#model")).to_have_text(f"{claims_search.score(X, y):.3f}")
     expect(page.locator("#model + small")).to_have_text("accuracy")

@@ -62,7 +62,9 @@ function showPage(start) {
 
 // Case, accents, spaces and punctuation do not count, so that "IL-7" finds "IL_7".
 function simplified(text) {
-  return text.normalize("NFKD").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+  // The way through capitals turns "ß" into "ss".
+  const folded = text.normalize("NFKD").toUpperCase().toLowerCase();
+  return folded.replace(/[^\p{L}\p{N}]/gu, "");
 }
 const simplifiedNames = names.map(simplified);
 
