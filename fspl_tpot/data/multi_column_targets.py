@@ -66,7 +66,7 @@ def holds_durations(y: Any) -> bool:
     return any(dtype.kind == "m" for dtype in pd.DataFrame(y).dtypes)
 
 
-def column_names(y: Any) -> tuple[str, ...]:
+def target_column_names(y: Any) -> tuple[str, ...]:
     """The names of a target's columns. Those of a plain array have none."""
     names = y.dtype.names if is_structured_array(y) else getattr(y, "columns", ())
     return tuple(name for name in names if isinstance(name, str))

@@ -69,6 +69,11 @@ class Target(MigratesPickles):
         return len(self.values)
 
     @property
+    def part_names(self) -> list[Any]:
+        """Of several targets, the name of each."""
+        return [description[0] for description in self.descriptions]
+
+    @property
     def has_several(self) -> bool:
         """Whether these are several targets, each with a task of its own."""
         return bool(self.descriptions)

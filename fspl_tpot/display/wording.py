@@ -99,9 +99,9 @@ def score_meaning(scoring: str, dummy_score: float) -> str:
     if scoring in _SCORES:
         meaning = _SCORES[scoring].meaning
     elif scoring.startswith("neg_"):
+        shown = show_score(dummy_score, one_point(scoring, dummy_score))
         meaning = (
-            "is an error with a minus sign, so nearer to 0 is better, and guessing has "
-            f"{show_score(dummy_score, one_point(scoring, dummy_score))}"
+            f"is an error with a minus sign, so nearer to 0 is better, and guessing has {shown}"
         )
     else:
         meaning = f"is higher for a better model, and {dummy_score:.3g} for guessing"

@@ -10,7 +10,7 @@ import sklearn
 
 import fspl_tpot
 from fspl_tpot.data.dataset import Dataset
-from fspl_tpot.data.multi_column_targets import column_names, holds_durations
+from fspl_tpot.data.multi_column_targets import holds_durations, target_column_names
 from fspl_tpot.data.target import REGRESSION, SURVIVAL
 
 _WEIGHTED_CLASSES = (
@@ -73,5 +73,5 @@ def record_training(estimator: Any, data: Dataset, y: Any, places: list[int]) ->
             "SciPy": scipy.__version__,
             "scikit-learn": sklearn.__version__,
         },
-        target_columns=column_names(y),
+        target_columns=target_column_names(y),
     )

@@ -50,8 +50,10 @@ class _OneClass(NamedTuple):
         false_alarms, found, thresholds = roc_curve(
             self.is_member, self.probabilities, sample_weight=self.weights, drop_intermediate=False
         )
-        needed = false_alarms[np.argmax(found >= _SHARE_TO_FIND)]
-        return self.probabilities >= thresholds[false_alarms == needed].min()
+        first_with_most = np.argmax(found >= _SHARE_TO_FIND)
+        costs_no_more = false_alarms == false_alarms[first_with_most]
+        lowest_threshold = thresholds[costs_no_more].min()
+        return self.probabilities >= lowest_threshold
 
     def share_flagged(self, rows: np.ndarray) -> float:
         """The share of these rows that is flagged when most of the class is found."""

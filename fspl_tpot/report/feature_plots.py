@@ -141,7 +141,7 @@ def draw_picture(
     target = data.target.parts[part]
     target_name = subject.name
     if data.target.has_several:
-        target_name = quoted(data.target.descriptions[part][0])
+        target_name = quoted(data.target.part_names[part])
     if target.task == CLASSIFICATION:
         output = _class_to_show(target, bins) if positive is None else positive
         y = target.values == output

@@ -12,7 +12,11 @@ from fspl_tpot.data.dataset import validate_input
 from fspl_tpot.data.estimate import Estimate
 from fspl_tpot.data.leaks import MIN_ROWS as MIN_ROWS_FOR_LEAKS
 from fspl_tpot.data.metrics import auc_or_r2, dummy_outputs
-from fspl_tpot.data.multi_column_targets import column_names, encode_any_target, holds_durations
+from fspl_tpot.data.multi_column_targets import (
+    encode_any_target,
+    holds_durations,
+    target_column_names,
+)
 from fspl_tpot.data.row_order import check_row_order
 from fspl_tpot.data.scorer import Scorer
 from fspl_tpot.data.target import CLASSIFICATION, REGRESSION, SURVIVAL, Target
@@ -155,7 +159,7 @@ def evaluation_on_test_rows(
         formula.target or getattr(y, "name", None),
         describe_rows(data.rows, groups, sample_weight),
         has_durations=formula.task == SURVIVAL and holds_durations(y),
-        columns=column_names(y),
+        columns=target_column_names(y),
         is_weighted=sample_weight is not None,
     )
     return Evaluation(

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from fspl_tpot.data.containers import Table
 from fspl_tpot.data.dataset import Dataset
 from fspl_tpot.data.leaks import LeakWarning
-from fspl_tpot.data.multi_column_targets import column_names, holds_durations
+from fspl_tpot.data.multi_column_targets import holds_durations, target_column_names
 from fspl_tpot.data.target import SURVIVAL
 from fspl_tpot.display.wording import score_meaning, score_title
 from fspl_tpot.report.chart import size_chart
@@ -293,7 +293,7 @@ def build_report(
         getattr(y, "name", None),
         rows,
         has_durations=has_durations,
-        columns=column_names(y),
+        columns=target_column_names(y),
         is_weighted=by_row.get("sample_weight") is not None,
     )
     pictures = []

@@ -69,7 +69,7 @@ def _summary_for_fdr(verdict: Verdict, fdr: float, target: str) -> str:
 
 def _kept_features(verdict: Verdict) -> str:
     """The list as a whole, since "3 of the 20 features predict" reads as if no other did."""
-    features = "The one feature" if verdict.n_kept == 1 else f"The {verdict.n_kept:,} features"
+    features = _the_features(verdict.n_kept)
     if verdict.n_kept == verdict.n_features:
         return features
     return f"{features} chosen from {verdict.n_features:,}"
@@ -78,6 +78,10 @@ def _kept_features(verdict: Verdict) -> str:
 def _so_many(count: int, verdict: Verdict) -> str:
     if count < verdict.n_features:
         return f"{count:,} of the {verdict.n_features:,} features"
+    return _the_features(count)
+
+
+def _the_features(count: int) -> str:
     return "The one feature" if count == 1 else f"The {count:,} features"
 
 
@@ -117,8 +121,7 @@ def unrelated_targets(target: Target, columns: pd.DataFrame, verdict: Verdict) -
     if "targets" not in columns or not verdict.has_signal:
         return []
     related = {name for names in columns["targets"] for name in names}
-    names = [description[0] for description in target.descriptions]
-    unrelated = [quoted(name) for name in names if name not in related]
+    unrelated = [quoted(name) for name in target.part_names if name not in related]
     if not unrelated:
         return []
     besides = " besides the required ones" if verdict.n_required else ""

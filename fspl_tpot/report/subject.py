@@ -127,7 +127,7 @@ def _name_in_sentence(target: Target, name: Any) -> str:
 
 def _describe_values(target: Target, columns: Sequence[str]) -> str:
     if target.has_several:
-        return joined([quoted(description[0]) for description in target.descriptions])
+        return joined([quoted(name) for name in target.part_names])
     if target.task == SURVIVAL:
         seen = f"it was seen in {target.n_events:,} of the {len(target):,} rows"
         if not columns:

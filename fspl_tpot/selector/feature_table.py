@@ -80,8 +80,7 @@ def describe_features(
         "correlation": correlations,
     }
     if evidence.by_target is not None:
-        target_names = [description[0] for description in cache.target.descriptions]
-        columns["targets"] = _related_targets(target_names, evidence.by_target)
+        columns["targets"] = _related_targets(cache.target.part_names, evidence.by_target)
     return pd.DataFrame(columns, index=names)
 
 
